@@ -1,0 +1,23 @@
+//! Small things that every layer uses.
+
+pub mod intern;
+pub mod text;
+pub mod units;
+
+use std::hash::{BuildHasher, Hash};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+/// Nanoseconds: a duration, or a time since the Unix epoch, where 0 means unknown.
+pub type Nanos = u64;
+
+pub const SECOND: Nanos = 1_000_000_000;
+
+pub fn now() -> Nanos {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as Nanos)
+}
+
+/// A hash that is the same in every run, so that it can stand for a value or break a tie.
+#[inline]
+pub fn digest(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}

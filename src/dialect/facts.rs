@@ -1,0 +1,216 @@
+//! What is kept of a span. The part that many spans have in common is interned, as its shape.
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::sync::{LazyLock, OnceLock};
+
+use super::Usage;
+use crate::base::intern::{Interned, Name, Pool, Pooled};
+use crate::format::Origin;
+
+/// The family of a span's declared operation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Inference,
+    Embeddings,
+    Tool,
+    Agent,
+    Workflow,
+    /// Retrieval, memory, planning and the conventions' other operations.
+    Auxiliary,
+    /// A declared part of a tool call, such as its wait for permission.
+    Phase,
+    /// Declared as something else: a step, a chain, an MCP method.
+    Structure,
+    #[default]
+    Undeclared,
+    /// A placeholder for a parent that is not in the input.
+    Missing,
+}
+
+impl Kind {
+    pub fn is_model(self) -> bool {
+        matches!(self, Self::Inference | Self::Embeddings)
+    }
+
+    /// Whether this alone makes a trace a turn.
+    pub fn is_work(self) -> bool {
+        matches!(self, Self::Inference | Self::Tool | Self::Agent)
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u16 {
+        const FAILED = 1;
+        /// Stopped to wait for approval, which is no failure.
+        const PAUSED = 1 << 1;
+        const DROPPED_ATTRIBUTES = 1 << 2;
+        const CUT_BY_LENGTH = 1 << 3;
+        /// The conversation id comes from a session key, which yields to `gen_ai.conversation.id`.
+        const SESSION_ID = 1 << 4;
+        const MCP = 1 << 5;
+        /// The call id is one that descendants inherit.
+        const INHERITED_CALL_ID = 1 << 6;
+        /// A second record of a request, whose usage never counts.
+        const MIRROR = 1 << 7;
+        /// The emitter's roll-ups are known to add up over turns.
+        const RUNNING_TOTAL = 1 << 8;
+        /// The output count is known to leave out reasoning.
+        const OUTPUT_EXCLUDES_REASONING = 1 << 9;
+        /// The operation name is neither in the conventions nor translated.
+        const UNKNOWN_OPERATION = 1 << 10;
+        /// Read under the strict profile.
+        const STRICT = 1 << 11;
+    }
+}
+
+/// A turn's explicit number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ordinal(NonZeroU32);
+
+impl Ordinal {
+    pub fn new(value: u64) -> Option<Self> {
+        NonZeroU32::new(u32::try_from(value).ok()?.checked_add(1)?).map(Self)
+    }
+
+    pub fn get(self) -> u32 {
+        self.0.get() - 1
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct EmitterFacts {
+    pub origin: Origin,
+    pub conversation: Option<Name>,
+    /// Equal for spans that were timed by one clock.
+    pub clock: u64,
+    /// The dialects that this scope calls for, one bit each.
+    pub(super) dialects: u32,
+}
+
+impl fmt::Display for EmitterFacts {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.origin.scope_name.as_str(), self.origin.scope_version.as_str()) {
+            ("", _) => formatter.write_str("an unnamed scope"),
+            (name, "") => formatter.write_str(name),
+            (name, version) => write!(formatter, "{name} {version}"),
+        }
+    }
+}
+
+pub type Emitter = Interned<EmitterFacts>;
+
+#[derive(Debug)]
+pub struct ShapeFacts {
+    pub name: Name,
+    pub kind: Kind,
+    pub flags: Flags,
+    pub operation: Option<Name>,
+    /// The dialect's key that declared the operation, or `span name`.
+    pub translated_from: Option<&'static str>,
+    pub agent_id: Option<Name>,
+    pub agent_name: Option<Name>,
+    pub tool: Option<Name>,
+    pub call_index: Option<u32>,
+    pub model: Option<Name>,
+    pub provider: Option<Name>,
+    pub error_type: Option<Name>,
+    /// How many tool calls a model response is known to have asked for.
+    pub calls_asked: u8,
+    /// Its `gen_ai.*` keys, sorted.
+    pub keys: Interned<Vec<Name>>,
+    pub emitter: Emitter,
+    /// For the rules that look at the shape alone, so that they run once per shape.
+    pub verdict: OnceLock<u32>,
+}
+
+pub type Shape = Interned<ShapeFacts>;
+
+impl ShapeFacts {
+    pub fn has_key(&self, key: &str) -> bool {
+        self.keys.iter().any(|known| known.as_str() == key)
+    }
+
+    pub fn is(&self, flag: Flags) -> bool {
+        self.flags.contains(flag)
+    }
+
+    /// What to call the span: its tool, agent or model, else its own name.
+    pub fn label(&self) -> &'static str {
+        let subject = match self.kind {
+            Kind::Tool => self.tool,
+            Kind::Agent => self.agent_name,
+            Kind::Inference | Kind::Embeddings => self.model,
+            _ => None,
+        };
+        subject.unwrap_or(self.name).as_str()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Facts {
+    pub shape: Shape,
+    pub conversation: Option<Name>,
+    pub ordinal: Option<Ordinal>,
+    pub usage: Usage,
+    /// The digest of a tool's arguments, or of a model's response id; 0 if there is none.
+    fingerprint: [u32; 2],
+}
+
+impl Facts {
+    pub(super) fn new(
+        shape: Shape,
+        conversation: Option<Name>,
+        ordinal: Option<Ordinal>,
+        usage: Usage,
+        fingerprint: u64,
+    ) -> Self {
+        // Two halves, so that the struct packs without padding.
+        Self { shape, conversation, ordinal, usage, fingerprint: [(fingerprint >> 32) as u32, fingerprint as u32] }
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        u64::from(self.fingerprint[0]) << 32 | u64::from(self.fingerprint[1])
+    }
+
+    /// The facts of a span that is not in the input.
+    pub fn missing() -> Self {
+        static SHAPE: LazyLock<Shape> = LazyLock::new(|| {
+            let shape = ShapeFacts {
+                name: Name::new("missing span"),
+                kind: Kind::Missing,
+                flags: Flags::empty(),
+                operation: None,
+                translated_from: None,
+                agent_id: None,
+                agent_name: None,
+                tool: None,
+                call_index: None,
+                model: None,
+                provider: None,
+                error_type: None,
+                calls_asked: 0,
+                keys: Interned::by_digest(0, Vec::new),
+                emitter: Emitter::by_digest(0, EmitterFacts::default),
+                verdict: OnceLock::new(),
+            };
+            Shape::by_digest(0, || shape)
+        });
+        Self::new(*SHAPE, None, None, Usage::default(), 0)
+    }
+}
+
+macro_rules! pooled {
+    ($($item:ty),*) => {$(
+        impl Pooled for $item {
+            fn pool() -> &'static Pool<Self> {
+                static POOL: Pool<$item> = Pool::empty();
+                &POOL
+            }
+        }
+    )*};
+}
+
+pooled!(EmitterFacts, ShapeFacts, Vec<Name>);

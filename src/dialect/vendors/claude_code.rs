@@ -1,0 +1,48 @@
+//! Claude Code's traces, which declare their kind by span name and use bare keys.
+
+use crate::dialect::reading::SPAN_NAME;
+use crate::dialect::{Dialect, Flags, Kind, Reading, Slot};
+use crate::format::Value;
+
+const PREFIX: &str = "claude_code.";
+
+pub const DIALECT: Dialect = Dialect {
+    keys: &[
+        (Slot::Ordinal, &["interaction.sequence"]),
+        (Slot::Prompt, &["user_prompt"]),
+        (Slot::Arguments, &["tool_input"]),
+    ],
+    marker_names: &[PREFIX],
+    refine,
+    ..Dialect::PLAIN
+};
+
+fn refine(reading: &mut Reading<'_, '_>) {
+    let name = &reading.span.name.bytes()[PREFIX.len()..];
+    reading.translate_value(
+        SPAN_NAME,
+        Value::String(name),
+        &[("interaction", "invoke_agent"), ("llm_request", "chat"), ("tool", "execute_tool")],
+    );
+    if name.starts_with(b"tool.") {
+        reading.kind = Kind::Phase;
+    }
+    reading.fill_from(&[
+        (Slot::AgentId, "agent_id"),
+        (Slot::AgentName, "subagent_type"),
+        (Slot::Tool, "tool_name"),
+        (Slot::CallId, "tool_use_id"),
+        (Slot::Model, "model"),
+        (Slot::ResponseId, "request_id"),
+        (Slot::FinishReason, "stop_reason"),
+        (Slot::Input, "input_tokens"),
+        (Slot::Output, "output_tokens"),
+        (Slot::CacheRead, "cache_read_tokens"),
+        (Slot::CacheWrite, "cache_creation_tokens"),
+    ]);
+    reading.name_subject(Value::literal(if reading.kind == Kind::Agent { "claude_code" } else { "" }));
+    reading.reported.input_excludes_cache = true;
+    if reading.span.attribute("success").is("false") {
+        reading.flags |= Flags::FAILED;
+    }
+}

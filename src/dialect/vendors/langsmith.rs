@@ -1,0 +1,38 @@
+//! LangSmith's OpenTelemetry export.
+
+use crate::dialect::{Dialect, Kind, Reading, Slot};
+use crate::format::Value;
+
+const KIND: &str = "langsmith.span.kind";
+
+pub const DIALECT: Dialect = Dialect {
+    // Not `langsmith.trace.session_id`, which is the project.
+    keys: &[(
+        Slot::Session,
+        &["langsmith.metadata.thread_id", "langsmith.metadata.session_id", "langsmith.metadata.conversation_id"],
+    )],
+    marker_keys: &[KIND],
+    refine,
+    ..Dialect::PLAIN
+};
+
+fn refine(reading: &mut Reading<'_, '_>) {
+    // Its standard operation calls a retriever `embeddings` and a prompt template `chat`, so its own key decides.
+    reading.kind = Kind::Undeclared;
+    reading.translate(
+        KIND,
+        &[("llm", "chat"), ("tool", "execute_tool"), ("embedding", "embeddings"), ("retriever", "retrieval")],
+    );
+    reading.name_subject(reading.span.attribute("langsmith.trace.name").or(reading.span.name));
+    let details = reading.span.attribute("gen_ai.usage.input_token_details");
+    reading.fill(Slot::CacheRead, python_member(details, "'cache_read':"));
+    reading.fill(Slot::CacheWrite, python_member(details, "'cache_creation':"));
+}
+
+/// The number after `key` in the `repr` of a Python dict.
+fn python_member<'a>(repr: Value<'a>, key: &str) -> Value<'a> {
+    memchr::memmem::find(repr.bytes(), key.as_bytes()).map_or(Value::Null, |at| {
+        let rest = repr.bytes()[at + key.len()..].trim_ascii_start();
+        Value::Int(&rest[..rest.iter().take_while(|byte| byte.is_ascii_digit()).count()])
+    })
+}

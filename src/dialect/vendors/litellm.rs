@@ -1,0 +1,33 @@
+//! LiteLLM's callback, which names a request by the Python function that made it.
+
+use crate::dialect::reading::{SPAN_NAME, STRUCTURE};
+use crate::dialect::{Dialect, Flags, OPERATION, Reading};
+
+const REQUEST_TYPE: &str = "llm.request.type";
+const MIRROR: &str = "raw_gen_ai_request";
+
+pub const DIALECT: Dialect =
+    Dialect { marker_scopes: &["litellm"], marker_names: &["litellm_request", MIRROR], refine, ..Dialect::PLAIN };
+
+const CALL_TYPES: [(&str, &str); 10] = [
+    ("completion", "chat"),
+    ("acompletion", "chat"),
+    ("responses", "chat"),
+    ("aresponses", "chat"),
+    ("anthropic_messages", "chat"),
+    ("chat", "chat"),
+    ("text_completion", "text_completion"),
+    ("atext_completion", "text_completion"),
+    ("embedding", "embeddings"),
+    ("aembedding", "embeddings"),
+];
+
+fn refine(reading: &mut Reading<'_, '_>) {
+    if reading.span.name.is(MIRROR) {
+        reading.declare(SPAN_NAME, STRUCTURE);
+        reading.flags |= Flags::MIRROR;
+    } else {
+        reading.translate(OPERATION, &CALL_TYPES);
+        reading.translate(REQUEST_TYPE, &CALL_TYPES);
+    }
+}

@@ -1,0 +1,5 @@
+pub mod base;
+pub mod dialect;
+pub mod format;
+pub mod model;
+pub mod source;
