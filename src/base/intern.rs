@@ -55,6 +55,11 @@ impl<T: Pooled> Interned<T> {
     pub fn slot(self) -> u32 {
         self.0.get()
     }
+
+    /// The value that has this slot; `None` for 0.
+    pub fn from_slot(slot: u32) -> Option<Self> {
+        NonZeroU32::new(slot).map(|slot| Self(slot, PhantomData))
+    }
 }
 
 impl<T: Pooled> Deref for Interned<T> {

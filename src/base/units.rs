@@ -60,7 +60,7 @@ pub fn age(nanos: Nanos) -> String {
 }
 
 /// Billionths of a dollar as dollars.
-pub fn money(nanodollars: u64) -> String {
+pub fn money(nanodollars: u128) -> String {
     match nanodollars as f64 / 1e9 {
         dollars if dollars >= 1_000.0 => format!("${}", count(dollars.round() as u64)),
         dollars if dollars >= 0.1 || nanodollars == 0 => format!("${dollars:.2}"),

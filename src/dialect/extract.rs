@@ -286,7 +286,9 @@ fn describe(origin: Origin, host: Value<'_>, vocabulary: &Vocabulary) -> Emitter
         .iter()
         .enumerate()
         .filter(|(_, dialect)| dialect.marker_scopes.iter().any(|scope| origin.scope_name.starts_with(scope)));
+    let name = format!("{} {}", origin.scope_name, origin.scope_version);
     EmitterFacts {
+        name: Some(name.trim()).filter(|name| !name.is_empty()).map(Name::new),
         conversation: conversation.as_deref().map(Name::new),
         clock: digest(machine.or_else(|| text("service.name"))),
         dialects: if vocabulary.strict { 0 } else { speakers.map(|(index, _)| 1 << index).sum() },

@@ -1,6 +1,5 @@
 //! What is kept of a span. The part that many spans have in common is interned, as its shape.
 
-use std::fmt;
 use std::num::NonZeroU32;
 use std::sync::{LazyLock, OnceLock};
 
@@ -83,21 +82,13 @@ impl Ordinal {
 #[derive(Debug, Default)]
 pub struct EmitterFacts {
     pub origin: Origin,
+    /// The scope's name and version.
+    pub name: Option<Name>,
     pub conversation: Option<Name>,
     /// Equal for spans that were timed by one clock.
     pub clock: u64,
     /// The dialects that this scope calls for, one bit each.
     pub(super) dialects: u32,
-}
-
-impl fmt::Display for EmitterFacts {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.origin.scope_name.as_str(), self.origin.scope_version.as_str()) {
-            ("", _) => formatter.write_str("an unnamed scope"),
-            (name, "") => formatter.write_str(name),
-            (name, version) => write!(formatter, "{name} {version}"),
-        }
-    }
 }
 
 pub type Emitter = Interned<EmitterFacts>;

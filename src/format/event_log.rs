@@ -44,6 +44,23 @@ pub struct Figures {
     pub output_tokens: Option<u64>,
 }
 
+impl Figures {
+    pub fn values(self) -> [Option<u64>; 4] {
+        [self.turns, self.tool_calls, self.input_tokens, self.output_tokens]
+    }
+
+    /// Each figure that this lacks is taken from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self::from(std::array::from_fn(|at| self.values()[at].or(other.values()[at])))
+    }
+}
+
+impl From<[Option<u64>; 4]> for Figures {
+    fn from([turns, tool_calls, input_tokens, output_tokens]: [Option<u64>; 4]) -> Self {
+        Self { turns, tool_calls, input_tokens, output_tokens }
+    }
+}
+
 pub fn read(chunk: &Chunk) -> (Vec<Row>, Vec<Problem>) {
     let (mut rows, mut faults) = (Vec::new(), Vec::new());
     let mut records = Records::new(&chunk.bytes);

@@ -20,7 +20,7 @@ mod value;
 pub use encode::{Edit, OtlpWriter};
 pub use framer::{Chunk, Frame, Framer};
 pub use ids::{SpanId, TraceId};
-pub use reader::{Reader, Visitor};
+pub use reader::{Outcome, Reader, Visitor};
 pub use record::{Attributes, Event, Origin, Record};
 pub use records::{Problem, Suspicion};
 pub use span::{Attribute, RawSpan, Status};

@@ -49,6 +49,11 @@ impl Follower {
         Self { paths, store, live, files: HashMap::new(), first_scan: None }
     }
 
+    /// Whether any path is a file or folder, of which there may always be more.
+    pub fn expects_files(&self) -> bool {
+        !self.paths.is_empty()
+    }
+
     /// Whether a file was truncated, so that the next scan will start it again.
     pub fn has_restarts(&self) -> bool {
         self.files.values().any(|open| open.truncated.load(Relaxed))

@@ -104,6 +104,10 @@ impl Store {
         &self.segment(id).label
     }
 
+    pub fn is_pipe(&self, id: SegmentId) -> bool {
+        self.segment(id).file.is_none()
+    }
+
     /// Bytes read from files, and how many the files held when they were found.
     pub fn progress(&self) -> (u64, u64) {
         (self.bytes_read.load(Relaxed), self.bytes_found.load(Relaxed))

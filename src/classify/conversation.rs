@@ -1,0 +1,198 @@
+//! A conversation: its turns, its figures and its mode.
+
+use std::fmt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use imbl::OrdSet;
+
+use super::findings::{self, Finding, Mark};
+use super::joints::{self, End, Joint};
+use super::{Index, NodeId, Reconciliation, Tally, Turn, TurnKey};
+use crate::base::Nanos;
+use crate::base::intern::Name;
+use crate::format::{SpanId, TraceId};
+
+/// A shorter conversation is summed afresh on each change, which is quick and needs no memory.
+const INDEX_FROM: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ConversationKey {
+    Named(Name),
+    /// With no id, the trace is its own conversation.
+    Trace(TraceId),
+    /// With no trace id either, the turn is.
+    Head(SpanId),
+    /// The traces that are no turn.
+    Other,
+}
+
+impl ConversationKey {
+    pub fn anonymous(trace: TraceId, head: SpanId) -> Self {
+        if trace.is_set() { Self::Trace(trace) } else { Self::Head(head) }
+    }
+}
+
+impl fmt::Display for ConversationKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(name) => name.fmt(formatter),
+            Self::Trace(id) => id.fmt(formatter),
+            Self::Head(id) => id.fmt(formatter),
+            Self::Other => formatter.write_str("other"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The trace is the record of what happened.
+    Authoritative,
+    /// The trace is a guide; the record is the runtime's.
+    Advisory,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Authoritative => "authoritative",
+            Self::Advisory => "advisory",
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Change {
+    pub removed: Vec<Arc<Turn>>,
+    pub added: Vec<Arc<Turn>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Conversation {
+    pub key: ConversationKey,
+    /// By time. Snapshots share what did not change.
+    pub turns: OrdSet<Arc<Turn>>,
+    pub tally: Tally,
+    /// Present if the runtime's log covers it.
+    pub reconciliation: Option<Arc<Reconciliation>>,
+}
+
+/// Which calls go on from an earlier turn.
+#[derive(Debug, Default)]
+pub struct Continuations {
+    /// For a call's first span, that of the part that goes on from it.
+    pub next: HashMap<(TurnKey, NodeId), (Arc<Turn>, NodeId)>,
+    pub resumed: foldhash::HashSet<(TurnKey, NodeId)>,
+}
+
+impl Conversation {
+    pub fn new(key: ConversationKey) -> Self {
+        Self { key, turns: OrdSet::new(), tally: Tally::default(), reconciliation: None }
+    }
+
+    /// Takes turns out and puts turns in. `index` belongs to this conversation, and is made when it is worth it.
+    pub fn apply(&mut self, change: Change, index: &mut Option<Box<Index>>) {
+        change.removed.iter().for_each(|turn| drop(self.turns.remove(turn)));
+        self.turns.extend(change.added.iter().cloned());
+        self.reconciliation = None;
+        match index {
+            Some(index) => {
+                change.removed.iter().for_each(|turn| index.remove(turn));
+                change.added.iter().for_each(|turn| index.insert(turn));
+            }
+            None if self.turns.len() >= INDEX_FROM => {
+                let index = index.insert(Box::default());
+                self.turns.iter().for_each(|turn| index.insert(turn));
+            }
+            None => {}
+        }
+        let mut tally = index.as_ref().map_or_else(Tally::default, |index| index.tally.clone());
+        let mut gaps = index.iter().flat_map(|index| index.gaps()).filter(|gap| self.missing_at(*gap) > 0).count() as u32;
+        if index.is_none() {
+            joints::for_each(self.ends(|own| tally += own), |joint| {
+                joint.add_to(&mut tally, 1);
+                gaps += u32::from(self.missing_at(joint) > 0);
+            });
+        }
+        tally.mark(findings::gap(), gaps);
+        self.tally = tally;
+    }
+
+    fn ends(&self, mut each_tally: impl FnMut(&Tally)) -> Vec<End<'_>> {
+        let mut ends = Vec::with_capacity(8 * self.turns.len());
+        for turn in &self.turns {
+            let (tally, links) = turn.unpack();
+            each_tally(&tally);
+            ends.extend(links.into_iter().map(|link| End { turn, link }));
+        }
+        ends
+    }
+
+    /// How many turns are missing at a joint, once the unnumbered ones there have filled in.
+    fn missing_at(&self, joint: Joint<'_>) -> u32 {
+        match (joint.skipped(), joint.before) {
+            (skipped @ 1.., Some(before)) if before.turn < joint.after.turn => {
+                let between = self.turns.range::<_, Arc<Turn>>(before.turn..joint.after.turn);
+                skipped - between.filter(|turn| turn.ordinal.is_none()).take(skipped as usize).count() as u32
+            }
+            (skipped, _) => skipped,
+        }
+    }
+
+    pub fn mode(&self) -> Mode {
+        if self.tally.reasons().next().is_some() { Mode::Advisory } else { Mode::Authoritative }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.turns.is_empty() && self.reconciliation.is_none()
+    }
+
+    pub fn start(&self) -> Nanos {
+        self.turns.get_min().map(|turn| turn.start).or(self.reconciliation.as_ref().map(|log| log.latest)).unwrap_or(0)
+    }
+
+    /// When its latest turn was last heard of.
+    pub fn end(&self) -> Nanos {
+        self.turns.get_max().map_or_else(|| self.start(), |turn| turn.end)
+    }
+
+    /// The findings that lie between turns, or between the spans and the log.
+    pub fn joint_findings(&self) -> Vec<Finding> {
+        let mut found = Vec::new();
+        joints::for_each(self.ends(|_| {}), |joint| {
+            joint.marks(|mark| found.push(Finding::at_joint(mark, joint)));
+            if self.missing_at(joint) > 0 {
+                found.push(Finding::at_joint(findings::gap(), joint));
+            }
+        });
+        found.extend(self.reconciliation.iter().filter_map(|log| Finding::of_drift(log, self.turns.get_max())));
+        found.sort_by(|a, b| a.order().cmp(&b.order()));
+        found
+    }
+
+    /// The findings with a wanted mark, by turn and span.
+    pub fn findings(&self, is_wanted: impl Fn(Mark) -> bool) -> Vec<Finding> {
+        let mut found = Vec::new();
+        for turn in self.turns.iter().filter(|turn| turn.tally().count(&is_wanted) > 0) {
+            let analysis = turn.analysis();
+            let marks = analysis.marks(turn.index).iter().filter(|(_, mark)| is_wanted(*mark));
+            found.extend(marks.map(|(node, mark)| Finding::at_span(*mark, turn, *node)));
+        }
+        if found.len() < self.tally.count(&is_wanted) as usize {
+            found.extend(self.joint_findings().into_iter().filter(|finding| is_wanted(finding.mark)));
+            found.sort_by(|a, b| a.order().cmp(&b.order()));
+        }
+        found
+    }
+
+    pub fn continuations(&self) -> Continuations {
+        let mut found = Continuations::default();
+        joints::for_each(self.ends(|_| {}), |joint| {
+            if let (Some(Some(_)), Some(before), after) = (joint.continuation(), joint.before, joint.after) {
+                found.next.insert((before.turn.key(), before.link.node), (after.turn.clone(), after.link.node));
+                found.resumed.insert((after.turn.key(), after.link.node));
+            }
+        });
+        found
+    }
+}

@@ -1,0 +1,49 @@
+//! A finding in its place, ready to be put in words.
+
+use std::sync::Arc;
+
+use super::{Mark, runtime_drift};
+use crate::base::intern::Name;
+use crate::classify::joints::Joint;
+use crate::classify::{NodeId, Reconciliation, Site, Turn};
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub mark: Mark,
+    /// Absent only if the conversation has no spans at all.
+    pub place: Option<(Arc<Turn>, NodeId)>,
+    /// The message of a finding that its span alone does not explain.
+    message: Option<String>,
+}
+
+impl Finding {
+    pub fn at_span(mark: Mark, turn: &Arc<Turn>, node: NodeId) -> Self {
+        Self { mark, place: Some((turn.clone(), node)), message: None }
+    }
+
+    pub(in crate::classify) fn at_joint(mark: Mark, joint: Joint<'_>) -> Self {
+        Self { message: Some((mark.rule.describe_joint)(joint)), ..Self::at_span(mark, joint.after.turn, joint.after.link.node) }
+    }
+
+    pub(in crate::classify) fn of_drift(log: &Reconciliation, turn: Option<&Arc<Turn>>) -> Option<Self> {
+        let place = |turn: &Arc<Turn>| (turn.clone(), turn.analysis().turns[turn.index as usize].head);
+        log.has_drift().then(|| Self { mark: super::drift(), place: turn.map(place), message: Some(runtime_drift::describe(log)) })
+    }
+
+    pub(in crate::classify) fn order(&self) -> impl Ord {
+        (&self.place, self.mark.rule)
+    }
+
+    pub fn with_site<T>(&self, read: impl FnOnce(Site<'_>) -> T) -> Option<T> {
+        self.place.as_ref().map(|(turn, node)| read(turn.analysis().site(*node)))
+    }
+
+    /// What was seen. It quotes names and ids, and never a message's content.
+    pub fn message(&self) -> String {
+        self.message.clone().or_else(|| self.with_site(self.mark.rule.describe)).unwrap_or_default()
+    }
+
+    pub fn keys(&self) -> Vec<Name> {
+        self.with_site(|site| self.mark.rule.offending_keys(site.shape)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,18 @@
+use super::{Effect, Group, Rule, Severity};
+use crate::dialect::{CALL_ID, Kind};
+
+pub const RULE: Rule = Rule {
+    code: "misplaced-call-id",
+    group: Group::Closure,
+    severity: Severity::Error,
+    effect: Effect::Quarantines,
+    what: "`gen_ai.tool.call.id` is on a span that is neither `execute_tool` nor a declared phase of that call.",
+    why: "Anything that finds tool calls by this id takes the span for one more execution.",
+    fix: "Set the id on the tool span only. On a model span, call ids belong inside the output messages.",
+    example: "\
+chat gpt-4o   gen_ai.tool.call.id=call_1",
+    shape: Some(|shape| shape.has_key(CALL_ID) && !matches!(shape.kind, Kind::Tool | Kind::Phase)),
+    describe: |site| format!("{site} carries {CALL_ID}, and is no tool span."),
+    offends: |_, key| key == CALL_ID,
+    ..Rule::NOTE
+};

@@ -1,0 +1,16 @@
+use super::{Group, Rule};
+use crate::dialect::Flags;
+
+pub const RULE: Rule = Rule {
+    code: "output-truncated",
+    group: Group::Tokens,
+    what: "A model's response stopped at the limit on its length.",
+    why: "The answer, or a tool call's arguments, is cut short, and nothing reports an error.",
+    fix: "Raise the request's limit on output tokens, which reasoning counts against, or ask for less.",
+    example: "\
+chat gpt-4o   gen_ai.response.finish_reasons=[\"length\"]",
+    span: Some(|site| site.is_request && site.shape.is(Flags::CUT_BY_LENGTH)),
+    describe: |site| format!("The response of {site} was cut at the length limit."),
+    offends: |_, key| key == "gen_ai.response.finish_reasons",
+    ..Rule::NOTE
+};

@@ -1,0 +1,98 @@
+//! Runs the stages over whatever has come. It has no threads and no clock of its own.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::forest::Forest;
+use super::input::{Account, Notice};
+use super::parse::Batch;
+use super::registry::Registry;
+use super::{Options, Phase, Snapshot};
+use crate::base::Nanos;
+use crate::base::intern::Name;
+use crate::classify::{ConversationKey, Grace, Ledger};
+use crate::format::event_log::Row;
+use crate::source::Store;
+
+/// During a load, traces are classified after this many spans, while those are still in the cache.
+const PASS: usize = 8192;
+
+pub struct Builder {
+    forest: Forest,
+    registry: Registry,
+    ledger: Ledger,
+    account: Account,
+    /// The conversations that have new rows in the log.
+    logged: HashSet<Name>,
+    /// Whether passes have left conversations unreconciled.
+    has_hurried: bool,
+    /// `None` if the input is not followed.
+    grace: Option<Nanos>,
+}
+
+impl Builder {
+    pub fn new(options: &Options, store: Arc<Store>, is_following: bool) -> Self {
+        let mut registry = Registry::default();
+        registry.snapshot.store = store;
+        let (ledger, account, logged) = Default::default();
+        let grace = is_following.then_some(options.grace);
+        Self { forest: Forest::new(options), registry, ledger, account, logged, has_hurried: false, grace }
+    }
+
+    pub fn note(&mut self, notice: Notice) {
+        self.account.note(notice);
+    }
+
+    pub fn add_spans(&mut self, mut batch: Batch, now: Nanos) {
+        self.account.note_batch(&mut batch);
+        self.forest.add(batch, now);
+        if self.forest.backlog >= PASS {
+            self.forest.classify(self.grace.map(|_| now), true, &self.ledger).into_iter().for_each(|revision| self.registry.file(revision));
+            self.registry.settle(None, None);
+            self.has_hurried = true;
+        }
+    }
+
+    pub fn add_rows(&mut self, rows: Vec<Row>, is_backlog: bool, now: Nanos) {
+        for row in rows {
+            self.logged.insert(row.conversation);
+            let heard = if is_backlog { row.time.min(now) } else { now };
+            if self.ledger.add(row, heard) {
+                self.logged.extend(self.ledger.covered());
+            }
+        }
+    }
+
+    /// When a grace ends, and [`Builder::catch_up`] has work though nothing has come.
+    pub fn next_deadline(&self) -> Option<Nanos> {
+        self.forest.next_deadline().into_iter().chain(self.registry.next_deadline()).min()
+    }
+
+    /// Classifies all that has come. The end of the input ends every grace.
+    pub fn catch_up(&mut self, now: Nanos, has_ended: bool) {
+        let grace = self.grace.filter(|_| !has_ended).map(|length| Grace { now, length });
+        let time = if has_ended { Nanos::MAX } else { now };
+        self.forest.expire(time);
+        self.registry.expire(time);
+        if !self.logged.is_empty() {
+            self.forest.replace(&self.ledger).into_iter().for_each(|revision| self.registry.file(revision));
+            self.registry.settle(None, None);
+            self.has_hurried = true;
+        }
+        self.forest.classify(grace.map(|_| now), false, &self.ledger).into_iter().for_each(|revision| self.registry.file(revision));
+        if std::mem::take(&mut self.has_hurried) {
+            let snapshot = &self.registry.snapshot;
+            let is_unreconciled = |name: &Name| snapshot.get(ConversationKey::Named(*name)).is_none_or(|known| known.reconciliation.is_none());
+            self.logged.extend(self.ledger.covered().filter(is_unreconciled));
+        }
+        self.logged.drain().for_each(|name| self.registry.touch(ConversationKey::Named(name)));
+        self.registry.settle(Some(&self.ledger), grace);
+    }
+
+    pub fn snapshot(&self, phase: Phase) -> Snapshot {
+        let snapshot = &self.registry.snapshot;
+        let input = Arc::new(self.account.summary(&snapshot.store, self.grace.is_none() || phase == Phase::Ended));
+        Snapshot { phase, input, latest: self.forest.latest, ..snapshot.clone() }
+    }
+}

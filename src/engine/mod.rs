@@ -1,0 +1,56 @@
+//! Keeps the classification current: reads on all cores, rebuilds what changed, and publishes snapshots.
+
+mod builder;
+mod forest;
+mod input;
+mod intake;
+mod memory;
+mod parse;
+mod pipeline;
+mod registry;
+mod snapshot;
+
+use std::path::PathBuf;
+
+pub use input::{Input, Skipped};
+pub use pipeline::{Engine, load};
+pub use snapshot::{Phase, Snapshot};
+use snapshot::Recent;
+
+use crate::base::{Nanos, SECOND};
+use crate::classify::Prices;
+use crate::dialect::Vocabulary;
+
+/// What to read, and how.
+#[derive(Clone)]
+pub struct Options {
+    /// Files and folders; `-` is standard input.
+    pub paths: Vec<PathBuf>,
+    /// The runtime's own event logs.
+    pub events: Vec<PathBuf>,
+    pub vocabulary: Vocabulary,
+    pub prices: Prices,
+    /// How long a followed turn may lack its agent before it counts as orphaned.
+    pub grace: Nanos,
+    /// Traces that ended before this time are left out.
+    pub since: Nanos,
+    /// Reading stops at this many bytes of memory; by default, at half of the machine's.
+    pub max_memory: Option<u64>,
+    /// Whether records will be read again, so that those of pipes and packed files need a copy.
+    pub keeps_records: bool,
+}
+
+impl Options {
+    pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self {
+            paths: paths.into_iter().map(Into::into).collect(),
+            events: Vec::new(),
+            vocabulary: Vocabulary::default(),
+            prices: Prices::default(),
+            grace: 120 * SECOND,
+            since: 0,
+            max_memory: None,
+            keeps_records: true,
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The state of the input at one moment. It never changes, and shares all that is the same with the next.
+
+use std::cmp::{Ordering, Reverse};
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::Arc;
+
+use imbl::OrdSet;
+
+use super::Input;
+use crate::base::Nanos;
+use crate::classify::{Conversation, ConversationKey, Tally};
+use crate::format::TraceId;
+use crate::source::Store;
+
+type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Loading,
+    Following,
+    Ended,
+    /// Reading has stopped at this many bytes of memory.
+    OutOfMemory(u64),
+}
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub phase: Phase,
+    pub tally: Tally,
+    pub authoritative: u32,
+    pub advisory: u32,
+    pub input: Arc<Input>,
+    /// When the newest span arrived or, if it was there before us, ended.
+    pub latest: Nanos,
+    /// Where records are read again.
+    pub store: Arc<Store>,
+    pub(super) by_key: Map<ConversationKey, Arc<Conversation>>,
+    pub(super) by_recency: OrdSet<Recent>,
+    pub(super) moves: Map<TraceId, ConversationKey>,
+}
+
+impl Snapshot {
+    pub fn get(&self, key: ConversationKey) -> Option<&Arc<Conversation>> {
+        self.by_key.get(&key)
+    }
+
+    /// The conversations, the most recently active first, and then the traces that are no turn.
+    pub fn newest_first(&self) -> impl DoubleEndedIterator<Item = &Arc<Conversation>> {
+        self.by_recency.iter().map(|recent| &recent.conversation)
+    }
+
+    /// Those that come after one in [`Snapshot::newest_first`], or with `backwards` before it, nearest first.
+    pub fn beyond(&self, from: &Arc<Conversation>, backwards: bool) -> Box<dyn Iterator<Item = &Arc<Conversation>> + '_> {
+        let from = Excluded(Recent::of(from.clone()));
+        let range = self.by_recency.range(if backwards { (Unbounded, from) } else { (from, Unbounded) }).map(|recent| &recent.conversation);
+        if backwards { Box::new(range.rev()) } else { Box::new(range) }
+    }
+
+    /// The conversations by start time, which is the order of every report, and then the traces that are no turn.
+    pub fn oldest_first(&self) -> Vec<&Arc<Conversation>> {
+        let mut conversations: Vec<_> = self.newest_first().collect();
+        conversations.sort_by_cached_key(|conversation| (conversation.key == ConversationKey::Other, conversation.start(), conversation.key));
+        conversations
+    }
+
+    /// Where a trace's turn went when it last changed its conversation.
+    pub fn moved_to(&self, trace: TraceId) -> Option<ConversationKey> {
+        self.moves.get(&trace).copied()
+    }
+
+    /// The same input with only some of its conversations.
+    pub fn with_only(&self, conversations: impl IntoIterator<Item = Arc<Conversation>>) -> Self {
+        let Self { phase, latest, .. } = *self;
+        let mut part = Self { phase, latest, input: self.input.clone(), store: self.store.clone(), moves: self.moves.clone(), ..Self::default() };
+        conversations.into_iter().for_each(|conversation| part.put(conversation));
+        let turns = part.newest_first().flat_map(|conversation| &conversation.turns);
+        part.tally.agents = turns.flat_map(|turn| turn.agents()).collect::<foldhash::HashSet<_>>().len() as u32;
+        part
+    }
+}
+
+#[derive(Clone)]
+pub struct Recent {
+    rank: (bool, Reverse<Nanos>),
+    conversation: Arc<Conversation>,
+}
+
+impl Recent {
+    pub(super) fn of(conversation: Arc<Conversation>) -> Self {
+        Self { rank: (conversation.key == ConversationKey::Other, Reverse(conversation.end())), conversation }
+    }
+}
+
+impl Ord for Recent {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.rank.cmp(&other.rank).then_with(|| self.conversation.key.cmp(&other.conversation.key))
+    }
+}
+
+crate::base::ordered_by_cmp!(Recent);
