@@ -164,7 +164,9 @@ impl<'a> Site<'a> {
     pub fn is_failure(self) -> bool {
         match self.call {
             Some(_) => self.outcome() == Outcome::Failed,
-            None => self.shape.is(Flags::FAILED) && (self.is_request || matches!(self.kind, Kind::Agent | Kind::Workflow)),
+            None => {
+                self.shape.is(Flags::FAILED) && (self.is_request || matches!(self.kind, Kind::Agent | Kind::Workflow))
+            }
         }
     }
 

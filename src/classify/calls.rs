@@ -123,8 +123,11 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) -> Calls {
     }
     requests.sort_unstable();
     for attempt in &mut attempts {
-        let until = |time| requests.partition_point(|(request, _)| *request <= (attempt.turn, attempt.agent, time, time)) as u32;
-        let first = requests.partition_point(|(request, _)| (request.0, request.1) < (attempt.turn, attempt.agent)) as u32;
+        let until = |time| {
+            requests.partition_point(|(request, _)| *request <= (attempt.turn, attempt.agent, time, time)) as u32
+        };
+        let first =
+            requests.partition_point(|(request, _)| (request.0, request.1) < (attempt.turn, attempt.agent)) as u32;
         (attempt.round, attempt.rounds) = (until(nodes[attempt.node].start) - first, until(Nanos::MAX) - first);
     }
     let mut found = Calls { calls: group_attempts(nodes, &mut attempts), attempts, ..Calls::default() };
@@ -139,9 +142,12 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) -> Calls {
 
 fn attempts(trace: &Trace, nodes: &mut Nodes) -> Vec<Attempt> {
     let mut attempts: Vec<Attempt> = Vec::new();
-    for id in nodes.ids().filter(|id| matches!(nodes[*id].kind, Kind::Tool | Kind::Phase)).collect::<SmallVec<[_; 16]>>() {
+    for id in
+        nodes.ids().filter(|id| matches!(nodes[*id].kind, Kind::Tool | Kind::Phase)).collect::<SmallVec<[_; 16]>>()
+    {
         let (node, span) = (&nodes[id], trace.span(nodes[id].span));
-        let above = node.host.filter(|host| nodes[*host].kind == Kind::Tool).map(|host| nodes[host].twin_of.unwrap_or(host));
+        let above =
+            node.host.filter(|host| nodes[*host].kind == Kind::Tool).map(|host| nodes[host].twin_of.unwrap_or(host));
         let outer = above.and_then(|above| attempts.binary_search_by_key(&above, |attempt| attempt.node).ok());
         let mut own = Attempt {
             node: id,
@@ -162,7 +168,8 @@ fn attempts(trace: &Trace, nodes: &mut Nodes) -> Vec<Attempt> {
             if node.kind == Kind::Phase || has_same_id != Some(false) && (is_mcp || is_alike && is_inside) {
                 outer.outcome = Outcome::of(trace, &nodes[outer.node]).max(own.outcome);
                 outer.id = outer.id.or(own.id);
-                outer.arguments = if outer.arguments == 0 && node.kind == Kind::Tool { own.arguments } else { outer.arguments };
+                outer.arguments =
+                    if outer.arguments == 0 && node.kind == Kind::Tool { own.arguments } else { outer.arguments };
                 nodes[id].twin_of = Some(outer.node);
                 continue;
             }
@@ -203,7 +210,18 @@ fn group_attempts(nodes: &Nodes, attempts: &mut [Attempt]) -> Vec<Call> {
             let end = tries.iter().map(|attempt| nodes[attempt.node].end).max().unwrap_or(0);
             let (start, attempts) = (nodes[node].start, position..position + tries.len());
             position = attempts.end;
-            calls.push(Call { tool, turn, node, start, end, set: 0, reuses_id: call != first_call, repetition: 0, id, attempts });
+            calls.push(Call {
+                tool,
+                turn,
+                node,
+                start,
+                end,
+                set: 0,
+                reuses_id: call != first_call,
+                repetition: 0,
+                id,
+                attempts,
+            });
         }
     }
     calls
@@ -230,12 +248,18 @@ impl Calls {
         let mut busy_until = 0;
         for (index, call) in calls.iter().enumerate() {
             // With no model spans only time can tell. Calls with no times at all have no known order either.
-            let overlaps = |set: &SiblingSet| first(call).rounds > 0 || call.start < busy_until || call.start == set.start;
+            let overlaps =
+                |set: &SiblingSet| first(call).rounds > 0 || call.start < busy_until || call.start == set.start;
             match sets.last_mut().filter(|set| response(&calls[set.calls.start]) == response(call) && overlaps(set)) {
                 Some(set) => (set.calls.end, busy_until) = (index + 1, busy_until.max(call.end)),
                 None => {
                     busy_until = call.end;
-                    sets.push(SiblingSet { turn: call.turn, is_ordered: false, start: call.start, calls: index..index + 1 });
+                    sets.push(SiblingSet {
+                        turn: call.turn,
+                        is_ordered: false,
+                        start: call.start,
+                        calls: index..index + 1,
+                    });
                 }
             }
         }
@@ -245,7 +269,9 @@ impl Calls {
             let position = |call: &Call| nodes[call.node].shape.call_index;
             set.is_ordered = members.iter().all(|call| position(call).is_some());
             // Ties fall to the id's digest: start times would suggest an order.
-            members.sort_unstable_by_key(|call| (position(call).filter(|_| set.is_ordered), call.tool, call.id.map(|id| id.1), call.node));
+            members.sort_unstable_by_key(|call| {
+                (position(call).filter(|_| set.is_ordered), call.tool, call.id.map(|id| id.1), call.node)
+            });
             members.iter_mut().for_each(|call| call.set = index);
         }
     }
@@ -254,9 +280,11 @@ impl Calls {
         let mut answers: Vec<_> = self.calls.iter().map(|call| &self.attempts[call.attempts.end - 1]).collect();
         answers.retain(|last| last.round == last.rounds && last.outcome != Outcome::Unfinished);
         answers.sort_unstable_by_key(|last| (last.turn, last.agent));
-        requests.chunk_by(|a, b| (a.0.0, a.0.1) == (b.0.0, b.0.1)).filter_map(<[_]>::last).any(|&((turn, agent, ..), asked)| {
-            let from = answers.partition_point(|last| (last.turn, last.agent) < (turn, agent));
-            answers[from..].partition_point(|last| (last.turn, last.agent) == (turn, agent)) < asked.into()
-        })
+        requests.chunk_by(|a, b| (a.0.0, a.0.1) == (b.0.0, b.0.1)).filter_map(<[_]>::last).any(
+            |&((turn, agent, ..), asked)| {
+                let from = answers.partition_point(|last| (last.turn, last.agent) < (turn, agent));
+                answers[from..].partition_point(|last| (last.turn, last.agent) == (turn, agent)) < asked.into()
+            },
+        )
     }
 }

@@ -107,7 +107,8 @@ impl Conversation {
             None => {}
         }
         let mut tally = index.as_ref().map_or_else(Tally::default, |index| index.tally.clone());
-        let mut gaps = index.iter().flat_map(|index| index.gaps()).filter(|gap| self.missing_at(*gap) > 0).count() as u32;
+        let mut gaps =
+            index.iter().flat_map(|index| index.gaps()).filter(|gap| self.missing_at(*gap) > 0).count() as u32;
         if index.is_none() {
             joints::for_each(self.ends(|own| tally += own), |joint| {
                 joint.add_to(&mut tally, 1);

@@ -62,7 +62,9 @@ pub(super) fn links(analysis: &Analysis, turn: u32) -> Links {
         }
     }
     links.sort_unstable();
-    links.dedup_by(|next, first| next.chain == Chain::Agent && (next.chain, next.key, next.rank) == (first.chain, first.key, first.rank));
+    links.dedup_by(|next, first| {
+        next.chain == Chain::Agent && (next.chain, next.key, next.rank) == (first.chain, first.key, first.rank)
+    });
     links
 }
 
@@ -125,7 +127,9 @@ impl<'t> Joint<'t> {
 
     /// Adds this joint's share of the conversation's figures, or with `u32::MAX` for `times` takes it out.
     pub fn add_to(self, tally: &mut Tally, times: u32) {
-        if self.after.link.chain == Chain::Agent && self.before.is_none_or(|before| before.link.rank != self.after.link.rank) {
+        if self.after.link.chain == Chain::Agent
+            && self.before.is_none_or(|before| before.link.rank != self.after.link.rank)
+        {
             tally.agents = tally.agents.wrapping_add(times);
         }
         if let Some(Some(outcome)) = self.continuation() {
@@ -193,11 +197,18 @@ impl Index {
         let before = self.links.range(..placed).next_back().map(Placed::end);
         let after = self.links.range((Excluded(placed), Unbounded)).next().map(Placed::end);
         let own = Some(placed.end());
-        for (before, after, times) in [(before, after, times.wrapping_neg()), (before, own, times), (own, after, times)] {
+        for (before, after, times) in [(before, after, times.wrapping_neg()), (before, own, times), (own, after, times)]
+        {
             let Some(joint) = after.map(|after| Joint::between(before, after)) else { continue };
             joint.add_to(&mut self.tally, times);
-            if let Some(gap) = joint.before.filter(|_| joint.skipped() > 0).map(|before| [before, joint.after].map(Placed::new)) {
-                if times == 1 { self.gaps.insert(gap) } else { self.gaps.remove(&gap) };
+            if let Some(gap) =
+                joint.before.filter(|_| joint.skipped() > 0).map(|before| [before, joint.after].map(Placed::new))
+            {
+                if times == 1 {
+                    self.gaps.insert(gap)
+                } else {
+                    self.gaps.remove(&gap)
+                };
             }
         }
     }

@@ -87,8 +87,12 @@ impl Ledger {
         let turn = &mut conversation.turns[position];
         turn.heard = turn.heard.max(heard);
         if row.time != 0 {
-            let interval = |(first, last): (Nanos, Nanos)| (magnitude(last - first), first, last, name.slot(), position);
-            let (first, last) = turn.times.inspect(|times| drop(self.intervals.remove(&interval(*times)))).unwrap_or((row.time, row.time));
+            let interval =
+                |(first, last): (Nanos, Nanos)| (magnitude(last - first), first, last, name.slot(), position);
+            let (first, last) = turn
+                .times
+                .inspect(|times| _ = self.intervals.remove(&interval(*times)))
+                .unwrap_or((row.time, row.time));
             self.intervals.insert(interval(*turn.times.insert((first.min(row.time), last.max(row.time)))));
         }
         let id = match row.event {
@@ -102,7 +106,12 @@ impl Ledger {
                     Some(call) => call.attempts = call.attempts.max(1) + 1,
                     None => {
                         *latest = turn.calls.len();
-                        turn.calls.push(LoggedCall { id, tool, attempts: u32::from(attempt != Some(0)), time: row.time });
+                        turn.calls.push(LoggedCall {
+                            id,
+                            tool,
+                            attempts: u32::from(attempt != Some(0)),
+                            time: row.time,
+                        });
                     }
                 }
                 key
@@ -153,7 +162,8 @@ impl Ledger {
             let earliest = time.saturating_sub(1u64.checked_shl(magnitude).unwrap_or(Nanos::MAX));
             self.intervals.range((magnitude, earliest, 0, 0, 0)..=(magnitude, time, Nanos::MAX, u32::MAX, usize::MAX))
         });
-        let mut around = near.filter(|(_, _, last, slot, _)| *last >= time && scope.is_none_or(|name| name.slot() == *slot));
+        let mut around =
+            near.filter(|(_, _, last, slot, _)| *last >= time && scope.is_none_or(|name| name.slot() == *slot));
         let (.., slot, position) = around.next().filter(|_| around.next().is_none())?;
         Some((Name::from_slot(*slot)?, *position))
     }

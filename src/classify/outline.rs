@@ -113,7 +113,8 @@ impl Nodes {
             parent,
             after: self.ids().end + 1,
             agent: above.and_then(|above| if above.kind == Kind::Agent { parent } else { above.agent }),
-            host: above.and_then(|above| if above.kind.is_work() || above.kind.is_model() { parent } else { above.host }),
+            host: above
+                .and_then(|above| if above.kind.is_work() || above.kind.is_model() { parent } else { above.host }),
             twin_of: None,
             turn: 0,
             call: None,

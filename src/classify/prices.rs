@@ -65,15 +65,21 @@ impl Prices {
         let quotes: BTreeMap<String, Quote> = toml::from_str(text)?;
         for (model, quote) in &quotes {
             let rates = [Some(quote.input), Some(quote.output), quote.cache_read, quote.cache_write];
-            anyhow::ensure!(rates.into_iter().flatten().all(|rate| (0.0..1e6).contains(&rate)), "a price of `{model}` is negative or too large");
+            anyhow::ensure!(
+                rates.into_iter().flatten().all(|rate| (0.0..1e6).contains(&rate)),
+                "a price of `{model}` is negative or too large"
+            );
         }
-        Ok(Self { quotes: Arc::new(quotes.into_iter().map(|(model, quote)| (model.to_lowercase(), quote)).collect()), ..Self::default() })
+        Ok(Self {
+            quotes: Arc::new(quotes.into_iter().map(|(model, quote)| (model.to_lowercase(), quote)).collect()),
+            ..Self::default()
+        })
     }
 
     /// Decodes the bundled table, which is worth doing while the input is being parsed.
     pub fn warm_up(&self) {
         if !self.is_off {
-            Calculator::bundled();
+            _ = Calculator::bundled();
         }
     }
 
@@ -106,7 +112,8 @@ impl Prices {
             counts[at] += 1.0;
             self.dollars(case, counts).map_or(f64::NAN, |dollars| dollars - at_origin)
         });
-        let (base, far) = (at_origin - dot(rates, origin), [2.0 * least, 1e4, (least / 2.0).floor(), (least / 4.0).floor()]);
+        let (base, far) =
+            (at_origin - dot(rates, origin), [2.0 * least, 1e4, (least / 2.0).floor(), (least / 4.0).floor()]);
         match self.dollars(case, far) {
             Some(dollars) if (base + dot(rates, far) - dollars).abs() <= 1e-8 * dollars => Tariff::Linear(base, rates),
             _ => Tariff::Tiered,
@@ -116,12 +123,22 @@ impl Prices {
     fn dollars(&self, (model, provider, period, _): Case, counts: Counts) -> Option<f64> {
         // A response names its model with a date, which a price file need not.
         let lower = model.to_lowercase();
-        let is_it = |name: &str| lower.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with("-20") || rest.starts_with(['@', ':']));
+        let is_it = |name: &str| {
+            lower
+                .strip_prefix(name)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with("-20") || rest.starts_with(['@', ':']))
+        };
         if let Some((_, quote)) = self.quotes.iter().rfind(|(name, _)| is_it(name)) {
-            let [read, write] = [quote.cache_read, quote.cache_write].map(|rate| rate.map_or(0.0, |rate| rate - quote.input));
+            let [read, write] =
+                [quote.cache_read, quote.cache_write].map(|rate| rate.map_or(0.0, |rate| rate - quote.input));
             return Some(dot([quote.input, quote.output, read, write], counts) / 1e6);
         }
-        let keys = [UsageKey::INPUT_TOKENS, UsageKey::OUTPUT_TOKENS, UsageKey::CACHE_READ_TOKENS, UsageKey::CACHE_WRITE_TOKENS];
+        let keys = [
+            UsageKey::INPUT_TOKENS,
+            UsageKey::OUTPUT_TOKENS,
+            UsageKey::CACHE_READ_TOKENS,
+            UsageKey::CACHE_WRITE_TOKENS,
+        ];
         let usage = keys.into_iter().zip(counts).filter(|(_, count)| *count > 0.0).collect();
         let ask = |table: &Calculator, model, provider: Option<Name>| {
             let mut request = PriceRequest::new(model, &usage);

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::ledger::{LoggedConversation, LoggedTurn};
-use super::{Conversation, ConversationKey, Entry, Ledger, LoggedCall, Mode, NodeId, Number, Presence, Turn, TurnKey, findings};
+use super::{
+    Conversation, ConversationKey, Entry, Ledger, LoggedCall, Mode, NodeId, Number, Presence, Turn, TurnKey, findings,
+};
 use crate::base::Nanos;
 use crate::base::intern::Name;
 use crate::format::event_log::Figures;
@@ -38,10 +40,16 @@ pub struct Reconciliation {
 impl Reconciliation {
     /// Each figure's name, its value by the spans and by the log, and whether the two are too far apart.
     pub fn rows(&self) -> impl Iterator<Item = (&'static str, u64, Option<u64>, bool)> {
-        let names = [("turns", 0), ("tool calls", 0), ("input tokens", TOKEN_TOLERANCE), ("output tokens", TOKEN_TOLERANCE)];
+        let names =
+            [("turns", 0), ("tool calls", 0), ("input tokens", TOKEN_TOLERANCE), ("output tokens", TOKEN_TOLERANCE)];
         names.into_iter().zip(self.spans.values()).zip(self.log.values()).map(|(((name, tolerance), spans), log)| {
             let spans = spans.unwrap_or(0);
-            (name, spans, log, log.is_some_and(|log| u128::from(spans.abs_diff(log)) * 1000 > tolerance * u128::from(log)))
+            (
+                name,
+                spans,
+                log,
+                log.is_some_and(|log| u128::from(spans.abs_diff(log)) * 1000 > tolerance * u128::from(log)),
+            )
         })
     }
 
@@ -58,7 +66,8 @@ impl Conversation {
         let (mut traced, mut strays) = (vec![Vec::new(); logged.turns.len()], Vec::new());
         for turn in &self.turns {
             let by_ordinal = turn.ordinal.and_then(|ordinal| logged.by_index.get(&ordinal.get()).copied());
-            match by_ordinal.or_else(|| Some(ledger.place(turn, Some(name))?.1)).filter(|at| logged.turns[*at].is_turn) {
+            match by_ordinal.or_else(|| Some(ledger.place(turn, Some(name))?.1)).filter(|at| logged.turns[*at].is_turn)
+            {
                 Some(position) => traced[position].push(turn),
                 None => strays.push(turn),
             }
@@ -71,7 +80,10 @@ impl Conversation {
         self.tally.mark(findings::drift(), result.has_drift().into());
         result.timeline = self.logged_timeline(logged, &traced, strays, untraced);
         if self.mode() == Mode::Advisory && !result.timeline.is_empty() {
-            let counted = result.timeline.iter().filter(|entry| !matches!(entry.presence, Presence::Continued | Presence::Missing(_)));
+            let counted = result
+                .timeline
+                .iter()
+                .filter(|entry| !matches!(entry.presence, Presence::Continued | Presence::Missing(_)));
             self.tally.turns = counted.count() as u32;
             for call in result.timeline.iter().flat_map(|entry| &entry.untraced_calls) {
                 self.tally.tool_calls += 1;
@@ -81,10 +93,19 @@ impl Conversation {
         self.reconciliation = Some(Arc::new(result));
     }
 
-    fn compare(&self, ledger: &Ledger, logged: &LoggedConversation, traced: &[Vec<&Arc<Turn>>], strays: &[&Arc<Turn>], grace: Option<Grace>) -> Reconciliation {
+    fn compare(
+        &self,
+        ledger: &Ledger,
+        logged: &LoggedConversation,
+        traced: &[Vec<&Arc<Turn>>],
+        strays: &[&Arc<Turn>],
+        grace: Option<Grace>,
+    ) -> Reconciliation {
         let mut expires: Option<Nanos> = None;
         let mut is_fresh = |heard: Nanos| {
-            let end = grace.map(|grace| (heard.saturating_add(grace.length), grace.now)).filter(|(end, now)| heard <= *now && now < end);
+            let end = grace
+                .map(|grace| (heard.saturating_add(grace.length), grace.now))
+                .filter(|(end, now)| heard <= *now && now < end);
             expires = expires.into_iter().chain(end.map(|(end, _)| end)).min();
             end.is_some()
         };
@@ -93,7 +114,9 @@ impl Conversation {
         let (mut log, mut is_settled) = ([0u64; 4], !is_fresh(logged.heard));
         let strays = strays.iter().map(|turn| (None, std::slice::from_ref(turn)));
         for (entry, turns) in logged.turns.iter().map(Some).zip(traced.iter().map(Vec::as_slice)).chain(strays) {
-            if entry.is_some_and(|entry| is_fresh(entry.heard)) || turns.iter().any(|turn| turn.is_running || is_fresh(turn.end)) {
+            if entry.is_some_and(|entry| is_fresh(entry.heard))
+                || turns.iter().any(|turn| turn.is_running || is_fresh(turn.end))
+            {
                 is_settled = false;
                 for own in turns.iter().map(|turn| turn.tally()) {
                     let own = [1, own.tool_calls.into(), own.input_tokens, own.output_tokens];
@@ -106,20 +129,27 @@ impl Conversation {
         }
         // Rows that name no turn cannot be set aside turn by turn.
         let is_comparable = !logged.turns.is_empty() && (is_settled || logged.turns.iter().all(|turn| turn.is_turn));
-        let log = Figures::from(std::array::from_fn(|at| Some(log[at]).filter(|_| ledger.reports[at] && is_comparable)));
+        let log =
+            Figures::from(std::array::from_fn(|at| Some(log[at]).filter(|_| ledger.reports[at] && is_comparable)));
         let latest = logged.turns.iter().filter_map(|turn| turn.times).map(|(_, last)| last).max().unwrap_or(0);
         let log = if is_settled { logged.counters.or(log) } else { log };
         Reconciliation { spans: spans.map(Some).into(), log, expires, latest, ..Reconciliation::default() }
     }
 
     /// Returns the calls of each logged turn that no span stands for.
-    fn match_calls(&self, logged: &LoggedConversation, traced: &[Vec<&Arc<Turn>>], unlogged: &mut HashSet<(TurnKey, NodeId)>) -> Vec<Vec<LoggedCall>> {
+    fn match_calls(
+        &self,
+        logged: &LoggedConversation,
+        traced: &[Vec<&Arc<Turn>>],
+        unlogged: &mut HashSet<(TurnKey, NodeId)>,
+    ) -> Vec<Vec<LoggedCall>> {
         struct Traced {
             key: (TurnKey, NodeId),
             has_id: bool,
             times: (Nanos, Nanos),
         }
-        let positions: HashMap<_, _> = traced.iter().enumerate().flat_map(|(at, turns)| turns.iter().map(move |turn| (turn.key(), at))).collect();
+        let positions: HashMap<_, _> =
+            traced.iter().enumerate().flat_map(|(at, turns)| turns.iter().map(move |turn| (turn.key(), at))).collect();
         let resumed = self.continuations().resumed;
         let mut by_id: HashMap<Box<str>, VecDeque<_>> = HashMap::default();
         let mut by_tool: HashMap<(Option<usize>, Name), VecDeque<Traced>> = HashMap::default();
@@ -137,7 +167,8 @@ impl Conversation {
             let found = call.id.as_ref().and_then(|id| by_id.get_mut(id)?.pop_front());
             found.is_some_and(|key| unlogged.remove(&key))
         };
-        let rest = |turn: &LoggedTurn| turn.calls.iter().filter(|call| !is_matched_by_id(call)).cloned().collect::<Vec<_>>();
+        let rest =
+            |turn: &LoggedTurn| turn.calls.iter().filter(|call| !is_matched_by_id(call)).cloned().collect::<Vec<_>>();
         let mut untraced: Vec<_> = logged.turns.iter().map(rest).collect();
         by_tool.values_mut().for_each(|calls| calls.retain(|call| unlogged.contains(&call.key)));
         for (position, calls) in untraced.iter_mut().enumerate() {
@@ -145,8 +176,12 @@ impl Conversation {
                 call.attempts = call.attempts.max(1);
                 // Two ids that differ are two calls. In a matched turn the name is enough; elsewhere the times must fit.
                 ![Some(position), None].into_iter().any(|place| {
-                    let Some(candidates) = call.tool.and_then(|tool| by_tool.get_mut(&(place, tool))) else { return false };
-                    let covers = |own: &Traced| (own.times.0..=own.times.1).contains(&call.time) || !logged.turns[position].is_turn;
+                    let Some(candidates) = call.tool.and_then(|tool| by_tool.get_mut(&(place, tool))) else {
+                        return false;
+                    };
+                    let covers = |own: &Traced| {
+                        (own.times.0..=own.times.1).contains(&call.time) || !logged.turns[position].is_turn
+                    };
                     let fits = |own: &Traced| !(own.has_id && call.id.is_some()) && (place.is_some() || covers(own));
                     let found = candidates.iter().take(64).position(fits).and_then(|at| candidates.remove(at));
                     found.is_some_and(|own| unlogged.remove(&own.key))
@@ -156,24 +191,42 @@ impl Conversation {
         untraced
     }
 
-    fn logged_timeline(&self, logged: &LoggedConversation, traced: &[Vec<&Arc<Turn>>], strays: Vec<&Arc<Turn>>, mut untraced: Vec<Vec<LoggedCall>>) -> Vec<Entry> {
+    fn logged_timeline(
+        &self,
+        logged: &LoggedConversation,
+        traced: &[Vec<&Arc<Turn>>],
+        strays: Vec<&Arc<Turn>>,
+        mut untraced: Vec<Vec<LoggedCall>>,
+    ) -> Vec<Entry> {
         let mut order: Vec<_> = (0..logged.turns.len()).filter(|at| logged.turns[*at].is_turn).collect();
         order.sort_by_key(|at| logged.turns[*at].index);
-        let mut entries = if order.is_empty() && !logged.turns.is_empty() { self.traced_timeline() } else { Vec::new() };
+        let mut entries =
+            if order.is_empty() && !logged.turns.is_empty() { self.traced_timeline() } else { Vec::new() };
         let mut strays = strays.into_iter().filter(|_| !order.is_empty()).peekable();
-        let next_number = |entries: &[Entry]| Number::Inferred(entries.last().map_or(1, |last| last.number.value().saturating_add(1)));
+        let next_number = |entries: &[Entry]| {
+            Number::Inferred(entries.last().map_or(1, |last| last.number.value().saturating_add(1)))
+        };
         for position in order.iter().copied().map(Some).chain([None]) {
-            let start = position.map(|at| logged.turns[at].times.map(|(first, _)| first).or(traced[at].first().map(|turn| turn.start)));
-            while let Some(stray) = strays.next_if(|stray| start.is_none_or(|start| start.is_some_and(|start| stray.start < start))) {
-                let number = stray.ordinal.map_or_else(|| next_number(&entries), |ordinal| Number::Explicit(ordinal.get()));
+            let start = position
+                .map(|at| logged.turns[at].times.map(|(first, _)| first).or(traced[at].first().map(|turn| turn.start)));
+            while let Some(stray) =
+                strays.next_if(|stray| start.is_none_or(|start| start.is_some_and(|start| stray.start < start)))
+            {
+                let number =
+                    stray.ordinal.map_or_else(|| next_number(&entries), |ordinal| Number::Explicit(ordinal.get()));
                 entries.push(Entry::new(number, Presence::NotInLog, Some(stray)));
             }
             let Some(position) = position else { break };
             let number = logged.turns[position].index.map_or_else(|| next_number(&entries), Number::Explicit);
             let first = traced[position].first().copied();
             let presence = if first.is_some() { Presence::Traced } else { Presence::NotTraced };
-            entries.push(Entry { untraced_calls: std::mem::take(&mut untraced[position]), ..Entry::new(number, presence, first) });
-            entries.extend(traced[position].iter().skip(1).map(|turn| Entry::new(number, Presence::Continued, Some(turn))));
+            entries.push(Entry {
+                untraced_calls: std::mem::take(&mut untraced[position]),
+                ..Entry::new(number, presence, first)
+            });
+            entries.extend(
+                traced[position].iter().skip(1).map(|turn| Entry::new(number, Presence::Continued, Some(turn))),
+            );
         }
         // What is left are the calls of rows that name no turn.
         let mut unplaced: Vec<_> = untraced.into_iter().flatten().collect();

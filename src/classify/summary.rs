@@ -105,7 +105,9 @@ impl Turn {
         thread_local!(static RECENT: RefCell<VecDeque<(bool, Arc<Analysis>)>> = RefCell::default());
         self.analysis.clone().unwrap_or_else(|| {
             RECENT.with_borrow_mut(|recent| {
-                let is_it = |(is_live, known): &&(bool, Arc<Analysis>)| *is_live == self.is_live && Arc::ptr_eq(&known.trace, &self.trace);
+                let is_it = |(is_live, known): &&(bool, Arc<Analysis>)| {
+                    *is_live == self.is_live && Arc::ptr_eq(&known.trace, &self.trace)
+                };
                 recent.iter().find(is_it).map(|(_, known)| known.clone()).unwrap_or_else(|| {
                     let analysis = Arc::new(Analysis::of(self.trace.clone(), self.is_live));
                     recent.truncate(RECENT_ANALYSES - 1);

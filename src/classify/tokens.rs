@@ -68,7 +68,8 @@ fn add_logged_details(trace: &Trace, node: &mut Node) {
     let logs = trace.logs(trace.span(node.span).id);
     logs.iter().for_each(|log| node.usage.pool(log.details));
     if node.shape.is(Flags::OUTPUT_EXCLUDES_REASONING) {
-        node.usage.output = node.usage.output.saturating_add(logs.iter().map(|log| log.details.output).max().unwrap_or(0));
+        node.usage.output =
+            node.usage.output.saturating_add(logs.iter().map(|log| log.details.output).max().unwrap_or(0));
     }
 }
 
@@ -157,12 +158,14 @@ fn fill_buckets(nodes: &mut Nodes) -> Vec<Below> {
         if !node.usage.is_zero() && node.bucket.is_none() {
             let own = node.usage.tokens();
             // An agent that runs at the provider has no model spans, but its local tools may have.
-            let is_hosted = node.kind == Kind::Agent && sums.outside_tools == [0; 2] && sums.all[0] + sums.all[1] < own[0] + own[1];
+            let is_hosted =
+                node.kind == Kind::Agent && sums.outside_tools == [0; 2] && sums.all[0] + sums.all[1] < own[0] + own[1];
             if sums.has_usage && !node.kind.is_model() && !is_hosted {
                 node.bucket = Some(Bucket::RollUp);
             } else {
                 node.bucket = Some(if node.is_quarantined { Bucket::Held } else { Bucket::Counted });
-                sums = Below { all: plus(sums.all, own), outside_tools: plus(sums.outside_tools, own), has_usage: true };
+                sums =
+                    Below { all: plus(sums.all, own), outside_tools: plus(sums.outside_tools, own), has_usage: true };
             }
         } else if node.bucket.is_some() && node.twin_of.is_some_and(|request| !(id..node.after).contains(&request)) {
             // Its request is elsewhere, but a roll-up above this record includes it all the same.
@@ -171,7 +174,11 @@ fn fill_buckets(nodes: &mut Nodes) -> Vec<Below> {
         }
         if let Some(above) = node.parent.map(|parent| &mut below[parent as usize]).filter(|_| sums.has_usage) {
             let outside = if node.kind == Kind::Tool { [0; 2] } else { sums.outside_tools };
-            *above = Below { all: plus(above.all, sums.all), outside_tools: plus(above.outside_tools, outside), has_usage: true };
+            *above = Below {
+                all: plus(above.all, sums.all),
+                outside_tools: plus(above.outside_tools, outside),
+                has_usage: true,
+            };
         }
     }
     below

@@ -183,7 +183,10 @@ impl Divider<'_> {
             }
             let node = &self.nodes[id];
             let is_nested = id < nested_until || id != top && node.kind == Kind::Agent && node.host.is_some();
-            best = better(best, self.sighting(id).map(|(source, name)| (if is_nested { Source::Nested } else { source }, name)));
+            best = better(
+                best,
+                self.sighting(id).map(|(source, name)| (if is_nested { Source::Nested } else { source }, name)),
+            );
             if is_nested || node.kind == Kind::Tool {
                 nested_until = nested_until.max(node.after);
             }
@@ -194,7 +197,16 @@ impl Divider<'_> {
     fn open(&mut self, head: NodeId, anchor: Anchor) -> u32 {
         let Node { start, end, .. } = self.nodes[head];
         let (conversation, ordinal) = (None, None);
-        self.turns.push(TurnOutline { head, anchor, conversation, ordinal, start, end, is_complete: true, is_running: false });
+        self.turns.push(TurnOutline {
+            head,
+            anchor,
+            conversation,
+            ordinal,
+            start,
+            end,
+            is_complete: true,
+            is_running: false,
+        });
         self.sightings.push(None);
         self.turns.len() as u32 - 1
     }
@@ -215,18 +227,21 @@ impl Divider<'_> {
         let mut latest: HashMap<(Option<NodeId>, Claim), u32> = HashMap::default();
         for unit in units {
             let (site, is_lost) = (unit.site(self.trace), unit.heritage.is_lost);
-            let conversation = unit.sighting.filter(|(source, _)| *source == Source::Conversation).map(|(_, name)| name);
+            let conversation =
+                unit.sighting.filter(|(source, _)| *source == Source::Conversation).map(|(_, name)| name);
             // Under a root that is there, a number on a model or tool span tends to count model rounds.
             let claim = Claim { conversation, ordinal: unit.ordinal.filter(|_| is_lost) };
             let known = [claim, Claim::default()].into_iter().filter_map(|key| latest.get(&(site, key)).copied());
-            let index = known.into_iter().find(|index| claims[*index as usize].agrees_with(claim)).unwrap_or_else(|| {
-                claims.push(claim);
-                groups.push((site, self.nodes[unit.node].start, self.turns.len() as u32));
-                self.open(unit.node, if is_lost { Anchor::LostAgent } else { Anchor::Root })
-            });
+            let index =
+                known.into_iter().find(|index| claims[*index as usize].agrees_with(claim)).unwrap_or_else(|| {
+                    claims.push(claim);
+                    groups.push((site, self.nodes[unit.node].start, self.turns.len() as u32));
+                    self.open(unit.node, if is_lost { Anchor::LostAgent } else { Anchor::Root })
+                });
             let whole = claims[index as usize].or(claim);
             claims[index as usize] = whole;
-            let parts = [whole, Claim { ordinal: None, ..whole }, Claim { conversation: None, ..whole }, Claim::default()];
+            let parts =
+                [whole, Claim { ordinal: None, ..whole }, Claim { conversation: None, ..whole }, Claim::default()];
             latest.extend(parts.map(|part| ((site, part), index)));
             self.join(unit.node, index, unit.sighting, unit.ordinal);
         }
@@ -236,7 +251,8 @@ impl Divider<'_> {
 
     fn group_agents(&mut self, units: &[Unit], groups: &[(Option<NodeId>, Nanos, u32)], is_live: bool) {
         let claim_of = |turn: &TurnOutline| Claim { conversation: turn.conversation, ordinal: turn.ordinal };
-        let lost = (0..).zip(&self.turns).filter(|(_, turn)| turn.anchor == Anchor::LostAgent && turn.ordinal.is_some());
+        let lost =
+            (0..).zip(&self.turns).filter(|(_, turn)| turn.anchor == Anchor::LostAgent && turn.ordinal.is_some());
         let mut numbered: HashMap<Claim, u32> = lost.map(|(index, turn)| (claim_of(turn), index)).collect();
         let mut last_under: HashMap<(Option<NodeId>, Option<Name>), NodeId> = HashMap::default();
         let work_ends: Vec<_> = self.turns.iter().map(|turn| turn.end).collect();
@@ -252,7 +268,8 @@ impl Divider<'_> {
                 (start < work_ends[*index as usize] || may_go_on) && !is_other_turn
             });
             if let Some(index) = caller {
-                let is_same = self.turns[index as usize].conversation.is_none_or(|name| claim.conversation == Some(name));
+                let is_same =
+                    self.turns[index as usize].conversation.is_none_or(|name| claim.conversation == Some(name));
                 let sighting = unit.sighting.map(|(source, name)| (source.max(Source::Nested), name));
                 self.join(unit.node, index, sighting, unit.ordinal.filter(|_| is_same));
                 continue;
@@ -286,7 +303,9 @@ impl Divider<'_> {
         }
         let mut is_shared = vec![false; self.nodes.ids().len()];
         for id in self.nodes.ids().rev() {
-            if let Node { parent: Some(parent), turn, .. } = self.nodes[id] && turn != UNASSIGNED {
+            if let Node { parent: Some(parent), turn, .. } = self.nodes[id]
+                && turn != UNASSIGNED
+            {
                 let before = std::mem::replace(&mut self.nodes[parent].turn, turn);
                 is_shared[parent as usize] |= is_shared[id as usize] || ![UNASSIGNED, turn].contains(&before);
             }

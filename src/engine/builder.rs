@@ -48,7 +48,10 @@ impl Builder {
         self.account.note_batch(&mut batch);
         self.forest.add(batch, now);
         if self.forest.backlog >= PASS {
-            self.forest.classify(self.grace.map(|_| now), true, &self.ledger).into_iter().for_each(|revision| self.registry.file(revision));
+            self.forest
+                .classify(self.grace.map(|_| now), true, &self.ledger)
+                .into_iter()
+                .for_each(|revision| self.registry.file(revision));
             self.registry.settle(None, None);
             self.has_hurried = true;
         }
@@ -80,10 +83,15 @@ impl Builder {
             self.registry.settle(None, None);
             self.has_hurried = true;
         }
-        self.forest.classify(grace.map(|_| now), false, &self.ledger).into_iter().for_each(|revision| self.registry.file(revision));
+        self.forest
+            .classify(grace.map(|_| now), false, &self.ledger)
+            .into_iter()
+            .for_each(|revision| self.registry.file(revision));
         if std::mem::take(&mut self.has_hurried) {
             let snapshot = &self.registry.snapshot;
-            let is_unreconciled = |name: &Name| snapshot.get(ConversationKey::Named(*name)).is_none_or(|known| known.reconciliation.is_none());
+            let is_unreconciled = |name: &Name| {
+                snapshot.get(ConversationKey::Named(*name)).is_none_or(|known| known.reconciliation.is_none())
+            };
             self.logged.extend(self.ledger.covered().filter(is_unreconciled));
         }
         self.logged.drain().for_each(|name| self.registry.touch(ConversationKey::Named(name)));

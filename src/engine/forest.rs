@@ -110,7 +110,9 @@ impl Forest {
 
     /// Has the traces whose grace is over by `time` classified again.
     pub fn expire(&mut self, time: Nanos) {
-        while let Some(&Reverse((deadline, id))) = self.deadlines.peek().filter(|Reverse((deadline, _))| *deadline <= time) {
+        while let Some(&Reverse((deadline, id))) =
+            self.deadlines.peek().filter(|Reverse((deadline, _))| *deadline <= time)
+        {
             self.deadlines.pop();
             if self.live.get(&id).is_some_and(|(_, latest)| *latest == deadline) {
                 self.pending.entry(id).or_default();
@@ -124,10 +126,12 @@ impl Forest {
         const SETTLED_AFTER: u64 = 4;
         self.backlog = 0;
         let traces = &self.traces;
-        let known = |id: TraceId| traces.find(digest(id), |turns| id_of(turns) == id).map(|turns| turns[0].trace.clone());
+        let known =
+            |id: TraceId| traces.find(digest(id), |turns| id_of(turns) == id).map(|turns| turns[0].trace.clone());
         let is_due = |id: &TraceId, pending: &mut Pending| {
             let size = pending.arrivals.spans.len() + pending.arrivals.logs.len();
-            !hurry || pending.batch + SETTLED_AFTER <= self.batches && known(*id).is_none_or(|old| 8 * size >= old.len())
+            !hurry
+                || pending.batch + SETTLED_AFTER <= self.batches && known(*id).is_none_or(|old| 8 * size >= old.len())
         };
         let mut due = Vec::new();
         for (id, mut pending) in self.pending.extract_if(is_due) {
@@ -148,10 +152,17 @@ impl Forest {
         let build = |(id, old, pending): (TraceId, Option<Arc<Trace>>, Pending)| {
             let trace = Arc::new(Trace::build(id, old.as_deref(), pending.arrivals));
             let (turns, deadline) = self.turns_of(trace, pending.heard, now);
-            (turns.into_iter().map(|turn| Arc::new(place(&turn, ledger).unwrap_or(turn))).collect(), pending.heard, deadline)
+            (
+                turns.into_iter().map(|turn| Arc::new(place(&turn, ledger).unwrap_or(turn))).collect(),
+                pending.heard,
+                deadline,
+            )
         };
-        let built: Vec<(Turns, _, _)> =
-            if due.len() < 2 * PER_THREAD { due.into_iter().map(build).collect() } else { due.into_par_iter().with_min_len(PER_THREAD).map(build).collect() };
+        let built: Vec<(Turns, _, _)> = if due.len() < 2 * PER_THREAD {
+            due.into_iter().map(build).collect()
+        } else {
+            due.into_par_iter().with_min_len(PER_THREAD).map(build).collect()
+        };
         let keep = |(new, heard, deadline): (Turns, Nanos, Option<Nanos>)| {
             let id = id_of(&new);
             if let Some(deadline) = deadline {
@@ -171,7 +182,8 @@ impl Forest {
         if end_of(longest).is_some() && trace.is_open() {
             let analysis = Analysis::of(trace.clone(), true);
             let is_running = analysis.turns.iter().any(|turn| turn.is_running);
-            if let Some(end) = end_of(if analysis.awaits_tool() { longest } else { self.grace }).filter(|_| is_running) {
+            if let Some(end) = end_of(if analysis.awaits_tool() { longest } else { self.grace }).filter(|_| is_running)
+            {
                 return (Turn::all_of(analysis, true, &self.prices), Some(end));
             }
         }
@@ -180,9 +192,11 @@ impl Forest {
 
     /// Moves the turns with no conversation id to where the log now puts them.
     pub fn replace(&mut self, ledger: &Ledger) -> Vec<Revision> {
-        let mut anonymous: Vec<_> = self.traces.iter_mut().filter(|turns| turns.iter().any(|turn| turn.is_anonymous)).collect();
+        let mut anonymous: Vec<_> =
+            self.traces.iter_mut().filter(|turns| turns.iter().any(|turn| turn.is_anonymous)).collect();
         let revise = |turns: &mut &mut Turns| {
-            let new: Turns = turns.iter().map(|turn| place(turn, ledger).map_or_else(|| turn.clone(), Arc::new)).collect();
+            let new: Turns =
+                turns.iter().map(|turn| place(turn, ledger).map_or_else(|| turn.clone(), Arc::new)).collect();
             let has_moved = new.iter().zip(turns.iter()).any(|(new, old)| !Arc::ptr_eq(new, old));
             has_moved.then(|| Revision { old: std::mem::replace(*turns, new.clone()), new })
         };
@@ -196,6 +210,7 @@ fn place(turn: &Turn, ledger: &Ledger) -> Option<Turn> {
         return None;
     }
     let (trace, head) = turn.key();
-    let conversation = ledger.conversation_of(turn).map_or(ConversationKey::anonymous(trace, head), ConversationKey::Named);
+    let conversation =
+        ledger.conversation_of(turn).map_or(ConversationKey::anonymous(trace, head), ConversationKey::Named);
     (conversation != turn.conversation).then(|| turn.moved_to(conversation))
 }

@@ -50,7 +50,11 @@ pub enum Role {
 pub enum Notice {
     Opened(SegmentId, Role),
     Document(SegmentId),
-    Read { segment: SegmentId, entries: usize, problems: Vec<Problem> },
+    Read {
+        segment: SegmentId,
+        entries: usize,
+        problems: Vec<Problem>,
+    },
     /// All the paths that cannot be opened now, and whether each was named.
     Unreadable(Vec<(PathBuf, io::Error, bool)>),
 }
@@ -114,7 +118,8 @@ impl Account {
             let label = store.label(*segment);
             let is_alien = file.entries == 0 && file.records == 0;
             let is_node = |problem: &&Problem| problem.suspicion == Suspicion::NodeConsole;
-            let first = file.damaged.first.iter().find(is_node).or(file.damaged.first.first()).or(file.strays.first.first());
+            let first =
+                file.damaged.first.iter().find(is_node).or(file.damaged.first.first()).or(file.strays.first.first());
             if file.role == Some(Role::Found) && is_alien {
                 input.passed_over.extend(first.map(|problem| (label.to_owned(), problem.cause.clone())));
                 continue;
@@ -125,10 +130,12 @@ impl Account {
                 input.errors.push(format!("{label} has {lack}; line {line}: {cause}"));
             }
             input.records += file.records;
-            let counted = [Some(&file.damaged), Some(&file.strays).filter(|_| !file.is_console && !(is_alien && may_mend))];
+            let counted =
+                [Some(&file.damaged), Some(&file.strays).filter(|_| !file.is_console && !(is_alien && may_mend))];
             let mut listed: Vec<_> = counted.iter().flatten().flat_map(|faults| &faults.first).collect();
             listed.sort_by_key(|problem| problem.line);
-            let locate = |problem: &Problem| Skipped { file: label.into(), line: problem.line, cause: problem.cause.clone() };
+            let locate =
+                |problem: &Problem| Skipped { file: label.into(), line: problem.line, cause: problem.cause.clone() };
             input.problems.extend(listed.into_iter().take(LISTED).map(locate));
             input.skipped += counted.iter().flatten().map(|faults| faults.count).sum::<u64>();
         }

@@ -21,7 +21,10 @@ pub struct Job {
 
 pub enum Taken {
     Job(Job),
-    Rows { rows: Vec<Row>, is_backlog: bool },
+    Rows {
+        rows: Vec<Row>,
+        is_backlog: bool,
+    },
     Notice(Notice),
     /// All there is for now has been taken.
     CaughtUp,
@@ -53,7 +56,8 @@ impl Intake {
     /// With a waker, the inputs are followed.
     pub fn new(options: &Options, store: &Arc<Store>, waker: Option<Waker>) -> Self {
         Self {
-            followers: [&options.events, &options.paths].map(|paths| Follower::new(paths.clone(), store.clone(), waker.clone())),
+            followers: [&options.events, &options.paths]
+                .map(|paths| Follower::new(paths.clone(), store.clone(), waker.clone())),
             waker,
             keeps_records: options.keeps_records,
             ready: VecDeque::new(),
@@ -80,7 +84,11 @@ impl Intake {
                 self.advance(feed);
                 continue;
             }
-            let Some(waker) = self.waker.as_ref().filter(|_| !self.dry.is_empty() || self.followers.iter().any(Follower::expects_files)) else {
+            let Some(waker) = self
+                .waker
+                .as_ref()
+                .filter(|_| !self.dry.is_empty() || self.followers.iter().any(Follower::expects_files))
+            else {
                 return Some(Taken::Ended);
             };
             if !self.followers.iter().any(Follower::has_restarts) {
@@ -115,7 +123,8 @@ impl Intake {
             unreadable.extend(scan.unreadable.into_iter().map(|(path, error)| (path, error, true)));
             unreadable.extend(scan.passed_over.into_iter().map(|(path, error)| (path, error, false)));
         }
-        let now: Vec<_> = unreadable.iter().map(|(path, error, _)| (path.display().to_string(), error.kind())).collect();
+        let now: Vec<_> =
+            unreadable.iter().map(|(path, error, _)| (path.display().to_string(), error.kind())).collect();
         if std::mem::replace(&mut self.unreadable, now) != self.unreadable {
             self.queue.push_back(Taken::Notice(Notice::Unreadable(unreadable)));
         }
@@ -132,12 +141,15 @@ impl Intake {
                     self.queue.push_back(Taken::Notice(Notice::Read { segment, entries: rows.len(), problems }));
                     self.queue.push_back(Taken::Rows { rows, is_backlog });
                 } else {
-                    let needs_copy = self.keeps_records && (!is_verbatim || chunk.offset + chunk.bytes.len() as u64 > feed.on_disk);
+                    let needs_copy =
+                        self.keeps_records && (!is_verbatim || chunk.offset + chunk.bytes.len() as u64 > feed.on_disk);
                     self.queue.push_back(Taken::Job(Job { segment, chunk, is_backlog, needs_copy }));
                 }
             }
             Frame::Document => self.queue.push_back(Taken::Notice(Notice::Document(segment))),
-            Frame::Problem(problem) => self.queue.push_back(Taken::Notice(Notice::Read { segment, entries: 0, problems: vec![problem] })),
+            Frame::Problem(problem) => {
+                self.queue.push_back(Taken::Notice(Notice::Read { segment, entries: 0, problems: vec![problem] }))
+            }
             Frame::Waiting => {
                 // Packed bytes have no offsets in the file, so the first wait is what ends their backlog.
                 feed.on_disk *= u64::from(feed.framer.is_verbatim());

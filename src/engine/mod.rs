@@ -14,8 +14,8 @@ use std::path::PathBuf;
 
 pub use input::{Input, Skipped};
 pub use pipeline::{Engine, load};
-pub use snapshot::{Phase, Snapshot};
 use snapshot::Recent;
+pub use snapshot::{Phase, Snapshot};
 
 use crate::base::{Nanos, SECOND};
 use crate::classify::Prices;

@@ -70,8 +70,13 @@ impl<'a> Visitor<'a> for Collector<'a, '_> {
             Item::Log(LogRecord { span: raw.id, locator, emitter, details })
         } else {
             let extracted = self.extractor.span(raw, self.arena);
-            let (id, parent, end) = extracted.starts_child_of.map_or((raw.id, raw.parent, raw.end), |above| (raw.parent, above, 0));
-            Item::Span(Arrival { span: Span::new(id, raw.start, end, locator, extracted.facts), parent, call_id: extracted.call_id })
+            let (id, parent, end) =
+                extracted.starts_child_of.map_or((raw.id, raw.parent, raw.end), |above| (raw.parent, above, 0));
+            Item::Span(Arrival {
+                span: Span::new(id, raw.start, end, locator, extracted.facts),
+                parent,
+                call_id: extracted.call_id,
+            })
         };
         self.items.push((raw.trace, item));
     }

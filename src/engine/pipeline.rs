@@ -15,8 +15,8 @@ use super::intake::{Intake, Taken};
 use super::memory::MemoryGuard;
 use super::parse::{Batch, Parser};
 use super::{Options, Phase, Snapshot};
-use crate::base::units::bytes;
 use crate::base::now;
+use crate::base::units::bytes;
 use crate::dialect::Extractor;
 use crate::source::{Store, Waker};
 
@@ -36,9 +36,9 @@ enum Message {
 pub fn load(options: &Options, mut progress: impl FnMut(&Snapshot)) -> anyhow::Result<Snapshot> {
     let mut last = Snapshot::default();
     run(options, None, &Arc::default(), |snapshot| {
- progress(&snapshot);
- last = snapshot;
-});
+        progress(&snapshot);
+        last = snapshot;
+    });
     if let Phase::OutOfMemory(limit) = last.phase {
         bail!("stopped reading at the memory limit of {}; raise --max-memory, or read less with --since", bytes(limit));
     }
@@ -102,7 +102,13 @@ fn run(options: &Options, waker: Option<Waker>, stop: &Arc<AtomicBool>, publish:
 }
 
 /// A worker reads its own chunks, so that it parses them while they are in its core's cache.
-fn work(mut parser: Parser, intake: &Mutex<Intake>, store: &Store, sender: &Sender<Message>, stop: &AtomicBool) -> Option<()> {
+fn work(
+    mut parser: Parser,
+    intake: &Mutex<Intake>,
+    store: &Store,
+    sender: &Sender<Message>,
+    stop: &AtomicBool,
+) -> Option<()> {
     loop {
         let mut intake = intake.lock();
         let job = loop {
@@ -119,13 +125,19 @@ fn work(mut parser: Parser, intake: &Mutex<Intake>, store: &Store, sender: &Send
     }
 }
 
-fn build(mut builder: Builder, messages: &Receiver<Message>, mut memory: MemoryGuard, mut publish: impl FnMut(Snapshot)) {
+fn build(
+    mut builder: Builder,
+    messages: &Receiver<Message>,
+    mut memory: MemoryGuard,
+    mut publish: impl FnMut(Snapshot),
+) {
     let (mut phase, mut promised) = (Phase::Loading, 0usize);
     // What the intake has reached, which holds once every promised batch is here.
     let mut reached = None;
     let (mut published, mut rested) = (Instant::now(), Instant::now());
     loop {
-        let until_deadline = builder.next_deadline().map(|deadline| Duration::from_nanos(deadline.saturating_sub(now())));
+        let until_deadline =
+            builder.next_deadline().map(|deadline| Duration::from_nanos(deadline.saturating_sub(now())));
         let wait = match reached {
             Some(_) if promised == 0 => Some(rested.saturating_duration_since(Instant::now())),
             _ => until_deadline.filter(|_| phase == Phase::Following && promised == 0),

@@ -65,7 +65,8 @@ impl Registry {
             self.indexes.extend(index.map(|index| (key, index)));
             if let Some(ledger) = ledger {
                 conversation.reconcile(ledger, grace);
-                self.expiries.extend(conversation.reconciliation.as_ref().and_then(|log| log.expires).map(|time| (key, time)));
+                self.expiries
+                    .extend(conversation.reconciliation.as_ref().and_then(|log| log.expires).map(|time| (key, time)));
             }
             if !conversation.is_empty() {
                 self.snapshot.put(conversation);

@@ -51,16 +51,25 @@ impl Snapshot {
     }
 
     /// Those that come after one in [`Snapshot::newest_first`], or with `backwards` before it, nearest first.
-    pub fn beyond(&self, from: &Arc<Conversation>, backwards: bool) -> Box<dyn Iterator<Item = &Arc<Conversation>> + '_> {
+    pub fn beyond(
+        &self,
+        from: &Arc<Conversation>,
+        backwards: bool,
+    ) -> Box<dyn Iterator<Item = &Arc<Conversation>> + '_> {
         let from = Excluded(Recent::of(from.clone()));
-        let range = self.by_recency.range(if backwards { (Unbounded, from) } else { (from, Unbounded) }).map(|recent| &recent.conversation);
+        let range = self
+            .by_recency
+            .range(if backwards { (Unbounded, from) } else { (from, Unbounded) })
+            .map(|recent| &recent.conversation);
         if backwards { Box::new(range.rev()) } else { Box::new(range) }
     }
 
     /// The conversations by start time, which is the order of every report, and then the traces that are no turn.
     pub fn oldest_first(&self) -> Vec<&Arc<Conversation>> {
         let mut conversations: Vec<_> = self.newest_first().collect();
-        conversations.sort_by_cached_key(|conversation| (conversation.key == ConversationKey::Other, conversation.start(), conversation.key));
+        conversations.sort_by_cached_key(|conversation| {
+            (conversation.key == ConversationKey::Other, conversation.start(), conversation.key)
+        });
         conversations
     }
 
@@ -72,7 +81,14 @@ impl Snapshot {
     /// The same input with only some of its conversations.
     pub fn with_only(&self, conversations: impl IntoIterator<Item = Arc<Conversation>>) -> Self {
         let Self { phase, latest, .. } = *self;
-        let mut part = Self { phase, latest, input: self.input.clone(), store: self.store.clone(), moves: self.moves.clone(), ..Self::default() };
+        let mut part = Self {
+            phase,
+            latest,
+            input: self.input.clone(),
+            store: self.store.clone(),
+            moves: self.moves.clone(),
+            ..Self::default()
+        };
         conversations.into_iter().for_each(|conversation| part.put(conversation));
         let turns = part.newest_first().flat_map(|conversation| &conversation.turns);
         part.tally.agents = turns.flat_map(|turn| turn.agents()).collect::<foldhash::HashSet<_>>().len() as u32;

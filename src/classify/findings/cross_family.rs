@@ -5,12 +5,14 @@ use crate::classify::{Bucket, Site};
 use crate::dialect::{CALL_ID, CONVERSATION_ID, Flags, Kind, OPERATION, ShapeFacts, TURN_INDEX, USAGE_KEYS};
 
 /// What a tool span must not carry. A key that ends in a dot stands for all that start with it.
-pub const MODEL_ONLY_KEYS: [&str; 4] = ["gen_ai.usage.", "gen_ai.request.model", "gen_ai.response.model", "gen_ai.response.finish_reasons"];
+pub const MODEL_ONLY_KEYS: [&str; 4] =
+    ["gen_ai.usage.", "gen_ai.request.model", "gen_ai.response.model", "gen_ai.response.finish_reasons"];
 /// What a model span must not carry.
 pub const TOOL_ONLY_KEYS: [&str; 3] = ["gen_ai.tool.name", "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"];
 
 /// Under the strict profile, the keys that any operation may carry.
-pub const STRICT_COMMON_KEYS: [&str; 6] = [OPERATION, "gen_ai.system", "gen_ai.agent.id", "gen_ai.agent.name", CONVERSATION_ID, TURN_INDEX];
+pub const STRICT_COMMON_KEYS: [&str; 6] =
+    [OPERATION, "gen_ai.system", "gen_ai.agent.id", "gen_ai.agent.name", CONVERSATION_ID, TURN_INDEX];
 /// The operations that the strict profile knows, each with the other keys that it may carry.
 pub const STRICT_OPERATIONS: [(&str, &[&str]); 6] = [
     ("chat", &STRICT_MODEL_KEYS),
@@ -20,7 +22,8 @@ pub const STRICT_OPERATIONS: [(&str, &[&str]); 6] = [
     ("invoke_agent", &[]),
     ("create_agent", &[]),
 ];
-const STRICT_MODEL_KEYS: [&str; 5] = [MODEL_ONLY_KEYS[1], MODEL_ONLY_KEYS[2], MODEL_ONLY_KEYS[3], USAGE_KEYS[0], USAGE_KEYS[1]];
+const STRICT_MODEL_KEYS: [&str; 5] =
+    [MODEL_ONLY_KEYS[1], MODEL_ONLY_KEYS[2], MODEL_ONLY_KEYS[3], USAGE_KEYS[0], USAGE_KEYS[1]];
 
 pub const RULE: Rule = Rule {
     code: "cross-family",
@@ -43,13 +46,19 @@ execute_tool summarize   gen_ai.usage.input_tokens=950
 };
 
 pub(super) fn strict_keys(shape: &ShapeFacts) -> Option<&'static [&'static str]> {
-    STRICT_OPERATIONS.iter().find(|(name, _)| shape.operation.is_some_and(|own| own.as_str() == *name)).map(|(_, keys)| *keys)
+    STRICT_OPERATIONS
+        .iter()
+        .find(|(name, _)| shape.operation.is_some_and(|own| own.as_str() == *name))
+        .map(|(_, keys)| *keys)
 }
 
 fn offends(shape: &ShapeFacts, key: &str) -> bool {
-    let is_in = |keys: &[&str]| keys.iter().any(|known| key == *known || known.ends_with('.') && key.starts_with(known));
+    let is_in =
+        |keys: &[&str]| keys.iter().any(|known| key == *known || known.ends_with('.') && key.starts_with(known));
     match shape.kind {
-        _ if shape.is(Flags::STRICT) => strict_keys(shape).is_some_and(|own| !is_in(own) && !is_in(&STRICT_COMMON_KEYS)),
+        _ if shape.is(Flags::STRICT) => {
+            strict_keys(shape).is_some_and(|own| !is_in(own) && !is_in(&STRICT_COMMON_KEYS))
+        }
         Kind::Tool => is_in(&MODEL_ONLY_KEYS),
         Kind::Inference | Kind::Embeddings => is_in(&TOOL_ONLY_KEYS),
         _ => false,
@@ -63,5 +72,8 @@ fn describe(site: Site<'_>) -> String {
         Some(_) => format!(" These {tokens} tokens are on another span too, so a naive sum counts them twice."),
         None => String::new(),
     };
-    format!("{site} carries {}, which its operation does not allow.{consequence}", listing(RULE.offending_keys(site.shape)))
+    format!(
+        "{site} carries {}, which its operation does not allow.{consequence}",
+        listing(RULE.offending_keys(site.shape))
+    )
 }

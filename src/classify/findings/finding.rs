@@ -22,12 +22,19 @@ impl Finding {
     }
 
     pub(in crate::classify) fn at_joint(mark: Mark, joint: Joint<'_>) -> Self {
-        Self { message: Some((mark.rule.describe_joint)(joint)), ..Self::at_span(mark, joint.after.turn, joint.after.link.node) }
+        Self {
+            message: Some((mark.rule.describe_joint)(joint)),
+            ..Self::at_span(mark, joint.after.turn, joint.after.link.node)
+        }
     }
 
     pub(in crate::classify) fn of_drift(log: &Reconciliation, turn: Option<&Arc<Turn>>) -> Option<Self> {
         let place = |turn: &Arc<Turn>| (turn.clone(), turn.analysis().turns[turn.index as usize].head);
-        log.has_drift().then(|| Self { mark: super::drift(), place: turn.map(place), message: Some(runtime_drift::describe(log)) })
+        log.has_drift().then(|| Self {
+            mark: super::drift(),
+            place: turn.map(place),
+            message: Some(runtime_drift::describe(log)),
+        })
     }
 
     pub(in crate::classify) fn order(&self) -> impl Ord {

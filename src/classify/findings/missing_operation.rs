@@ -3,7 +3,8 @@ use crate::base::text::listing;
 use crate::dialect::{CONVERSATION_ID, Flags, Kind, OPERATION, ShapeFacts, TURN_INDEX};
 
 /// These say where a span belongs and not what it is, so any span may carry them.
-pub const CORRELATION_KEYS: [&str; 5] = [CONVERSATION_ID, "gen_ai.agent.id", "gen_ai.agent.name", TURN_INDEX, "gen_ai.agent.turn"];
+pub const CORRELATION_KEYS: [&str; 5] =
+    [CONVERSATION_ID, "gen_ai.agent.id", "gen_ai.agent.name", TURN_INDEX, "gen_ai.agent.turn"];
 
 pub const RULE: Rule = Rule {
     code: "missing-operation",

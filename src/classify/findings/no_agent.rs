@@ -20,7 +20,10 @@ with tracer.start_as_current_span(\"invoke_agent planner\", attributes={
     run_turn()",
     span: Some(|site| {
         let turn = site.outline();
-        turn.head == site.id && turn.anchor == Anchor::Root && !turn.is_running && !site.analysis.sets(site.turn).is_empty()
+        turn.head == site.id
+            && turn.anchor == Anchor::Root
+            && !turn.is_running
+            && !site.analysis.sets(site.turn).is_empty()
     }),
     describe: |site| format!("The turn that begins with {site} calls tools, and has no agent span."),
     ..Rule::NOTE

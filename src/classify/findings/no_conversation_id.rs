@@ -22,6 +22,7 @@ agent_span.set_attribute(\"gen_ai.conversation.id\", conversation_id)",
 #[inline]
 pub(super) fn lacks(site: Site<'_>, turn_lacks: bool, span_lacks: impl Fn() -> bool) -> bool {
     let turn = site.outline();
-    let is_found = turn_lacks && turn.head == site.id || site.kind == Kind::Agent && site.shape.is(Flags::STRICT) && span_lacks();
+    let is_found =
+        turn_lacks && turn.head == site.id || site.kind == Kind::Agent && site.shape.is(Flags::STRICT) && span_lacks();
     is_found && turn.anchor != Anchor::Nothing && !turn.is_running
 }

@@ -30,7 +30,8 @@ fn is_claimed_twice(joint: Joint<'_>) -> bool {
 
 /// `None` if the later turn does not start first.
 pub(super) fn runs_backwards_on_one_clock(joint: Joint<'_>) -> Option<bool> {
-    let (before, after) = joint.on(Chain::Ordinals).filter(|(before, after)| (1..before.turn.start).contains(&after.turn.start))?;
+    let (before, after) =
+        joint.on(Chain::Ordinals).filter(|(before, after)| (1..before.turn.start).contains(&after.turn.start))?;
     let [first, second] = [before, after].map(|end| end.with_site(|site| site.shape.emitter.clock));
     Some(first == second)
 }

@@ -32,7 +32,9 @@ fn loss(site: Site<'_>) -> Option<Loss> {
 
 #[inline]
 fn strays_from_agent(site: Site<'_>) -> bool {
-    site.kind == Kind::Tool && site.shape.is(Flags::STRICT) && site.above().is_none_or(|above| above.kind != Kind::Agent)
+    site.kind == Kind::Tool
+        && site.shape.is(Flags::STRICT)
+        && site.above().is_none_or(|above| above.kind != Kind::Agent)
 }
 
 fn grade(site: Site<'_>) -> (Severity, Effect) {

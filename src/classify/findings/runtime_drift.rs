@@ -21,6 +21,7 @@ log     2 turns, 2 tool calls",
 
 pub(super) fn describe(log: &Reconciliation) -> String {
     let drifting = log.rows().filter(|(.., drifts)| *drifts);
-    let parts = drifting.map(|(name, spans, log, _)| format!("{name} {} against {}", count(spans), count(log.unwrap_or(0))));
+    let parts =
+        drifting.map(|(name, spans, log, _)| format!("{name} {} against {}", count(spans), count(log.unwrap_or(0))));
     format!("The spans differ from the runtime's log: {}.", parts.collect::<Vec<_>>().join(", "))
 }

@@ -15,7 +15,9 @@ step 1   gen_ai.operation.name=agent_step",
         true => shape.operation.is_some() && cross_family::strict_keys(shape).is_none(),
         false => shape.is(Flags::UNKNOWN_OPERATION),
     }),
-    describe: |site| format!("{site} declares the operation `{}`.", site.shape.operation.map_or("", |name| name.as_str())),
+    describe: |site| {
+        format!("{site} declares the operation `{}`.", site.shape.operation.map_or("", |name| name.as_str()))
+    },
     offends: |_, key| key == OPERATION,
     ..Rule::NOTE
 };

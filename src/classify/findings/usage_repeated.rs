@@ -15,8 +15,16 @@ invoke_agent planner   gen_ai.usage.input_tokens=250
 └ chat gpt-4o          gen_ai.usage.input_tokens=150",
     span: Some(|site| site.bucket.is_some_and(Bucket::is_repeated) && !site.is_quarantined),
     describe: |site| {
-        let source = if site.bucket == Some(Bucket::RollUp) { "the spans below it" } else { "another record of the same request" };
-        format!("{site} repeats {} input and {} output tokens of {source}.", count(site.usage.input.into()), count(site.usage.output.into()))
+        let source = if site.bucket == Some(Bucket::RollUp) {
+            "the spans below it"
+        } else {
+            "another record of the same request"
+        };
+        format!(
+            "{site} repeats {} input and {} output tokens of {source}.",
+            count(site.usage.input.into()),
+            count(site.usage.output.into())
+        )
     },
     offends: |_, key| key.starts_with("gen_ai.usage."),
     ..Rule::NOTE

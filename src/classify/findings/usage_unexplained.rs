@@ -27,7 +27,8 @@ invoke_agent planner   gen_ai.usage.input_tokens=900
 fn is_running_total(joint: Joint<'_>) -> bool {
     let earlier = joint.before.map(|before| before.with_site(|site| site.usage.tokens()));
     joint.after.with_site(|site| {
-        let adds_up = |new: [u64; 2]| earlier.is_some_and(|old| site.usage.tokens() == [old[0] + new[0], old[1] + new[1]]);
+        let adds_up =
+            |new: [u64; 2]| earlier.is_some_and(|old| site.usage.tokens() == [old[0] + new[0], old[1] + new[1]]);
         site.shape.is(Flags::RUNNING_TOTAL) || adds_up(site.tokens_below()) || adds_up(site.tokens_outside_tools())
     })
 }

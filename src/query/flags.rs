@@ -1,0 +1,74 @@
+//! Finds the next span worth a look: a finding, a sibling set, a failure or a search hit.
+
+use std::sync::Arc;
+
+use crate::classify::findings::Mark;
+use crate::classify::{Conversation, NodeId, Site, Tally, Turn};
+use crate::engine::Snapshot;
+
+/// A span, in its turn and conversation.
+#[derive(Clone, Debug)]
+pub struct Spot {
+    pub conversation: Arc<Conversation>,
+    pub turn: Arc<Turn>,
+    pub node: NodeId,
+}
+
+impl Spot {
+    pub fn with_site<T>(&self, read: impl FnOnce(Site<'_>) -> T) -> T {
+        read(self.turn.analysis().site(self.node))
+    }
+}
+
+/// The spans of a turn that pass a test.
+pub fn nodes_where(turn: &Turn, is_wanted: impl Fn(Site<'_>) -> bool) -> Vec<NodeId> {
+    turn.analysis().members(turn.index).filter(|site| is_wanted(*site)).map(|site| site.id).collect()
+}
+
+/// For one conversation, a way to list the spans of each turn that have a wanted finding.
+pub fn flagged<'w>(
+    conversation: &Conversation,
+    is_wanted: &'w dyn Fn(Mark) -> bool,
+) -> impl Fn(&Arc<Turn>) -> Vec<NodeId> + use<'w> {
+    let own: u32 = conversation.turns.iter().map(|turn| turn.tally().count(is_wanted)).sum();
+    let mut between =
+        if own < conversation.tally.count(is_wanted) { conversation.joint_findings() } else { Vec::new() };
+    between.retain(|finding| is_wanted(finding.mark));
+    let between: Vec<_> = between.into_iter().filter_map(|finding| finding.place).collect();
+    move |turn| {
+        let mut nodes = if turn.tally().count(is_wanted) > 0 {
+            nodes_where(turn, |site| site.marks().any(is_wanted))
+        } else {
+            Vec::new()
+        };
+        let later = &between[between.partition_point(|(other, _)| other < turn)..];
+        nodes.extend(later.iter().take_while(|(other, _)| other == turn).map(|(_, node)| *node));
+        nodes
+    }
+}
+
+/// The failure that ended last, of those that nothing made good; failing those, of any.
+pub fn latest_failure(snapshot: &Snapshot) -> Option<Spot> {
+    let is_real = snapshot.tally.unrecovered > 0;
+    let count = |tally: &Tally| if is_real { tally.unrecovered } else { tally.failures };
+    let mut best: Option<(_, Spot)> = None;
+    for conversation in snapshot.newest_first().filter(|conversation| count(&conversation.tally) > 0) {
+        if best.as_ref().is_some_and(|(end, _)| conversation.end() <= *end) {
+            break;
+        }
+        let resumed = conversation.continuations().next;
+        let found = conversation.turns.iter().rev().filter(|turn| count(&turn.tally()) > 0).find_map(|turn| {
+            let goes_on =
+                |site: Site<'_>| site.tool_call().is_some_and(|call| resumed.contains_key(&(turn.key(), call.node)));
+            let analysis = turn.analysis();
+            let failures = analysis
+                .members(turn.index)
+                .filter(|site| site.is_failure() && !(is_real && (site.is_recovered() || goes_on(*site))));
+            // An agent fails because something below it did, and that is the one to see.
+            let cause = failures.max_by_key(|site| (site.call.is_some() || site.is_request, site.end, site.id))?;
+            Some((cause.end, Spot { conversation: conversation.clone(), turn: turn.clone(), node: cause.id }))
+        });
+        best = best.into_iter().chain(found).max_by_key(|(end, _)| *end);
+    }
+    best.map(|(_, spot)| spot)
+}
