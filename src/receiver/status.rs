@@ -1,0 +1,64 @@
+//! What the receiver has done so far, for a screen to poll.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use super::{Batch, Signal};
+use crate::base::text::safe_line;
+
+#[derive(Debug, Default)]
+pub struct Status {
+    requests: AtomicU64,
+    spans: AtomicU64,
+    log_records: AtomicU64,
+    rejected: AtomicU64,
+    last_rejection: Mutex<Option<String>>,
+    write_error: Mutex<Option<String>>,
+}
+
+impl Status {
+    /// Accepted requests, empty ones and metrics included.
+    pub fn requests(&self) -> u64 {
+        self.requests.load(Relaxed)
+    }
+
+    pub fn spans(&self) -> u64 {
+        self.spans.load(Relaxed)
+    }
+
+    pub fn log_records(&self) -> u64 {
+        self.log_records.load(Relaxed)
+    }
+
+    /// Requests that were answered with an error, whether or not the client may retry.
+    pub fn rejected(&self) -> u64 {
+        self.rejected.load(Relaxed)
+    }
+
+    /// One line that is safe to print.
+    pub fn last_rejection(&self) -> Option<String> {
+        self.last_rejection.lock().clone()
+    }
+
+    /// Why the latest write failed, until one succeeds.
+    pub fn write_error(&self) -> Option<String> {
+        self.write_error.lock().clone()
+    }
+
+    pub(super) fn count_accepted(&self, batch: &Batch) {
+        self.requests.fetch_add(1, Relaxed);
+        let counter = if batch.signal == Signal::Logs { &self.log_records } else { &self.spans };
+        counter.fetch_add(batch.items as u64, Relaxed);
+    }
+
+    pub(super) fn count_rejected(&self, reason: &str) {
+        *self.last_rejection.lock() = Some(safe_line(reason).into_owned());
+        self.rejected.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn set_write_error(&self, error: Option<&str>) {
+        *self.write_error.lock() = error.map(|error| safe_line(error).into_owned());
+    }
+}
