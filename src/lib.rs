@@ -1,9 +1,62 @@
+//! True figures from OpenTelemetry GenAI spans: conversations, turns, calls, tokens and findings.
+//!
+//! [`load`] reads files to their end, and [`Engine`] follows them. Both give a [`Snapshot`].
+//!
+//! ```
+//! let snapshot = tracetail::load(&tracetail::Options::new(["assets/demo.jsonl"]), |_| {})?;
+//! for conversation in snapshot.oldest_first() {
+//!     let tally = &conversation.tally;
+//!     println!("{}: {}, {} turns", conversation.key, conversation.mode().name(), tally.turns);
+//!     assert!(tally.input_tokens <= tally.naive_input_tokens);
+//! }
+//! # anyhow::Ok(())
+//! ```
+//!
+//! What is exported here is the stable API. The modules are public for the binary and the tests, and may
+//! change in any release. Each imports only from those that are listed before it.
+
+#[doc(hidden)]
 pub mod base;
-pub mod classify;
-pub mod dialect;
-pub mod engine;
-pub mod format;
-pub mod model;
-pub mod query;
-pub mod receiver;
+
+#[doc(hidden)]
 pub mod source;
+
+#[doc(hidden)]
+pub mod format;
+
+#[doc(hidden)]
+pub mod receiver;
+
+#[doc(hidden)]
+pub mod dialect;
+
+#[doc(hidden)]
+pub mod model;
+
+#[doc(hidden)]
+pub mod classify;
+
+#[doc(hidden)]
+pub mod engine;
+
+#[doc(hidden)]
+pub mod query;
+
+#[doc(hidden)]
+pub mod view;
+
+#[doc(hidden)]
+pub mod report;
+
+#[doc(hidden)]
+pub mod tui;
+
+#[doc(hidden)]
+pub mod cli;
+
+#[doc(inline)]
+pub use classify::findings::{Finding, Severity};
+#[doc(inline)]
+pub use classify::{Conversation, ConversationKey, Mode, Tally, Turn};
+#[doc(inline)]
+pub use engine::{Engine, Options, Snapshot, load};

@@ -24,6 +24,10 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub fn name(self) -> &'static str {
+        ["succeeded", "unfinished", "paused", "failed"][self as usize]
+    }
+
     pub(super) fn of(trace: &Trace, node: &Node) -> Self {
         match node.shape {
             shape if shape.is(Flags::FAILED) => Self::Failed,

@@ -8,7 +8,7 @@ use imbl::OrdSet;
 
 use super::findings::{self, Finding, Mark};
 use super::joints::{self, End, Joint};
-use super::{Index, NodeId, Reconciliation, Tally, Turn, TurnKey};
+use super::{Index, NodeId, Outcome, Reconciliation, Tally, Turn, TurnKey};
 use crate::base::Nanos;
 use crate::base::intern::Name;
 use crate::format::{SpanId, TraceId};
@@ -83,6 +83,18 @@ pub struct Continuations {
     /// For a call's first span, that of the part that goes on from it.
     pub next: HashMap<(TurnKey, NodeId), (Arc<Turn>, NodeId)>,
     pub resumed: foldhash::HashSet<(TurnKey, NodeId)>,
+}
+
+impl Continuations {
+    /// How many attempts a call has in all turns, and how the last ended.
+    pub fn whole(&self, turn: &Arc<Turn>, node: NodeId) -> (usize, Outcome) {
+        let parts = std::iter::successors(Some((turn, node)), |(turn, node)| self.next.get(&(turn.key(), *node)).map(|(turn, node)| (turn, *node)));
+        parts.fold((0, Outcome::Succeeded), |(count, outcome), (turn, node)| {
+            let analysis = turn.analysis();
+            let attempts = analysis.site(node).tool_call().map_or(&[][..], |call| analysis.attempts(call));
+            (count + attempts.len(), attempts.last().map_or(outcome, |last| last.outcome))
+        })
+    }
 }
 
 impl Conversation {
@@ -171,19 +183,15 @@ impl Conversation {
         found
     }
 
-    /// The findings with a wanted mark, by turn and span.
-    pub fn findings(&self, is_wanted: impl Fn(Mark) -> bool) -> Vec<Finding> {
-        let mut found = Vec::new();
-        for turn in self.turns.iter().filter(|turn| turn.tally().count(&is_wanted) > 0) {
-            let analysis = turn.analysis();
-            let marks = analysis.marks(turn.index).iter().filter(|(_, mark)| is_wanted(*mark));
-            found.extend(marks.map(|(node, mark)| Finding::at_span(*mark, turn, *node)));
-        }
-        if found.len() < self.tally.count(&is_wanted) as usize {
-            found.extend(self.joint_findings().into_iter().filter(|finding| is_wanted(finding.mark)));
-            found.sort_by(|a, b| a.order().cmp(&b.order()));
-        }
-        found
+    /// Turn by turn, and so with one analysis of each.
+    pub fn findings(&self, is_wanted: impl Fn(Mark) -> bool + Copy) -> impl Iterator<Item = Finding> {
+        let own: u32 = self.turns.iter().map(|turn| turn.tally().count(is_wanted)).sum();
+        let between = if own < self.tally.count(is_wanted) { self.joint_findings() } else { Vec::new() };
+        let flagged = self.turns.iter().filter(move |turn| turn.tally().count(is_wanted) > 0).flat_map(|turn| {
+            let marks = turn.analysis().marks(turn.index).to_vec();
+            marks.into_iter().map(|(node, mark)| Finding::at_span(mark, turn, node))
+        });
+        flagged.chain(between).filter(move |finding| is_wanted(finding.mark))
     }
 
     pub fn continuations(&self) -> Continuations {

@@ -21,7 +21,7 @@ mod turns;
 
 pub use analysis::{Analysis, Site};
 pub use calls::{Attempt, Call, Outcome, SiblingSet};
-pub use conversation::{Change, Conversation, ConversationKey, Mode};
+pub use conversation::{Change, Continuations, Conversation, ConversationKey, Mode};
 pub use joints::{AgentKey, Index};
 pub use ledger::{Ledger, LoggedCall};
 pub use outline::{Loss, Node, NodeId};
@@ -29,6 +29,6 @@ pub use prices::Prices;
 pub use reconcile::{Grace, Reconciliation};
 pub use summary::{Turn, TurnKey};
 pub use tally::Tally;
-pub use timeline::{Entry, Number, Presence};
+pub use timeline::{Entry, Number, Presence, whole_turns};
 pub use tokens::Bucket;
 pub use turns::{Anchor, TurnOutline};

@@ -31,7 +31,7 @@ pub struct Reconciliation {
     /// When a turn's grace ends, and this is to be done again.
     pub expires: Option<Nanos>,
     /// The first spans of calls that the log lacks.
-    pub unlogged_calls: HashSet<(TurnKey, NodeId)>,
+    unlogged_calls: HashSet<(TurnKey, NodeId)>,
     /// The structure by the log; empty if it has only counters.
     pub(super) timeline: Vec<Entry>,
     pub(super) latest: Nanos,
@@ -80,17 +80,18 @@ impl Conversation {
         self.tally.mark(findings::drift(), result.has_drift().into());
         result.timeline = self.logged_timeline(logged, &traced, strays, untraced);
         if self.mode() == Mode::Advisory && !result.timeline.is_empty() {
-            let counted = result
-                .timeline
-                .iter()
-                .filter(|entry| !matches!(entry.presence, Presence::Continued | Presence::Missing(_)));
-            self.tally.turns = counted.count() as u32;
+            self.tally.turns = super::whole_turns(&result.timeline).count() as u32;
             for call in result.timeline.iter().flat_map(|entry| &entry.untraced_calls) {
                 self.tally.tool_calls += 1;
                 self.tally.tool_attempts += call.attempts;
             }
         }
         self.reconciliation = Some(Arc::new(result));
+    }
+
+    /// Whether the log lacks the call that starts at this node.
+    pub fn is_unlogged(&self, turn: &Turn, node: NodeId) -> bool {
+        self.reconciliation.as_ref().is_some_and(|log| log.unlogged_calls.contains(&(turn.key(), node)))
     }
 
     fn compare(

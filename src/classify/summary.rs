@@ -87,6 +87,11 @@ impl Turn {
         (self.trace.id, self.head)
     }
 
+    /// How many spans it has.
+    pub fn size(&self) -> usize {
+        self.tally().spans as usize
+    }
+
     pub fn duration(&self) -> Nanos {
         if self.start == 0 && self.end > 1 << 50 { 0 } else { self.end - self.start }
     }

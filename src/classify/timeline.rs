@@ -14,6 +14,10 @@ pub enum Number {
 }
 
 impl Number {
+    pub fn explicit(self) -> Option<u32> {
+        if let Self::Explicit(ordinal) = self { Some(ordinal) } else { None }
+    }
+
     pub fn value(self) -> u32 {
         let (Self::Explicit(value) | Self::Inferred(value)) = self;
         value
@@ -40,6 +44,17 @@ pub enum Presence {
     Missing(u32),
 }
 
+impl Presence {
+    /// Which side alone has the turn.
+    pub fn only_in(self) -> Option<&'static str> {
+        match self {
+            Self::NotInLog => Some("spans"),
+            Self::NotTraced => Some("log"),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub number: Number,
@@ -53,6 +68,11 @@ impl Entry {
     pub(super) fn new(number: Number, presence: Presence, turn: Option<&Arc<Turn>>) -> Self {
         Self { number, presence, turn: turn.cloned(), untraced_calls: Vec::new() }
     }
+}
+
+/// The turns that count, each as the entries that it is made of.
+pub fn whole_turns(timeline: &[Entry]) -> impl Iterator<Item = &[Entry]> {
+    timeline.chunk_by(|_, next| next.presence == Presence::Continued).filter(|parts| !matches!(parts[0].presence, Presence::Missing(_)))
 }
 
 impl Conversation {

@@ -8,8 +8,7 @@ use crate::base::intern::{Interned, Name, Pool, Pooled};
 use crate::format::Origin;
 
 /// The family of a span's declared operation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     Inference,
     Embeddings,
@@ -29,6 +28,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn name(self) -> &'static str {
+        ["inference", "embeddings", "tool", "agent", "workflow", "auxiliary", "phase", "structure", "undeclared", "missing"][self as usize]
+    }
+
     pub fn is_model(self) -> bool {
         matches!(self, Self::Inference | Self::Embeddings)
     }

@@ -15,6 +15,7 @@ pub use facts::{Emitter, EmitterFacts, Facts, Flags, Kind, Ordinal, Shape, Shape
 pub use keys::{Slot, keys_for, slot_of};
 pub use standard::{CALL_ID, CONVERSATION_ID, OPERATION, TURN_INDEX, USAGE_KEYS};
 pub use usage::Usage;
+pub use vendors::NORMALISED;
 
 use reading::Reading;
 

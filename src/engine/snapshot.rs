@@ -8,7 +8,7 @@ use imbl::OrdSet;
 
 use super::Input;
 use crate::base::Nanos;
-use crate::classify::{Conversation, ConversationKey, Tally};
+use crate::classify::{Conversation, ConversationKey, Tally, Turn};
 use crate::format::TraceId;
 use crate::source::Store;
 
@@ -71,6 +71,12 @@ impl Snapshot {
             (conversation.key == ConversationKey::Other, conversation.start(), conversation.key)
         });
         conversations
+    }
+
+    pub fn turns_by_time(&self) -> Vec<&Arc<Turn>> {
+        let mut turns: Vec<_> = self.newest_first().flat_map(|conversation| &conversation.turns).map(|turn| (turn.start, turn)).collect();
+        turns.sort_unstable();
+        turns.into_iter().map(|(_, turn)| turn).collect()
     }
 
     /// Where a trace's turn went when it last changed its conversation.

@@ -10,9 +10,17 @@ const LINE: usize = 256 << 10;
 
 /// What to write in place of the span's own.
 pub struct Edit<'e, 'a> {
+    pub name: Value<'a>,
     pub attributes: &'e [Attribute<'a>],
     /// Whether an attribute of an event or link may be written. With a filter, the status message is left out too.
     pub filter: Option<fn(&Attribute<'_>) -> bool>,
+}
+
+impl<'e, 'a> Edit<'e, 'a> {
+    /// Keeps all of a span but its attributes.
+    pub fn keeping(span: &RawSpan<'a>, attributes: &'e [Attribute<'a>]) -> Self {
+        Self { name: span.name, attributes, filter: None }
+    }
 }
 
 #[derive(Default)]
@@ -37,7 +45,7 @@ impl OtlpWriter {
             if span.parent.is_set() {
                 write_hex(out, "parentSpanId", &span.parent.bytes());
             }
-            write_text(out, "name", span.name);
+            write_text(out, "name", edit.name);
             write_number(out, "kind", kind_number(span.kind));
             write_quoted(out, "startTimeUnixNano", span.start);
             write_quoted(out, "endTimeUnixNano", span.end);
@@ -109,7 +117,9 @@ fn write_entries<'a>(out: &mut Vec<u8>, name: &str, list: Value<'a>, edit: &Edit
         if name == "links" {
             write_ids(out, entry.trace, entry.id);
         } else {
-            write_text(out, "name", entry.name);
+            // A logging bridge uses the whole message as the name.
+            let is_prose = edit.filter.is_some() && (entry.name.contains(" ") || !entry.name.bytes().is_ascii());
+            write_text(out, "name", if is_prose { Value::literal("event") } else { entry.name });
             write_quoted(out, "timeUnixNano", entry.start);
         }
         write_rest(

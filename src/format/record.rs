@@ -53,6 +53,15 @@ impl Origin {
         Self { resource: decode(&attributes), scope_name, scope_version, encoded, is_otlp: around.is_otlp }
     }
 
+    /// With only some of the resource's attributes, and none of the scope's.
+    pub fn with_only(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        let resource: Attributes = self.resource.clone().into_iter().filter(|(key, _)| is_kept(key)).collect();
+        let scope = serde_json::json!({"name": self.scope_name, "version": self.scope_version});
+        let texts = [serde_json::json!({"attributes": resource}), scope].map(|json| json.to_string());
+        let [resource, scope] = texts.each_ref().map(|text| Value::Json(text.as_bytes()));
+        Self::of(&Surroundings { resource, scope, ..Surroundings::default() }, &Bump::new())
+    }
+
     pub(super) fn surroundings(&self) -> Surroundings<'_> {
         Surroundings { is_otlp: self.is_otlp, ..Surroundings::default() }
     }

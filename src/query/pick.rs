@@ -53,9 +53,9 @@ impl Order {
     }
 
     /// The greatest first. Ties keep their order, and so `Time` changes nothing.
-    pub fn sort(self, conversations: &mut [impl AsRef<Conversation>]) {
+    pub fn sort(self, conversations: &mut [impl std::borrow::Borrow<Arc<Conversation>>]) {
         conversations.sort_by_cached_key(|conversation| {
-            let tally = &conversation.as_ref().tally;
+            let tally = &conversation.borrow().tally;
             Reverse(match self {
                 Self::Time => 0,
                 Self::Cost => tally.nanodollars,

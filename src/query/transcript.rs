@@ -59,6 +59,14 @@ pub fn question(turn: &Turn, store: &Store) -> Option<String> {
     opening(turn, store).last().map(Message::text)
 }
 
+/// The last words of the turn's own agent.
+pub fn answer(turn: &Turn, store: &Store) -> Result<Option<String>, crate::source::Gone> {
+    let analysis = turn.analysis();
+    let requests = analysis.members(turn.index).filter(|site| site.is_request && site.kind == Kind::Inference);
+    let last = requests.max_by_key(|site| site.end).unwrap_or(analysis.site(analysis.turns[turn.index as usize].head));
+    Ok(Content::of(last, store)?.output.last().map(Message::text).filter(|text| !text.is_empty()))
+}
+
 impl Transcript {
     /// A question that got no answer comes again in the next turn's history, so the `previous` turn is asked too.
     pub fn of(turn: &Turn, previous: Option<&Turn>, store: &Store) -> Self {

@@ -104,6 +104,15 @@ impl Store {
         &self.segment(id).label
     }
 
+    /// Whether a path names a file that was read, under that name or another.
+    pub fn has_read(&self, path: &std::path::Path) -> bool {
+        let is_input = |file: Handle| {
+            let is_it = |segment: &Segment| segment.file.as_deref().map_or_else(|| Handle::stdin().is_ok_and(|stdin| stdin == file), |own| *own == file);
+            self.segments.iter().any(|(_, segment)| is_it(segment))
+        };
+        Handle::from_path(path).is_ok_and(is_input)
+    }
+
     pub fn is_pipe(&self, id: SegmentId) -> bool {
         self.segment(id).file.is_none()
     }

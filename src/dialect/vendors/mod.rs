@@ -13,12 +13,15 @@ mod mlflow;
 mod openinference;
 mod openllmetry;
 mod strands;
+mod tracetail;
 mod vercel;
+
+pub use tracetail::NORMALISED;
 
 use super::{Dialect, standard};
 
 /// In order of precedence. The conventions come first, and are all that the strict profile reads.
-pub const DIALECTS: [&Dialect; 15] = [
+pub const DIALECTS: [&Dialect; 16] = [
     &standard::DIALECT,
     &langsmith::DIALECT,
     &openinference::DIALECT,
@@ -34,4 +37,5 @@ pub const DIALECTS: [&Dialect; 15] = [
     &langfuse::DIALECT,
     &mcp::DIALECT,
     &logfire::DIALECT,
+    &tracetail::DIALECT,
 ];

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 pub use parse::FIELDS;
+use rayon::prelude::*;
 use text::Needle;
 
 use super::Detail;
@@ -14,6 +15,7 @@ use crate::base::Nanos;
 use crate::classify::findings::{RuleId, Severity};
 use crate::classify::{Conversation, Mode, Site, Tally};
 use crate::dialect::Kind;
+use crate::engine::Snapshot;
 use crate::source::Store;
 
 /// Which side of a number is wanted.
@@ -78,6 +80,16 @@ impl Filter {
 
     fn has_subject(&self) -> bool {
         self.wanted().any(|test| matches!(test, Test::Subject(..)))
+    }
+
+    /// The part of a snapshot that matches, and how many records could not be read.
+    pub fn apply(&self, snapshot: &Snapshot) -> (Snapshot, u64) {
+        if self.is_empty() {
+            return (snapshot.clone(), 0);
+        }
+        let (all, unread): (Vec<_>, _) = (snapshot.newest_first().collect(), Unread::default());
+        let chosen: Vec<_> = all.into_par_iter().filter(|conversation| self.matches(conversation, &snapshot.store, &unread)).cloned().collect();
+        (snapshot.with_only(chosen), unread.into_inner())
     }
 
     pub fn matches(&self, conversation: &Conversation, store: &Store, unread: &Unread) -> bool {

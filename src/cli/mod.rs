@@ -1,0 +1,36 @@
+//! The command line.
+
+mod args;
+mod commands;
+mod console;
+mod demo;
+mod receive;
+mod settings;
+mod signals;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::base::text::safe_block;
+
+/// `check` found something.
+const FOUND: u8 = 1;
+/// Usage, or unreadable input.
+const FAILED: u8 = 2;
+
+pub fn main() -> ExitCode {
+    match commands::run(args::Cli::parse()) {
+        Ok(status) => status.into(),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            console::say(&format!("error: {}", safe_block(&format!("{error:#}"))));
+            FAILED.into()
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|cause| cause.kind() == ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,94 @@
+//! `listen` and `run`.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::commands::Needs;
+use super::console::{Console, say};
+use super::settings::Settings;
+use super::{FOUND, args, signals};
+use crate::base::text::safe_line;
+use crate::base::units::plural;
+use crate::receiver::child::{NOTHING_ARRIVED, run_child};
+use crate::receiver::{self, Endpoint, Receiver, Status};
+use crate::report::check::Check;
+use crate::report::text;
+use crate::tui::Source;
+
+/// What is going wrong, if anything.
+fn trouble(status: &Status) -> Option<String> {
+    let rejection = || status.last_rejection().map(|cause| format!("{} refused; the last: {cause}", plural(status.rejected(), "request")));
+    status.write_error().or_else(rejection)
+}
+
+fn how_to_open(path: &std::path::Path) -> String {
+    format!("Open it with: tracetail {}", safe_line(&shell_words::quote(&path.to_string_lossy())))
+}
+
+fn output(path: Option<PathBuf>) -> anyhow::Result<PathBuf> {
+    path.map_or_else(receiver::default_output, Ok)
+}
+
+pub fn listen(settings: &Settings, args: args::Listen) -> anyhow::Result<()> {
+    let out = output(args.out)?;
+    let mut addresses = vec![Endpoint { address: args.http, flag: "--http" }];
+    addresses.extend((args.grpc != args.http || args.grpc.port() == 0).then_some(Endpoint { address: args.grpc, flag: "--grpc" }));
+    let needs_token = args.token.is_some();
+    let receiver = Receiver::start(receiver::Options { out: out.clone(), addresses, token: args.token, insecure: args.insecure })?;
+    let (status, bound) = (receiver.status(), receiver.addresses());
+    let (http, grpc) = (bound[0], bound[bound.len() - 1]);
+    let explored = if args.headless || !Console::out(false).is_terminal {
+        let caught = signals::catch()?;
+        say(&format!("Listening for OTLP/HTTP on {http} and OTLP/gRPC on {grpc}, and appending to {}", out.display()));
+        let mut told = None;
+        while caught().is_none() {
+            std::thread::sleep(Duration::from_millis(100));
+            if told != trouble(&status) {
+                told = trouble(&status);
+                told.iter().for_each(|trouble| say(&format!("warning: {trouble}")));
+            }
+        }
+        Ok(())
+    } else {
+        let token = if needs_token { "\n`export OTEL_EXPORTER_OTLP_HEADERS=\"Authorization=Bearer%20TOKEN\"`" } else { "" };
+        let advice = format!(
+            "Point your program here:\n\n`export OTEL_EXPORTER_OTLP_ENDPOINT=http://{http}`\n`export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf`{token}\n\n\
+             or, for gRPC, at `http://{grpc}`.\n\nWhat arrives is appended to {}",
+            out.display()
+        );
+        let watched = status.clone();
+        settings.explore(vec![out.clone()], Some(Source { title: http.to_string(), advice, trouble: Some(Box::new(move || trouble(&watched))) }))
+    };
+    receiver.shutdown();
+    say(&format!("{} received. {}", plural(status.spans(), "span"), how_to_open(&out)));
+    explored
+}
+
+/// The program keeps standard output, so all of ours goes to standard error.
+pub fn run(settings: &Settings, args: args::Run) -> anyhow::Result<u8> {
+    let out = output(args.out)?;
+    let addresses = vec![Endpoint { address: SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), flag: "run" }];
+    let receiver = Receiver::start(receiver::Options { out: out.clone(), addresses, token: None, insecure: false })?;
+    let status = receiver.status();
+    let ended = run_child(&args.command, receiver.addresses()[0], args.content);
+    receiver.shutdown();
+    let own = u8::try_from(ended?).unwrap_or(u8::MAX);
+    trouble(&status).into_iter().for_each(|trouble| say(&format!("warning: {trouble}")));
+    let console = Console::err(settings.ascii);
+    let passes = if status.spans() == 0 {
+        say(NOTHING_ARRIVED);
+        false
+    } else {
+        let snapshot = settings.load(vec![out.clone()], Needs::Prices)?;
+        let check = Check::of(&snapshot, &settings.policy(args.gate));
+        console.print(|page| {
+            page.line([]);
+            text::report(page, &snapshot, &[]);
+            args.check.then(|| check.write(page));
+        })?;
+        say(&how_to_open(&out));
+        check.passes()
+    };
+    Ok(if own == 0 && args.check && !passes { FOUND } else { own })
+}

@@ -1,0 +1,19 @@
+//! Answers as pages of styled lines, which the explorer shows and the commands print alike.
+
+pub mod content;
+pub mod diff;
+pub mod finding;
+pub mod graph;
+pub mod input;
+mod json;
+mod markdown;
+pub mod overview;
+mod page;
+pub mod span;
+pub mod style;
+pub mod summary;
+pub mod tokens;
+pub mod transcript;
+pub mod words;
+
+pub use page::{Page, Spans};
