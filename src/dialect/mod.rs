@@ -2,6 +2,7 @@
 //! and keeps nothing of the span's bytes.
 
 mod content;
+mod declaration;
 mod extract;
 mod facts;
 mod keys;
@@ -10,26 +11,32 @@ mod standard;
 mod usage;
 mod vendors;
 
+pub use declaration::{Declaration, Part, Sign, Translations};
 pub use extract::{Extractor, Vocabulary};
 pub use facts::{Emitter, EmitterFacts, Facts, Flags, Kind, Ordinal, Shape, ShapeFacts};
 pub use keys::{Slot, keys_for, slot_of};
-pub use standard::{CALL_ID, CONVERSATION_ID, OPERATION, TURN_INDEX, USAGE_KEYS};
+pub use reading::SPAN_NAME;
+pub use standard::{CALL_ID, CONVERSATION_ID, OPERATION, OPERATIONS, TURN_INDEX, USAGE_KEYS};
 pub use usage::Usage;
+pub use vendors::DIALECTS;
 
 use reading::Reading;
 
 /// One emitter's vocabulary.
-struct Dialect {
+pub struct Dialect {
     /// Its spellings of the facts. Where a span has several, the earlier dialect and the earlier key win.
     keys: &'static [(Slot, &'static [&'static str])],
     /// Keys, starts of scope names and starts of span names: any one of them calls for `refine`.
-    marker_keys: &'static [&'static str],
-    marker_scopes: &'static [&'static str],
-    marker_names: &'static [&'static str],
+    pub marker_keys: &'static [&'static str],
+    pub marker_scopes: &'static [&'static str],
+    pub marker_names: &'static [&'static str],
+    /// What `refine` does to the kind, in order. The Collector configuration is made from this.
+    pub declarations: &'static [Declaration],
     /// What a table cannot say.
     refine: fn(&mut Reading<'_, '_>),
 }
 
 impl Dialect {
-    const PLAIN: Self = Self { keys: &[], marker_keys: &[], marker_scopes: &[], marker_names: &[], refine: |_| {} };
+    const PLAIN: Self =
+        Self { keys: &[], marker_keys: &[], marker_scopes: &[], marker_names: &[], declarations: &[], refine: |_| {} };
 }

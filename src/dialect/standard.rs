@@ -52,7 +52,7 @@ pub const DIALECT: Dialect = Dialect {
     ..Dialect::PLAIN
 };
 
-const OPERATIONS: [(&str, Kind); 18] = [
+pub const OPERATIONS: [(&str, Kind); 18] = [
     ("chat", Kind::Inference),
     ("execute_tool", Kind::Tool),
     ("invoke_agent", Kind::Agent),

@@ -1,10 +1,13 @@
 //! Claude Code's traces, which declare their kind by span name and use bare keys.
 
+use crate::dialect::declaration::{Declaration, Part, Sign, Translations};
 use crate::dialect::reading::SPAN_NAME;
 use crate::dialect::{Dialect, Flags, Kind, Reading, Slot};
 use crate::format::Value;
 
 const PREFIX: &str = "claude_code.";
+const PHASE_PREFIX: &str = "claude_code.tool.";
+const KINDS: Translations = &[("interaction", "invoke_agent"), ("llm_request", "chat"), ("tool", "execute_tool")];
 
 pub const DIALECT: Dialect = Dialect {
     keys: &[
@@ -13,18 +16,18 @@ pub const DIALECT: Dialect = Dialect {
         (Slot::Arguments, &["tool_input"]),
     ],
     marker_names: &[PREFIX],
+    declarations: &[
+        Declaration::Translated(SPAN_NAME, Part::After(PREFIX), KINDS),
+        Declaration::Fixed { over: &[], signs: &[&[Sign::StartsWith(SPAN_NAME, PHASE_PREFIX)]], kind: Kind::Phase },
+    ],
     refine,
     ..Dialect::PLAIN
 };
 
 fn refine(reading: &mut Reading<'_, '_>) {
     let name = &reading.span.name.bytes()[PREFIX.len()..];
-    reading.translate_value(
-        SPAN_NAME,
-        Value::String(name),
-        &[("interaction", "invoke_agent"), ("llm_request", "chat"), ("tool", "execute_tool")],
-    );
-    if name.starts_with(b"tool.") {
+    reading.translate_value(SPAN_NAME, Value::String(name), KINDS);
+    if reading.span.name.bytes().starts_with(PHASE_PREFIX.as_bytes()) {
         reading.kind = Kind::Phase;
     }
     reading.fill_from(&[

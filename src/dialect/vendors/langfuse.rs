@@ -1,10 +1,18 @@
 //! Langfuse's SDK, and its exported observations.
 
+use crate::dialect::declaration::{Declaration, Part, Translations};
 use crate::dialect::{Dialect, Flags, Kind, Reading, Slot};
 use crate::format::Value;
 
 const KIND: &str = "langfuse.observation.type";
 const USAGE: &str = "langfuse.observation.usage_details";
+const KINDS: Translations = &[
+    ("generation", "chat"),
+    ("embedding", "embeddings"),
+    ("tool", "execute_tool"),
+    ("agent", "invoke_agent"),
+    ("retriever", "retrieval"),
+];
 
 pub const DIALECT: Dialect = Dialect {
     keys: &[
@@ -14,19 +22,13 @@ pub const DIALECT: Dialect = Dialect {
         (Slot::Reply, &["langfuse.observation.output"]),
     ],
     marker_keys: &[KIND, USAGE],
+    declarations: &[Declaration::Translated(KIND, Part::Whole, KINDS)],
     refine,
     ..Dialect::PLAIN
 };
 
 fn refine(reading: &mut Reading<'_, '_>) {
-    let kinds = [
-        ("generation", "chat"),
-        ("embedding", "embeddings"),
-        ("tool", "execute_tool"),
-        ("agent", "invoke_agent"),
-        ("retriever", "retrieval"),
-    ];
-    reading.translate(KIND, &kinds);
+    reading.translate(KIND, KINDS);
     if reading.translated_from == Some(KIND) {
         reading.name_subject(reading.span.name);
     }

@@ -1,9 +1,12 @@
 //! LangSmith's OpenTelemetry export.
 
+use crate::dialect::declaration::{Declaration, Part, Translations};
 use crate::dialect::{Dialect, Kind, Reading, Slot};
 use crate::format::Value;
 
 const KIND: &str = "langsmith.span.kind";
+const KINDS: Translations =
+    &[("llm", "chat"), ("tool", "execute_tool"), ("embedding", "embeddings"), ("retriever", "retrieval")];
 
 pub const DIALECT: Dialect = Dialect {
     // Not `langsmith.trace.session_id`, which is the project.
@@ -12,6 +15,10 @@ pub const DIALECT: Dialect = Dialect {
         &["langsmith.metadata.thread_id", "langsmith.metadata.session_id", "langsmith.metadata.conversation_id"],
     )],
     marker_keys: &[KIND],
+    declarations: &[
+        Declaration::Fixed { over: &[], signs: &[], kind: Kind::Undeclared },
+        Declaration::Translated(KIND, Part::Whole, KINDS),
+    ],
     refine,
     ..Dialect::PLAIN
 };
@@ -19,10 +26,7 @@ pub const DIALECT: Dialect = Dialect {
 fn refine(reading: &mut Reading<'_, '_>) {
     // Its standard operation calls a retriever `embeddings` and a prompt template `chat`, so its own key decides.
     reading.kind = Kind::Undeclared;
-    reading.translate(
-        KIND,
-        &[("llm", "chat"), ("tool", "execute_tool"), ("embedding", "embeddings"), ("retriever", "retrieval")],
-    );
+    reading.translate(KIND, KINDS);
     reading.name_subject(reading.span.attribute("langsmith.trace.name").or(reading.span.name));
     let details = reading.span.attribute("gen_ai.usage.input_token_details");
     reading.fill(Slot::CacheRead, python_member(details, "'cache_read':"));

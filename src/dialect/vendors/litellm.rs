@@ -1,13 +1,23 @@
 //! LiteLLM's callback, which names a request by the Python function that made it.
 
+use crate::dialect::declaration::{Declaration, Part, Sign};
 use crate::dialect::reading::{SPAN_NAME, STRUCTURE};
-use crate::dialect::{Dialect, Flags, OPERATION, Reading};
+use crate::dialect::{Dialect, Flags, Kind, OPERATION, Reading};
 
 const REQUEST_TYPE: &str = "llm.request.type";
 const MIRROR: &str = "raw_gen_ai_request";
 
-pub const DIALECT: Dialect =
-    Dialect { marker_scopes: &["litellm"], marker_names: &["litellm_request", MIRROR], refine, ..Dialect::PLAIN };
+pub const DIALECT: Dialect = Dialect {
+    marker_scopes: &["litellm"],
+    marker_names: &["litellm_request", MIRROR],
+    declarations: &[
+        Declaration::Translated(OPERATION, Part::Whole, &CALL_TYPES),
+        Declaration::Translated(REQUEST_TYPE, Part::Whole, &CALL_TYPES),
+        Declaration::Fixed { over: &[], signs: &[&[Sign::Is(SPAN_NAME, MIRROR)]], kind: Kind::Structure },
+    ],
+    refine,
+    ..Dialect::PLAIN
+};
 
 const CALL_TYPES: [(&str, &str); 10] = [
     ("completion", "chat"),

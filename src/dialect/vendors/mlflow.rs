@@ -1,9 +1,19 @@
 //! MLflow Tracing, whose values are all JSON text, quotes included.
 
+use crate::dialect::declaration::{Declaration, Part, Translations};
 use crate::dialect::{Dialect, Reading, Slot};
 use crate::format::Value;
 
 const KIND: &str = "mlflow.spanType";
+const KINDS: Translations = &[
+    ("CHAT_MODEL", "chat"),
+    ("LLM", "chat"),
+    ("EMBEDDING", "embeddings"),
+    ("TOOL", "execute_tool"),
+    ("AGENT", "invoke_agent"),
+    ("RETRIEVER", "retrieval"),
+    ("WORKFLOW", "invoke_workflow"),
+];
 
 pub const DIALECT: Dialect = Dialect {
     keys: &[
@@ -15,21 +25,13 @@ pub const DIALECT: Dialect = Dialect {
         (Slot::Definitions, &["mlflow.chat.tools"]),
     ],
     marker_keys: &[KIND],
+    declarations: &[Declaration::Translated(KIND, Part::Unquoted, KINDS)],
     refine,
     ..Dialect::PLAIN
 };
 
 fn refine(reading: &mut Reading<'_, '_>) {
-    let kinds = [
-        ("CHAT_MODEL", "chat"),
-        ("LLM", "chat"),
-        ("EMBEDDING", "embeddings"),
-        ("TOOL", "execute_tool"),
-        ("AGENT", "invoke_agent"),
-        ("RETRIEVER", "retrieval"),
-        ("WORKFLOW", "invoke_workflow"),
-    ];
-    reading.translate_value(KIND, unquoted(reading.span.attribute(KIND)), &kinds);
+    reading.translate_value(KIND, unquoted(reading.span.attribute(KIND)), KINDS);
     reading.name_subject(reading.span.name);
     for slot in [Slot::Session, Slot::Model, Slot::Provider] {
         reading.set(slot, unquoted(reading.get(slot)));

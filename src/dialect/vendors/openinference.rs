@@ -1,9 +1,21 @@
 //! OpenInference, as Arize Phoenix's instrumentations write it.
 
+use crate::dialect::declaration::{Declaration, Part, Sign, Translations};
 use crate::dialect::reading::STRUCTURE;
 use crate::dialect::{Dialect, Kind, Reading, Slot};
 
 const KIND: &str = "openinference.span.kind";
+const AGENT: &str = "AGENT";
+const LANGCHAIN: &str = "langchain";
+const METADATA: &str = "metadata";
+const NODE: &str = "langgraph_node";
+const KINDS: Translations = &[
+    ("LLM", "chat"),
+    ("EMBEDDING", "embeddings"),
+    ("TOOL", "execute_tool"),
+    (AGENT, "invoke_agent"),
+    ("RETRIEVER", "retrieval"),
+];
 
 pub const DIALECT: Dialect = Dialect {
     keys: &[
@@ -24,27 +36,31 @@ pub const DIALECT: Dialect = Dialect {
         (Slot::Definitions, &["llm.tools"]),
     ],
     marker_keys: &[KIND],
+    declarations: &[
+        Declaration::Fixed {
+            over: Declaration::OPEN,
+            signs: &[
+                &[Sign::Is(KIND, AGENT)],
+                &[Sign::ScopeHas(LANGCHAIN), Sign::HasMember(METADATA, NODE)],
+                &[Sign::HasFact(Slot::Tool)],
+            ],
+            kind: Kind::Tool,
+        },
+        Declaration::Translated(KIND, Part::Whole, KINDS),
+    ],
     refine,
     ..Dialect::PLAIN
 };
 
 fn refine(reading: &mut Reading<'_, '_>) {
-    let kinds = [
-        ("LLM", "chat"),
-        ("EMBEDDING", "embeddings"),
-        ("TOOL", "execute_tool"),
-        ("AGENT", "invoke_agent"),
-        ("RETRIEVER", "retrieval"),
-    ];
-    reading.translate(KIND, &kinds);
+    reading.translate(KIND, KINDS);
     if matches!(reading.kind, Kind::Agent | Kind::Tool) && reading.translated_from == Some(KIND) {
-        let metadata = reading.object("metadata");
+        let metadata = reading.object(METADATA);
         // The LangChain instrumentation labels as AGENT any run with "agent" in its name: tools and graph nodes too.
-        if reading.kind == Kind::Agent && (reading.scope_has("langchain") || metadata.get(&["langgraph_node"]).is_set())
-        {
+        if reading.kind == Kind::Agent && (reading.scope_has(LANGCHAIN) || metadata.get(&[NODE]).is_set()) {
             if reading.get(Slot::Tool).is_set() {
                 reading.declare(KIND, "execute_tool");
-            } else if metadata.get(&["langgraph_node"]) == reading.span.name {
+            } else if metadata.get(&[NODE]) == reading.span.name {
                 reading.declare(KIND, STRUCTURE);
             }
         }

@@ -1,11 +1,14 @@
 //! OpenLLMetry, by Traceloop.
 
+use crate::dialect::declaration::{Declaration, Part, Translations};
 use crate::dialect::{Dialect, Kind, Reading, Slot};
 use crate::format::Value;
 
 const KIND: &str = "traceloop.span.kind";
 const REQUEST_TYPE: &str = "llm.request.type";
 const CALL_ID: &str = "traceloop.association.properties.lc_tool_call_id";
+const REQUEST_TYPES: Translations = &[("chat", "chat"), ("completion", "text_completion"), ("embedding", "embeddings")];
+const KINDS: Translations = &[("workflow", "invoke_workflow"), ("agent", "invoke_agent"), ("tool", "execute_tool")];
 
 pub const DIALECT: Dialect = Dialect {
     keys: &[
@@ -21,15 +24,18 @@ pub const DIALECT: Dialect = Dialect {
     ],
     marker_keys: &[KIND, REQUEST_TYPE, CALL_ID],
     marker_scopes: &["opentelemetry.instrumentation.bedrock"],
+    declarations: &[
+        Declaration::Translated(REQUEST_TYPE, Part::Whole, REQUEST_TYPES),
+        Declaration::Translated(KIND, Part::Whole, KINDS),
+    ],
     refine,
     ..Dialect::PLAIN
 };
 
 fn refine(reading: &mut Reading<'_, '_>) {
     let span = reading.span;
-    reading
-        .translate(REQUEST_TYPE, &[("chat", "chat"), ("completion", "text_completion"), ("embedding", "embeddings")]);
-    reading.translate(KIND, &[("workflow", "invoke_workflow"), ("agent", "invoke_agent"), ("tool", "execute_tool")]);
+    reading.translate(REQUEST_TYPE, REQUEST_TYPES);
+    reading.translate(KIND, KINDS);
     reading.name_subject(span.attribute("traceloop.entity.name"));
     reading.inherit_call_id(span.attribute(CALL_ID));
     // A LangGraph run gives its run id as the agent's, which would make every turn a new agent.

@@ -1,9 +1,20 @@
 //! The Vercel AI SDK's own `ai.*` telemetry, of versions 4 to 6.
 
+use crate::dialect::declaration::{Declaration, Part, Translations};
 use crate::dialect::{Dialect, Kind, Reading, Slot};
 use crate::format::Value;
 
 const KIND: &str = "ai.operationId";
+const KINDS: Translations = &[
+    ("generateText", "invoke_agent"),
+    ("streamText", "invoke_agent"),
+    ("generateObject", "invoke_agent"),
+    ("streamObject", "invoke_agent"),
+    ("doGenerate", "chat"),
+    ("doStream", "chat"),
+    ("doEmbed", "embeddings"),
+    ("toolCall", "execute_tool"),
+];
 
 pub const DIALECT: Dialect = Dialect {
     keys: &[
@@ -32,6 +43,7 @@ pub const DIALECT: Dialect = Dialect {
         (Slot::Result, &["ai.toolCall.result", "ai.toolCall.output"]),
     ],
     marker_keys: &[KIND],
+    declarations: &[Declaration::Translated(KIND, Part::AfterLastDot, KINDS)],
     refine,
     ..Dialect::PLAIN
 };
@@ -39,17 +51,7 @@ pub const DIALECT: Dialect = Dialect {
 fn refine(reading: &mut Reading<'_, '_>) {
     let span = reading.span;
     let last_word = span.attribute(KIND).bytes().rsplit(|byte| *byte == b'.').next().unwrap_or_default();
-    let kinds = [
-        ("generateText", "invoke_agent"),
-        ("streamText", "invoke_agent"),
-        ("generateObject", "invoke_agent"),
-        ("streamObject", "invoke_agent"),
-        ("doGenerate", "chat"),
-        ("doStream", "chat"),
-        ("doEmbed", "embeddings"),
-        ("toolCall", "execute_tool"),
-    ];
-    reading.translate_value(KIND, Value::String(last_word), &kinds);
+    reading.translate_value(KIND, Value::String(last_word), KINDS);
     // Version 5 passes each provider's counts through; version 6, which has the detail keys, corrects them.
     let is_corrected =
         span.attributes.iter().any(|attribute| memchr::memmem::find(attribute.key, b"TokenDetails.").is_some());
