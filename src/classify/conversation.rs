@@ -88,7 +88,9 @@ pub struct Continuations {
 impl Continuations {
     /// How many attempts a call has in all turns, and how the last ended.
     pub fn whole(&self, turn: &Arc<Turn>, node: NodeId) -> (usize, Outcome) {
-        let parts = std::iter::successors(Some((turn, node)), |(turn, node)| self.next.get(&(turn.key(), *node)).map(|(turn, node)| (turn, *node)));
+        let parts = std::iter::successors(Some((turn, node)), |(turn, node)| {
+            self.next.get(&(turn.key(), *node)).map(|(turn, node)| (turn, *node))
+        });
         parts.fold((0, Outcome::Succeeded), |(count, outcome), (turn, node)| {
             let analysis = turn.analysis();
             let attempts = analysis.site(node).tool_call().map_or(&[][..], |call| analysis.attempts(call));

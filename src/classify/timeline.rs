@@ -72,7 +72,9 @@ impl Entry {
 
 /// The turns that count, each as the entries that it is made of.
 pub fn whole_turns(timeline: &[Entry]) -> impl Iterator<Item = &[Entry]> {
-    timeline.chunk_by(|_, next| next.presence == Presence::Continued).filter(|parts| !matches!(parts[0].presence, Presence::Missing(_)))
+    timeline
+        .chunk_by(|_, next| next.presence == Presence::Continued)
+        .filter(|parts| !matches!(parts[0].presence, Presence::Missing(_)))
 }
 
 impl Conversation {

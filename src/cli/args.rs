@@ -115,10 +115,14 @@ pub enum Command {
     #[command(after_help = "Example:\n  tracetail report spans.jsonl --json --totals | jq .totals.input_tokens")]
     Report(Report),
     /// Print the findings with their fixes, and fail on errors
-    #[command(after_help = "Example:\n  tracetail check traces/ --fail-on warning --ignore ordinal-gap --junit check.xml")]
+    #[command(
+        after_help = "Example:\n  tracetail check traces/ --fail-on warning --ignore ordinal-gap --junit check.xml"
+    )]
     Check(Check),
     /// Print one conversation as a transcript, or save it as Markdown or OTLP
-    #[command(after_help = "Examples:\n  tracetail show trip-4812 spans.jsonl\n  tracetail show latest spans.jsonl --turn 3 --out bug.jsonl --no-content")]
+    #[command(
+        after_help = "Examples:\n  tracetail show trip-4812 spans.jsonl\n  tracetail show latest spans.jsonl --turn 3 --out bug.jsonl --no-content"
+    )]
     Show(Show),
     /// Write accepted and quarantined spans to two OTLP/JSON-lines files
     #[command(after_help = "Example:\n  tracetail split spans.jsonl --accepted clean.jsonl --dead-letter dead.jsonl")]
@@ -129,7 +133,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  tracetail export spans.jsonl --table turns --out turns.parquet")]
     Export(Export),
     /// Compare two runs, or two conversations
-    #[command(after_help = "Examples:\n  tracetail diff before.jsonl after.jsonl\n  tracetail diff support-76 support-77 spans.jsonl")]
+    #[command(
+        after_help = "Examples:\n  tracetail diff before.jsonl after.jsonl\n  tracetail diff support-76 support-77 spans.jsonl"
+    )]
     Diff(Diff),
     /// Explain a finding: its meaning, an example and the fix
     Explain {
@@ -302,9 +308,16 @@ fn parse_address(text: &str) -> Result<SocketAddr, String> {
 
 /// A time with no offset is local.
 fn parse_since(text: &str) -> Result<Nanos, String> {
-    let local = || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(jiff::tz::TimeZone::system()).ok().map(|time| time.timestamp());
+    let local = || {
+        text.parse::<jiff::civil::DateTime>()
+            .ok()?
+            .to_zoned_datetime(jiff::tz::TimeZone::system())
+            .ok()
+            .map(|time| time.timestamp())
+    };
     match text.parse::<jiff::Timestamp>().ok().or_else(local) {
         Some(time) => Ok(time.as_nanosecond().try_into().unwrap_or(0)),
-        None => Ok(crate::base::now().saturating_sub(parse_duration(text).map_err(|error| error + ", nor a time such as 2027-01-04T09:30")?)),
+        None => Ok(crate::base::now()
+            .saturating_sub(parse_duration(text).map_err(|error| error + ", nor a time such as 2027-01-04T09:30")?)),
     }
 }

@@ -63,7 +63,10 @@ pub fn run(cli: Cli) -> anyhow::Result<u8> {
 fn explain(page: &mut Page, code: Option<RuleId>) {
     match code {
         Some(rule) => view::finding::explain(page, &rule),
-        None => page.table(&["", "", ""], RuleId::all().map(|rule| vec![plain(rule.code), faint(rule.severity.name()), plain(rule.what)])),
+        None => page.table(
+            &["", "", ""],
+            RuleId::all().map(|rule| vec![plain(rule.code), faint(rule.severity.name()), plain(rule.what)]),
+        ),
     }
 }
 
@@ -79,7 +82,9 @@ impl Settings {
             Some(Command::Split(args)) => self.split(args)?,
             Some(Command::Export(args)) => self.export(args)?,
             Some(Command::Diff(args)) => self.diff(args)?,
-            Some(Command::CollectorConfig) => std::io::stdout().write_all(collector::config(&self.options.vocabulary).as_bytes())?,
+            Some(Command::CollectorConfig) => {
+                std::io::stdout().write_all(collector::config(&self.options.vocabulary).as_bytes())?
+            }
             _ => {
                 ensure!(!paths.is_empty(), "name a file, a folder or - to read, or try `tracetail demo`");
                 self.explore(paths, None)?;
@@ -92,9 +97,15 @@ impl Settings {
     pub fn explore(&self, paths: Vec<PathBuf>, source: Option<crate::tui::Source>) -> anyhow::Result<()> {
         let console = Console::out(self.ascii);
         if !console.is_terminal {
-            return self.report(args::Report { input: args::Paths { paths }, json: false, totals: false, sort: Order::Time });
+            return self.report(args::Report {
+                input: args::Paths { paths },
+                json: false,
+                totals: false,
+                sort: Order::Time,
+            });
         }
-        let is_typed = std::io::IsTerminal::is_terminal(&std::io::stdin()) && paths.iter().any(|path| path.as_os_str() == "-");
+        let is_typed =
+            std::io::IsTerminal::is_terminal(&std::io::stdin()) && paths.iter().any(|path| path.as_os_str() == "-");
         ensure!(!is_typed, "- reads spans from a pipe, as in `python agent.py | tracetail -`");
         let source = source.unwrap_or_else(|| crate::tui::Source::of(&paths));
         crate::tui::run(Options { paths, ..self.options.clone() }, source, console.looks, &self.query)
@@ -112,7 +123,10 @@ impl Settings {
         ensure!(snapshot.tally.spans > 0 || options.since > 0, "no span in any known format is in {}", names());
         let (chosen, unread) = self.filter.apply(&snapshot);
         if unread > 0 {
-            console::say(&format!("warning: --where could not read {} again, as the file has changed", plural(unread, "record")));
+            console::say(&format!(
+                "warning: --where could not read {} again, as the file has changed",
+                plural(unread, "record")
+            ));
         }
         // Freeing a million spans takes longer than exiting does.
         std::mem::forget((snapshot, chosen.clone()));
@@ -130,17 +144,28 @@ impl Settings {
         }
         let console = Console::out(self.ascii);
         let left_out = if console.is_terminal { conversations.len().saturating_sub(LISTED) } else { 0 };
-        let listed = if args.sort == Order::Time { &conversations[left_out..] } else { &conversations[..conversations.len() - left_out] };
+        let listed = if args.sort == Order::Time {
+            &conversations[left_out..]
+        } else {
+            &conversations[..conversations.len() - left_out]
+        };
         Ok(console.print(|page| {
             if left_out > 0 {
-                page.paragraph(&format!("{} left out: narrow the list with `--where`, or pipe it to see all.", plural(left_out, "conversation")));
+                page.paragraph(&format!(
+                    "{} left out: narrow the list with `--where`, or pipe it to see all.",
+                    plural(left_out, "conversation")
+                ));
             }
             text::report(page, &snapshot, listed);
         })?)
     }
 
     pub fn policy(&self, gate: Gate) -> Policy {
-        Policy { fail_on: gate.fail_on, ignored: [&gate.ignore[..], &self.ignored].concat(), allows_skipped: gate.allow_skipped }
+        Policy {
+            fail_on: gate.fail_on,
+            ignored: [&gate.ignore[..], &self.ignored].concat(),
+            allows_skipped: gate.allow_skipped,
+        }
     }
 
     fn check(&self, args: args::Check) -> anyhow::Result<u8> {
@@ -169,12 +194,25 @@ impl Settings {
         let snapshot = self.load(args.input.paths, Needs::Both)?;
         let (conversation, store) = (pick(&snapshot, &args.conversation)?, &*snapshot.store);
         let timeline = conversation.timeline();
-        let is_wanted = |at: &usize| args.turn.is_none_or(|number| timeline[*at].number.value() == number && !matches!(timeline[*at].presence, Presence::Missing(_)));
+        let is_wanted = |at: &usize| {
+            args.turn.is_none_or(|number| {
+                timeline[*at].number.value() == number && !matches!(timeline[*at].presence, Presence::Missing(_))
+            })
+        };
         let wanted: Vec<_> = (0..timeline.len()).filter(is_wanted).collect();
-        if let (Some(number), Some((first, last)), true) = (args.turn, timeline.first().zip(timeline.last()), wanted.is_empty()) {
-            anyhow::bail!("{} has no turn {number}; its turns run from {} to {}", conversation.key, first.number.value(), last.number.value());
+        if let (Some(number), Some((first, last)), true) =
+            (args.turn, timeline.first().zip(timeline.last()), wanted.is_empty())
+        {
+            anyhow::bail!(
+                "{} has no turn {number}; its turns run from {} to {}",
+                conversation.key,
+                first.number.value(),
+                last.number.value()
+            );
         }
-        if let Some(form) = args.format.or(args.out.as_deref().map(Form::of)).or(args.no_content.then_some(Form::Markdown)) {
+        if let Some(form) =
+            args.format.or(args.out.as_deref().map(Form::of)).or(args.no_content.then_some(Form::Markdown))
+        {
             let mut out = create(&args.out.unwrap_or_else(|| "-".into()), args.force, &snapshot)?;
             let entries: Vec<_> = wanted.iter().map(|at| timeline[*at].clone()).collect();
             Evidence { conversation, entries: &entries, has_content: !args.no_content, store }.write(&mut out, form)?;
@@ -188,12 +226,18 @@ impl Settings {
             page.line([]);
             (view::transcript::turns(&mut page, &timeline, positions.iter().copied(), store), page)
         };
-        in_order(&wanted, |at| timeline[*at].turn.as_ref().map_or(1, |turn| 8 * turn.size()), write, |(found, page)| {
-            has_content |= found;
-            Ok(write_page(&mut out, &page, console.looks)?)
-        })?;
+        in_order(
+            &wanted,
+            |at| timeline[*at].turn.as_ref().map_or(1, |turn| 8 * turn.size()),
+            write,
+            |(found, page)| {
+                has_content |= found;
+                Ok(write_page(&mut out, &page, console.looks)?)
+            },
+        )?;
         out.flush()?;
-        Ok(Console::err(self.ascii).print(|page| (!has_content).then(|| page.paragraph(view::content::NO_CONTENT)).unwrap_or(()))?)
+        Ok(Console::err(self.ascii)
+            .print(|page| (!has_content).then(|| page.paragraph(view::content::NO_CONTENT)).unwrap_or(()))?)
     }
 
     fn split(&self, args: args::Split) -> anyhow::Result<()> {
@@ -203,18 +247,37 @@ impl Settings {
             (whole.with_file_name("").canonicalize().ok(), whole.file_name().map(ToOwned::to_owned))
         });
         ensure!(accepted != dead, "--accepted and --dead-letter name the same file");
-        split::split(&snapshot, [create(&args.accepted, args.force, &snapshot)?, create(&args.dead_letter, args.force, &snapshot)?])?;
+        split::split(
+            &snapshot,
+            [create(&args.accepted, args.force, &snapshot)?, create(&args.dead_letter, args.force, &snapshot)?],
+        )?;
         let tally = &snapshot.tally;
-        console::say(&format!("{} accepted, {}", plural(tally.spans - tally.quarantined, "span"), plural(tally.quarantined, "dead letter")));
+        console::say(&format!(
+            "{} accepted, {}",
+            plural(tally.spans - tally.quarantined, "span"),
+            plural(tally.quarantined, "dead letter")
+        ));
         Ok(())
     }
 
     fn export(&self, args: args::Export) -> anyhow::Result<()> {
         let format = args.format.or(Format::of(&args.out)).or((args.out.as_os_str() == "-").then_some(Format::Jsonl));
-        let format = format.with_context(|| format!("{} ends in none of .csv, .jsonl and .parquet; name the --format", args.out.display()))?;
-        ensure!(!(format == Format::Parquet && args.out.as_os_str() == "-" && Console::out(false).is_terminal), "Parquet is not for a terminal");
+        let format = format.with_context(|| {
+            format!("{} ends in none of .csv, .jsonl and .parquet; name the --format", args.out.display())
+        })?;
+        ensure!(
+            !(format == Format::Parquet && args.out.as_os_str() == "-" && Console::out(false).is_terminal),
+            "Parquet is not for a terminal"
+        );
         let snapshot = self.load(args.input.paths, if args.content { Needs::Both } else { Needs::Prices })?;
-        export::export(&snapshot, args.table, format, args.content, &self.options.prices, create(&args.out, args.force, &snapshot)?)
+        export::export(
+            &snapshot,
+            args.table,
+            format,
+            args.content,
+            &self.options.prices,
+            create(&args.out, args.force, &snapshot)?,
+        )
     }
 
     fn diff(&self, args: args::Diff) -> anyhow::Result<()> {

@@ -41,7 +41,8 @@ impl Console {
     }
 
     fn new(is_stderr: bool, is_terminal: bool, ascii: bool) -> Self {
-        let is_unwanted = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        let is_unwanted = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
         Self { is_stderr, is_terminal, looks: Looks { no_colour: is_unwanted || !is_terminal, ascii } }
     }
 
@@ -53,7 +54,8 @@ impl Console {
     pub fn print(self, write: impl FnOnce(&mut Page)) -> io::Result<()> {
         let mut page = self.page();
         write(&mut page);
-        let mut out: Box<dyn Write> = if self.is_stderr { Box::new(BufWriter::new(io::stderr().lock())) } else { Box::new(stdout()) };
+        let mut out: Box<dyn Write> =
+            if self.is_stderr { Box::new(BufWriter::new(io::stderr().lock())) } else { Box::new(stdout()) };
         let written = write_page(&mut out, &page, self.looks).and_then(|()| out.flush());
         if self.is_stderr { Ok(()) } else { written }
     }
@@ -64,7 +66,11 @@ pub fn progress() -> impl FnMut(&Snapshot) {
     let (began, mut bar) = (Instant::now(), None);
     move |snapshot| {
         if began.elapsed() > PATIENCE {
-            let style = || ProgressStyle::with_template("{bar:30} {decimal_bytes} {msg}").unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
+            let style = || {
+                ProgressStyle::with_template("{bar:30} {decimal_bytes} {msg}")
+                    .unwrap_or_else(|_| ProgressStyle::default_bar())
+                    .progress_chars("=> ")
+            };
             let bar = bar.get_or_insert_with(|| ProgressBar::no_length().with_style(style()));
             let (read, found) = snapshot.store.progress();
             bar.set_message(crate::base::units::plural(snapshot.tally.spans, "span"));

@@ -17,15 +17,18 @@ const PRESENT: Nanos = 1_800_000_000 * SECOND;
 
 pub fn run(settings: &Settings) -> anyhow::Result<()> {
     let (times, start) = (Regex::new(r#"(imeUnixNano": ?")([0-9]+)"#)?, now());
-    let mut lines = RECORDING.lines().map(move |line| {
-        let mut end = 0;
-        let shifted = times.replace_all(line, |found: &Captures<'_>| {
-            let time = (found[2].parse::<Nanos>().unwrap_or(PRESENT) + start).saturating_sub(PRESENT);
-            end = end.max(time);
-            format!("{}{time}", &found[1])
-        });
-        (end, shifted.into_owned() + "\n")
-    }).peekable();
+    let mut lines = RECORDING
+        .lines()
+        .map(move |line| {
+            let mut end = 0;
+            let shifted = times.replace_all(line, |found: &Captures<'_>| {
+                let time = (found[2].parse::<Nanos>().unwrap_or(PRESENT) + start).saturating_sub(PRESENT);
+                end = end.max(time);
+                format!("{}{time}", &found[1])
+            });
+            (end, shifted.into_owned() + "\n")
+        })
+        .peekable();
     let (mut file, path) = tempfile::Builder::new().prefix("tracetail-demo-").tempfile()?.into_parts();
     let is_live = Console::out(false).is_terminal;
     while let Some((_, line)) = lines.next_if(|(end, _)| *end <= start || !is_live) {

@@ -18,7 +18,11 @@ use crate::tui::Source;
 
 /// What is going wrong, if anything.
 fn trouble(status: &Status) -> Option<String> {
-    let rejection = || status.last_rejection().map(|cause| format!("{} refused; the last: {cause}", plural(status.rejected(), "request")));
+    let rejection = || {
+        status
+            .last_rejection()
+            .map(|cause| format!("{} refused; the last: {cause}", plural(status.rejected(), "request")))
+    };
     status.write_error().or_else(rejection)
 }
 
@@ -33,9 +37,12 @@ fn output(path: Option<PathBuf>) -> anyhow::Result<PathBuf> {
 pub fn listen(settings: &Settings, args: args::Listen) -> anyhow::Result<()> {
     let out = output(args.out)?;
     let mut addresses = vec![Endpoint { address: args.http, flag: "--http" }];
-    addresses.extend((args.grpc != args.http || args.grpc.port() == 0).then_some(Endpoint { address: args.grpc, flag: "--grpc" }));
+    addresses.extend(
+        (args.grpc != args.http || args.grpc.port() == 0).then_some(Endpoint { address: args.grpc, flag: "--grpc" }),
+    );
     let needs_token = args.token.is_some();
-    let receiver = Receiver::start(receiver::Options { out: out.clone(), addresses, token: args.token, insecure: args.insecure })?;
+    let receiver =
+        Receiver::start(receiver::Options { out: out.clone(), addresses, token: args.token, insecure: args.insecure })?;
     let (status, bound) = (receiver.status(), receiver.addresses());
     let (http, grpc) = (bound[0], bound[bound.len() - 1]);
     let explored = if args.headless || !Console::out(false).is_terminal {
@@ -51,14 +58,18 @@ pub fn listen(settings: &Settings, args: args::Listen) -> anyhow::Result<()> {
         }
         Ok(())
     } else {
-        let token = if needs_token { "\n`export OTEL_EXPORTER_OTLP_HEADERS=\"Authorization=Bearer%20TOKEN\"`" } else { "" };
+        let token =
+            if needs_token { "\n`export OTEL_EXPORTER_OTLP_HEADERS=\"Authorization=Bearer%20TOKEN\"`" } else { "" };
         let advice = format!(
             "Point your program here:\n\n`export OTEL_EXPORTER_OTLP_ENDPOINT=http://{http}`\n`export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf`{token}\n\n\
              or, for gRPC, at `http://{grpc}`.\n\nWhat arrives is appended to {}",
             out.display()
         );
         let watched = status.clone();
-        settings.explore(vec![out.clone()], Some(Source { title: http.to_string(), advice, trouble: Some(Box::new(move || trouble(&watched))) }))
+        settings.explore(
+            vec![out.clone()],
+            Some(Source { title: http.to_string(), advice, trouble: Some(Box::new(move || trouble(&watched))) }),
+        )
     };
     receiver.shutdown();
     say(&format!("{} received. {}", plural(status.spans(), "span"), how_to_open(&out)));

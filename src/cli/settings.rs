@@ -48,7 +48,12 @@ pub struct Settings {
 fn read_text(path: &Path) -> anyhow::Result<String> {
     let mut text = String::new();
     let file = File::open(path)?.take(SIZE_LIMIT);
-    encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(file).read_to_string(&mut text)?;
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .strip_bom(true)
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(file)
+        .read_to_string(&mut text)?;
     Ok(text)
 }
 
@@ -56,17 +61,29 @@ impl Settings {
     /// A flag wins over the project's file, and that over the user's.
     pub fn of(mut flags: Common) -> anyhow::Result<Self> {
         let folder = std::env::current_dir().unwrap_or_default();
-        let project = flags.config.take().or_else(|| folder.ancestors().map(|folder| folder.join(NAME)).find(|path| path.is_file()));
-        let user = etcetera::choose_base_strategy().ok().map(|base| base.config_dir().join("tracetail").join(NAME)).filter(|path| path.is_file());
+        let project = flags
+            .config
+            .take()
+            .or_else(|| folder.ancestors().map(|folder| folder.join(NAME)).find(|path| path.is_file()));
+        let user = etcetera::choose_base_strategy()
+            .ok()
+            .map(|base| base.config_dir().join("tracetail").join(NAME))
+            .filter(|path| path.is_file());
         let (mut ignored, mut ascii) = (None, flags.ascii.then_some(true));
         for path in project.into_iter().chain(user) {
             fill(&mut flags, &mut ignored, &mut ascii, &path).with_context(|| format!("in {}", path.display()))?;
         }
-        let read_prices = |path: &PathBuf| read_text(path).and_then(|text| Prices::with_file(&text)).with_context(|| format!("in {}", path.display()));
+        let read_prices = |path: &PathBuf| {
+            read_text(path).and_then(|text| Prices::with_file(&text)).with_context(|| format!("in {}", path.display()))
+        };
         let defaults = Options::new(Vec::<PathBuf>::new());
         let options = Options {
             events: flags.events,
-            vocabulary: Vocabulary { strict: flags.profile == Some(Profile::Strict), conversation_key: flags.conversation_key, ordinal_key: flags.ordinal_key },
+            vocabulary: Vocabulary {
+                strict: flags.profile == Some(Profile::Strict),
+                conversation_key: flags.conversation_key,
+                ordinal_key: flags.ordinal_key,
+            },
             prices: flags.prices.as_ref().map(read_prices).transpose()?.unwrap_or_default(),
             grace: flags.grace.unwrap_or(defaults.grace),
             since: flags.since.unwrap_or(0),
@@ -80,14 +97,24 @@ impl Settings {
 }
 
 /// Sets what is still unset.
-fn fill(flags: &mut Common, ignored: &mut Option<Vec<RuleId>>, ascii: &mut Option<bool>, path: &Path) -> anyhow::Result<()> {
+fn fill(
+    flags: &mut Common,
+    ignored: &mut Option<Vec<RuleId>>,
+    ascii: &mut Option<bool>,
+    path: &Path,
+) -> anyhow::Result<()> {
     let text = read_text(path)?;
-    if let Some(key) = toml::from_str::<toml::Table>(&text)?.keys().find(|key| !KEYS.contains(&key.replace('-', "_").as_str())) {
+    if let Some(key) =
+        toml::from_str::<toml::Table>(&text)?.keys().find(|key| !KEYS.contains(&key.replace('-', "_").as_str()))
+    {
         let advice = Some(suggestion(&key.to_lowercase(), KEYS)).filter(|advice| !advice.is_empty());
         bail!("unknown key `{key}`{}", advice.unwrap_or_else(|| format!("; the keys are {}", KEYS.join(", "))));
     }
     let stored: Stored = toml::from_str(&text)?;
-    let profile = stored.profile.map(|name| clap::ValueEnum::from_str(name.trim(), true).map_err(|_| anyhow!("profile is `{name}`, not `default` or `strict`")));
+    let profile = stored.profile.map(|name| {
+        clap::ValueEnum::from_str(name.trim(), true)
+            .map_err(|_| anyhow!("profile is `{name}`, not `default` or `strict`"))
+    });
     let grace = stored.grace.map(|value| match value {
         toml::Value::String(text) => parse_duration(text.trim()),
         toml::Value::Integer(seconds) => parse_duration(&seconds.to_string()),

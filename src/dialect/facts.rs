@@ -29,7 +29,18 @@ pub enum Kind {
 
 impl Kind {
     pub fn name(self) -> &'static str {
-        ["inference", "embeddings", "tool", "agent", "workflow", "auxiliary", "phase", "structure", "undeclared", "missing"][self as usize]
+        [
+            "inference",
+            "embeddings",
+            "tool",
+            "agent",
+            "workflow",
+            "auxiliary",
+            "phase",
+            "structure",
+            "undeclared",
+            "missing",
+        ][self as usize]
     }
 
     pub fn is_model(self) -> bool {

@@ -74,7 +74,8 @@ impl Snapshot {
     }
 
     pub fn turns_by_time(&self) -> Vec<&Arc<Turn>> {
-        let mut turns: Vec<_> = self.newest_first().flat_map(|conversation| &conversation.turns).map(|turn| (turn.start, turn)).collect();
+        let mut turns: Vec<_> =
+            self.newest_first().flat_map(|conversation| &conversation.turns).map(|turn| (turn.start, turn)).collect();
         turns.sort_unstable();
         turns.into_iter().map(|(_, turn)| turn).collect()
     }

@@ -57,26 +57,49 @@ impl<'s> Check<'s> {
         let is_heeded = |mark: Mark| !policy.ignored.contains(&mark.rule);
         let conversations = snapshot.oldest_first();
         let group = |(mark, count): (Mark, u32)| {
-            let conversation = conversations.iter().find(|conversation| conversation.tally.count(|other| other == mark) > 0)?;
+            let conversation =
+                conversations.iter().find(|conversation| conversation.tally.count(|other| other == mark) > 0)?;
             let fails = match policy.fail_on {
                 FailOn::Error => mark.severity == Severity::Error,
                 FailOn::Warning => mark.severity >= Severity::Warning,
                 FailOn::Note => true,
-                FailOn::Advisory => mark.severity == Severity::Error || mark.effect == Effect::Demotes && conversation.key != ConversationKey::Other,
+                FailOn::Advisory => {
+                    mark.severity == Severity::Error
+                        || mark.effect == Effect::Demotes && conversation.key != ConversationKey::Other
+                }
             };
-            Some(Group { mark, count, fails, example: conversation.findings(|other| other == mark).next()?, conversation: conversation.key })
+            Some(Group {
+                mark,
+                count,
+                fails,
+                example: conversation.findings(|other| other == mark).next()?,
+                conversation: conversation.key,
+            })
         };
-        let mut groups: Vec<_> = snapshot.tally.marks().filter(|(mark, _)| is_heeded(*mark)).filter_map(group).collect();
+        let mut groups: Vec<_> =
+            snapshot.tally.marks().filter(|(mark, _)| is_heeded(*mark)).filter_map(group).collect();
         groups.sort_by_key(|Group { mark, .. }| (Reverse(mark.severity), mark.rule, mark.emitter(), mark.effect));
         let skipped = Some(snapshot.input.skipped).filter(|skipped| *skipped > 0 && !policy.allows_skipped);
         let faults = [
             (snapshot.tally.spans == 0).then(|| "there are no spans to check".to_owned()),
-            skipped.map(|skipped| format!("{} could not be read; --allow-skipped lets that pass", plural(skipped, "record"))),
+            skipped.map(|skipped| {
+                format!("{} could not be read; --allow-skipped lets that pass", plural(skipped, "record"))
+            }),
         ];
-        let demotes = |rule, conversation: &Arc<Conversation>| conversation.key != ConversationKey::Other && conversation.tally.reasons().any(|own| own == rule);
+        let demotes = |rule, conversation: &Arc<Conversation>| {
+            conversation.key != ConversationKey::Other && conversation.tally.reasons().any(|own| own == rule)
+        };
         let reasons = snapshot.tally.reasons().filter(|rule| !policy.ignored.contains(rule));
-        let reasons = reasons.map(|rule| (rule, conversations.iter().filter(|conversation| demotes(rule, conversation)).count())).collect();
-        Self { snapshot, groups, faults: faults.into_iter().flatten().collect(), reasons, ignored: snapshot.tally.count(|mark| !is_heeded(mark)) }
+        let reasons = reasons
+            .map(|rule| (rule, conversations.iter().filter(|conversation| demotes(rule, conversation)).count()))
+            .collect();
+        Self {
+            snapshot,
+            groups,
+            faults: faults.into_iter().flatten().collect(),
+            reasons,
+            ignored: snapshot.tally.count(|mark| !is_heeded(mark)),
+        }
     }
 
     pub fn passes(&self) -> bool {
@@ -91,16 +114,28 @@ impl<'s> Check<'s> {
         self.groups.iter().for_each(|group| group.write(page));
         if !self.reasons.is_empty() {
             let total = self.snapshot.advisory + self.snapshot.authoritative;
-            page.heading(&format!("Advisory: {} of {}", count(self.snapshot.advisory.into()), plural(total, "conversation")));
-            let reasons = self.reasons.iter().map(|(rule, conversations)| format!("`{}` ({})", rule.code, count(*conversations as u64)));
-            page.paragraph(&format!("All is still counted. To make them authoritative, apply the fix above for {}, and nothing more.", listing(reasons)));
+            page.heading(&format!(
+                "Advisory: {} of {}",
+                count(self.snapshot.advisory.into()),
+                plural(total, "conversation")
+            ));
+            let reasons = self
+                .reasons
+                .iter()
+                .map(|(rule, conversations)| format!("`{}` ({})", rule.code, count(*conversations as u64)));
+            page.paragraph(&format!(
+                "All is still counted. To make them authoritative, apply the fix above for {}, and nothing more.",
+                listing(reasons)
+            ));
         }
         page.gap();
         self.faults.iter().for_each(|fault| page.hanging(styled("✗ ", BAD), [plain(fault)]));
-        let counts = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| plural(self.count(severity), severity.name()));
+        let counts = [Severity::Error, Severity::Warning, Severity::Note]
+            .map(|severity| plural(self.count(severity), severity.name()));
         let ignored = if self.ignored > 0 { format!("{} ignored", count(self.ignored.into())) } else { String::new() };
         let (verdict, style) = if self.passes() { ("passed", GOOD) } else { ("failed", BAD) };
-        let figures = words::joined([plural(self.snapshot.tally.spans, "span")].into_iter().chain(counts).chain([ignored]));
+        let figures =
+            words::joined([plural(self.snapshot.tally.spans, "span")].into_iter().chain(counts).chain([ignored]));
         page.line([styled(verdict, style.patch(STRONG)), plain(format!(": {figures}"))]);
     }
 
@@ -128,14 +163,23 @@ impl Group {
         let (sign, style) = style::of_severity(mark.severity);
         let emitter = mark.emitter().map(|emitter| format!(" from {emitter}")).unwrap_or_default();
         page.gap();
-        page.wrapped([styled(format!("{sign} {}[{}]", mark.severity.name(), mark.rule.code), style.patch(STRONG)), plain(format!(": {}{emitter}", plural(self.count, "time")))]);
+        page.wrapped([
+            styled(format!("{sign} {}[{}]", mark.severity.name(), mark.rule.code), style.patch(STRONG)),
+            plain(format!(": {}{emitter}", plural(self.count, "time"))),
+        ]);
         page.inset(|page| {
             page.prose(faint("seen "), &self.example.message());
             let ids = self.example.with_site(|site| {
                 let trace = site.analysis.trace.id;
-                [if trace.is_set() { format!("trace {trace}") } else { String::new() }, format!("span {}", site.span().id)]
+                [
+                    if trace.is_set() { format!("trace {trace}") } else { String::new() },
+                    format!("span {}", site.span().id),
+                ]
             });
-            page.hanging(faint("at   "), [faint(words::joined([self.conversation.to_string()].into_iter().chain(ids.into_iter().flatten())))]);
+            page.hanging(
+                faint("at   "),
+                [faint(words::joined([self.conversation.to_string()].into_iter().chain(ids.into_iter().flatten())))],
+            );
             page.prose(faint("why  "), mark.rule.why);
             finding::fix(page, &mark.rule);
         });

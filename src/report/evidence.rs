@@ -26,7 +26,9 @@ pub enum Form {
 
 impl Form {
     pub fn of(path: &Path) -> Self {
-        let is_markdown = path.extension().is_some_and(|extension| ["md", "markdown"].iter().any(|known| extension.eq_ignore_ascii_case(known)));
+        let is_markdown = path
+            .extension()
+            .is_some_and(|extension| ["md", "markdown"].iter().any(|known| extension.eq_ignore_ascii_case(known)));
         if is_markdown { Self::Markdown } else { Self::Otlp }
     }
 }
@@ -47,9 +49,20 @@ impl Evidence<'_> {
         }
         let mut page = Page::new(120);
         summary::totals(&mut page, &self.conversation.tally);
-        write!(out, "# {}\n\n{}\n\n{}", code(&self.conversation.key.to_string()), words::verdict(self.conversation), fenced("text", &page.to_text()))?;
+        write!(
+            out,
+            "# {}\n\n{}\n\n{}",
+            code(&self.conversation.key.to_string()),
+            words::verdict(self.conversation),
+            fenced("text", &page.to_text())
+        )?;
         let findings = self.conversation.joint_findings();
-        in_order(self.entries, size, |entries| entries.iter().map(|entry| self.markdown(entry, &findings)).collect::<String>(), |text| Ok(out.write_all(text.as_bytes())?))
+        in_order(
+            self.entries,
+            size,
+            |entries| entries.iter().map(|entry| self.markdown(entry, &findings)).collect::<String>(),
+            |text| Ok(out.write_all(text.as_bytes())?),
+        )
     }
 
     fn otlp(&self, entries: &[Entry]) -> anyhow::Result<Vec<u8>> {
@@ -59,14 +72,27 @@ impl Evidence<'_> {
         otlp::for_each_record(&turns, self.store, |site, span, arena| {
             let emitter = site.shape.emitter;
             if !self.has_content {
-                let origin = bare_origins.entry(emitter).or_insert_with(|| Box::new(emitter.origin.with_only(redact::keeps_resource_key)));
+                let origin = bare_origins
+                    .entry(emitter)
+                    .or_insert_with(|| Box::new(emitter.origin.with_only(redact::keeps_resource_key)));
                 let name: Value<'_> = otlp::text("", redact::span_name(site), arena).value;
-                return spans.write(span, origin, &Edit { name, attributes: &redact::attributes(site, span, arena), filter: Some(redact::keeps_event_attribute) }, arena);
+                return spans.write(
+                    span,
+                    origin,
+                    &Edit {
+                        name,
+                        attributes: &redact::attributes(site, span, arena),
+                        filter: Some(redact::keeps_event_attribute),
+                    },
+                    arena,
+                );
             }
             spans.write(span, &emitter.origin, &Edit::keeping(span, &span.attributes), arena);
             for log in site.analysis.trace.logs(site.span().id) {
                 let origin = &log.emitter.origin;
-                is_whole = is_whole.and(with_raw(self.store, log.locator, None, |record, _, arena| logs.write(record, origin, &Edit::keeping(record, &record.attributes), arena)));
+                is_whole = is_whole.and(with_raw(self.store, log.locator, None, |record, _, arena| {
+                    logs.write(record, origin, &Edit::keeping(record, &record.attributes), arena)
+                }));
             }
         })?;
         is_whole?;
@@ -74,24 +100,54 @@ impl Evidence<'_> {
     }
 
     fn markdown(&self, entry: &Entry, between: &[crate::classify::findings::Finding]) -> String {
-        let mut text = format!("\n## Turn {} {}", entry.number, words::turn_state(entry).unwrap_or_default()).trim_end().replace('~', "\\~") + "\n";
+        let mut text = format!("\n## Turn {} {}", entry.number, words::turn_state(entry).unwrap_or_default())
+            .trim_end()
+            .replace('~', "\\~")
+            + "\n";
         let Some(turn) = &entry.turn else { return text };
         let (analysis, tally) = (turn.analysis(), turn.tally());
-        text += &format!("\n{}\n", words::joined([super::json::time(turn.start).unwrap_or_default(), duration(turn.duration()), words::counted(&tally), words::cost(&tally)]));
-        let outline = || steps::of(&analysis, turn.index).into_iter().map(|step| Block { step, said: Said::Heading }).collect();
-        let blocks: Vec<Block> = if self.has_content { Transcript::of(turn, None, self.store).blocks } else { outline() };
+        text += &format!(
+            "\n{}\n",
+            words::joined([
+                super::json::time(turn.start).unwrap_or_default(),
+                duration(turn.duration()),
+                words::counted(&tally),
+                words::cost(&tally)
+            ])
+        );
+        let outline =
+            || steps::of(&analysis, turn.index).into_iter().map(|step| Block { step, said: Said::Heading }).collect();
+        let blocks: Vec<Block> =
+            if self.has_content { Transcript::of(turn, None, self.store).blocks } else { outline() };
         for Block { step, said } in blocks {
             let site = analysis.site(step.node);
             let (name, outcome) = words::step(step, site);
             let name: String = name.into_iter().chain(outcome).map(|span| span.content).collect();
-            let hides = |text: String, secret: Option<&str>, shown: &str| secret.filter(|_| !self.has_content).map_or(text.clone(), |secret| text.replace(secret, shown));
-            let name = hides(name, Some(site.shape.name.as_str()).filter(|name| !name.is_empty()), redact::span_name(site));
-            let name = hides(name, site.shape.error_type.map(|name| name.as_str()), redact::error_type(site).unwrap_or_default());
-            let heading = format!("{} {}\n", code(&name), if matches!(step.role, steps::Role::Set { .. }) { String::new() } else { duration(site.span().duration()) });
+            let hides = |text: String, secret: Option<&str>, shown: &str| {
+                secret.filter(|_| !self.has_content).map_or(text.clone(), |secret| text.replace(secret, shown))
+            };
+            let name =
+                hides(name, Some(site.shape.name.as_str()).filter(|name| !name.is_empty()), redact::span_name(site));
+            let name = hides(
+                name,
+                site.shape.error_type.map(|name| name.as_str()),
+                redact::error_type(site).unwrap_or_default(),
+            );
+            let heading = format!(
+                "{} {}\n",
+                code(&name),
+                if matches!(step.role, steps::Role::Set { .. }) {
+                    String::new()
+                } else {
+                    duration(site.span().duration())
+                }
+            );
             let body = match said {
                 Said::Message(message) => message_text(&message),
                 Said::Heading => heading,
-                Said::Run { arguments, result, error } => heading + &data("Arguments", &arguments) + &data("Result", &result) + &data("Error", &error.into()),
+                Said::Run { arguments, result, error } => {
+                    heading + &data("Arguments", &arguments) + &data("Result", &result) + &data("Error", &error.into())
+                }
                 Said::Error(error) => data("Error", &error.into()),
                 Said::Gone => format!("{heading}\n*{Gone}*\n"),
             };
@@ -99,12 +155,25 @@ impl Evidence<'_> {
             text.push('\n');
             body.lines().for_each(|line| text += &(format!("{quote}{line}").trim_end().to_owned() + "\n"));
         }
-        let own = analysis.marks(turn.index).iter().map(|(node, mark)| crate::classify::findings::Finding::at_span(*mark, turn, *node));
-        let joint = between.iter().filter(|finding| finding.place.as_ref().is_some_and(|(other, _)| other == turn)).cloned();
+        let own = analysis
+            .marks(turn.index)
+            .iter()
+            .map(|(node, mark)| crate::classify::findings::Finding::at_span(*mark, turn, *node));
+        let joint =
+            between.iter().filter(|finding| finding.place.as_ref().is_some_and(|(other, _)| other == turn)).cloned();
         for (at, finding) in own.chain(joint).enumerate() {
             // A finding's message quotes span names, and those may be content.
-            let said = if self.has_content { code(&finding.message().replace('`', "'")) } else { finding.mark.rule.what.into() };
-            text += &format!("{}- **{}** ({}): {said}\n", if at == 0 { "\n" } else { "" }, finding.mark.rule.code, finding.mark.severity.name());
+            let said = if self.has_content {
+                code(&finding.message().replace('`', "'"))
+            } else {
+                finding.mark.rule.what.into()
+            };
+            text += &format!(
+                "{}- **{}** ({}): {said}\n",
+                if at == 0 { "\n" } else { "" },
+                finding.mark.rule.code,
+                finding.mark.severity.name()
+            );
         }
         text
     }

@@ -70,7 +70,19 @@ pub struct Totals {
 
 impl Totals {
     fn new(tally: &Tally, authoritative: u32, advisory: u32) -> Self {
-        let Tally { spans, turns, agents, tool_calls, tool_attempts, llm_calls, orphans, quarantined, failures, unpriced, .. } = *tally;
+        let Tally {
+            spans,
+            turns,
+            agents,
+            tool_calls,
+            tool_attempts,
+            llm_calls,
+            orphans,
+            quarantined,
+            failures,
+            unpriced,
+            ..
+        } = *tally;
         let Tally { input_tokens, output_tokens, cached_tokens, held_input_tokens, held_output_tokens, .. } = *tally;
         Self {
             spans,
@@ -123,7 +135,8 @@ pub fn input(input: &Input) -> serde_json::Value {
         json["problems"] = json!(input.problems);
     }
     if !input.passed_over.is_empty() {
-        json["passed_over"] = input.passed_over.iter().map(|(file, cause)| json!({"file": file, "cause": cause})).collect();
+        json["passed_over"] =
+            input.passed_over.iter().map(|(file, cause)| json!({"file": file, "cause": cause})).collect();
     }
     json
 }
@@ -185,21 +198,38 @@ impl FindingJson {
     pub fn new(finding: &Finding, conversation: ConversationKey) -> Self {
         let (trace_id, span_id) = finding.with_site(|site| (site.analysis.trace.id, site.span().id)).unzip();
         let (rule, severity) = (finding.mark.rule.get().code, finding.mark.severity);
-        Self { rule, severity, conversation: id_of(conversation), trace_id, span_id, keys: finding.keys(), message: finding.message() }
+        Self {
+            rule,
+            severity,
+            conversation: id_of(conversation),
+            trace_id,
+            span_id,
+            keys: finding.keys(),
+            message: finding.message(),
+        }
     }
 }
 
 fn sets(conversation: &Conversation, turn: &Arc<Turn>, continuations: &Continuations, into: &mut Vec<SetJson>) {
     let analysis = turn.analysis();
     for set in analysis.sets(turn.index) {
-        let own = analysis.calls_in(set).iter().filter(|call| !continuations.resumed.contains(&(turn.key(), call.node)));
+        let own =
+            analysis.calls_in(set).iter().filter(|call| !continuations.resumed.contains(&(turn.key(), call.node)));
         let calls = own.map(|call| {
             let (attempts, outcome) = continuations.whole(turn, call.node);
             let is_unlogged = conversation.is_unlogged(turn, call.node);
             let id = analysis.call_id(call).map(str::to_owned);
-            CallJson { id, tool: Some(call.tool), attempts, outcome: Some(outcome.name()), only_in: is_unlogged.then_some("spans") }
+            CallJson {
+                id,
+                tool: Some(call.tool),
+                attempts,
+                outcome: Some(outcome.name()),
+                only_in: is_unlogged.then_some("spans"),
+            }
         });
-        into.extend(Some(SetJson { ordered: set.is_ordered, calls: calls.collect() }).filter(|set| !set.calls.is_empty()));
+        into.extend(
+            Some(SetJson { ordered: set.is_ordered, calls: calls.collect() }).filter(|set| !set.calls.is_empty()),
+        );
     }
 }
 
@@ -211,7 +241,13 @@ fn turn(conversation: &Conversation, parts: &[Entry], continuations: &Continuati
         sets(conversation, turn, continuations, &mut sibling_sets);
     }
     sibling_sets.extend(first.untraced_calls.iter().map(|call| {
-        let call = CallJson { id: call.id.as_deref().map(str::to_owned), tool: call.tool, attempts: call.attempts as usize, outcome: None, only_in: Some("log") };
+        let call = CallJson {
+            id: call.id.as_deref().map(str::to_owned),
+            tool: call.tool,
+            attempts: call.attempts as usize,
+            outcome: None,
+            only_in: Some("log"),
+        };
         SetJson { ordered: false, calls: vec![call] }
     }));
     TurnJson {
@@ -236,12 +272,19 @@ fn conversation(conversation: &Conversation) -> ConversationJson {
         reasons: conversation.tally.reasons().map(|rule| rule.get().code).collect(),
         totals: Totals::new(&conversation.tally, (mode == Mode::Authoritative).into(), (mode == Mode::Advisory).into()),
         turns: turns.map(|parts| turn(conversation, parts, &continuations)).collect(),
-        reconciliation: conversation.reconciliation.as_ref().map(|log| json!({"drift": log.has_drift(), "spans": log.spans, "log": log.log})),
+        reconciliation: conversation
+            .reconciliation
+            .as_ref()
+            .map(|log| json!({"drift": log.has_drift(), "spans": log.spans, "log": log.log})),
     }
 }
 
 /// A list with one element on each line, written as it is made.
-fn write_list<T: Serialize>(out: &mut impl Write, conversations: &[&Arc<Conversation>], items: impl Fn(&Conversation) -> Vec<T> + Sync) -> anyhow::Result<()> {
+fn write_list<T: Serialize>(
+    out: &mut impl Write,
+    conversations: &[&Arc<Conversation>],
+    items: impl Fn(&Conversation) -> Vec<T> + Sync,
+) -> anyhow::Result<()> {
     let encode = |group: &[&Arc<Conversation>]| {
         let mut bytes = Vec::new();
         for item in group.iter().flat_map(|conversation| items(conversation)) {
@@ -252,15 +295,24 @@ fn write_list<T: Serialize>(out: &mut impl Write, conversations: &[&Arc<Conversa
     };
     let mut is_first = true;
     out.write_all(b"[")?;
-    in_order(conversations, |conversation| conversation.tally.spans as usize, encode, |bytes| {
-        let has_comma = !bytes.is_empty() && std::mem::take(&mut is_first);
-        Ok(out.write_all(&bytes[usize::from(has_comma)..])?)
-    })?;
+    in_order(
+        conversations,
+        |conversation| conversation.tally.spans as usize,
+        encode,
+        |bytes| {
+            let has_comma = !bytes.is_empty() && std::mem::take(&mut is_first);
+            Ok(out.write_all(&bytes[usize::from(has_comma)..])?)
+        },
+    )?;
     Ok(out.write_all(b"]")?)
 }
 
 /// Without `conversations`, only the totals and the input.
-pub fn report(out: &mut impl Write, snapshot: &Snapshot, conversations: Option<&[&Arc<Conversation>]>) -> anyhow::Result<()> {
+pub fn report(
+    out: &mut impl Write,
+    snapshot: &Snapshot,
+    conversations: Option<&[&Arc<Conversation>]>,
+) -> anyhow::Result<()> {
     out.write_all(br#"{"schema":1,"input":"#)?;
     write(out, &input(&snapshot.input))?;
     out.write_all(b",\n\"totals\":")?;
@@ -271,9 +323,13 @@ pub fn report(out: &mut impl Write, snapshot: &Snapshot, conversations: Option<&
             write(out, &json!({"traces": other.turns.len(), "totals": Totals::new(&other.tally, 0, 0)}))?;
         }
         out.write_all(b",\n\"conversations\":")?;
-        write_list(out, conversations, |own| Vec::from_iter((own.key != ConversationKey::Other).then(|| conversation(own))))?;
+        write_list(out, conversations, |own| {
+            Vec::from_iter((own.key != ConversationKey::Other).then(|| conversation(own)))
+        })?;
         out.write_all(b",\n\"findings\":")?;
-        write_list(out, conversations, |own| own.findings(|_| true).map(|finding| FindingJson::new(&finding, own.key)).collect())?;
+        write_list(out, conversations, |own| {
+            own.findings(|_| true).map(|finding| FindingJson::new(&finding, own.key)).collect()
+        })?;
     }
     Ok(out.write_all(b"}\n")?)
 }
@@ -282,17 +338,30 @@ pub fn diff(out: &mut impl Write, diff: &Diff, sides: [&Snapshot; 2]) -> io::Res
     let turn = |diff: &TurnDiff| {
         let [a, b] = diff.turns.each_ref().map(|side| {
             let (number, tally) = side.as_ref().map(|(number, turn)| (number.value(), turn.tally()))?;
-            Some(json!({"number": number, "duration_ms": tally.nanos as f64 / 1e6, "totals": Totals::new(&tally, 0, 0)}))
+            Some(
+                json!({"number": number, "duration_ms": tally.nanos as f64 / 1e6, "totals": Totals::new(&tally, 0, 0)}),
+            )
         });
-        let calls = |sign: i64| diff.calls.iter().flat_map(|(tool, more)| std::iter::repeat_n(*tool, (more * sign).max(0) as usize)).collect::<Vec<_>>();
+        let calls = |sign: i64| {
+            diff.calls
+                .iter()
+                .flat_map(|(tool, more)| std::iter::repeat_n(*tool, (more * sign).max(0) as usize))
+                .collect::<Vec<_>>()
+        };
         json!({"a": a, "b": b, "added": calls(1), "removed": calls(-1), "other_arguments": diff.other_arguments, "reordered": diff.is_reordered})
     };
     let conversations = diff.conversations.iter().map(|pair| {
         let [a, b] = pair.conversations.each_ref().map(|side| id_of(side.as_ref()?.key));
         json!({"a": a, "b": b, "turns": pair.turns.iter().map(turn).collect::<Vec<_>>()})
     });
-    let findings = crate::view::diff::changed_findings(diff.totals.each_ref()).map(|(rule, [a, b])| json!({"rule": rule.code, "a": a, "b": b}));
-    write!(out, r#"{{"schema":1,"totals":{},"findings":{},"conversations":["#, json!({"a": Totals::of(sides[0]), "b": Totals::of(sides[1])}), findings.collect::<serde_json::Value>())?;
+    let findings = crate::view::diff::changed_findings(diff.totals.each_ref())
+        .map(|(rule, [a, b])| json!({"rule": rule.code, "a": a, "b": b}));
+    write!(
+        out,
+        r#"{{"schema":1,"totals":{},"findings":{},"conversations":["#,
+        json!({"a": Totals::of(sides[0]), "b": Totals::of(sides[1])}),
+        findings.collect::<serde_json::Value>()
+    )?;
     for (at, conversation) in conversations.enumerate() {
         out.write_all(if at == 0 { b"\n" } else { b",\n" })?;
         write(out, &conversation)?;

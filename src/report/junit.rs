@@ -36,7 +36,14 @@ pub fn write(out: &mut impl Write, check: &Check<'_>) -> io::Result<()> {
         }
         cases.extend((cases.len() == before).then(|| case(rule.code, None, |_| {})));
     }
-    let counts = format!("name=\"tracetail\" tests=\"{}\" failures=\"{}\" errors=\"0\"", cases.len(), cases.iter().filter(|(fails, _)| *fails).count());
+    let counts = format!(
+        "name=\"tracetail\" tests=\"{}\" failures=\"{}\" errors=\"0\"",
+        cases.len(),
+        cases.iter().filter(|(fails, _)| *fails).count()
+    );
     let cases: String = cases.into_iter().map(|(_, case)| case).collect();
-    write!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts}>\n{cases}  </testsuite>\n</testsuites>\n")
+    write!(
+        out,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts}>\n{cases}  </testsuite>\n</testsuites>\n"
+    )
 }

@@ -11,14 +11,19 @@ use crate::format::{Attribute, RawSpan, Reader, Value};
 use crate::source::Store;
 
 /// Calls `visit` with each span of some turns and its record. Children come before parents, as from an exporter.
-pub fn for_each_record(turns: &[&Arc<Turn>], store: &Store, mut visit: impl for<'a> FnMut(Site<'_>, &RawSpan<'a>, &'a Bump)) -> anyhow::Result<()> {
+pub fn for_each_record(
+    turns: &[&Arc<Turn>],
+    store: &Store,
+    mut visit: impl for<'a> FnMut(Site<'_>, &RawSpan<'a>, &'a Bump),
+) -> anyhow::Result<()> {
     let (mut bytes, mut arena) = (Vec::new(), Bump::new());
     for turn in turns {
         let analysis = turn.analysis();
         let mut sites: Vec<_> = analysis.members(turn.index).filter(|site| site.kind != Kind::Missing).collect();
         sites.sort_unstable_by_key(|site| (site.end, std::cmp::Reverse(site.id)));
         for site in sites {
-            let context = || format!("cannot write span {} of {}", site.span().id, store.label(site.span().locator.segment()));
+            let context =
+                || format!("cannot write span {} of {}", site.span().id, store.label(site.span().locator.segment()));
             store.read(site.span().locator, &mut bytes).with_context(context)?;
             arena.reset();
             let mut reader = Reader::new(&arena);
@@ -39,11 +44,19 @@ pub fn number<'a>(key: &'a str, number: u32, arena: &'a Bump) -> Attribute<'a> {
 
 pub fn is_usage_key(key: &[u8]) -> bool {
     key.starts_with(b"gen_ai.usage.")
-        || matches!(slot_of(key), Some(Slot::Input | Slot::Output | Slot::CacheRead | Slot::CacheWrite | Slot::Reasoning | Slot::Total))
+        || matches!(
+            slot_of(key),
+            Some(Slot::Input | Slot::Output | Slot::CacheRead | Slot::CacheWrite | Slot::Reasoning | Slot::Total)
+        )
 }
 
 /// Gives the standard keys the values of `usage`. What they held before goes through `displace`.
-pub fn set_usage<'a>(attributes: &mut Vec<Attribute<'a>>, usage: Usage, arena: &'a Bump, displace: impl Fn(&mut Attribute<'a>)) {
+pub fn set_usage<'a>(
+    attributes: &mut Vec<Attribute<'a>>,
+    usage: Usage,
+    arena: &'a Bump,
+    displace: impl Fn(&mut Attribute<'a>),
+) {
     let mut is_changed = false;
     for (key, count) in USAGE_KEYS.into_iter().zip([usage.input, usage.output, usage.cache_read, usage.cache_write]) {
         let mut is_there = false;
@@ -66,7 +79,9 @@ pub fn set_usage<'a>(attributes: &mut Vec<Attribute<'a>>, usage: Usage, arena: &
 
 /// Leaves the counted tokens, and only those, under the standard keys.
 pub fn keep_only_counted<'a>(site: Site<'_>, attributes: &mut Vec<Attribute<'a>>, arena: &'a Bump) {
-    let displace = |attribute: &mut Attribute<'a>| attribute.key = arena.alloc_slice_copy(&[b"tracetail.original.", attribute.key].concat());
+    let displace = |attribute: &mut Attribute<'a>| {
+        attribute.key = arena.alloc_slice_copy(&[b"tracetail.original.", attribute.key].concat())
+    };
     if site.bucket.is_some_and(Bucket::is_repeated) {
         attributes.iter_mut().filter(|attribute| is_usage_key(attribute.key)).for_each(displace);
     } else {

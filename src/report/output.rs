@@ -84,12 +84,18 @@ impl Output {
         let (writer, temporary): (Box<dyn Write + Send>, _) = match fs::metadata(path) {
             _ if path == Path::new("-") => (Box::new(io::stdout()), None),
             Ok(found) if found.is_dir() => bail!("{} is a folder", path.display()),
-            Ok(found) if !found.is_file() => (Box::new(File::options().write(true).open(path).with_context(context)?), None),
+            Ok(found) if !found.is_file() => {
+                (Box::new(File::options().write(true).open(path).with_context(context)?), None)
+            }
             found => {
                 ensure!(!inputs.has_read(path), "{} is an input, and inputs are never written", path.display());
                 ensure!(force || found.is_err(), "{} exists; --force replaces it", path.display());
                 let folder = std::path::absolute(path)?.with_file_name("");
-                let (file, temporary) = tempfile::Builder::new().prefix(".tracetail-").tempfile_in(folder).with_context(context)?.into_parts();
+                let (file, temporary) = tempfile::Builder::new()
+                    .prefix(".tracetail-")
+                    .tempfile_in(folder)
+                    .with_context(context)?
+                    .into_parts();
                 UNFINISHED.lock().push(temporary.to_path_buf());
                 (Box::new(file), Some(temporary))
             }
@@ -99,8 +105,14 @@ impl Output {
 
     pub fn finish(mut self) -> anyhow::Result<()> {
         self.flush()?;
-        let named = self.temporary.map(|file| if self.force { file.persist(&self.path) } else { file.persist_noclobber(&self.path) });
-        named.transpose().map(drop).map_err(|failure| failure.error).with_context(|| format!("cannot write {}", self.path.display()))
+        let named = self
+            .temporary
+            .map(|file| if self.force { file.persist(&self.path) } else { file.persist_noclobber(&self.path) });
+        named
+            .transpose()
+            .map(drop)
+            .map_err(|failure| failure.error)
+            .with_context(|| format!("cannot write {}", self.path.display()))
     }
 
     fn named(&self, error: io::Error) -> io::Error {

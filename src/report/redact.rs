@@ -35,18 +35,30 @@ pub fn keeps_event_attribute(attribute: &Attribute<'_>) -> bool {
 /// The facts that the rules use, under the standard keys, so that the result gives the same figures.
 pub fn attributes<'a>(site: Site<'_>, span: &RawSpan<'a>, arena: &'a Bump) -> Vec<Attribute<'a>> {
     let is_harmless = |attribute: &&Attribute<'_>| match slot_of(attribute.key) {
-        Some(Slot::ResponseId | Slot::FinishReason | Slot::CallId | Slot::Model | Slot::Provider | Slot::Tool) => attribute.key.starts_with(b"gen_ai."),
-        _ => (attribute.key.starts_with(b"gen_ai.request.") || attribute.key.starts_with(b"gen_ai.usage.")) && attribute.value.number().is_some(),
+        Some(Slot::ResponseId | Slot::FinishReason | Slot::CallId | Slot::Model | Slot::Provider | Slot::Tool) => {
+            attribute.key.starts_with(b"gen_ai.")
+        }
+        _ => {
+            (attribute.key.starts_with(b"gen_ai.request.") || attribute.key.starts_with(b"gen_ai.usage."))
+                && attribute.value.number().is_some()
+        }
     };
     // Without its dialect's keys, structure that carries `gen_ai.*` keys would seem to lack an operation.
     let is_bare = matches!(site.kind, Kind::Structure | Kind::Phase) && !site.shape.is(Flags::UNKNOWN_OPERATION);
     let mut kept: Vec<_> = span.attributes.iter().filter(is_harmless).filter(|_| !is_bare).copied().collect();
     let (shape, facts) = (site.shape, &site.span().facts);
     let own = |name: Option<Name>| name.map(Name::as_str).filter(|_| !is_bare);
-    let error = if shape.is(Flags::PAUSED) { Some("ApprovalRequired") } else { error_type(site).or(shape.is(Flags::FAILED).then_some("error")) };
+    let error = if shape.is(Flags::PAUSED) {
+        Some("ApprovalRequired")
+    } else {
+        error_type(site).or(shape.is(Flags::FAILED).then_some("error"))
+    };
     let texts = [
         (Slot::Operation, own(shape.operation)),
-        (if shape.is(Flags::SESSION_ID) { Slot::Session } else { Slot::Conversation }, facts.conversation.map(Name::as_str)),
+        (
+            if shape.is(Flags::SESSION_ID) { Slot::Session } else { Slot::Conversation },
+            facts.conversation.map(Name::as_str),
+        ),
         (Slot::AgentId, own(shape.agent_id)),
         (Slot::AgentName, own(shape.agent_name).filter(|name| is_name(name, 4))),
         (Slot::Tool, own(shape.tool).filter(|_| site.kind == Kind::Tool)),

@@ -25,13 +25,21 @@ pub fn split(snapshot: &Snapshot, mut outputs: [Output; 2]) -> anyhow::Result<()
                 }
                 None => otlp::keep_only_counted(site, &mut attributes, arena),
             }
-            writers[usize::from(site.is_quarantined)].write(span, &site.shape.emitter.origin, &Edit::keeping(span, &attributes), arena);
+            writers[usize::from(site.is_quarantined)].write(
+                span,
+                &site.shape.emitter.origin,
+                &Edit::keeping(span, &attributes),
+                arena,
+            );
         })?;
         anyhow::Ok(writers.map(OtlpWriter::finish))
     };
-    in_order(&snapshot.turns_by_time(), |turn| turn.size(), encode, |sides| {
-        Ok(outputs.iter_mut().zip(sides?).try_for_each(|(output, bytes)| output.write_all(&bytes))?)
-    })?;
+    in_order(
+        &snapshot.turns_by_time(),
+        |turn| turn.size(),
+        encode,
+        |sides| Ok(outputs.iter_mut().zip(sides?).try_for_each(|(output, bytes)| output.write_all(&bytes))?),
+    )?;
     outputs.iter_mut().try_for_each(Write::flush)?;
     outputs.into_iter().try_for_each(Output::finish)
 }

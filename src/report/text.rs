@@ -13,12 +13,21 @@ pub fn report(page: &mut Page, snapshot: &Snapshot, conversations: &[&Arc<Conver
     if !conversations.is_empty() {
         summary::conversations(page, conversations);
     }
-    for (key, log) in conversations.iter().filter_map(|conversation| Some((conversation.key, conversation.reconciliation.as_ref()?))) {
+    for (key, log) in
+        conversations.iter().filter_map(|conversation| Some((conversation.key, conversation.reconciliation.as_ref()?)))
+    {
         page.heading(&format!("{key}, beside the runtime's log"));
         summary::reconciliation(page, log);
     }
     page.heading(&plural(snapshot.authoritative + snapshot.advisory, "conversation"));
-    page.line([faint("modes   "), plain(format!("{} authoritative · {} advisory", count(snapshot.authoritative.into()), count(snapshot.advisory.into())))]);
+    page.line([
+        faint("modes   "),
+        plain(format!(
+            "{} authoritative · {} advisory",
+            count(snapshot.authoritative.into()),
+            count(snapshot.advisory.into())
+        )),
+    ]);
     summary::totals(page, &snapshot.tally);
     if snapshot.tally.marks().next().is_some() {
         page.heading("Findings");

@@ -107,7 +107,12 @@ impl Store {
     /// Whether a path names a file that was read, under that name or another.
     pub fn has_read(&self, path: &std::path::Path) -> bool {
         let is_input = |file: Handle| {
-            let is_it = |segment: &Segment| segment.file.as_deref().map_or_else(|| Handle::stdin().is_ok_and(|stdin| stdin == file), |own| *own == file);
+            let is_it = |segment: &Segment| {
+                segment
+                    .file
+                    .as_deref()
+                    .map_or_else(|| Handle::stdin().is_ok_and(|stdin| stdin == file), |own| *own == file)
+            };
             self.segments.iter().any(|(_, segment)| is_it(segment))
         };
         Handle::from_path(path).is_ok_and(is_input)

@@ -79,14 +79,17 @@ pub fn whole(page: &mut Page, content: &Content) {
     if content.input.is_empty() && content.output.is_empty() {
         return if content.is_empty() { page.paragraph(NO_CONTENT) } else { gist(page, content) };
     }
-    let (system, history) = content.input.split_at(content.input.iter().take_while(|message| message.role == Role::System).count());
+    let (system, history) =
+        content.input.split_at(content.input.iter().take_while(|message| message.role == Role::System).count());
     messages(page, system);
     if !content.definitions.is_null() {
         let tools = content.definitions.as_array().map_or(std::slice::from_ref(&content.definitions), Vec::as_slice);
         page.heading(&plural(tools.len(), "tool definition"));
         tools.iter().for_each(|tool| page.json("  ", tool));
     }
-    for (title, list) in [(format!("History, {}", plural(history.len(), "message")), history), ("Response".into(), &content.output)] {
+    for (title, list) in
+        [(format!("History, {}", plural(history.len(), "message")), history), ("Response".into(), &content.output)]
+    {
         if !list.is_empty() {
             page.heading(&title);
             messages(page, list);

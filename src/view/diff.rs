@@ -38,7 +38,10 @@ pub fn changed_findings([a, b]: [&Tally; 2]) -> impl Iterator<Item = (RuleId, [u
     let mut rules: Vec<_> = summary::by_rule(a).chain(summary::by_rule(b)).map(|(rule, ..)| rule).collect();
     rules.sort_unstable();
     rules.dedup();
-    rules.into_iter().map(move |rule| (rule, [a, b].map(|tally| tally.count(|mark| mark.rule == rule)))).filter(|(_, [a, b])| a != b)
+    rules
+        .into_iter()
+        .map(move |rule| (rule, [a, b].map(|tally| tally.count(|mark| mark.rule == rule))))
+        .filter(|(_, [a, b])| a != b)
 }
 
 pub fn of(page: &mut Page, diff: &Diff, names: [&str; 2]) {
@@ -46,9 +49,14 @@ pub fn of(page: &mut Page, diff: &Diff, names: [&str; 2]) {
     page.wrapped([faint("B  "), strong(names[1])]);
     page.gap();
     let [a, b] = &diff.totals;
-    let row = |name, [a, b]: [u128; 2], show: fn(u128) -> String| vec![plain(name), plain(show(a)), plain(show(b)), change(a, b, show)];
+    let row = |name, [a, b]: [u128; 2], show: fn(u128) -> String| {
+        vec![plain(name), plain(show(a)), plain(show(b)), change(a, b, show)]
+    };
     let is_known = |name: &str| name != "cost" || a.cost().is_some() && b.cost().is_some();
-    let figures = FIGURES.into_iter().filter(|(name, ..)| is_known(name)).map(|(name, figure, show)| row(name, [figure(a), figure(b)], show));
+    let figures = FIGURES
+        .into_iter()
+        .filter(|(name, ..)| is_known(name))
+        .map(|(name, figure, show)| row(name, [figure(a), figure(b)], show));
     let findings = changed_findings([a, b]).map(|(rule, counts)| row(rule.get().code, counts.map(u128::from), COUNT));
     page.table(&["", ">A", ">B", ">change"], figures.chain(findings));
     let before = page.lines.len();
@@ -80,7 +88,10 @@ fn turn(diff: &TurnDiff) -> (String, Spans) {
     let numbers = diff.turns.each_ref().map(|side| side.as_ref().map(|(number, _)| number.to_string()));
     let (label, mut changes) = match numbers {
         [Some(a), Some(b)] => (if a == b { format!("turn {a}") } else { format!("turn {a} → {b}") }, Vec::new()),
-        [a, b] => (format!("turn {}", a.as_ref().or(b.as_ref()).map_or("", String::as_str)), vec![strong(if a.is_some() { "only in A" } else { "only in B" })]),
+        [a, b] => (
+            format!("turn {}", a.as_ref().or(b.as_ref()).map_or("", String::as_str)),
+            vec![strong(if a.is_some() { "only in A" } else { "only in B" })],
+        ),
     };
     for (tool, more) in &diff.calls {
         let times = if more.abs() > 1 { format!(" ×{}", more.abs()) } else { String::new() };
@@ -91,8 +102,18 @@ fn turn(diff: &TurnDiff) -> (String, Spans) {
     let [a, b] = diff.turns.each_ref().map(|side| side.as_ref().map(|(_, turn)| turn.tally()).unwrap_or_default());
     for (name, figure, show) in FIGURES.into_iter().skip(4).filter(|(_, figure, _)| figure(&a) != figure(&b)) {
         let amount = change(figure(&a), figure(&b), show);
-        changes.push(styled(if matches!(name, "cost" | "time") { amount.to_string() } else { format!("{amount} {}", name.replace("put tokens", "")) }, amount.style));
+        changes.push(styled(
+            if matches!(name, "cost" | "time") {
+                amount.to_string()
+            } else {
+                format!("{amount} {}", name.replace("put tokens", ""))
+            },
+            amount.style,
+        ));
     }
-    changes.extend(changed_findings([&a, &b]).map(|(rule, [a, b])| styled(format!("{} {}", if b > a { '+' } else { '−' }, rule.code), PLAIN)));
+    changes.extend(
+        changed_findings([&a, &b])
+            .map(|(rule, [a, b])| styled(format!("{} {}", if b > a { '+' } else { '−' }, rule.code), PLAIN)),
+    );
     (label, changes)
 }

@@ -54,15 +54,26 @@ pub fn remedy(page: &mut Page, reasons: impl IntoIterator<Item = RuleId>) {
 
 /// The manual's page on findings.
 pub fn manual() -> String {
-    let mut text = String::from("# Findings\n\n`tracetail explain --markdown` writes this page. The codes are stable, so scripts may rely on them.\n");
+    let mut text = String::from(
+        "# Findings\n\n`tracetail explain --markdown` writes this page. The codes are stable, so scripts may rely on them.\n",
+    );
     let mut group = None;
     for rule in RuleId::all() {
         if group.replace(rule.group) != Some(rule.group) {
             text += &format!("\n## {}\n", rule.group.heading());
         }
         let grade = |severity, effect| title(&rule, severity, effect)[2].content.trim().to_owned();
-        let strict = rule.strict.map(|(severity, effect)| format!(" Strict profile: {}.", grade(severity, effect))).unwrap_or_default();
-        text += &format!("\n### {}\n\n*{}.{strict}* {}\n\n```text\n{}\n```\n", rule.code, grade(rule.severity, rule.effect), rule.what, rule.example);
+        let strict = rule
+            .strict
+            .map(|(severity, effect)| format!(" Strict profile: {}.", grade(severity, effect)))
+            .unwrap_or_default();
+        text += &format!(
+            "\n### {}\n\n*{}.{strict}* {}\n\n```text\n{}\n```\n",
+            rule.code,
+            grade(rule.severity, rule.effect),
+            rule.what,
+            rule.example
+        );
         text += &format!("\n**Why it matters.** {}\n\n**Fix.** {}\n", rule.why, rule.fix);
         if !rule.snippet.is_empty() {
             text += &format!("\n```python\n{}\n```\n", rule.snippet);

@@ -36,7 +36,12 @@ pub fn of(page: &mut Page, graph: &Graph) {
         callees.sort_by_key(|(callee, traffic)| Reverse((family(*callee), Reverse(traffic.calls), *callee)));
         for (at, (callee, traffic)) in callees.into_iter().enumerate().filter(|_| !is_repeat) {
             let (fork, rail) = if at == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-            pending.push((callee, traffic, format!("{below}{fork}"), if below.len() < DEEPEST { format!("{below}{rail}") } else { below.clone() }));
+            pending.push((
+                callee,
+                traffic,
+                format!("{below}{fork}"),
+                if below.len() < DEEPEST { format!("{below}{rail}") } else { below.clone() },
+            ));
         }
     }
 }

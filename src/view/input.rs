@@ -22,7 +22,11 @@ pub fn faults(page: &mut Page, input: &Input, limit: usize) {
     }
     if !input.passed_over.is_empty() {
         page.line([faint(format!("· {} passed over, as no trace", plural(input.passed_over.len(), "file")))]);
-        input.passed_over.iter().take(limit).for_each(|(path, cause)| page.hanging(plain("  "), [plain(path), faint(format!(": {cause}"))]));
+        input
+            .passed_over
+            .iter()
+            .take(limit)
+            .for_each(|(path, cause)| page.hanging(plain("  "), [plain(path), faint(format!(": {cause}"))]));
         more(page, input.passed_over.len() as u64, input.passed_over.len());
     }
 }

@@ -37,11 +37,15 @@ impl Page {
         let pretty = format!("{value:#}");
         let room = self.room().min(120).saturating_sub(lead.width());
         let joined = (pretty.len() < 16 * room).then(|| {
-            pretty.lines().map(str::trim_start).fold(String::new(), |joined, line| if joined.ends_with(',') { joined + " " + line } else { joined + line })
+            pretty.lines().map(str::trim_start).fold(String::new(), |joined, line| {
+                if joined.ends_with(',') { joined + " " + line } else { joined + line }
+            })
         });
         self.limited(&joined.filter(|joined| width(joined) <= room).unwrap_or(pretty), |page, text| {
             for (at, line) in text.lines().enumerate() {
-                let indent = " ".repeat((line.len() - line.trim_start().len()).min(room / 2) + if at == 0 { 0 } else { lead.width() });
+                let indent = " ".repeat(
+                    (line.len() - line.trim_start().len()).min(room / 2) + if at == 0 { 0 } else { lead.width() },
+                );
                 page.hanging(if at == 0 { lead.clone() } else { plain(indent) }, coloured(line.trim_start()));
             }
         });

@@ -27,7 +27,8 @@ impl Page {
     pub fn markdown(&mut self, text: &str, style: Style) {
         self.limited(text, |page, text| {
             let mut writer = Writer { styles: vec![style], ..Writer::default() };
-            Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).for_each(|event| writer.take(event, page));
+            Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+                .for_each(|event| writer.take(event, page));
             writer.flush(page);
         });
     }
@@ -43,7 +44,9 @@ impl Writer {
             Event::Start(tag) => self.start(tag, page),
             Event::End(tag) => self.end(tag, page),
             Event::Code(text) => self.spans.push(styled(text, self.style().patch(ACCENT))),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.spans.push(styled(text, self.style())),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                self.spans.push(styled(text, self.style()))
+            }
             // In a chat, a line break is meant.
             Event::SoftBreak | Event::HardBreak => self.spans.push(plain("\n")),
             Event::Rule => page.line([faint("───")]),
@@ -67,7 +70,8 @@ impl Writer {
         match tag {
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
-                let number = self.lists.last_mut().and_then(Option::as_mut).map(|next| std::mem::replace(next, *next + 1));
+                let number =
+                    self.lists.last_mut().and_then(Option::as_mut).map(|next| std::mem::replace(next, *next + 1));
                 self.bullet = Some(number.map_or("• ".into(), |number| format!("{number}. ")));
             }
             Tag::BlockQuote(_) => self.quotes += 1,
@@ -83,8 +87,11 @@ impl Writer {
         match tag {
             TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::TableHead | TagEnd::TableRow => return,
             TagEnd::Link | TagEnd::Image => {
-                let target = self.links.pop().filter(|target| self.spans.last().is_none_or(|last| last.content != *target));
-                return self.spans.extend(target.map(|target| faint(format!(" ({})", crate::base::text::clip(&target, 200)))));
+                let target =
+                    self.links.pop().filter(|target| self.spans.last().is_none_or(|last| last.content != *target));
+                return self
+                    .spans
+                    .extend(target.map(|target| faint(format!(" ({})", crate::base::text::clip(&target, 200)))));
             }
             TagEnd::TableCell => {
                 let text: String = self.spans.drain(..).map(|span| span.content).collect();
@@ -107,15 +114,28 @@ impl Writer {
         if std::mem::take(&mut self.is_gap_due) {
             page.gap();
         }
-        let widest = |at: usize| rows.as_slice().iter().chain([&head]).filter_map(|row| row.get(at)).map(|cell| cell.width() + 2).max().unwrap_or(0);
+        let widest = |at: usize| {
+            rows.as_slice()
+                .iter()
+                .chain([&head])
+                .filter_map(|row| row.get(at))
+                .map(|cell| cell.width() + 2)
+                .max()
+                .unwrap_or(0)
+        };
         // A table that does not fit would lose words, so each row becomes a paragraph.
         if (0..head.len()).map(widest).sum::<usize>() > page.room() {
             for row in rows {
-                page.hanging(faint("• "), head.iter().zip(row).flat_map(|(name, cell)| [faint(format!("{name}: ")), cell, plain("  ")]));
+                page.hanging(
+                    faint("• "),
+                    head.iter().zip(row).flat_map(|(name, cell)| [faint(format!("{name}: ")), cell, plain("  ")]),
+                );
             }
             return;
         }
-        let mark = |(cell, alignment): (&ratatui::text::Span<'_>, &Alignment)| format!("{}{cell}", if *alignment == Alignment::Right { ">" } else { "" });
+        let mark = |(cell, alignment): (&ratatui::text::Span<'_>, &Alignment)| {
+            format!("{}{cell}", if *alignment == Alignment::Right { ">" } else { "" })
+        };
         let headings: Vec<_> = head.iter().zip(&self.alignments).map(mark).collect();
         page.table(&headings.iter().map(String::as_str).collect::<Vec<_>>(), rows);
     }
@@ -128,6 +148,8 @@ impl Writer {
         }
         let indent = "  ".repeat(self.lists.len().min(DEEPEST).saturating_sub(usize::from(self.bullet.is_some())));
         let lead = styled(indent + &self.bullet.take().unwrap_or_default(), FAINT);
-        page.indented([faint("▏ ".repeat(self.quotes.min(DEEPEST)))], |page| page.hanging(lead, self.spans.drain(..)));
+        page.indented([faint("▏ ".repeat(self.quotes.min(DEEPEST)))], |page| {
+            page.hanging(lead, self.spans.drain(..))
+        });
     }
 }

@@ -49,13 +49,20 @@ impl Page {
 
     /// One line, however long.
     pub fn line(&mut self, spans: impl IntoIterator<Item = Span<'static>>) {
-        let safe = spans.into_iter().filter(|span| !span.content.is_empty()).map(|span| styled(safe_line(&span.content), span.style));
+        let safe = spans
+            .into_iter()
+            .filter(|span| !span.content.is_empty())
+            .map(|span| styled(safe_line(&span.content), span.style));
         self.lines.push(self.margin.iter().cloned().chain(safe).collect());
     }
 
     /// An empty line, unless there is one already or the page is empty.
     pub fn gap(&mut self) {
-        if self.lines.last().is_some_and(|last| last.spans.iter().any(|span| !span.content.trim_matches([' ', '│']).is_empty())) {
+        if self
+            .lines
+            .last()
+            .is_some_and(|last| last.spans.iter().any(|span| !span.content.trim_matches([' ', '│']).is_empty()))
+        {
             self.line([]);
         }
     }
@@ -67,7 +74,10 @@ impl Page {
 
     /// Our own sentences, in which `code` stands out.
     pub fn prose(&mut self, lead: Span<'static>, text: &str) {
-        let spans = text.split('`').enumerate().map(|(at, part)| if at % 2 == 1 { styled(part, super::style::ACCENT) } else { plain(part) });
+        let spans = text
+            .split('`')
+            .enumerate()
+            .map(|(at, part)| if at % 2 == 1 { styled(part, super::style::ACCENT) } else { plain(part) });
         let wide = self.width;
         self.width = wide.min(MEASURE);
         self.hanging(lead, spans);
@@ -89,7 +99,8 @@ impl Page {
             text.push_str(&safe_block(&span.content));
             styles.push((text.len(), span.style));
         }
-        let options = textwrap::Options::new(self.room().saturating_sub(lead.width()).max(NARROWEST / 2)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = textwrap::Options::new(self.room().saturating_sub(lead.width()).max(NARROWEST / 2))
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
         let (mut position, mut lead) = (0, lead);
         for piece in textwrap::wrap(&text, options) {
             position += text[position..].find(&*piece).unwrap_or(0);
@@ -120,10 +131,20 @@ impl Page {
         let head = headings.iter().map(|heading| faint(heading.trim_start_matches('>'))).collect();
         let has_head = headings.iter().any(|heading| !heading.trim_start_matches('>').is_empty());
         let rows: Vec<Spans> = has_head.then_some(head).into_iter().chain(rows).collect();
-        let widest = |column| rows.iter().filter_map(|row: &Spans| row.get(column)).map(|cell: &Span<'_>| width(&safe_line(&cell.content))).max();
+        let widest = |column| {
+            rows.iter()
+                .filter_map(|row: &Spans| row.get(column))
+                .map(|cell: &Span<'_>| width(&safe_line(&cell.content)))
+                .max()
+        };
         let mut widths: Vec<_> = (0..headings.len()).map(|column| widest(column).unwrap_or(0)).collect();
-        while let excess @ 1.. = (widths.iter().map(|width| width + GUTTER).sum::<usize>()).saturating_sub(self.room().saturating_add(GUTTER)) {
-            let mut texts = widths.iter_mut().zip(headings).filter(|(width, heading)| !heading.starts_with('>') && **width > NARROWEST);
+        while let excess @ 1.. = (widths.iter().map(|width| width + GUTTER).sum::<usize>())
+            .saturating_sub(self.room().saturating_add(GUTTER))
+        {
+            let mut texts = widths
+                .iter_mut()
+                .zip(headings)
+                .filter(|(width, heading)| !heading.starts_with('>') && **width > NARROWEST);
             match texts.by_ref().map(|(width, _)| width).max() {
                 Some(width) => *width = width.saturating_sub(excess).max(NARROWEST),
                 None => drop(widths.pop()),
@@ -131,14 +152,17 @@ impl Page {
         }
         for row in rows {
             let last = row.iter().take(widths.len()).rposition(|cell| !cell.content.is_empty()).unwrap_or(0);
-            let cells = row.into_iter().zip(widths.iter().zip(headings)).take(last + 1).enumerate().map(|(at, (cell, (cells, heading)))| {
-                let text = clip(&cell.content, *cells);
-                let (gutter, padding) = (" ".repeat(if at == 0 { 0 } else { GUTTER }), " ".repeat(cells.saturating_sub(width(&text))));
-                match heading.starts_with('>') {
-                    true => styled(gutter + &padding + &text, cell.style),
-                    false => styled(gutter + &text + if at == last { "" } else { &padding }, cell.style),
-                }
-            });
+            let cells = row.into_iter().zip(widths.iter().zip(headings)).take(last + 1).enumerate().map(
+                |(at, (cell, (cells, heading)))| {
+                    let text = clip(&cell.content, *cells);
+                    let (gutter, padding) =
+                        (" ".repeat(if at == 0 { 0 } else { GUTTER }), " ".repeat(cells.saturating_sub(width(&text))));
+                    match heading.starts_with('>') {
+                        true => styled(gutter + &padding + &text, cell.style),
+                        false => styled(gutter + &text + if at == last { "" } else { &padding }, cell.style),
+                    }
+                },
+            );
             self.line(cells.collect::<Spans>());
         }
     }

@@ -14,7 +14,14 @@ use crate::query::content::{Content, decoded};
 use crate::source::Store;
 
 /// What matters first comes first: errors and warnings, then what was said, then notes and figures.
-pub fn summary(page: &mut Page, site: Site<'_>, findings: &[Finding], question: Option<&str>, store: &Store, prices: &Prices) {
+pub fn summary(
+    page: &mut Page,
+    site: Site<'_>,
+    findings: &[Finding],
+    question: Option<&str>,
+    store: &Store,
+    prices: &Prices,
+) {
     let explain = |page: &mut Page, is_note: bool| {
         for found in findings.iter().filter(|found| (found.mark.severity == Severity::Note) == is_note) {
             page.gap();
@@ -52,11 +59,33 @@ fn facts(page: &mut Page, site: Site<'_>, prices: &Prices) {
     }
     let source = shape.translated_from.map(|key| format!("translated from {key}")).unwrap_or_default();
     fact("operation", words::joined([shape.operation.map(|name| name.to_string()).unwrap_or_default(), source]));
-    fact("time", words::joined([local_time(span.start, "%F %T%.3f"), if span.duration() > 0 { duration(span.duration()) } else { String::new() }]));
+    fact(
+        "time",
+        words::joined([
+            local_time(span.start, "%F %T%.3f"),
+            if span.duration() > 0 { duration(span.duration()) } else { String::new() },
+        ]),
+    );
     if let Some(bucket) = site.bucket {
-        let cached = if site.usage.cache_read > 0 { format!("{} cached", count(site.usage.cache_read.into())) } else { String::new() };
-        let cost = if bucket == Bucket::Counted { prices.cost(site).map_or("unpriced".into(), |cost| money(cost.into())) } else { String::new() };
-        fact("tokens", words::joined([words::tokens(site.usage.tokens()), cached, cost, format!("{}: {}", bucket.name(), tokens::reason(site))]));
+        let cached = if site.usage.cache_read > 0 {
+            format!("{} cached", count(site.usage.cache_read.into()))
+        } else {
+            String::new()
+        };
+        let cost = if bucket == Bucket::Counted {
+            prices.cost(site).map_or("unpriced".into(), |cost| money(cost.into()))
+        } else {
+            String::new()
+        };
+        fact(
+            "tokens",
+            words::joined([
+                words::tokens(site.usage.tokens()),
+                cached,
+                cost,
+                format!("{}: {}", bucket.name(), tokens::reason(site)),
+            ]),
+        );
     }
     fact("call id", site.tool_call().and_then(|call| site.analysis.call_id(call)).unwrap_or_default().into());
     fact("emitter", shape.emitter.name.map(|name| name.to_string()).unwrap_or_default());
@@ -75,7 +104,9 @@ pub fn attributes(page: &mut Page, site: Site<'_>, detail: &Detail, findings: &[
             let key = if is_offending(key) { styled(format!("✗ {key}"), HIGHLIGHT) } else { styled(key, ACCENT) };
             match decoded(value) {
                 Json::String(text) if text.len() < 200 => page.wrapped([key, plain("  "), plain(text)]),
-                short if !short.is_string() && short.to_string().len() < 40 => page.wrapped([key, plain("  "), plain(short)]),
+                short if !short.is_string() && short.to_string().len() < 40 => {
+                    page.wrapped([key, plain("  "), plain(short)])
+                }
                 long => {
                     page.wrapped([key]);
                     page.json("  ", &long);

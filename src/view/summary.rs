@@ -25,29 +25,74 @@ pub fn conversations(page: &mut Page, conversations: &[&Arc<Conversation>]) {
             faint(local_time(conversation.start(), "%F %R")),
         ]
     };
-    page.table(&["  conversation", ">turns", ">calls", ">in", ">out", ">cost", "", "mode", ">started"], conversations.iter().map(row));
+    page.table(
+        &["  conversation", ">turns", ">calls", ">in", ">out", ">cost", "", "mode", ">started"],
+        conversations.iter().map(row),
+    );
 }
 
 pub fn totals(page: &mut Page, tally: &Tally) {
     let when = |count: u32, text: String| if count > 0 { text } else { String::new() };
-    let calls = plural(tally.tool_calls, "tool call") + &when(tally.tool_attempts.saturating_sub(tally.tool_calls), format!(" in {}", plural(tally.tool_attempts, "attempt")));
+    let calls = plural(tally.tool_calls, "tool call")
+        + &when(
+            tally.tool_attempts.saturating_sub(tally.tool_calls),
+            format!(" in {}", plural(tally.tool_attempts, "attempt")),
+        );
     let failures = format!("{}, {} not made good", plural(tally.failures, "failure"), count(tally.unrecovered.into()));
-    let work = [plural(tally.turns, "turn"), plural(tally.agents, "agent"), plural(tally.llm_calls, "model request"), calls, when(tally.failures, failures)];
+    let work = [
+        plural(tally.turns, "turn"),
+        plural(tally.agents, "agent"),
+        plural(tally.llm_calls, "model request"),
+        calls,
+        when(tally.failures, failures),
+    ];
     page.hanging(faint("work    "), [plain(words::joined(work))]);
     let pair = |input, output| format!("{} in · {} out", count(input), count(output));
-    let cached = if tally.cached_tokens > 0 { format!(" · {} of the input cached", count(tally.cached_tokens)) } else { String::new() };
+    let cached = if tally.cached_tokens > 0 {
+        format!(" · {} of the input cached", count(tally.cached_tokens))
+    } else {
+        String::new()
+    };
     let bound = if tally.is_lower_bound() { "at least " } else { "" };
-    page.hanging(faint("tokens  "), [plain(bound), strong(pair(tally.input_tokens, tally.output_tokens)), plain(cached)]);
+    page.hanging(
+        faint("tokens  "),
+        [plain(bound), strong(pair(tally.input_tokens, tally.output_tokens)), plain(cached)],
+    );
     if tally.held_tokens() > 0 {
-        page.hanging(faint("held    "), [styled(pair(tally.held_input_tokens, tally.held_output_tokens), WARNING), faint(" on quarantined spans, not in the total")]);
+        page.hanging(
+            faint("held    "),
+            [
+                styled(pair(tally.held_input_tokens, tally.held_output_tokens), WARNING),
+                faint(" on quarantined spans, not in the total"),
+            ],
+        );
     }
     if let Some(ratio) = words::naive_ratio(tally) {
-        page.hanging(faint("naive   "), [plain(pair(tally.naive_input_tokens, tally.naive_output_tokens)), faint(format!(" is what a sum over all spans says: {ratio}"))]);
+        page.hanging(
+            faint("naive   "),
+            [
+                plain(pair(tally.naive_input_tokens, tally.naive_output_tokens)),
+                faint(format!(" is what a sum over all spans says: {ratio}")),
+            ],
+        );
     }
     if tally.tokens() > 0 {
-        page.hanging(faint("cost    "), [strong(words::cost(tally)), faint(when(tally.unpriced, format!(" · no price is known for {}; see --prices", plural(tally.unpriced, "request"))))]);
+        page.hanging(
+            faint("cost    "),
+            [
+                strong(words::cost(tally)),
+                faint(when(
+                    tally.unpriced,
+                    format!(" · no price is known for {}; see --prices", plural(tally.unpriced, "request")),
+                )),
+            ],
+        );
     }
-    let spans = [count(tally.spans.into()), when(tally.orphans, plural(tally.orphans, "orphan")), when(tally.quarantined, format!("{} quarantined", count(tally.quarantined.into())))];
+    let spans = [
+        count(tally.spans.into()),
+        when(tally.orphans, plural(tally.orphans, "orphan")),
+        when(tally.quarantined, format!("{} quarantined", count(tally.quarantined.into()))),
+    ];
     page.hanging(faint("spans   "), [plain(words::joined(spans))]);
 }
 
@@ -86,7 +131,8 @@ pub fn reconciliation(page: &mut Page, log: &Reconciliation) {
 
 pub fn headline(conversation: &Conversation) -> super::Spans {
     let tally = &conversation.tally;
-    let figures = [words::verdict(conversation), plural(tally.turns, "turn"), words::counted(tally), words::cost(tally)];
+    let figures =
+        [words::verdict(conversation), plural(tally.turns, "turn"), words::counted(tally), words::cost(tally)];
     vec![strong(conversation.key), faint(format!("  {}", words::joined(figures)))]
 }
 
@@ -94,7 +140,13 @@ pub fn headline(conversation: &Conversation) -> super::Spans {
 pub fn conversation(page: &mut Page, conversation: &Conversation) {
     let tally = &conversation.tally;
     page.wrapped([strong(conversation.key), plain("  "), plain(words::verdict(conversation))]);
-    page.hanging(faint("time    "), [plain(words::joined([local_time(conversation.start(), "%F %T"), format!("{} in turns", duration(tally.nanos as u64))]))]);
+    page.hanging(
+        faint("time    "),
+        [plain(words::joined([
+            local_time(conversation.start(), "%F %T"),
+            format!("{} in turns", duration(tally.nanos as u64)),
+        ]))],
+    );
     totals(page, tally);
     if let Some(log) = &conversation.reconciliation {
         page.heading("Beside the runtime's log");

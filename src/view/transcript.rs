@@ -18,7 +18,12 @@ fn turn(page: &mut Page, entry: &Entry, previous: Option<&Turn>, store: &Store) 
     if let Some(turn) = &entry.turn {
         page.anchors.push((page.lines.len(), turn.key()));
         let tally = turn.tally();
-        let figures = [local_time(turn.start, "%b %-d %H:%M:%S"), duration(turn.duration()), words::counted(&tally), words::cost(&tally)];
+        let figures = [
+            local_time(turn.start, "%b %-d %H:%M:%S"),
+            duration(turn.duration()),
+            words::counted(&tally),
+            words::cost(&tally),
+        ];
         title.push(faint(format!("{} ", words::joined(figures))));
     }
     title.push(faint("─".repeat(page.room().min(100).saturating_sub(title.iter().map(|span| span.width()).sum()))));
@@ -37,14 +42,20 @@ fn turn(page: &mut Page, entry: &Entry, previous: Option<&Turn>, store: &Store) 
 fn figures(site: Site<'_>, with_name: bool) -> ratatui::text::Span<'static> {
     let time = if site.span().duration() == 0 { String::new() } else { duration(site.span().duration()) };
     let usage = if site.is_request { words::tokens(site.usage.tokens()) } else { String::new() };
-    faint(format!("  {}", words::joined([if with_name { site.shape.label().into() } else { String::new() }, time, usage])))
+    faint(format!(
+        "  {}",
+        words::joined([if with_name { site.shape.label().into() } else { String::new() }, time, usage])
+    ))
 }
 
 fn block(page: &mut Page, Block { step, said }: &Block, site: Site<'_>) {
     let heading: Spans = match said {
         Said::Message(message) => {
             let has_figures = site.is_request && message.role == Role::Assistant;
-            [styled(message.role.name(), style_of(message.role))].into_iter().chain(has_figures.then(|| figures(site, true))).collect()
+            [styled(message.role.name(), style_of(message.role))]
+                .into_iter()
+                .chain(has_figures.then(|| figures(site, true)))
+                .collect()
         }
         Said::Error(_) => Vec::new(),
         _ => {
@@ -53,7 +64,10 @@ fn block(page: &mut Page, Block { step, said }: &Block, site: Site<'_>) {
             name.into_iter().chain(outcome).chain(has_figures.then(|| figures(site, false))).collect()
         }
     };
-    if matches!(said, Said::Message(_)) && step.depth == 0 && page.anchors.last().is_none_or(|(at, _)| at + 1 < page.lines.len()) {
+    if matches!(said, Said::Message(_))
+        && step.depth == 0
+        && page.anchors.last().is_none_or(|(at, _)| at + 1 < page.lines.len())
+    {
         page.gap();
     }
     if !heading.is_empty() {

@@ -45,8 +45,13 @@ pub fn joined(parts: impl IntoIterator<Item = String>) -> String {
 
 /// Counts of errors and warnings.
 pub fn flags(tally: &Tally) -> Spans {
-    let counts = [Severity::Error, Severity::Warning].map(|severity| (of_severity(severity), tally.of_severity(severity)));
-    counts.into_iter().filter(|(_, count)| *count > 0).map(|((sign, style), count)| styled(format!(" {sign}{}", short_count(count.into())), style)).collect()
+    let counts =
+        [Severity::Error, Severity::Warning].map(|severity| (of_severity(severity), tally.of_severity(severity)));
+    counts
+        .into_iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|((sign, style), count)| styled(format!(" {sign}{}", short_count(count.into())), style))
+        .collect()
 }
 
 /// `authoritative`, or `advisory` and why.
@@ -56,7 +61,9 @@ pub fn verdict(conversation: &Conversation) -> String {
     }
     let reasons: Vec<_> = conversation.tally.reasons().map(|rule| rule.code.replace('-', " ")).collect();
     match conversation.mode().name() {
-        _ if conversation.tally.running > 0 && conversation.tally.running == conversation.tally.turns => "running".into(),
+        _ if conversation.tally.running > 0 && conversation.tally.running == conversation.tally.turns => {
+            "running".into()
+        }
         name if reasons.is_empty() => name.into(),
         name => format!("{name}: {}", reasons.join(", ")),
     }
@@ -97,24 +104,36 @@ pub fn margin(step: Step, is_first: bool) -> Span<'static> {
         (_, Some(_)) => "│ ",
         _ => "",
     };
-    faint(rails.chain([own]).collect::<String>() + &if hidden > 0 && is_first { format!("+{hidden} ") } else { String::new() })
+    faint(
+        rails.chain([own]).collect::<String>()
+            + &if hidden > 0 && is_first { format!("+{hidden} ") } else { String::new() },
+    )
 }
 
 /// A step's name, and then its outcome.
 pub fn step(step: Step, site: Site<'_>) -> (Spans, Spans) {
     let call = site.tool_call();
-    let number = step.in_set.filter(|_| call.is_some_and(|call| site.analysis.set_of(call).is_ordered)).map(|(at, _)| faint(format!("{at}. ")));
+    let number = step
+        .in_set
+        .filter(|_| call.is_some_and(|call| site.analysis.set_of(call).is_ordered))
+        .map(|(at, _)| faint(format!("{at}. ")));
     let name = match (step.role, site.kind) {
-        (Role::Set { size, is_ordered: true }, _) => return (vec![faint(format!("{size} calls, in the order given"))], Vec::new()),
+        (Role::Set { size, is_ordered: true }, _) => {
+            return (vec![faint(format!("{size} calls, in the order given"))], Vec::new());
+        }
         (Role::Set { size, .. }, _) => return (vec![faint(format!("{size} in parallel, no order"))], Vec::new()),
         (Role::Attempt(number), _) => vec![faint(format!("attempt {number}"))],
         (_, Kind::Missing) => vec![placeholder(site)],
         (_, Kind::Tool) if call.is_some() => vec![styled(site.shape.label(), TOOL)],
         (_, Kind::Inference | Kind::Embeddings | Kind::Agent) => {
-            let operation = if site.kind == Kind::Agent { "agent" } else { site.shape.operation.map_or("", |name| name.as_str()) };
+            let operation =
+                if site.kind == Kind::Agent { "agent" } else { site.shape.operation.map_or("", |name| name.as_str()) };
             let operation = if operation == "generate_content" { "generate" } else { operation };
             let is_named = site.shape.label() != site.shape.name.as_str() || site.kind == Kind::Agent;
-            vec![faint(if is_named { format!("{operation} ") } else { String::new() }), styled(site.shape.label(), style_of(site.kind))]
+            vec![
+                faint(if is_named { format!("{operation} ") } else { String::new() }),
+                styled(site.shape.label(), style_of(site.kind)),
+            ]
         }
         _ => vec![styled(site.shape.name, PLAIN)],
     };
@@ -126,8 +145,13 @@ pub fn step(step: Step, site: Site<'_>) -> (Spans, Spans) {
         }
         _ => after.extend(outcome(site, matches!(step.role, Role::Attempt(_)))),
     }
-    let worst = site.marks().filter(|mark| mark.severity > Severity::Note && step.role != Role::Call).max_by_key(|mark| mark.severity);
-    after.extend(worst.map(|mark| styled(format!(" {} {}", of_severity(mark.severity).0, mark.rule.code), of_severity(mark.severity).1)));
+    let worst = site
+        .marks()
+        .filter(|mark| mark.severity > Severity::Note && step.role != Role::Call)
+        .max_by_key(|mark| mark.severity);
+    after.extend(worst.map(|mark| {
+        styled(format!(" {} {}", of_severity(mark.severity).0, mark.rule.code), of_severity(mark.severity).1)
+    }));
     (number.into_iter().chain(name).collect(), after)
 }
 
@@ -146,6 +170,8 @@ fn outcome(site: Site<'_>, shows_success: bool) -> Option<Span<'static>> {
         Outcome::Unfinished if site.outline().is_running => Some(styled(" ● running", ACCENT)),
         Outcome::Unfinished => Some(styled(" never ended", WARNING)),
         Outcome::Paused => Some(faint(" ‖ approval")),
-        Outcome::Failed => Some(styled(format!(" ✗ {}", site.shape.error_type.map_or("failed", |name| name.as_str())), BAD)),
+        Outcome::Failed => {
+            Some(styled(format!(" ✗ {}", site.shape.error_type.map_or("failed", |name| name.as_str())), BAD))
+        }
     }
 }

@@ -88,7 +88,11 @@ impl Filter {
             return (snapshot.clone(), 0);
         }
         let (all, unread): (Vec<_>, _) = (snapshot.newest_first().collect(), Unread::default());
-        let chosen: Vec<_> = all.into_par_iter().filter(|conversation| self.matches(conversation, &snapshot.store, &unread)).cloned().collect();
+        let chosen: Vec<_> = all
+            .into_par_iter()
+            .filter(|conversation| self.matches(conversation, &snapshot.store, &unread))
+            .cloned()
+            .collect();
         (snapshot.with_only(chosen), unread.into_inner())
     }
 

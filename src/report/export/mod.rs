@@ -40,20 +40,40 @@ enum Cell {
     Time(crate::base::Nanos),
 }
 
-pub fn export(snapshot: &Snapshot, table: Table, format: Format, has_content: bool, prices: &Prices, mut out: Output) -> anyhow::Result<()> {
+pub fn export(
+    snapshot: &Snapshot,
+    table: Table,
+    format: Format,
+    has_content: bool,
+    prices: &Prices,
+    mut out: Output,
+) -> anyhow::Result<()> {
     let places = Place::all(snapshot);
     let rows = Rows { table, has_content, prices, store: &snapshot.store };
     let columns = rows.columns();
     if format == Format::Parquet {
         let mut writer = parquet::Writer::new(&mut out, &columns)?;
-        in_order(&places, Place::size, |places| anyhow::Ok(parquet::by_column(&columns, rows.of(places)?)), |part| writer.add(part?))?;
+        in_order(
+            &places,
+            Place::size,
+            |places| anyhow::Ok(parquet::by_column(&columns, rows.of(places)?)),
+            |part| writer.add(part?),
+        )?;
         writer.close()?;
     } else {
         let encode = if format == Format::Csv { text::csv } else { text::json_lines };
         if format == Format::Csv {
-            out.write_all(&text::csv(&columns, columns.iter().map(|(name, _)| Cell::Text(Some((*name).into()))).collect())?)?;
+            out.write_all(&text::csv(
+                &columns,
+                columns.iter().map(|(name, _)| Cell::Text(Some((*name).into()))).collect(),
+            )?)?;
         }
-        in_order(&places, Place::size, |places| encode(&columns, rows.of(places)?), |bytes| Ok(out.write_all(&bytes?)?))?;
+        in_order(
+            &places,
+            Place::size,
+            |places| encode(&columns, rows.of(places)?),
+            |bytes| Ok(out.write_all(&bytes?)?),
+        )?;
     }
     out.finish()
 }

@@ -32,7 +32,9 @@ pub fn by_column(columns: &[Column], cells: Vec<Cell>) -> Vec<Values> {
     let mut all = vec![Values::default(); columns.len()];
     for (at, cell) in cells.into_iter().enumerate() {
         let values = &mut all[at % columns.len()];
-        values.present.push((!matches!(cell, Cell::Text(None) | Cell::Count(None) | Cell::Real(None) | Cell::Time(0))).into());
+        values
+            .present
+            .push((!matches!(cell, Cell::Text(None) | Cell::Count(None) | Cell::Real(None) | Cell::Time(0))).into());
         match cell {
             Cell::Text(Some(text)) => {
                 values.text.extend_from_slice(text.as_bytes());
@@ -65,9 +67,18 @@ impl<'c, W: Write + Send> Writer<'c, W> {
             Cell::Flag(_) => format!("optional boolean {name};"),
             Cell::Time(_) => format!("optional int64 {name} (TIMESTAMP(MICROS, true));"),
         };
-        let schema = parse_message_type(&format!("message tracetail {{ {} }}", columns.iter().map(field).collect::<String>()))?;
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).set_dictionary_page_size_limit(64 << 10).build();
-        Ok(Self { file: SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties))?, columns, parts: Vec::new(), size: 0 })
+        let schema =
+            parse_message_type(&format!("message tracetail {{ {} }}", columns.iter().map(field).collect::<String>()))?;
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_dictionary_page_size_limit(64 << 10)
+            .build();
+        Ok(Self {
+            file: SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties))?,
+            columns,
+            parts: Vec::new(),
+            size: 0,
+        })
     }
 
     pub fn add(&mut self, part: Vec<Values>) -> anyhow::Result<()> {
@@ -80,7 +91,9 @@ impl<'c, W: Write + Send> Writer<'c, W> {
         let mut group = self.file.next_row_group()?;
         for (at, (_, cell)) in self.columns.iter().enumerate() {
             let Some(mut column) = group.next_column()? else { break };
-            self.parts.iter_mut().try_for_each(|part| write_values(&mut column, cell, std::mem::take(&mut part[at])))?;
+            self.parts
+                .iter_mut()
+                .try_for_each(|part| write_values(&mut column, cell, std::mem::take(&mut part[at])))?;
             column.close()?;
         }
         group.close()?;
@@ -101,7 +114,11 @@ fn write_values(column: &mut SerializedColumnWriter<'_>, kind: &Cell, values: Va
     match kind {
         Cell::Text(_) => {
             let (text, mut start) = (Bytes::from(values.text), 0);
-            let texts: Vec<ByteArray> = values.text_ends.iter().map(|end| text.slice(std::mem::replace(&mut start, *end)..*end).into()).collect();
+            let texts: Vec<ByteArray> = values
+                .text_ends
+                .iter()
+                .map(|end| text.slice(std::mem::replace(&mut start, *end)..*end).into())
+                .collect();
             column.typed::<ByteArrayType>().write_batch(&texts, present, None)
         }
         Cell::Count(_) | Cell::Time(_) => column.typed::<Int64Type>().write_batch(&values.integers, present, None),

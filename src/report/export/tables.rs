@@ -8,7 +8,9 @@ use rayon::prelude::*;
 
 use super::Cell::{self, Count, Flag, Real, Text, Time};
 use crate::classify::findings::{Finding, quarantine};
-use crate::classify::{Anchor, Bucket, Continuations, Conversation, ConversationKey, Entry, Number, Prices, Site, Tally, Turn};
+use crate::classify::{
+    Anchor, Bucket, Continuations, Conversation, ConversationKey, Entry, Number, Prices, Site, Tally, Turn,
+};
 use crate::dialect::Kind;
 use crate::engine::Snapshot;
 use crate::query::content::{Content, Message};
@@ -40,7 +42,11 @@ pub struct Place {
 impl Place {
     pub fn all(snapshot: &Snapshot) -> Vec<Self> {
         let places = |conversation: &Arc<Conversation>| {
-            let shared = Arc::new(Shared { conversation: conversation.clone(), continuations: conversation.continuations(), findings: conversation.joint_findings() });
+            let shared = Arc::new(Shared {
+                conversation: conversation.clone(),
+                continuations: conversation.continuations(),
+                findings: conversation.joint_findings(),
+            });
             let timeline = conversation.timeline();
             let turns = crate::classify::whole_turns(&timeline);
             turns.map(|parts| Self { shared: shared.clone(), parts: parts.into() }).collect::<Vec<_>>()
@@ -59,7 +65,9 @@ impl Place {
     fn between(&self, turn: &Arc<Turn>) -> impl Iterator<Item = &Finding> {
         let findings = &self.shared.findings;
         let from = findings.partition_point(|finding| finding.place.as_ref().is_none_or(|(other, _)| other < turn));
-        findings[from..].iter().take_while(move |finding| finding.place.as_ref().is_some_and(|(other, _)| other == turn))
+        findings[from..]
+            .iter()
+            .take_while(move |finding| finding.place.as_ref().is_some_and(|(other, _)| other == turn))
     }
 }
 
@@ -205,7 +213,12 @@ impl Rows<'_> {
         for place in places {
             let conversation = &place.shared.conversation;
             let mut start = Vec::new();
-            place_cells(&mut start, conversation.key, conversation, Some(place.parts[0].number).filter(|_| conversation.key != ConversationKey::Other));
+            place_cells(
+                &mut start,
+                conversation.key,
+                conversation,
+                Some(place.parts[0].number).filter(|_| conversation.key != ConversationKey::Other),
+            );
             match self.table {
                 Table::Spans => place.turns().try_for_each(|turn| self.spans(&mut cells, &start, place, turn))?,
                 Table::Calls => self.calls(&mut cells, &start, place)?,
@@ -218,13 +231,23 @@ impl Rows<'_> {
 
     fn content(&self, cells: &mut Vec<Cell>, site: Option<Site<'_>>) -> anyhow::Result<()> {
         if self.has_content {
-            let read = |site: Site<'_>| Content::of(site, self.store).with_context(|| format!("cannot export span {}", site.span().id));
+            let read = |site: Site<'_>| {
+                Content::of(site, self.store).with_context(|| format!("cannot export span {}", site.span().id))
+            };
             let content = site.map(read).transpose()?.unwrap_or_default();
             let said = |value: &serde_json::Value, messages: &[Message]| match value {
-                serde_json::Value::Null => Some(messages.iter().map(Message::text).collect::<Vec<_>>().join("\n").trim().to_owned()).filter(|text| !text.is_empty()),
+                serde_json::Value::Null => {
+                    Some(messages.iter().map(Message::text).collect::<Vec<_>>().join("\n").trim().to_owned())
+                        .filter(|text| !text.is_empty())
+                }
                 _ => Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
             };
-            content_cells(cells, said(&content.arguments, content.new_input()), said(&content.result, &content.output), content.error.clone());
+            content_cells(
+                cells,
+                said(&content.arguments, content.new_input()),
+                said(&content.result, &content.output),
+                content.error.clone(),
+            );
         }
         Ok(())
     }
@@ -233,7 +256,9 @@ impl Rows<'_> {
         let (analysis, between) = (turn.analysis(), place.between(turn).collect::<Vec<_>>());
         for site in analysis.members(turn.index).filter(|site| site.kind != Kind::Missing) {
             let node_of = |finding: &&Finding| finding.place.as_ref().map(|(_, node)| *node);
-            let here = between[between.partition_point(|finding| node_of(finding) < Some(site.id))..].iter().take_while(|finding| node_of(finding) == Some(site.id));
+            let here = between[between.partition_point(|finding| node_of(finding) < Some(site.id))..]
+                .iter()
+                .take_while(|finding| node_of(finding) == Some(site.id));
             let findings = codes(site.marks().chain(here.map(|finding| finding.mark)).map(|mark| mark.rule.get().code));
             let (name, error) = match self.has_content {
                 true => (site.shape.name.as_str(), site.shape.error_type.map(|name| name.as_str())),
@@ -253,17 +278,35 @@ impl Rows<'_> {
         let Shared { conversation, continuations, .. } = &*place.shared;
         for turn in place.turns() {
             let analysis = turn.analysis();
-            for call in analysis.calls(turn.index).filter(|call| !continuations.resumed.contains(&(turn.key(), call.node))) {
+            for call in
+                analysis.calls(turn.index).filter(|call| !continuations.resumed.contains(&(turn.key(), call.node)))
+            {
                 let (attempts, outcome) = continuations.whole(turn, call.node);
                 let only_in = conversation.is_unlogged(turn, call.node).then_some("spans");
                 cells.extend_from_slice(start);
-                call_cells(cells, Some(analysis.site(call.node)), analysis.call_id(call), Some(call.tool.as_str()), attempts, Some(outcome.name()), only_in);
+                call_cells(
+                    cells,
+                    Some(analysis.site(call.node)),
+                    analysis.call_id(call),
+                    Some(call.tool.as_str()),
+                    attempts,
+                    Some(outcome.name()),
+                    only_in,
+                );
                 self.content(cells, Some(analysis.site(analysis.last_attempt(call).node)))?;
             }
         }
         for call in &place.parts[0].untraced_calls {
             cells.extend_from_slice(start);
-            call_cells(cells, None, call.id.as_deref(), call.tool.map(|tool| tool.as_str()), call.attempts as usize, None, Some("log"));
+            call_cells(
+                cells,
+                None,
+                call.id.as_deref(),
+                call.tool.map(|tool| tool.as_str()),
+                call.attempts as usize,
+                None,
+                Some("log"),
+            );
             self.content(cells, None)?;
         }
         Ok(())
@@ -274,7 +317,9 @@ impl Rows<'_> {
         for turn in place.turns() {
             tally += &turn.tally();
             if !place.shared.continuations.resumed.is_empty() {
-                let is_resumed = |call: &&crate::classify::Call| place.shared.continuations.resumed.contains(&(turn.key(), call.node));
+                let is_resumed = |call: &&crate::classify::Call| {
+                    place.shared.continuations.resumed.contains(&(turn.key(), call.node))
+                };
                 tally.tool_calls -= turn.analysis().calls(turn.index).filter(is_resumed).count() as u32;
             }
         }
@@ -283,11 +328,17 @@ impl Rows<'_> {
         }
         let between = place.turns().flat_map(|turn| place.between(turn)).map(|finding| finding.mark);
         cells.extend_from_slice(start);
-        turn_cells(cells, place, &tally, codes(tally.marks().map(|(mark, _)| mark).chain(between).map(|mark| mark.rule.get().code)));
+        turn_cells(
+            cells,
+            place,
+            &tally,
+            codes(tally.marks().map(|(mark, _)| mark).chain(between).map(|mark| mark.rule.get().code)),
+        );
         token_cells(cells, &tally);
         if self.has_content {
             let (first, last) = (place.turns().next(), place.turns().last());
-            let answer = last.map(|turn| transcript::answer(turn, self.store)).transpose().context("cannot export a turn")?;
+            let answer =
+                last.map(|turn| transcript::answer(turn, self.store)).transpose().context("cannot export a turn")?;
             content_cells(cells, first.and_then(|turn| transcript::question(turn, self.store)), answer.flatten(), None);
         }
         Ok(())
