@@ -171,9 +171,12 @@ impl Conversation {
         self.turns.get_max().map_or_else(|| self.start(), |turn| turn.end)
     }
 
-    /// The findings that lie between turns, or between the spans and the log.
-    pub fn joint_findings(&self) -> Vec<Finding> {
+    /// The findings that lie between turns, or between the spans and the log, by turn.
+    pub fn findings_between(&self, is_wanted: impl Fn(Mark) -> bool) -> Vec<Finding> {
         let mut found = Vec::new();
+        if self.tally.count(|mark| mark.is_between && is_wanted(mark)) == 0 {
+            return found;
+        }
         joints::for_each(self.ends(|_| {}), |joint| {
             joint.marks(|mark| found.push(Finding::at_joint(mark, joint)));
             if self.missing_at(joint) > 0 {
@@ -181,19 +184,18 @@ impl Conversation {
             }
         });
         found.extend(self.reconciliation.iter().filter_map(|log| Finding::of_drift(log, self.turns.get_max())));
+        found.retain(|finding| is_wanted(finding.mark));
         found.sort_by(|a, b| a.order().cmp(&b.order()));
         found
     }
 
     /// Turn by turn, and so with one analysis of each.
     pub fn findings(&self, is_wanted: impl Fn(Mark) -> bool + Copy) -> impl Iterator<Item = Finding> {
-        let own: u32 = self.turns.iter().map(|turn| turn.tally().count(is_wanted)).sum();
-        let between = if own < self.tally.count(is_wanted) { self.joint_findings() } else { Vec::new() };
         let flagged = self.turns.iter().filter(move |turn| turn.tally().count(is_wanted) > 0).flat_map(|turn| {
             let marks = turn.analysis().marks(turn.index).to_vec();
             marks.into_iter().map(|(node, mark)| Finding::at_span(mark, turn, node))
         });
-        flagged.chain(between).filter(move |finding| is_wanted(finding.mark))
+        flagged.filter(move |finding| is_wanted(finding.mark)).chain(self.findings_between(is_wanted))
     }
 
     pub fn continuations(&self) -> Continuations {

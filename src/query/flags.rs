@@ -30,11 +30,8 @@ pub fn flagged<'w>(
     conversation: &Conversation,
     is_wanted: &'w dyn Fn(Mark) -> bool,
 ) -> impl Fn(&Arc<Turn>) -> Vec<NodeId> + use<'w> {
-    let own: u32 = conversation.turns.iter().map(|turn| turn.tally().count(is_wanted)).sum();
-    let mut between =
-        if own < conversation.tally.count(is_wanted) { conversation.joint_findings() } else { Vec::new() };
-    between.retain(|finding| is_wanted(finding.mark));
-    let between: Vec<_> = between.into_iter().filter_map(|finding| finding.place).collect();
+    let between: Vec<_> =
+        conversation.findings_between(is_wanted).into_iter().filter_map(|finding| finding.place).collect();
     move |turn| {
         let mut nodes = if turn.tally().count(is_wanted) > 0 {
             nodes_where(turn, |site| site.marks().any(is_wanted))

@@ -78,7 +78,14 @@ impl<'s> Check<'s> {
         };
         let mut groups: Vec<_> =
             snapshot.tally.marks().filter(|(mark, _)| is_heeded(*mark)).filter_map(group).collect();
-        groups.sort_by_key(|Group { mark, .. }| (Reverse(mark.severity), mark.rule, mark.emitter(), mark.effect));
+        groups.sort_by_key(|Group { mark, .. }| {
+            (Reverse(mark.severity), mark.rule, mark.emitter(), mark.effect, mark.is_between)
+        });
+        groups.dedup_by(|next, first| {
+            let is_alike = Mark::is_alike(first.mark, next.mark);
+            first.count += if is_alike { next.count } else { 0 };
+            is_alike
+        });
         let skipped = Some(snapshot.input.skipped).filter(|skipped| *skipped > 0 && !policy.allows_skipped);
         let faults = [
             (snapshot.tally.spans == 0).then(|| "there are no spans to check".to_owned()),

@@ -56,7 +56,7 @@ impl Evidence<'_> {
             words::verdict(self.conversation),
             fenced("text", &page.to_text())
         )?;
-        let findings = self.conversation.joint_findings();
+        let findings = self.conversation.findings_between(|_| true);
         in_order(
             self.entries,
             size,

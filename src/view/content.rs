@@ -50,7 +50,7 @@ pub fn parts(page: &mut Page, parts: &[Part]) {
     }
 }
 
-fn messages(page: &mut Page, messages: &[Message]) {
+pub fn messages(page: &mut Page, messages: &[Message]) {
     for message in messages {
         page.line([styled(message.role.name(), style_of(message.role))]);
         page.inset(|page| parts(page, &message.parts));

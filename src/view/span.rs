@@ -6,11 +6,11 @@ use super::style::{ACCENT, HIGHLIGHT, WARNING, faint, plain, styled};
 use super::{Page, content, finding, tokens, words};
 use crate::base::units::{count, duration, local_time, money};
 use crate::classify::findings::{Finding, Severity};
-use crate::classify::{Bucket, Prices, Site};
+use crate::classify::{Bucket, Entry, Prices, Site};
 use crate::dialect::Kind;
 use crate::format::Attributes;
 use crate::query::Detail;
-use crate::query::content::{Content, decoded};
+use crate::query::content::{Content, Message, Part, Role, decoded};
 use crate::source::Store;
 
 /// What matters first comes first: errors and warnings, then what was said, then notes and figures.
@@ -45,6 +45,37 @@ pub fn summary(
     page.gap();
     facts(page, site, prices);
     explain(page, true);
+}
+
+/// `said` is the user's question and the agent's answer.
+pub fn turn(
+    page: &mut Page,
+    entry: &Entry,
+    head: Site<'_>,
+    said: [Option<String>; 2],
+    error: Option<String>,
+    findings: &[Finding],
+    prices: &Prices,
+) {
+    error.iter().for_each(|text| content::error(page, text));
+    for (role, text) in [Role::User, Role::Assistant].into_iter().zip(said) {
+        text.into_iter().for_each(|text| content::messages(page, &[Message { role, parts: vec![Part::Text(text)] }]));
+    }
+    page.gap();
+    entry.turn.iter().for_each(|turn| super::summary::totals(page, &turn.tally()));
+    for found in findings {
+        page.gap();
+        finding::seen(page, found);
+    }
+    page.heading(&head.shape.name);
+    facts(page, head, prices);
+}
+
+pub fn sibling_set(page: &mut Page, is_ordered: bool) {
+    page.paragraph(match is_ordered {
+        true => "These calls answer one model response. Each carries `gen_ai.tool.call.index`, which gives their order.",
+        false => "These calls answer one model response, or overlap in time. Which started first is chance, so they are a set, sorted by name.",
+    });
 }
 
 fn facts(page: &mut Page, site: Site<'_>, prices: &Prices) {

@@ -41,7 +41,7 @@ pub fn totals(page: &mut Page, tally: &Tally) {
     let failures = format!("{}, {} not made good", plural(tally.failures, "failure"), count(tally.unrecovered.into()));
     let work = [
         plural(tally.turns, "turn"),
-        plural(tally.agents, "agent"),
+        when(tally.agents, plural(tally.agents, "agent")),
         plural(tally.llm_calls, "model request"),
         calls,
         when(tally.failures, failures),

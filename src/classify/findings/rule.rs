@@ -148,6 +148,8 @@ pub struct Mark {
     pub rule: RuleId,
     pub severity: Severity,
     pub effect: Effect,
+    /// It lies between turns, so that no one turn has it.
+    pub is_between: bool,
     /// The slot of the emitter's name, or 0.
     emitter: u32,
 }
@@ -155,13 +157,18 @@ pub struct Mark {
 impl Mark {
     pub(super) fn general(rule: &Rule) -> Self {
         let id = RuleId::all().find(|known| known.code == rule.code).unwrap_or(RuleId(0));
-        Self { rule: id, severity: rule.severity, effect: rule.effect, emitter: 0 }
+        Self { rule: id, severity: rule.severity, effect: rule.effect, is_between: true, emitter: 0 }
     }
 
     fn at(rule: RuleId, site: Site<'_>) -> Self {
         let (severity, effect) = rule.grade.map_or_else(|| rule.grade_for(site.shape), |grade| grade(site));
         let effect = if effect == Effect::Demotes && site.outline().is_running { Effect::None } else { effect };
-        Self { rule, severity, effect, emitter: site.shape.emitter.name.map_or(0, Name::slot) }
+        Self { rule, severity, effect, is_between: false, emitter: site.shape.emitter.name.map_or(0, Name::slot) }
+    }
+
+    /// Whether a report would list the two as one.
+    pub fn is_alike(self, other: Self) -> bool {
+        self == Self { is_between: self.is_between, ..other }
     }
 
     /// The name and version of the scope that emitted the span.
@@ -199,7 +206,7 @@ pub(in crate::classify) fn check_span(site: Site<'_>, mut found: impl FnMut(Mark
 
 pub(in crate::classify) fn check_joint(joint: Joint<'_>, mut found: impl FnMut(Mark)) {
     for rule in RuleId::all().filter(|rule| rule.joint.is_some_and(|check| check(joint))) {
-        let mark = joint.after.with_site(|site| Mark::at(rule, site));
+        let mark = Mark { is_between: true, ..joint.after.with_site(|site| Mark::at(rule, site)) };
         let is_undecided = joint.before.is_some_and(|before| before.turn.is_running);
         found(if is_undecided { Mark { effect: Effect::None, ..mark } } else { mark });
     }

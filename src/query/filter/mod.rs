@@ -123,6 +123,13 @@ impl Filter {
         })
     }
 
+    /// Whether any term is about single spans.
+    pub fn picks_spans(&self) -> bool {
+        self.wanted().any(|test| {
+            !matches!(test, Test::Id(_) | Test::Mode(_) | Test::Running | Test::Since(_) | Test::Figure(..))
+        })
+    }
+
     /// Whether a span is one of the reasons why its conversation matches.
     pub fn is_hit(&self, site: Site<'_>, store: &Store) -> bool {
         let is_own_term = |term: &&Term| {

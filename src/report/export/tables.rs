@@ -45,7 +45,7 @@ impl Place {
             let shared = Arc::new(Shared {
                 conversation: conversation.clone(),
                 continuations: conversation.continuations(),
-                findings: conversation.joint_findings(),
+                findings: conversation.findings_between(|_| true),
             });
             let timeline = conversation.timeline();
             let turns = crate::classify::whole_turns(&timeline);

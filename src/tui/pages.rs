@@ -1,0 +1,310 @@
+//! Which page the main pane and the inspector show. Pages are written in the background.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use crossbeam_channel::Sender;
+
+use super::app::{App, Pane, Tab, View};
+use super::keys;
+use super::task::{Progress, Task, Ticket};
+use super::tree::Tree;
+use crate::base::digest;
+use crate::base::text::clip;
+use crate::classify::findings::{Finding, RuleId};
+use crate::classify::{Conversation, Entry, NodeId, Prices, Turn};
+use crate::dialect::Kind;
+use crate::engine::Snapshot;
+use crate::query::content::Content;
+use crate::query::diff::Diff;
+use crate::query::overview::Overview;
+use crate::query::steps::Role;
+use crate::query::{Detail, graph, transcript};
+use crate::view::style::{WARNING, faint, plain, styled};
+use crate::view::{self, Page};
+
+/// The transcript is written so many turns at a time.
+pub const CHAPTER: usize = 20;
+/// A longer value is cut on the screen.
+const VALUE_LIMIT: usize = 40_000;
+/// So many occurrences of a finding are listed.
+const OCCURRENCES: usize = 200;
+
+/// A page, and how far down it the reader is.
+pub struct Reading {
+    pub task: Task<Page>,
+    /// Unset until a new page has come and been put in its place.
+    pub top: Option<usize>,
+    subject: u64,
+}
+
+impl Reading {
+    pub fn new(wake: Sender<()>) -> Self {
+        Self { task: Task::new(wake), top: None, subject: 0 }
+    }
+
+    fn ask(&mut self, wanted: Option<Wanted>, width: u16) {
+        let Some(Wanted { subject, version, write }) = wanted.filter(|_| width > 0) else { return self.task.cancel() };
+        if std::mem::replace(&mut self.subject, subject) != subject {
+            self.top = None;
+        }
+        self.task.ask(Ticket { subject, version: digest((version, width)) }, || {
+            move |_: &Progress<'_, Page>| {
+                let mut page = Page::new(width.into());
+                page.value_limit = Some(VALUE_LIMIT);
+                write(&mut page);
+                page
+            }
+        });
+        self.task.poll();
+    }
+}
+
+/// A page that is yet to be written. Making one of these costs next to nothing.
+pub struct Wanted {
+    subject: u64,
+    version: u64,
+    pub write: Box<dyn FnOnce(&mut Page) + Send>,
+}
+
+fn wanted(subject: impl Hash, version: u64, write: impl FnOnce(&mut Page) + Send + 'static) -> Option<Wanted> {
+    Some(Wanted { subject: digest(subject), version, write: Box::new(write) })
+}
+
+/// Differs for each state of a conversation.
+fn state_of(conversation: &Arc<Conversation>) -> u64 {
+    digest((Arc::as_ptr(conversation), conversation.tally.spans))
+}
+
+impl App {
+    pub(super) fn ask_for_pages(&mut self) {
+        self.document.ask(self.document_page(), self.layout.text(Pane::Main).width);
+        self.inspector.ask(self.inspector_page(), self.layout.text(Pane::Inspector).width);
+        self.ask_for_questions();
+    }
+
+    pub(super) fn document_page(&self) -> Option<Wanted> {
+        let (view, snapshot, version) = (self.view, self.snapshot.clone(), self.version);
+        let selected = self.tree.as_ref().map(|tree| tree.conversation.clone());
+        let (key, found) = (
+            selected.as_ref().map(|conversation| conversation.key),
+            self.listing.found().map(|found| found.conversations.clone()),
+        );
+        let listed_version = digest((version, found.as_ref().map(|found| found.len())));
+        if let Some(rule) = self.rule.filter(|_| self.explains_rule()) {
+            return wanted(rule, version, move |page| occurrences(page, rule, &snapshot));
+        }
+        match (view, selected) {
+            (View::Help, _) => wanted(view, 0, keys::help),
+            (View::Input, selected) => wanted((view, key), version, move |page| {
+                view::input::sources(page, &snapshot.input, selected.as_deref())
+            }),
+            (_, None) => {
+                let (advice, query) = (self.source.advice.clone(), self.listing.query.clone());
+                let is_searching = self.listing.task.is_busy();
+                wanted(&self.listing.query, digest((version, is_searching)), move |page| {
+                    nothing(page, &snapshot, &advice, &query, is_searching)
+                })
+            }
+            (View::Turns | View::Timeline, _) => None,
+            (View::Transcript, Some(conversation)) => {
+                let Tree { timeline, cursor, .. } = self.tree.as_ref()?;
+                let (timeline, first) = (timeline.clone(), cursor.entry / CHAPTER * CHAPTER);
+                wanted((view, key, first), state_of(&conversation), move |page| {
+                    if !view::transcript::turns(
+                        page,
+                        &timeline,
+                        first..timeline.len().min(first + CHAPTER),
+                        &snapshot.store,
+                    ) {
+                        page.gap();
+                        page.paragraph(view::content::NO_CONTENT);
+                    }
+                })
+            }
+            (View::Tokens, Some(conversation)) => {
+                wanted((view, key), version, move |page| view::tokens::of(page, &snapshot.tally, &conversation))
+            }
+            (View::Overview, Some(conversation)) => {
+                let prices = self.prices.clone();
+                wanted((view, self.listing.subject()), digest((listed_version, key)), move |page| {
+                    let overview = Overview::of(&listed_turns(&snapshot, found.as_deref()), &prices);
+                    view::overview::subjects(page, &overview);
+                    view::overview::chart(page, &overview);
+                    view::overview::context_growth(page, &conversation);
+                })
+            }
+            (View::Graph, _) => wanted((view, self.listing.subject()), listed_version, move |page| {
+                view::graph::of(page, &graph::of(&listed_turns(&snapshot, found.as_deref())))
+            }),
+            (View::Diff, Some(conversation)) => {
+                let marked = self
+                    .marked
+                    .and_then(|key| snapshot.get(key))
+                    .filter(|marked| marked.key != conversation.key)
+                    .cloned();
+                wanted((view, key, self.marked), version, move |page| {
+                    let Some(marked) = marked else {
+                        return page
+                            .paragraph("Mark one conversation with `x`, select another, and they are compared here.");
+                    };
+                    let names = [&marked, &conversation].map(|side| side.key.to_string());
+                    let sides = [marked, conversation].map(|side| snapshot.with_only([side]));
+                    view::diff::of(page, &Diff::of(sides.each_ref()), names.each_ref().map(String::as_str));
+                })
+            }
+        }
+    }
+
+    /// The span that the inspector is about. A heading stands for the turn's agent, or for its last request.
+    pub(super) fn inspected(&self) -> Option<(Arc<Turn>, NodeId)> {
+        let tree = self.tree.as_ref()?;
+        let (turn, step) = (tree.turn()?, tree.step());
+        let analysis = turn.analysis();
+        let last_attempt = |node| Some(analysis.last_attempt(analysis.site(node).tool_call()?).node);
+        let of_step = step.map(|step| last_attempt(step.node).filter(|_| step.role == Role::Call).unwrap_or(step.node));
+        let requests = analysis.members(turn.index).filter(|site| site.is_request && site.kind == Kind::Inference);
+        let last_request = || requests.max_by_key(|site| site.end).map(|site| site.id);
+        Some((
+            turn.clone(),
+            of_step
+                .or_else(|| (self.tab == Tab::Messages).then(last_request)?)
+                .unwrap_or(analysis.turns[turn.index as usize].head),
+        ))
+    }
+
+    pub(super) fn inspector_page(&self) -> Option<Wanted> {
+        let tree = self.tree.as_ref()?;
+        let (conversation, tab, step) = (tree.conversation.clone(), self.tab, tree.step());
+        let (snapshot, prices, version) = (self.snapshot.clone(), self.prices.clone(), state_of(&conversation));
+        let Some((turn, node)) = self.inspected().filter(|_| !self.inspects_conversation()) else {
+            return wanted(conversation.key, version, move |page| view::summary::conversation(page, &conversation));
+        };
+        let entry = tree.timeline.get(tree.cursor.entry)?.clone();
+        wanted((tree.selection(), tab), version, move |page| {
+            let (analysis, store) = (turn.analysis(), &*snapshot.store);
+            let site = analysis.site(node);
+            let nodes = [node, step.map_or(node, |step| step.node)];
+            let is_here = |node: NodeId| nodes.contains(&node) || step.is_none() && tab == Tab::Summary;
+            let findings = findings_of(&conversation, &turn, is_here);
+            let written = match (tab, step.map(|step| step.role)) {
+                (Tab::Summary, None) => return turn_summary(page, &entry, &turn, &findings, &snapshot, &prices),
+                (Tab::Summary, Some(Role::Set { is_ordered, .. })) => return view::span::sibling_set(page, is_ordered),
+                (Tab::Summary, _) => {
+                    let question = site.is_failure().then(|| transcript::question(&turn, store)).flatten();
+                    return view::span::summary(page, site, &findings, question.as_deref(), store, &prices);
+                }
+                (Tab::Messages, _) => Content::of(site, store).map(|content| view::content::whole(page, &content)),
+                (Tab::Attributes, _) => {
+                    Detail::of(site, store).map(|detail| view::span::attributes(page, site, &detail, &findings))
+                }
+                (Tab::Raw, _) => Detail::of(site, store).map(|detail| view::span::raw(page, site, &detail, store)),
+            };
+            written.unwrap_or_else(|gone| page.wrapped([styled(gone, WARNING)]));
+        })
+    }
+
+    pub(super) fn inspects_conversation(&self) -> bool {
+        self.focus == Pane::Conversations && self.tab == Tab::Summary
+    }
+
+    fn ask_for_questions(&mut self) {
+        let Some(tree) = self.tree.as_ref().filter(|_| self.shows_tree()) else { return self.questions.cancel() };
+        let reach = usize::from(self.layout.text(Pane::Main).height);
+        let visible = [true, false]
+            .into_iter()
+            .flat_map(|backwards| tree.walk(tree.cursor, backwards).take(reach))
+            .chain([tree.cursor]);
+        let turns: Vec<_> = visible
+            .filter(|position| position.row == 0)
+            .filter_map(|position| tree.timeline.get(position.entry)?.turn.clone())
+            .collect();
+        let size = |turn: &Turn| turn.trace.len() + turn.trace.log_count();
+        let version = turns.iter().map(|turn| digest((turn.key(), size(turn)))).fold(0, u64::wrapping_add);
+        let (known, store) = (self.questions.latest().cloned().unwrap_or_default(), self.snapshot.store.clone());
+        self.questions.ask(Ticket { subject: 1, version }, || {
+            move |_: &Progress<'_, _>| {
+                let question = |turn: &Arc<Turn>| {
+                    let before = known.get(&turn.key()).filter(|(then, _)| *then == size(turn)).cloned();
+                    (
+                        turn.key(),
+                        before.unwrap_or_else(|| {
+                            (size(turn), transcript::question(turn, &store).map(|text| clip(&text, 300)))
+                        }),
+                    )
+                };
+                Arc::new(turns.iter().map(question).collect())
+            }
+        });
+        self.questions.poll();
+    }
+}
+
+fn listed_turns<'s>(snapshot: &'s Snapshot, found: Option<&'s [Arc<Conversation>]>) -> Vec<&'s Arc<Turn>> {
+    let conversations: Vec<_> = found.map_or_else(|| snapshot.newest_first().collect(), |found| found.iter().collect());
+    conversations.into_iter().flat_map(|conversation| &conversation.turns).collect()
+}
+
+/// The worst first.
+fn findings_of(conversation: &Conversation, turn: &Arc<Turn>, is_here: impl Fn(NodeId) -> bool) -> Vec<Finding> {
+    let analysis = turn.analysis();
+    let own = analysis
+        .marks(turn.index)
+        .iter()
+        .filter(|(node, _)| is_here(*node))
+        .map(|(node, mark)| Finding::at_span(*mark, turn, *node));
+    let between = conversation.findings_between(|_| true).into_iter();
+    let mut findings: Vec<_> = own
+        .chain(
+            between.filter(|found| found.place.as_ref().is_some_and(|(other, node)| other == turn && is_here(*node))),
+        )
+        .collect();
+    findings.sort_by_key(|found| (std::cmp::Reverse(found.mark.severity), found.mark.rule));
+    findings.dedup_by_key(|found| found.mark.rule);
+    findings
+}
+
+fn turn_summary(
+    page: &mut Page,
+    entry: &Entry,
+    turn: &Turn,
+    findings: &[Finding],
+    snapshot: &Snapshot,
+    prices: &Prices,
+) {
+    let (analysis, store) = (turn.analysis(), &*snapshot.store);
+    let head = analysis.site(analysis.turns[turn.index as usize].head);
+    let said = [transcript::question(turn, store), transcript::answer(turn, store).ok().flatten()];
+    let error = head.is_failure().then(|| Detail::of(head, store).ok()?.error()).flatten();
+    view::span::turn(page, entry, head, said, error, findings, prices);
+}
+
+fn occurrences(page: &mut Page, rule: RuleId, snapshot: &Snapshot) {
+    view::finding::explain(page, &rule);
+    page.heading("Where");
+    let having = snapshot.newest_first().filter(|conversation| conversation.tally.count(|mark| mark.rule == rule) > 0);
+    let found = having.flat_map(|conversation| {
+        conversation.findings(move |mark| mark.rule == rule).map(move |finding| (conversation.key, finding))
+    });
+    for (key, finding) in found.take(OCCURRENCES) {
+        page.prose(faint(format!("{}  ", clip(&key.to_string(), 16))), &finding.message());
+    }
+}
+
+fn nothing(page: &mut Page, snapshot: &Snapshot, advice: &str, query: &str, is_searching: bool) {
+    if snapshot.newest_first().next().is_some() {
+        let text = if is_searching {
+            "Searching…".into()
+        } else {
+            format!("No conversation matches `{query}`. Esc clears the search, and ? lists its terms.")
+        };
+        return page.paragraph(&text);
+    }
+    if snapshot.phase == crate::engine::Phase::Loading {
+        return page.line([plain("Reading…")]);
+    }
+    page.heading(if snapshot.phase == crate::engine::Phase::Following { "No spans yet" } else { "No spans" });
+    view::input::faults(page, &snapshot.input, 5);
+    page.gap();
+    page.paragraph(advice);
+}

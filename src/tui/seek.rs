@@ -1,0 +1,179 @@
+//! Jumps to the next span of some kind, across turns and conversations.
+
+use std::sync::Arc;
+
+use super::app::{App, Pane, Tab, View};
+use super::tree::Selection;
+use crate::classify::findings::{Mark, RuleId, Severity};
+use crate::classify::{Conversation, NodeId, Turn};
+use crate::query::flags::{self, Spot, nodes_where};
+use crate::query::steps::Role;
+
+#[derive(Default)]
+pub struct Seeker {
+    /// What `n` looks for, if not the search's hits.
+    rule: Option<RuleId>,
+    /// Errors and warnings have all been visited, so it is the notes' turn.
+    is_at_notes: bool,
+    /// Where this round of flags began.
+    first: Option<Selection>,
+    /// The span that was sought, if a heading stands for it.
+    on_heading: Option<(crate::classify::TurnKey, NodeId)>,
+    /// A search was confirmed, and its first hit is to be shown when there is one.
+    pub awaits_hit: bool,
+}
+
+impl Seeker {
+    pub fn start_over(&mut self) {
+        (self.is_at_notes, self.first) = (false, None);
+    }
+}
+
+impl App {
+    /// `nodes_in` gives a way to list each turn's wanted spans, or `None` for a conversation that has none.
+    fn seek<F: Fn(&Arc<Turn>) -> Vec<NodeId>>(
+        &self,
+        backwards: bool,
+        from: Option<NodeId>,
+        nodes_in: impl Fn(&Conversation) -> Option<F>,
+    ) -> Option<Spot> {
+        let tree = self.tree.as_ref()?;
+        let search = |conversation: &Arc<Conversation>, after: Option<(usize, Option<NodeId>)>| {
+            let nodes_of = nodes_in(conversation)?;
+            let timeline = conversation.timeline();
+            let mut turns = timeline.iter().enumerate().filter_map(|(at, entry)| Some((at, entry.turn.as_ref()?)));
+            let in_turn = |(at, turn): (usize, &Arc<Turn>)| {
+                let is_beyond = |place| after.is_none_or(|after| if backwards { place < after } else { place > after });
+                let could_be = is_beyond((at, Some(if backwards { 0 } else { NodeId::MAX })));
+                let nodes = could_be.then(|| nodes_of(turn))?.into_iter().filter(|node| is_beyond((at, Some(*node))));
+                let node = if backwards { nodes.max() } else { nodes.min() }?;
+                Some(Spot { conversation: conversation.clone(), turn: turn.clone(), node })
+            };
+            if backwards { turns.rev().find_map(in_turn) } else { turns.find_map(in_turn) }
+        };
+        let here = &tree.conversation;
+        let all = self.listing.all(&self.snapshot);
+        let from_the_start: Box<dyn Iterator<Item = _>> = if backwards { Box::new(all.rev()) } else { all };
+        let others = self.listing.beyond(&self.snapshot, here, backwards).chain(from_the_start);
+        // Straight after opening, the cursor is at the end of a conversation that has not been looked through.
+        let after = Some((tree.cursor.entry, from)).filter(|_| !self.is_following && !self.selects_first);
+        search(here, after).or_else(|| others.into_iter().find_map(|other| search(other, None)))
+    }
+
+    fn cursor_node(&self) -> Option<NodeId> {
+        let tree = self.tree.as_ref()?;
+        tree.step().map(|step| step.node).or(self
+            .seeker
+            .on_heading
+            .filter(|(turn, _)| tree.turn().is_some_and(|own| own.key() == *turn))
+            .map(|(_, node)| node))
+    }
+
+    fn seek_marks(&self, backwards: bool, is_wanted: &dyn Fn(Mark) -> bool) -> Option<Spot> {
+        self.seek(backwards, self.cursor_node(), |conversation| {
+            (conversation.tally.count(is_wanted) > 0).then(|| flags::flagged(conversation, is_wanted))
+        })
+    }
+
+    fn arrive(&mut self, spot: Option<Spot>, wants_set: bool, otherwise: &str) {
+        let Some(Spot { conversation, turn, node }) = spot else { return self.message = Some(otherwise.into()) };
+        self.hold();
+        self.select(conversation).go_to(&turn, node, wants_set);
+        self.seeker.on_heading =
+            Some((turn.key(), node)).filter(|_| self.tree.as_ref().is_some_and(|tree| tree.cursor.row == 0));
+        (self.focus, self.tab, self.document.top) = (Pane::Main, Tab::Summary, None);
+        self.view = if self.view == View::Timeline { self.view } else { View::Turns };
+    }
+
+    pub(super) fn seek_flag(&mut self, backwards: bool) {
+        let of_level =
+            |app: &Self, notes: bool| app.seek_marks(backwards, &|mark| (mark.severity == Severity::Note) == notes);
+        let place = |spot: &Spot| {
+            spot.with_site(|site| Selection { trace: spot.turn.trace.id, span: site.span().id, role: None })
+        };
+        let mut found = of_level(self, self.seeker.is_at_notes);
+        let is_round_over = found.as_ref().is_none_or(|spot| !backwards && self.seeker.first == Some(place(spot)));
+        if let Some(other) = is_round_over.then(|| of_level(self, !self.seeker.is_at_notes)).flatten() {
+            (found, self.seeker.is_at_notes, self.seeker.first) = (Some(other), !self.seeker.is_at_notes, None);
+        }
+        self.seeker.first = if backwards { None } else { self.seeker.first.or(found.as_ref().map(place)) };
+        self.arrive(found, false, "Nothing is flagged.");
+    }
+
+    pub(super) fn seek_set(&mut self, backwards: bool) {
+        let sets_of = |turn: &Arc<Turn>| {
+            let steps = if turn.tally().tool_calls > 1 {
+                crate::query::steps::of(&turn.analysis(), turn.index)
+            } else {
+                Vec::new()
+            };
+            steps.into_iter().filter(|step| matches!(step.role, Role::Set { .. })).map(|step| step.node).collect()
+        };
+        // A set is known by its first call, which need not be the first to start.
+        let from = self.tree.as_ref().and_then(|tree| {
+            let (node, analysis) = (tree.step()?.node, tree.turn()?.analysis());
+            Some(analysis.site(node).tool_call().map_or(node, |call| analysis.calls_in(analysis.set_of(call))[0].node))
+        });
+        let found = self.seek(backwards, from, |conversation| (conversation.tally.tool_calls > 1).then_some(sets_of));
+        self.arrive(found, true, "No calls ran in parallel.");
+    }
+
+    pub(super) fn seek_failure(&mut self) {
+        let found = flags::latest_failure(&self.snapshot);
+        if found.as_ref().is_some_and(|spot| !self.listing.contains(spot.conversation.key)) {
+            self.listing.set_query("").ok();
+        }
+        self.arrive(found, false, "Nothing has failed.");
+    }
+
+    pub(super) fn seek_rule(&mut self, rule: RuleId) {
+        self.seeker.rule = Some(rule);
+        self.seek_again(false);
+        self.message.get_or_insert_with(|| format!("n goes to the next {}.", rule.code));
+    }
+
+    pub(super) fn seek_again(&mut self, backwards: bool) {
+        if let Some(rule) = self.seeker.rule {
+            return self.arrive(
+                self.seek_marks(backwards, &|mark| mark.rule == rule),
+                false,
+                "No listed span has that finding.",
+            );
+        }
+        let (filter, store, view) = (&self.listing.filter, &self.snapshot.store, self.view);
+        // Each request repeats the history, so in a transcript a turn is one hit.
+        let from = if view == View::Transcript { (!backwards).then_some(NodeId::MAX) } else { self.cursor_node() };
+        let hits_of = |turn: &Arc<Turn>| nodes_where(turn, |site| filter.is_hit(site, store));
+        let found = filter.picks_spans().then(|| self.seek(backwards, from, |_| Some(hits_of))).flatten();
+        if found.is_none() && !filter.is_empty() {
+            return self.step_through_list(backwards);
+        }
+        self.arrive(found, false, "Search with / first.");
+        self.view = if view == View::Transcript { view } else { self.view };
+    }
+
+    fn step_through_list(&mut self, backwards: bool) {
+        let next = self
+            .tree
+            .as_ref()
+            .and_then(|tree| self.listing.beyond(&self.snapshot, &tree.conversation, backwards).next())
+            .cloned();
+        if let Some(next) = next.filter(|_| !self.selects_first) {
+            self.list_line = self.list_line.saturating_add_signed(if backwards { -1 } else { 1 });
+            self.select(next);
+        }
+        self.hold();
+    }
+
+    pub(super) fn finish_search(&mut self) {
+        let has_answer = self
+            .listing
+            .task
+            .answer()
+            .is_some_and(|found| !found.conversations.is_empty() || !self.listing.task.is_busy());
+        if self.seeker.awaits_hit && has_answer {
+            (self.seeker.awaits_hit, self.seeker.rule) = (false, None);
+            self.seek_again(false);
+        }
+    }
+}
