@@ -234,6 +234,9 @@ impl Writer<'_> {
         for block in &mut self.blocks {
             if let Said::Message(message) = &mut block.said {
                 message.parts.retain(|part| *part != Part::Data(Json::Null));
+                if message.parts.is_empty() {
+                    block.said = Said::Heading;
+                }
             }
         }
         Transcript { blocks: self.blocks, has_content: self.has_content }

@@ -129,8 +129,8 @@ impl App {
                 let prices = self.prices.clone();
                 wanted((view, self.listing.subject()), digest((listed_version, key)), move |page| {
                     let overview = Overview::of(&listed_turns(&snapshot, found.as_deref()), &prices);
-                    view::overview::subjects(page, &overview);
                     view::overview::chart(page, &overview);
+                    view::overview::subjects(page, &overview);
                     view::overview::context_growth(page, &conversation);
                 })
             }

@@ -18,6 +18,7 @@ pub fn of(page: &mut Page, graph: &Graph) {
         let (kind, name, style) = match party {
             Party::User => ("", "user", STRONG),
             Party::Agent(name) if traffic.handoffs > 0 => ("hands off to ", name, AGENT),
+            Party::Agent(name) if name.starts_with('(') => ("", name, AGENT),
             Party::Agent(name) => ("agent ", name, AGENT),
             Party::Tool(name) => ("", name, TOOL),
             Party::Model(name) => ("model ", name, MODEL),

@@ -38,7 +38,8 @@ pub fn totals(page: &mut Page, tally: &Tally) {
             tally.tool_attempts.saturating_sub(tally.tool_calls),
             format!(" in {}", plural(tally.tool_attempts, "attempt")),
         );
-    let failures = format!("{}, {} not made good", plural(tally.failures, "failure"), count(tally.unrecovered.into()));
+    let recovered = tally.failures.saturating_sub(tally.unrecovered);
+    let failures = plural(tally.failures, "failure") + &when(recovered, format!(", {} recovered", count(recovered.into())));
     let work = [
         plural(tally.turns, "turn"),
         when(tally.agents, plural(tally.agents, "agent")),

@@ -56,7 +56,7 @@ pub fn of(page: &mut Page, whole: &Tally, conversation: &Conversation) {
             if rows.len() < LISTED {
                 rows.push(vec![
                     faint(entry.number),
-                    styled(site.shape.label(), words::style_of(site.kind)),
+                    styled(words::short_label(site), words::style_of(site.kind)),
                     plain(words::tokens(site.usage.tokens())),
                     faint(reason(site)),
                 ]);

@@ -19,7 +19,7 @@ fn turn(page: &mut Page, entry: &Entry, previous: Option<&Turn>, store: &Store) 
         page.anchors.push((page.lines.len(), turn.key()));
         let tally = turn.tally();
         let figures = [
-            local_time(turn.start, "%b %-d %H:%M:%S"),
+            local_time(turn.start, "%b %-d %R"),
             duration(turn.duration()),
             words::counted(&tally),
             words::cost(&tally),
@@ -27,7 +27,7 @@ fn turn(page: &mut Page, entry: &Entry, previous: Option<&Turn>, store: &Store) 
         title.push(faint(format!("{} ", words::joined(figures))));
     }
     title.push(faint("─".repeat(page.room().min(100).saturating_sub(title.iter().map(|span| span.width()).sum()))));
-    page.line(title);
+    page.wrapped(title);
     let has_content = entry.turn.as_ref().is_some_and(|turn| {
         let (transcript, analysis) = (Transcript::of(turn, previous, store), turn.analysis());
         transcript.blocks.iter().for_each(|block| self::block(page, block, analysis.site(block.step.node)));
@@ -44,7 +44,7 @@ fn figures(site: Site<'_>, with_name: bool) -> ratatui::text::Span<'static> {
     let usage = if site.is_request { words::tokens(site.usage.tokens()) } else { String::new() };
     faint(format!(
         "  {}",
-        words::joined([if with_name { site.shape.label().into() } else { String::new() }, time, usage])
+        words::joined([if with_name { words::short_label(site).into() } else { String::new() }, time, usage])
     ))
 }
 
@@ -64,14 +64,13 @@ fn block(page: &mut Page, Block { step, said }: &Block, site: Site<'_>) {
             name.into_iter().chain(outcome).chain(has_figures.then(|| figures(site, false))).collect()
         }
     };
-    if matches!(said, Said::Message(_))
-        && step.depth == 0
+    if (matches!(said, Said::Message(_)) || site.is_request) && step.depth == 0
         && page.anchors.last().is_none_or(|(at, _)| at + 1 < page.lines.len())
     {
         page.gap();
     }
     if !heading.is_empty() {
-        page.indented([words::margin(*step, true)], |page| page.line(heading));
+        page.indented([words::margin(*step, true)], |page| page.wrapped(heading));
     }
     page.indented([words::margin(*step, false), plain("  ")], |page| match said {
         Said::Message(message) => content::parts(page, &message.parts),

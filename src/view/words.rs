@@ -92,6 +92,13 @@ pub fn style_of(kind: Kind) -> Style {
     }
 }
 
+/// A span's label; for a model, without the date that its responses add.
+pub fn short_label(site: Site<'_>) -> &'static str {
+    let label = site.shape.label();
+    let is_date = |rest: &str| matches!(rest.len(), 9 | 11) && rest.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+    label.match_indices("-20").find(|(at, _)| site.kind.is_model() && is_date(&label[*at..])).map_or(label, |(at, _)| &label[..at])
+}
+
 /// The indent of a step, with the brackets of the sets around it. Without `is_first`, that of its later lines.
 pub fn margin(step: Step, is_first: bool) -> Span<'static> {
     let hidden = step.depth.saturating_sub(DEEPEST);
@@ -132,7 +139,7 @@ pub fn step(step: Step, site: Site<'_>) -> (Spans, Spans) {
             let is_named = site.shape.label() != site.shape.name.as_str() || site.kind == Kind::Agent;
             vec![
                 faint(if is_named { format!("{operation} ") } else { String::new() }),
-                styled(site.shape.label(), style_of(site.kind)),
+                styled(short_label(site), style_of(site.kind)),
             ]
         }
         _ => vec![styled(site.shape.name, PLAIN)],

@@ -35,8 +35,8 @@ impl Scale {
         ((i128::from(time) - i128::from(self.start)) * 2 * self.cells as i128).div_euclid(self.length.max(1).into())
     }
 
-    /// The bars of one row, with dots for the waits between them. The first `skipped` cells are left out.
-    pub fn draw(self, bars: &[Bar], skipped: usize) -> Spans {
+    /// The bars of one row, with dots for the waits between them.
+    pub fn draw(self, bars: &[Bar]) -> Spans {
         let mut cells = vec![(' ', PLAIN); self.cells];
         let mut waited_from = None;
         for bar in bars.iter().filter(|bar| bar.start != 0) {
@@ -62,7 +62,7 @@ impl Scale {
                 cells[at as usize] = sign;
             }
         }
-        cells[skipped.min(self.cells)..]
+        cells
             .chunk_by(|a, b| a.1 == b.1)
             .map(|run| styled(run.iter().map(|(sign, _)| sign).collect::<String>(), run[0].1))
             .collect()

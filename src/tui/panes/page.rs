@@ -6,6 +6,7 @@ use ratatui::layout::{Margin, Rect};
 use super::frame::{border, fitted, label, put, tabs, width};
 use super::{Target, tree};
 use crate::query::Filter;
+use crate::query::steps::Role;
 use crate::tui::app::{App, Pane, Tab, View};
 use crate::tui::pages::Reading;
 use crate::view::style::{ACCENT, faint, plain, strong};
@@ -67,7 +68,8 @@ pub fn draw_inspector(app: &mut App, buffer: &mut Buffer) {
         (Some(_), Some(tree)) if tree.cursor.row == 0 && app.tab == Tab::Summary => {
             format!("turn {}", tree.timeline[tree.cursor.entry].number)
         }
-        (Some((turn, node)), _) => turn.analysis().site(node).shape.label().into(),
+        (_, Some(tree)) if app.tab == Tab::Summary && !app.inspects_conversation() && tree.step().is_some_and(|step| matches!(step.role, Role::Set { .. })) => "sibling set".into(),
+        (Some((turn, node)), _) => words::short_label(turn.analysis().site(node)).into(),
         (None, _) => "conversation".into(),
     };
     let title = fitted([strong(subject)], usize::from(area.width).saturating_sub(38).max(6));

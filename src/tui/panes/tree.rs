@@ -18,6 +18,8 @@ use crate::view::style::{self, BAD, FAINT, PLAIN, STRONG, WARNING, faint, plain,
 use crate::view::{Spans, words};
 
 const TIME: usize = 7;
+/// A name is not cut shorter than this for the sake of its outcome.
+const NAME: usize = 12;
 /// At most so many attempts of a call are drawn on its row.
 const ATTEMPTS: usize = 256;
 
@@ -33,9 +35,9 @@ struct Columns {
 impl Columns {
     fn of(cells: usize, is_timeline: bool) -> Self {
         let (tokens, cost) =
-            (if cells >= 44 && !is_timeline { 12 } else { 0 }, if cells >= 84 && !is_timeline { 9 } else { 0 });
+            (if cells >= 44 && !is_timeline { 11 + usize::from(cells >= 60) * 3 } else { 0 }, if cells >= 84 && !is_timeline { 9 } else { 0 });
         let rest = cells.saturating_sub(TIME + tokens + cost);
-        let name = if is_timeline { (rest * 2 / 5).min(40) } else { (rest * 5 / 8).clamp(rest.min(21), 48) };
+        let name = if is_timeline { (rest * 2 / 5).min(40) } else { (rest * 5 / 8).clamp(rest.min(23), 48) };
         Self { name, bar: rest - name, tokens, cost }
     }
 
@@ -117,29 +119,20 @@ fn describe(app: &App, tree: &Tree, position: Position, columns: Columns, scale:
             .then(|| styled(" ⚠ not in the log", WARNING)),
     );
     outcome.extend(is_folded.then(|| faint(" ▸")));
-    // A name may run into the bars, and its outcome is never what gets cut.
-    let room = columns.name + columns.bar;
-    let outcome = fitted(outcome, room * 3 / 5);
-    let limit = if outcome.is_empty() && !is_set && site.kind != Kind::Missing {
-        columns.name.saturating_sub(1).max(room * 3 / 4)
-    } else {
-        room
-    };
-    let mut left = [
-        fitted(
-            [plain("  "), words::margin(*step, true)].into_iter().chain(name),
-            limit.saturating_sub(width(&outcome)),
-        ),
-        outcome,
-    ]
-    .concat();
+    let indent = vec![plain("  "), words::margin(*step, true)];
+    // Where the pane is narrow, what went wrong matters more than the bar, which the timeline always has.
+    let is_crowded = width(&indent) + width(&name).min(NAME) + width(&outcome) >= columns.name;
+    let has_bar = !is_set && (app.view == View::Timeline || !is_crowded && !(site.kind == Kind::Missing && width(&name) + width(&indent) >= columns.name));
+    let room = if has_bar { columns.name.saturating_sub(1) } else { columns.name + columns.bar };
+    let outcome = fitted(outcome, room.saturating_sub(width(&indent) + width(&name).min(NAME)).max(2));
+    let mut left = [fitted(indent.into_iter().chain(name), room.saturating_sub(width(&outcome))), outcome].concat();
     if is_set {
         return (left, Vec::new());
     }
-    let used = width(&left);
-    let critical = (app.view == View::Timeline).then(|| rows.timing(turn));
-    left.push(plain(" ".repeat(columns.name.saturating_sub(used).max(1))));
-    left.extend(scale.draw(&bars(*step, site, critical), (used + 1).saturating_sub(columns.name)));
+    if has_bar {
+        left.push(plain(" ".repeat(columns.name.saturating_sub(width(&left)))));
+        left.extend(scale.draw(&bars(*step, site, (app.view == View::Timeline).then(|| rows.timing(turn)))));
+    }
     (left, figures(app, *step, site, columns))
 }
 

@@ -1,0 +1,14 @@
+//! Tests of behaviour, as one program so that it is linked once.
+
+mod arrival;
+mod cases;
+mod commands;
+mod files;
+mod following;
+mod jobs;
+mod manual;
+mod screens;
+mod support;
+#[cfg(unix)]
+mod terminal;
+mod untrusted;
