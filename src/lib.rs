@@ -55,6 +55,8 @@ pub mod tui;
 pub mod cli;
 
 #[doc(inline)]
+pub use base::text::safe_line;
+#[doc(inline)]
 pub use classify::findings::{Finding, Severity};
 #[doc(inline)]
 pub use classify::{Conversation, ConversationKey, Mode, Tally, Turn};

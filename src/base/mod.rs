@@ -1,6 +1,7 @@
 //! Small things that every layer uses.
 
 pub mod intern;
+pub mod key_map;
 pub mod text;
 pub mod units;
 

@@ -28,7 +28,7 @@ pub fn find(trace: &Trace, nodes: &Nodes) -> Vec<(SpanIndex, SpanIndex)> {
     let candidates = candidates(trace, nodes);
     let lost = nodes.roots().filter(|root| nodes[*root].kind == Kind::Missing && nodes[*root].start != 0);
     let mut adoptions: Vec<_> =
-        lost.filter_map(|lost| Some((nodes[owner(trace, nodes, &candidates, lost)?].span, nodes[lost].span))).collect();
+        lost.filter_map(|lost| Some((nodes[owner(nodes, &candidates, lost)?].span, nodes[lost].span))).collect();
     adoptions.sort_unstable_by_key(|(_, placeholder)| *placeholder);
     adoptions
 }
@@ -50,16 +50,19 @@ fn candidates(trace: &Trace, nodes: &Nodes) -> Vec<Candidate> {
     candidates
 }
 
-fn owner(trace: &Trace, nodes: &Nodes, candidates: &[Candidate], lost: NodeId) -> Option<NodeId> {
+fn owner(nodes: &Nodes, candidates: &[Candidate], lost: NodeId) -> Option<NodeId> {
     let last = candidates.partition_point(|candidate| candidate.start <= nodes[lost].start).checked_sub(1);
     let covers = |at: &usize| candidates[*at].end >= nodes[lost].end;
     let mut search =
         std::iter::successors(last, |at| if covers(at) { at.checked_sub(1) } else { candidates[*at].outlasted_by });
-    let claim = nodes.children(lost).map(|child| Claim::of(trace, &nodes[child])).reduce(Claim::or)?;
+    let claim = nodes.children(lost).map(|child| Claim::of(&nodes[child])).reduce(Claim::or)?;
+    // A sub-agent that lost its tool may have a conversation id of its own. Under a caller that is elsewhere, so may a peer.
+    let may_be_sub_agent = !claim.is_numbered() && nodes.children(lost).all(|child| nodes[child].kind == Kind::Agent);
     // Placeholders adopt only shorter ones, so that no two adopt each other.
     let rank = |root: NodeId| (nodes[root].kind != Kind::Missing, nodes[root].end - nodes[root].start, root);
     let fits = |candidate: &&Candidate| {
-        rank(candidate.root) > rank(lost) && Claim::of(trace, &nodes[candidate.node]).agrees_with(claim)
+        let is_excused = may_be_sub_agent && nodes[candidate.root].kind != Kind::Missing;
+        rank(candidate.root) > rank(lost) && (is_excused || Claim::of(&nodes[candidate.node]).agrees_with(claim))
     };
     let found = search.by_ref().take(SEARCH_LIMIT).filter(covers).map(|at| &candidates[at]);
     let mut covering: Vec<_> = found.filter(fits).map(|candidate| candidate.node).collect();

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::calls::{self, Calls};
 use super::findings::{self, Mark};
 use super::outline::Nodes;
@@ -20,7 +22,7 @@ pub struct Analysis {
     calls: Calls,
     below: Vec<Below>,
     /// The nodes, turn by turn.
-    members: Vec<NodeId>,
+    members: SmallVec<[NodeId; 32]>,
     /// By turn and node.
     marks: Vec<(NodeId, Mark)>,
 }
@@ -33,7 +35,7 @@ impl Analysis {
         let turns = turns::divide(&trace, &mut nodes, is_live);
         let below = tokens::count(&trace, &mut nodes);
         let calls = calls::find(&trace, &mut nodes);
-        let mut members: Vec<_> = nodes.ids().collect();
+        let mut members: SmallVec<_> = nodes.ids().collect();
         if turns.len() > 1 {
             members.sort_by_key(|id| nodes[*id].turn);
         }

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::outline::Nodes;
 use super::{Node, NodeId};
+use crate::base::Nanos;
 use crate::base::intern::Name;
-use crate::base::{Nanos, digest};
 use crate::dialect::{Flags, Kind};
 use crate::model::Trace;
 
@@ -50,8 +50,12 @@ pub struct Attempt {
     /// The digest of the arguments; 0 if they were not captured.
     arguments: u64,
     turn: u32,
-    agent: Option<NodeId>,
-    /// How many requests its agent made before it, and in all.
+    /// Its agent; or a tool above it that asks a model itself, and so is an agent in all but name.
+    scope: Option<NodeId>,
+    actor: Option<Name>,
+    /// The latest tool span directly inside it.
+    inner: Option<NodeId>,
+    /// How many requests its scope made before it, and in all.
     round: u32,
     rounds: u32,
     call: u32,
@@ -59,14 +63,17 @@ pub struct Attempt {
 
 impl Attempt {
     /// Whether `next`, which has the same call id, is the same call. The two may be of different turns.
-    pub(super) fn is_continued_by(&self, next: &Self, is_same_invocation: bool) -> bool {
-        let arguments = [self.arguments, next.arguments];
-        let is_retry = match is_same_invocation {
+    pub(super) fn is_continued_by(&self, next: &Self, is_same_turn: bool) -> bool {
+        let may_go_on = self.outcome != Outcome::Succeeded || is_same_turn && self.actor == next.actor;
+        let is_retry = match is_same_turn && self.scope == next.scope {
             true => self.round == next.round,
-            false => self.outcome != Outcome::Succeeded && self.round == self.rounds && next.round == 0,
+            false => may_go_on && self.round == self.rounds && next.round == 0,
         };
-        self.tool == next.tool
-            && (self.outcome == Outcome::Paused || is_retry && (arguments.contains(&0) || arguments[0] == arguments[1]))
+        self.tool == next.tool && !self.has_other_arguments(next) && (is_retry || self.outcome == Outcome::Paused)
+    }
+
+    fn has_other_arguments(&self, other: &Self) -> bool {
+        self.arguments != other.arguments && self.arguments != 0 && other.arguments != 0
     }
 }
 
@@ -80,6 +87,8 @@ pub struct Call {
     pub start: Nanos,
     pub end: Nanos,
     pub set: u32,
+    /// The agent that made it, or the tool that acts as one.
+    pub scope: Option<NodeId>,
     /// An earlier call of the turn has its id.
     pub reuses_id: bool,
     /// How many times its agent has now made this very call; 0 if the arguments were not captured.
@@ -108,31 +117,39 @@ pub struct Calls {
     pub awaits_tool: bool,
 }
 
-/// A model request of an agent's own: its turn, agent, start and end.
+/// A model request: its turn, scope, start and end.
 type Request = (u32, Option<NodeId>, Nanos, Nanos);
 
 /// Requests must be known by now.
 pub fn find(trace: &Trace, nodes: &mut Nodes) -> Calls {
     let mut attempts = attempts(trace, nodes);
-    let is_own = |node: &Node| {
-        // A request that starts after the tool above it has ended was only chained to it by mistake.
-        let tool = node.host.map(|host| &nodes[host]).filter(|host| host.kind == Kind::Tool);
-        node.kind == Kind::Inference && tool.is_none_or(|tool| tool.end > tool.start && node.start >= tool.end)
+    let tool_around = |node: &Node| {
+        node.within.filter(|within| nodes[*within].kind == Kind::Tool).map(|tool| nodes[tool].twin_of.unwrap_or(tool))
     };
     let mut requests: SmallVec<[(Request, u8); 16]> = SmallVec::new();
-    for node in nodes.ids().map(|id| &nodes[id]).filter(|node| is_own(node)) {
-        if node.host.is_none_or(|host| nodes[host].kind != Kind::Inference) {
-            requests.push(((node.turn, node.agent, node.start, node.end), node.shape.calls_asked));
-        }
+    for node in nodes.ids().map(|id| &nodes[id]).filter(|node| node.is_request && node.kind == Kind::Inference) {
+        // A request that starts after the tool above it has ended was only chained to it by mistake.
+        let scope = tool_around(node).filter(|tool| is_inside(node, &nodes[*tool])).or(node.agent);
+        requests.push(((node.turn, scope, node.start, node.end), node.shape.calls_asked));
     }
     requests.sort_unstable();
-    for attempt in &mut attempts {
-        let until = |time| {
-            requests.partition_point(|(request, _)| *request <= (attempt.turn, attempt.agent, time, time)) as u32
+    for at in 0..attempts.len() {
+        let (node, turn) = (&nodes[attempts[at].node], attempts[at].turn);
+        let made_by = |scope| {
+            let own = &requests[requests.partition_point(|((own, by, ..), _)| (*own, *by) < (turn, scope))..];
+            &own[..own.partition_point(|((own, by, ..), _)| (*own, *by) == (turn, scope))]
         };
-        let first =
-            requests.partition_point(|(request, _)| (request.0, request.1) < (attempt.turn, attempt.agent)) as u32;
-        (attempt.round, attempt.rounds) = (until(nodes[attempt.node].start) - first, until(Nanos::MAX) - first);
+        if let Some(outer) =
+            tool_around(node).and_then(|tool| attempts.binary_search_by_key(&tool, |attempt| attempt.node).ok())
+        {
+            let Attempt { node: tool, scope, id, .. } = attempts[outer];
+            let has_asked = made_by(Some(tool)).first().is_some_and(|((.., end), _)| *end <= node.start);
+            let is_its_own = (has_asked || node.shape.is(Flags::MCP)) && (id.is_none() || id != attempts[at].id);
+            attempts[at].scope = if is_its_own { Some(tool) } else { scope };
+        }
+        let own = made_by(attempts[at].scope);
+        let round = own.partition_point(|((.., start, end), _)| (*start, *end) <= (node.start, node.start));
+        (attempts[at].round, attempts[at].rounds) = (round as u32, own.len() as u32);
     }
     let mut found = Calls { calls: group_attempts(nodes, &mut attempts), attempts, ..Calls::default() };
     found.count_repetitions();
@@ -149,39 +166,79 @@ fn attempts(trace: &Trace, nodes: &mut Nodes) -> Vec<Attempt> {
     for id in
         nodes.ids().filter(|id| matches!(nodes[*id].kind, Kind::Tool | Kind::Phase)).collect::<SmallVec<[_; 16]>>()
     {
-        let (node, span) = (&nodes[id], trace.span(nodes[id].span));
+        let node = &nodes[id];
         let above =
             node.host.filter(|host| nodes[*host].kind == Kind::Tool).map(|host| nodes[host].twin_of.unwrap_or(host));
         let outer = above.and_then(|above| attempts.binary_search_by_key(&above, |attempt| attempt.node).ok());
         let mut own = Attempt {
             node: id,
             outcome: Outcome::of(trace, node),
-            id: trace.call_id(span).map(|text| (id, digest(text))),
+            id: node.call_id.map(|digest| (id, digest.get())),
             tool: node.shape.tool.unwrap_or(node.shape.name),
-            arguments: span.facts.fingerprint(),
+            arguments: node.fingerprint,
             turn: node.turn,
-            agent: node.agent,
+            scope: node.agent,
+            actor: node.agent.and_then(|agent| nodes[agent].shape.agent_name),
+            inner: None,
             round: 0,
             rounds: 0,
             call: 0,
         };
         if let Some(outer) = outer.map(|outer| &mut attempts[outer]) {
             let has_same_id = outer.id.zip(own.id).map(|(outer, own)| outer.1 == own.1);
-            let (is_mcp, is_alike) = (node.shape.is(Flags::MCP), outer.tool == own.tool || node.shape.tool.is_none());
-            let is_inside = node.start < nodes[outer.node].end || nodes[outer.node].end == nodes[outer.node].start;
-            if node.kind == Kind::Phase || has_same_id != Some(false) && (is_mcp || is_alike && is_inside) {
+            let is_same_call = match has_same_id {
+                _ if node.kind == Kind::Phase => true,
+                Some(false) => false,
+                // A framework puts the server's name before an MCP tool's, and that server has its own clock.
+                _ if node.shape.is(Flags::MCP) => {
+                    has_same_id.is_some() || node.shape.tool.is_none_or(|tool| is_part_of(tool, outer.tool))
+                }
+                _ => {
+                    let is_other = outer.id.or(own.id).is_none() && outer.has_other_arguments(&own);
+                    node.shape.tool.is_none_or(|tool| tool == outer.tool)
+                        && is_inside(node, &nodes[outer.node])
+                        && !is_other
+                }
+            };
+            let before = (is_same_call && node.kind == Kind::Tool)
+                .then(|| outer.inner.replace(id))
+                .flatten()
+                .map(|before| &nodes[before]);
+            outer.id = outer.id.or(own.id.filter(|_| is_same_call));
+            if outer.id.is_some()
+                && before.is_some_and(|before| {
+                    before.shape.is(Flags::FAILED) && before.after <= id && before.end <= node.start
+                })
+            {
+                // The outer span covers all the tries, and stands for the first.
+                own = Attempt { id: outer.id, tool: outer.tool, arguments: outer.arguments, ..own };
+            } else if is_same_call {
                 outer.outcome = Outcome::of(trace, &nodes[outer.node]).max(own.outcome);
-                outer.id = outer.id.or(own.id);
                 outer.arguments =
                     if outer.arguments == 0 && node.kind == Kind::Tool { own.arguments } else { outer.arguments };
                 nodes[id].twin_of = Some(outer.node);
                 continue;
             }
-            own.id = own.id.filter(|_| !(has_same_id == Some(true) && node.shape.is(Flags::INHERITED_CALL_ID)));
+            own.id = own
+                .id
+                .filter(|_| is_same_call || !(has_same_id == Some(true) && node.shape.is(Flags::INHERITED_CALL_ID)));
         }
         attempts.extend((node.kind == Kind::Tool).then_some(own));
     }
     attempts
+}
+
+/// With no times to tell by, it is.
+fn is_inside(inner: &Node, outer: &Node) -> bool {
+    inner.start < outer.end || outer.end == outer.start
+}
+
+fn is_part_of(part: Name, whole: Name) -> bool {
+    part == whole || {
+        let words =
+            |name: Name| format!(" {} ", name.to_lowercase().replace(|sign: char| !sign.is_alphanumeric(), " "));
+        words(whole).contains(&words(part))
+    }
 }
 
 /// Leaves the attempts sorted by call and time.
@@ -197,7 +254,7 @@ fn group_attempts(nodes: &Nodes, attempts: &mut [Attempt]) -> Vec<Call> {
         let mut latest: SmallVec<[Attempt; 2]> = SmallVec::new();
         for attempt in &mut *alike {
             let mut recent = latest.iter().rev().take(INTERLEAVED);
-            match recent.find(|last| last.is_continued_by(attempt, last.agent == attempt.agent)).map(|last| last.call) {
+            match recent.find(|last| last.is_continued_by(attempt, true)).map(|last| last.call) {
                 Some(call) => {
                     attempt.call = call;
                     latest[(call - first_call) as usize] = *attempt;
@@ -210,7 +267,7 @@ fn group_attempts(nodes: &Nodes, attempts: &mut [Attempt]) -> Vec<Call> {
         }
         alike.sort_by_key(|attempt| attempt.call);
         for tries in alike.chunk_by(|a, b| a.call == b.call) {
-            let Attempt { node, tool, turn, id, call, .. } = tries[0];
+            let Attempt { node, tool, turn, id, call, scope, .. } = tries[0];
             let end = tries.iter().map(|attempt| nodes[attempt.node].end).max().unwrap_or(0);
             let (start, attempts) = (nodes[node].start, position..position + tries.len());
             position = attempts.end;
@@ -221,6 +278,7 @@ fn group_attempts(nodes: &Nodes, attempts: &mut [Attempt]) -> Vec<Call> {
                 start,
                 end,
                 set: 0,
+                scope,
                 reuses_id: call != first_call,
                 repetition: 0,
                 id,
@@ -235,7 +293,7 @@ impl Calls {
     fn count_repetitions(&mut self) {
         let what = |call: &Call| {
             let first = &self.attempts[call.attempts.start];
-            (first.arguments, first.turn, first.agent, first.tool.slot())
+            (first.arguments, first.turn, first.scope, first.tool.slot())
         };
         let mut captured: SmallVec<[_; 8]> = self.calls.iter_mut().filter(|call| what(call).0 != 0).collect();
         captured.sort_unstable_by_key(|call| (what(call), call.start, call.node));
@@ -247,7 +305,7 @@ impl Calls {
     fn group_calls(&mut self, nodes: &Nodes) {
         let Self { attempts, calls, sets, .. } = self;
         let first = |call: &Call| &attempts[call.attempts.start];
-        let response = |call: &Call| (call.turn, first(call).agent, first(call).round);
+        let response = |call: &Call| (call.turn, first(call).scope, first(call).round);
         calls.sort_unstable_by_key(|call| (response(call), call.start, call.node));
         let mut busy_until = 0;
         for (index, call) in calls.iter().enumerate() {
@@ -283,11 +341,11 @@ impl Calls {
     fn is_any_unanswered(&self, requests: &[(Request, u8)]) -> bool {
         let mut answers: Vec<_> = self.calls.iter().map(|call| &self.attempts[call.attempts.end - 1]).collect();
         answers.retain(|last| last.round == last.rounds && last.outcome != Outcome::Unfinished);
-        answers.sort_unstable_by_key(|last| (last.turn, last.agent));
+        answers.sort_unstable_by_key(|last| (last.turn, last.scope));
         requests.chunk_by(|a, b| (a.0.0, a.0.1) == (b.0.0, b.0.1)).filter_map(<[_]>::last).any(
             |&((turn, agent, ..), asked)| {
-                let from = answers.partition_point(|last| (last.turn, last.agent) < (turn, agent));
-                answers[from..].partition_point(|last| (last.turn, last.agent) == (turn, agent)) < asked.into()
+                let from = answers.partition_point(|last| (last.turn, last.scope) < (turn, agent));
+                answers[from..].partition_point(|last| (last.turn, last.scope) == (turn, agent)) < asked.into()
             },
         )
     }

@@ -124,7 +124,8 @@ impl Conversation {
         let mut gaps =
             index.iter().flat_map(|index| index.gaps()).filter(|gap| self.missing_at(*gap) > 0).count() as u32;
         if index.is_none() {
-            joints::for_each(self.ends(|own| tally += own), |joint| {
+            self.turns.iter().for_each(|turn| tally += &turn.tally());
+            joints::for_each(self.ends(), |joint| {
                 joint.add_to(&mut tally, 1);
                 gaps += u32::from(self.missing_at(joint) > 0);
             });
@@ -133,13 +134,9 @@ impl Conversation {
         self.tally = tally;
     }
 
-    fn ends(&self, mut each_tally: impl FnMut(&Tally)) -> Vec<End<'_>> {
+    fn ends(&self) -> Vec<End<'_>> {
         let mut ends = Vec::with_capacity(8 * self.turns.len());
-        for turn in &self.turns {
-            let (tally, links) = turn.unpack();
-            each_tally(&tally);
-            ends.extend(links.into_iter().map(|link| End { turn, link }));
-        }
+        self.turns.iter().for_each(|turn| ends.extend(turn.links().iter().map(|link| End { turn, link: *link })));
         ends
     }
 
@@ -177,7 +174,7 @@ impl Conversation {
         if self.tally.count(|mark| mark.is_between && is_wanted(mark)) == 0 {
             return found;
         }
-        joints::for_each(self.ends(|_| {}), |joint| {
+        joints::for_each(self.ends(), |joint| {
             joint.marks(|mark| found.push(Finding::at_joint(mark, joint)));
             if self.missing_at(joint) > 0 {
                 found.push(Finding::at_joint(findings::gap(), joint));
@@ -200,12 +197,17 @@ impl Conversation {
 
     pub fn continuations(&self) -> Continuations {
         let mut found = Continuations::default();
-        joints::for_each(self.ends(|_| {}), |joint| {
+        let mut add = |before: (&Arc<Turn>, NodeId), after: (&Arc<Turn>, NodeId)| {
+            found.next.insert((before.0.key(), before.1), (after.0.clone(), after.1));
+            found.resumed.insert((after.0.key(), after.1));
+        };
+        joints::for_each(self.ends(), |joint| {
             if let (Some(Some(_)), Some(before), after) = (joint.continuation(), joint.before, joint.after) {
-                found.next.insert((before.turn.key(), before.link.node), (after.turn.clone(), after.link.node));
-                found.resumed.insert((after.turn.key(), after.link.node));
+                add((before.turn, before.link.node), (after.turn, after.link.node));
             }
         });
+        let logged = self.reconciliation.iter().flat_map(|log| &log.retries);
+        logged.for_each(|[before, after]| add((&before.0, before.1), (&after.0, after.1)));
         found
     }
 }

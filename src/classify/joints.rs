@@ -70,7 +70,7 @@ pub(super) fn links(analysis: &Analysis, turn: u32) -> Links {
 
 impl Turn {
     pub fn agents(&self) -> impl Iterator<Item = AgentKey> + use<> {
-        self.unpack().1.into_iter().filter(|link| link.chain == Chain::Agent).map(|link| (link.key, link.rank))
+        self.links().into_iter().filter(|link| link.chain == Chain::Agent).map(|link| (link.key, link.rank))
     }
 }
 
@@ -176,18 +176,16 @@ pub struct Index {
 
 impl Index {
     pub(super) fn insert(&mut self, turn: &Arc<Turn>) {
-        let (tally, links) = turn.unpack();
-        self.tally += &tally;
-        for placed in links.into_iter().map(|link| Placed::new(End { turn, link })) {
+        self.tally += &turn.tally();
+        for placed in turn.links().into_iter().map(|link| Placed::new(End { turn, link })) {
             self.splice(&placed, 1);
             self.links.insert(placed);
         }
     }
 
     pub(super) fn remove(&mut self, turn: &Arc<Turn>) {
-        let (tally, links) = turn.unpack();
-        self.tally -= &tally;
-        for placed in links.into_iter().map(|link| Placed::new(End { turn, link })) {
+        self.tally -= &turn.tally();
+        for placed in turn.links().into_iter().map(|link| Placed::new(End { turn, link })) {
             self.links.remove(&placed);
             self.splice(&placed, u32::MAX);
         }

@@ -37,6 +37,7 @@ pub(super) struct LoggedConversation {
     pub counters: Figures,
     /// When its counters were last heard of.
     pub heard: Nanos,
+    requests: u64,
     pub by_index: HashMap<u32, usize>,
 }
 
@@ -52,8 +53,18 @@ pub struct Ledger {
     ids: HashMap<(Option<Name>, u64), Option<Place>>,
     /// The turns by how long they last, as a power of two, and then by start, so that a time is found quickly.
     intervals: BTreeSet<(u32, Nanos, Nanos, u32, usize)>,
-    /// Where each logged call is, by its conversation, turn, id and tool.
-    calls: HashMap<u64, usize>,
+    /// The latest call of each conversation, id and tool.
+    calls: HashMap<u64, LatestCall>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct LatestCall {
+    turn: usize,
+    call: usize,
+    /// The attempt numbers that were logged for it, one bit each.
+    numbers: u64,
+    /// How many requests its conversation had made.
+    requests: u64,
 }
 
 impl Ledger {
@@ -98,29 +109,36 @@ impl Ledger {
         let id = match row.event {
             RuntimeEvent::ToolCall { id, tool, attempt } => {
                 self.reports[1] = true;
-                let key = id.as_deref().map(digest);
-                let is_retry = attempt.map_or(id.is_some(), |attempt| attempt > 1);
-                let latest = self.calls.entry(digest((name, position, key, tool))).or_insert(usize::MAX);
-                // A log may count attempts from 0, so a repeated id with a higher number is a retry too.
-                match turn.calls.get_mut(*latest).filter(|call| is_retry || id.is_some() && call.attempts == 0) {
-                    Some(call) => call.attempts = call.attempts.max(1) + 1,
-                    None => {
-                        *latest = turn.calls.len();
-                        turn.calls.push(LoggedCall {
-                            id,
-                            tool,
-                            attempts: u32::from(attempt != Some(0)),
-                            time: row.time,
-                        });
+                let (key, requests) = (
+                    id.as_deref().map(|id| digest((super::outline::call_digest(id.as_bytes()).get(), tool))),
+                    conversation.requests,
+                );
+                let (slot, bit) = (digest((name, key, tool)), attempt.map_or(0, |number| 1 << number.min(63)));
+                let goes_on = |latest: &&mut LatestCall| match (attempt, &id) {
+                    (Some(2..), None) => true,
+                    (_, None) => false,
+                    (Some(number), _) => {
+                        latest.numbers & bit & (u64::MAX >> 1) == 0 && (number > 1 || latest.turn == position)
                     }
+                    (None, _) => (latest.turn, latest.requests) == (position, requests),
+                };
+                if let Some(latest) = self.calls.get_mut(&slot).filter(goes_on) {
+                    latest.numbers |= bit;
+                    conversation.turns[latest.turn].calls[latest.call].attempts += 1;
+                    None
+                } else {
+                    self.calls
+                        .insert(slot, LatestCall { turn: position, call: turn.calls.len(), numbers: bit, requests });
+                    turn.calls.push(LoggedCall { id, tool, attempts: 1, time: row.time });
+                    key
                 }
-                key
             }
             RuntimeEvent::LlmCall { response, figures } => {
                 for (at, count) in [figures.input_tokens, figures.output_tokens].into_iter().enumerate() {
                     self.reports[2 + at] |= count.is_some();
                     turn.tokens[at] = turn.tokens[at].saturating_add(count.unwrap_or(0));
                 }
+                conversation.requests += 1;
                 (response != 0).then_some(response)
             }
             RuntimeEvent::Turn | RuntimeEvent::Counters(_) => None,
@@ -147,11 +165,12 @@ impl Ledger {
         let by_id = |id| self.ids.get(&(scope, id)).copied().flatten();
         by_id(digest(turn.trace.id)).or_else(|| {
             let analysis = turn.analysis();
-            let calls = analysis.calls(turn.index).filter_map(|call| call.id).map(|(_, id)| id);
+            let calls = analysis.calls(turn.index).filter_map(|call| Some((call.id?.1, call.tool)));
+            let calls = calls.flat_map(|(id, tool)| [Some(tool), None].map(|tool| digest((id, tool))));
             let models = analysis.members(turn.index).filter(|site| site.kind.is_model());
             let mut work = analysis.members(turn.index).filter(|site| site.is_request || site.call.is_some());
             let by_time = || self.at(turn.start, scope).or_else(|| self.at(work.next()?.start, scope));
-            models.map(|site| site.span().facts.fingerprint()).chain(calls).find_map(by_id).or_else(by_time)
+            models.map(|site| site.fingerprint).chain(calls).find_map(by_id).or_else(by_time)
         })
     }
 

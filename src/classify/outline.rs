@@ -1,10 +1,14 @@
 //! A trace laid out in preorder, so that a subtree is a range and no walk needs recursion.
 
+use std::num::NonZeroU64;
 use std::ops::{Index, IndexMut, Range};
 
+use smallvec::SmallVec;
+
 use super::{Bucket, adoption};
-use crate::base::Nanos;
-use crate::dialect::{Kind, ShapeFacts, Usage};
+use crate::base::intern::Name;
+use crate::base::{Nanos, digest};
+use crate::dialect::{Facts, Kind, Ordinal, ShapeFacts, Usage};
 use crate::model::{SpanIndex, Trace};
 
 pub type NodeId = u32;
@@ -33,6 +37,8 @@ pub struct Node {
     pub after: NodeId,
     /// The nearest agent above.
     pub agent: Option<NodeId>,
+    /// The nearest agent or tool span above.
+    pub within: Option<NodeId>,
     /// The nearest agent, tool or model span above.
     pub host: Option<NodeId>,
     /// The other span that stands for the same request or attempt.
@@ -49,14 +55,23 @@ pub struct Node {
     /// With the details that only its duplicates and log records have.
     pub usage: Usage,
     pub bucket: Option<Bucket>,
+    pub conversation: Option<Name>,
+    pub ordinal: Option<Ordinal>,
+    /// The digest of a tool's arguments, or of a model's response id; 0 if there is none.
+    pub fingerprint: u64,
+    /// The digest of its call id.
+    pub(super) call_id: Option<NonZeroU64>,
 }
 
 #[derive(Debug, Default)]
 pub struct Nodes(Vec<Node>);
 
+/// Most traces get a list of this one size, which the allocator then has at hand and in the cache.
+const USUAL_SIZE: usize = 32;
+
 impl Nodes {
     pub fn of(trace: &Trace) -> Self {
-        let mut roots: Vec<_> = trace.indices().filter(|index| trace.parent(*index).is_none()).collect();
+        let mut roots: SmallVec<[_; 4]> = trace.indices().filter(|index| trace.parent(*index).is_none()).collect();
         let mut nodes = Self::lay_out(trace, &mut roots, &[]);
         if nodes.0.len() < trace.indices().len() {
             roots.extend(loop_cuts(trace, &nodes));
@@ -75,8 +90,8 @@ impl Nodes {
     fn lay_out(trace: &Trace, roots: &mut [SpanIndex], adoptions: &[(SpanIndex, SpanIndex)]) -> Self {
         let by_time = |index: &SpanIndex| (trace.span(*index).start, trace.span(*index).end, *index);
         roots.sort_unstable_by_key(by_time);
-        let mut nodes = Self(Vec::with_capacity(trace.indices().len()));
-        let mut pending: Vec<(SpanIndex, Option<NodeId>)> = Vec::with_capacity(16);
+        let mut nodes = Self(Vec::with_capacity(trace.indices().len().max(USUAL_SIZE)));
+        let mut pending: SmallVec<[(SpanIndex, Option<NodeId>); 32]> = SmallVec::new();
         for &root in &*roots {
             pending.push((root, None));
             while let Some((index, parent)) = pending.pop() {
@@ -104,6 +119,7 @@ impl Nodes {
     fn push(&mut self, trace: &Trace, index: SpanIndex, parent: Option<NodeId>) {
         let span = trace.span(index);
         let (shape, above) = (span.shape(), parent.map(|parent| &self[parent]));
+        let Facts { conversation, ordinal, usage, fingerprint, call_id } = trace.facts(span);
         let node = Node {
             span: index,
             shape,
@@ -115,6 +131,8 @@ impl Nodes {
             agent: above.and_then(|above| if above.kind == Kind::Agent { parent } else { above.agent }),
             host: above
                 .and_then(|above| if above.kind.is_work() || above.kind.is_model() { parent } else { above.host }),
+            within: above
+                .and_then(|above| if matches!(above.kind, Kind::Agent | Kind::Tool) { parent } else { above.within }),
             twin_of: None,
             turn: 0,
             call: None,
@@ -122,8 +140,12 @@ impl Nodes {
             cuts_loop: parent.is_none() && trace.parent(index).is_some(),
             is_quarantined: false,
             is_request: false,
-            usage: span.facts.usage,
+            usage,
             bucket: None,
+            conversation,
+            ordinal,
+            fingerprint,
+            call_id: (!call_id.is_empty()).then(|| call_digest(call_id)),
         };
         self.0.push(node);
     }
@@ -165,6 +187,10 @@ impl IndexMut<NodeId> for Nodes {
     fn index_mut(&mut self, id: NodeId) -> &mut Node {
         &mut self.0[id as usize]
     }
+}
+
+pub(super) fn call_digest(id: &[u8]) -> NonZeroU64 {
+    NonZeroU64::MIN | digest(id)
 }
 
 /// What no root reaches hangs from a loop. Each loop is cut above its smallest id.

@@ -32,6 +32,8 @@ pub struct Reconciliation {
     pub expires: Option<Nanos>,
     /// The first spans of calls that the log lacks.
     unlogged_calls: HashSet<(TurnKey, NodeId)>,
+    /// Pairs of calls with no ids that the log knows to be attempts of one.
+    pub(super) retries: Vec<[(Arc<Turn>, NodeId); 2]>,
     /// The structure by the log; empty if it has only counters.
     pub(super) timeline: Vec<Entry>,
     pub(super) latest: Nanos,
@@ -73,7 +75,7 @@ impl Conversation {
             }
         }
         let mut result = self.compare(ledger, logged, &traced, &strays, grace);
-        let untraced = self.match_calls(logged, &traced, &mut result.unlogged_calls);
+        let untraced = self.match_calls(logged, &traced, &mut result);
         if !ledger.reports[1] || logged.turns.is_empty() {
             result.unlogged_calls.clear();
         }
@@ -81,11 +83,13 @@ impl Conversation {
         result.timeline = self.logged_timeline(logged, &traced, strays, untraced);
         if self.mode() == Mode::Advisory && !result.timeline.is_empty() {
             self.tally.turns = super::whole_turns(&result.timeline).count() as u32;
+            self.tally.tool_calls -= result.retries.len() as u32;
             for call in result.timeline.iter().flat_map(|entry| &entry.untraced_calls) {
                 self.tally.tool_calls += 1;
                 self.tally.tool_attempts += call.attempts;
             }
         }
+        result.retries.retain(|_| self.mode() == Mode::Advisory && !result.timeline.is_empty());
         self.reconciliation = Some(Arc::new(result));
     }
 
@@ -142,9 +146,12 @@ impl Conversation {
         &self,
         logged: &LoggedConversation,
         traced: &[Vec<&Arc<Turn>>],
-        unlogged: &mut HashSet<(TurnKey, NodeId)>,
+        result: &mut Reconciliation,
     ) -> Vec<Vec<LoggedCall>> {
+        let Reconciliation { unlogged_calls: unlogged, retries, .. } = result;
         struct Traced {
+            turn: Arc<Turn>,
+            has_failed: bool,
             key: (TurnKey, NodeId),
             has_id: bool,
             times: (Nanos, Nanos),
@@ -160,7 +167,13 @@ impl Conversation {
                 let (key, id) = ((turn.key(), call.node), analysis.call_id(call));
                 unlogged.insert(key);
                 id.into_iter().for_each(|id| by_id.entry(id.into()).or_default().push_back(key));
-                let own = Traced { key, has_id: id.is_some(), times: (call.start, call.end) };
+                let own = Traced {
+                    turn: turn.clone(),
+                    has_failed: analysis.last_attempt(call).outcome != super::Outcome::Succeeded,
+                    key,
+                    has_id: id.is_some(),
+                    times: (call.start, call.end),
+                };
                 by_tool.entry((positions.get(&turn.key()).copied(), call.tool)).or_default().push_back(own);
             }
         }
@@ -171,10 +184,12 @@ impl Conversation {
         let rest =
             |turn: &LoggedTurn| turn.calls.iter().filter(|call| !is_matched_by_id(call)).cloned().collect::<Vec<_>>();
         let mut untraced: Vec<_> = logged.turns.iter().map(rest).collect();
-        by_tool.values_mut().for_each(|calls| calls.retain(|call| unlogged.contains(&call.key)));
+        for calls in by_tool.values_mut() {
+            calls.retain(|call| unlogged.contains(&call.key));
+            calls.make_contiguous().sort_by_key(|call| call.times);
+        }
         for (position, calls) in untraced.iter_mut().enumerate() {
-            calls.retain_mut(|call| {
-                call.attempts = call.attempts.max(1);
+            calls.retain(|call| {
                 // Two ids that differ are two calls. In a matched turn the name is enough; elsewhere the times must fit.
                 ![Some(position), None].into_iter().any(|place| {
                     let Some(candidates) = call.tool.and_then(|tool| by_tool.get_mut(&(place, tool))) else {
@@ -184,8 +199,19 @@ impl Conversation {
                         (own.times.0..=own.times.1).contains(&call.time) || !logged.turns[position].is_turn
                     };
                     let fits = |own: &Traced| !(own.has_id && call.id.is_some()) && (place.is_some() || covers(own));
-                    let found = candidates.iter().take(64).position(fits).and_then(|at| candidates.remove(at));
-                    found.is_some_and(|own| unlogged.remove(&own.key))
+                    let Some(at) = candidates.iter().take(64).position(fits) else { return false };
+                    let mut tries = Vec::from_iter(candidates.remove(at));
+                    while let Some(last) = tries
+                        .last()
+                        .filter(|last| last.has_failed && !last.has_id && tries.len() < call.attempts as usize)
+                    {
+                        let next =
+                            candidates.iter().take(64).position(|own| !own.has_id && own.times.0 >= last.times.1);
+                        let Some(next) = next.and_then(|at| candidates.remove(at)) else { break };
+                        retries.push([last, &next].map(|own| (own.turn.clone(), own.key.1)));
+                        tries.push(next);
+                    }
+                    tries.iter().all(|own| unlogged.remove(&own.key))
                 })
             });
         }

@@ -1,5 +1,6 @@
 //! The little that is kept of each turn.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::collections::VecDeque;
@@ -39,6 +40,7 @@ pub struct Turn {
     head: SpanId,
     /// Its tally and links. Most of their numbers are small, so packing them saves a quarter of all memory.
     packed: Box<[u8]>,
+    links_from: u32,
     analysis: Option<Arc<Analysis>>,
 }
 
@@ -48,8 +50,11 @@ impl Turn {
         let summarise = |(index, outline): (u32, &TurnOutline)| {
             let TurnOutline { anchor, ordinal, start, end, is_complete, is_running, .. } = *outline;
             let head = analysis.site(outline.head).span().id;
-            let mut scratch: SmallVec<[u8; 256]> = SmallVec::new();
-            postcard::to_io(&(tally(&analysis, index, prices), joints::links(&analysis, index)), &mut scratch).ok();
+            let (mut first, mut second) = ([0; 256], [0; 256]);
+            let (tally, links) = (
+                pack(&tally(&analysis, index, prices), &mut first),
+                pack(&joints::links(&analysis, index), &mut second),
+            );
             Self {
                 trace: trace.clone(),
                 index,
@@ -67,7 +72,8 @@ impl Turn {
                 is_anonymous: outline.conversation.is_none() && anchor != Anchor::Nothing,
                 is_live,
                 head,
-                packed: scratch[..].into(),
+                packed: [&*tally, &*links].concat().into(),
+                links_from: tally.len() as u32,
                 analysis: None,
             }
         };
@@ -101,8 +107,8 @@ impl Turn {
         postcard::from_bytes(&self.packed).unwrap_or_default()
     }
 
-    pub(super) fn unpack(&self) -> (Tally, Links) {
-        postcard::from_bytes(&self.packed).unwrap_or_default()
+    pub(super) fn links(&self) -> Links {
+        postcard::from_bytes(&self.packed[self.links_from as usize..]).unwrap_or_default()
     }
 
     /// The analysis of its whole trace.
@@ -132,6 +138,12 @@ impl Ord for Turn {
 }
 
 crate::base::ordered_by_cmp!(Turn);
+
+/// On the stack if it fits there, as nearly all do.
+fn pack<'b>(value: &impl serde::Serialize, stack: &'b mut [u8]) -> Cow<'b, [u8]> {
+    postcard::to_slice(value, stack)
+        .map_or_else(|_| postcard::to_allocvec(value).unwrap_or_default().into(), |packed| Cow::Borrowed(packed))
+}
 
 fn tally(analysis: &Analysis, turn: u32, prices: &Prices) -> Tally {
     let outline = &analysis.turns[turn as usize];

@@ -54,10 +54,10 @@ pub fn count(trace: &Trace, nodes: &mut Nodes) -> Vec<Below> {
             add_logged_details(trace, node);
         }
     }
-    if models.iter().any(|id| stacked_on(trace, nodes, *id).is_some()) {
-        merge_stacked(trace, nodes, &models);
+    if models.iter().any(|id| stacked_on(nodes, *id).is_some()) {
+        merge_stacked(nodes, &models);
     }
-    merge_overlapping(trace, nodes, &models);
+    merge_overlapping(nodes, &models);
     fill_buckets(nodes)
 }
 
@@ -73,31 +73,27 @@ fn add_logged_details(trace: &Trace, node: &mut Node) {
     }
 }
 
-fn response(trace: &Trace, node: &Node) -> u64 {
-    trace.span(node.span).facts.fingerprint()
-}
-
 /// The model span above this one that records the same request.
-fn stacked_on(trace: &Trace, nodes: &Nodes, id: NodeId) -> Option<NodeId> {
+fn stacked_on(nodes: &Nodes, id: NodeId) -> Option<NodeId> {
     let inner = &nodes[id];
     inner.host.filter(|host| {
         let outer = &nodes[*host];
         outer.kind == inner.kind && !outer.shape.is(Flags::MIRROR) && {
-            let ids = [outer, inner].map(|node| response(trace, node));
+            let ids = [outer, inner].map(|node| node.fingerprint);
             ids.contains(&0) || ids[0] == ids[1] || outer.usage.tokens() == inner.usage.tokens()
         }
     })
 }
 
 /// The innermost spans are the requests. An outer one takes a request's place if only it has the usage.
-fn merge_stacked(trace: &Trace, nodes: &mut Nodes, models: &[NodeId]) {
+fn merge_stacked(nodes: &mut Nodes, models: &[NodeId]) {
     #[derive(Clone, Copy, Default)]
     struct Inside {
         /// The latest request, preferring one with usage.
         request: Option<NodeId>,
         with_usage: u32,
     }
-    let outers: Vec<_> = models.iter().map(|id| stacked_on(trace, nodes, *id)).collect();
+    let outers: Vec<_> = models.iter().map(|id| stacked_on(nodes, *id)).collect();
     let mut inside = vec![Inside::default(); nodes.ids().len()];
     for (&id, outer) in models.iter().zip(outers).rev() {
         let (mut found, usage) = (inside[id as usize], nodes[id].usage);
@@ -123,8 +119,8 @@ fn merge_stacked(trace: &Trace, nodes: &mut Nodes, models: &[NodeId]) {
 }
 
 /// Two instrumentations that do not see each other's context record a request side by side.
-fn merge_overlapping(trace: &Trace, nodes: &mut Nodes, models: &[NodeId]) {
-    let requests = models.iter().filter(|id| nodes[**id].is_request).map(|id| (response(trace, &nodes[*id]), *id));
+fn merge_overlapping(nodes: &mut Nodes, models: &[NodeId]) {
+    let requests = models.iter().filter(|id| nodes[**id].is_request).map(|id| (nodes[*id].fingerprint, *id));
     let mut requests: SmallVec<[_; 16]> = requests.filter(|(response, _)| *response != 0).collect();
     requests.sort_unstable();
     for alike in requests.chunk_by_mut(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {

@@ -41,18 +41,31 @@ pub struct TurnOutline {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Claim {
     conversation: Option<Name>,
+    /// Compared only with its like: it need not equal the conversation id beside it.
+    session: Option<Name>,
     ordinal: Option<Ordinal>,
 }
 
 impl Claim {
-    /// A session id does not count: it need not equal the conversation id beside it.
-    pub fn of(trace: &Trace, node: &Node) -> Self {
-        let facts = &trace.span(node.span).facts;
-        Self { conversation: facts.conversation.filter(|_| !node.shape.is(Flags::SESSION_ID)), ordinal: facts.ordinal }
+    fn new(sighting: Sighting, ordinal: Option<Ordinal>) -> Self {
+        let from = |wanted| sighting.filter(|(source, _)| *source == wanted).map(|(_, name)| name);
+        Self { conversation: from(Source::Conversation), session: from(Source::Session), ordinal }
+    }
+
+    pub fn of(node: &Node) -> Self {
+        Self::new(sighting(node), node.ordinal)
+    }
+
+    pub fn is_numbered(self) -> bool {
+        self.ordinal.is_some()
     }
 
     pub fn or(self, other: Self) -> Self {
-        Self { conversation: self.conversation.or(other.conversation), ordinal: self.ordinal.or(other.ordinal) }
+        Self {
+            conversation: self.conversation.or(other.conversation),
+            session: self.session.or(other.session),
+            ordinal: self.ordinal.or(other.ordinal),
+        }
     }
 
     pub fn agrees_with(self, other: Self) -> bool {
@@ -65,12 +78,17 @@ impl Claim {
 enum Source {
     Conversation,
     Session,
+    Resource,
     /// On a sub-agent or inside a tool, where it may be one of their own.
     Nested,
-    Resource,
 }
 
 type Sighting = Option<(Source, Name)>;
+
+fn sighting(node: &Node) -> Sighting {
+    let source = if node.shape.is(Flags::SESSION_ID) { Source::Session } else { Source::Conversation };
+    node.conversation.map(|name| (source, name))
+}
 
 fn better(first: Sighting, second: Sighting) -> Sighting {
     first.into_iter().chain(second).min_by_key(|(source, _)| *source)
@@ -97,7 +115,8 @@ struct Unit {
 impl Unit {
     /// Units with the same site may be one turn: those under one root, or under any missing parent.
     fn site(&self, trace: &Trace) -> Option<NodeId> {
-        (!self.heritage.is_lost || !trace.id.is_set()).then_some(self.heritage.root)
+        (!self.heritage.is_lost || !trace.id.is_set() && self.sighting.and(self.ordinal).is_none())
+            .then_some(self.heritage.root)
     }
 }
 
@@ -122,12 +141,6 @@ pub fn divide(trace: &Trace, nodes: &mut Nodes, is_live: bool) -> Vec<TurnOutlin
 }
 
 impl Divider<'_> {
-    fn sighting(&self, id: NodeId) -> Sighting {
-        let node = &self.nodes[id];
-        let source = if node.shape.is(Flags::SESSION_ID) { Source::Session } else { Source::Conversation };
-        self.trace.span(node.span).facts.conversation.map(|name| (source, name))
-    }
-
     fn units(&self) -> SmallVec<[Unit; 2]> {
         let (nodes, mut units, mut id) = (&*self.nodes, SmallVec::new(), 0);
         let mut path: Vec<(NodeId, Heritage)> = Vec::new();
@@ -137,15 +150,20 @@ impl Divider<'_> {
             while path.pop_if(|(above, _)| nodes[*above].after <= id).is_some() {}
             let mut heritage = path.last().map_or(Heritage { root: id, ..Heritage::default() }, |(_, above)| *above);
             heritage.is_lost |= node.kind == Kind::Missing;
-            heritage.sighting = better(self.sighting(id), heritage.sighting);
-            heritage.ordinal = self.trace.span(node.span).facts.ordinal.or(heritage.ordinal);
+            heritage.sighting = better(sighting(&self.nodes[id]), heritage.sighting);
+            heritage.ordinal = node.ordinal.or(heritage.ordinal);
             let workflow = (node.kind == Kind::Workflow)
                 .then(|| workflows.get_or_insert_with(|| self.agreements())[id as usize])
                 .flatten();
             if node.kind.is_work() || workflow.is_some() {
                 let is_agent = matches!(node.kind, Kind::Agent | Kind::Workflow);
-                let own = Claim::of(self.trace, node).or(workflow.unwrap_or_default());
-                let ordinal = if is_agent { own.ordinal } else { heritage.ordinal };
+                let own = Claim::of(node).or(workflow.unwrap_or_default());
+                let own_work = nodes
+                    .subtree(id)
+                    .map(|id| &nodes[id])
+                    .filter(|below| heritage.is_lost && below.agent.is_none() && below.kind != Kind::Agent);
+                let below = || own_work.into_iter().find_map(|below| below.ordinal);
+                let ordinal = if is_agent { own.ordinal } else { heritage.ordinal.or_else(below) };
                 units.push(Unit { node: id, is_agent, heritage, sighting: self.best_sighting(id, heritage), ordinal });
                 id = node.after;
             } else {
@@ -163,7 +181,13 @@ impl Divider<'_> {
         for id in self.nodes.ids().rev() {
             let (node, at) = (&self.nodes[id], id as usize);
             if node.kind.is_work() {
-                let claim = if node.kind == Kind::Agent { Claim::of(self.trace, node) } else { Claim::default() };
+                let is_outermost = node.kind == Kind::Agent && node.host.is_none();
+                let ordinal = node.ordinal;
+                let claim = if is_outermost {
+                    Claim::new(self.best_sighting(id, Heritage::default()), ordinal)
+                } else {
+                    Claim::default()
+                };
                 (claims[at], is_disputed[at]) = (Some(claim), false);
             }
             if let (Some(parent), Some(claim)) = (node.parent.map(|parent| parent as usize), claims[at]) {
@@ -185,13 +209,13 @@ impl Divider<'_> {
             let is_nested = id < nested_until || id != top && node.kind == Kind::Agent && node.host.is_some();
             best = better(
                 best,
-                self.sighting(id).map(|(source, name)| (if is_nested { Source::Nested } else { source }, name)),
+                sighting(&self.nodes[id]).map(|(source, name)| (if is_nested { Source::Nested } else { source }, name)),
             );
             if is_nested || node.kind == Kind::Tool {
                 nested_until = nested_until.max(node.after);
             }
         }
-        best.or_else(|| self.nodes[top].shape.emitter.conversation.map(|name| (Source::Resource, name)))
+        better(best, self.nodes[top].shape.emitter.conversation.map(|name| (Source::Resource, name)))
     }
 
     fn open(&mut self, head: NodeId, anchor: Anchor) -> u32 {
@@ -227,10 +251,8 @@ impl Divider<'_> {
         let mut latest: HashMap<(Option<NodeId>, Claim), u32> = HashMap::default();
         for unit in units {
             let (site, is_lost) = (unit.site(self.trace), unit.heritage.is_lost);
-            let conversation =
-                unit.sighting.filter(|(source, _)| *source == Source::Conversation).map(|(_, name)| name);
             // Under a root that is there, a number on a model or tool span tends to count model rounds.
-            let claim = Claim { conversation, ordinal: unit.ordinal.filter(|_| is_lost) };
+            let claim = Claim::new(unit.sighting, unit.ordinal.filter(|_| is_lost));
             let known = [claim, Claim::default()].into_iter().filter_map(|key| latest.get(&(site, key)).copied());
             let index =
                 known.into_iter().find(|index| claims[*index as usize].agrees_with(claim)).unwrap_or_else(|| {
@@ -240,8 +262,12 @@ impl Divider<'_> {
                 });
             let whole = claims[index as usize].or(claim);
             claims[index as usize] = whole;
-            let parts =
-                [whole, Claim { ordinal: None, ..whole }, Claim { conversation: None, ..whole }, Claim::default()];
+            let parts = [
+                whole,
+                Claim { ordinal: None, ..whole },
+                Claim { ordinal: whole.ordinal, ..Claim::default() },
+                Claim::default(),
+            ];
             latest.extend(parts.map(|part| ((site, part), index)));
             self.join(unit.node, index, unit.sighting, unit.ordinal);
         }
@@ -250,7 +276,8 @@ impl Divider<'_> {
     }
 
     fn group_agents(&mut self, units: &[Unit], groups: &[(Option<NodeId>, Nanos, u32)], is_live: bool) {
-        let claim_of = |turn: &TurnOutline| Claim { conversation: turn.conversation, ordinal: turn.ordinal };
+        let claim_of =
+            |turn: &TurnOutline| Claim { conversation: turn.conversation, session: None, ordinal: turn.ordinal };
         let lost =
             (0..).zip(&self.turns).filter(|(_, turn)| turn.anchor == Anchor::LostAgent && turn.ordinal.is_some());
         let mut numbered: HashMap<Claim, u32> = lost.map(|(index, turn)| (claim_of(turn), index)).collect();
@@ -258,13 +285,16 @@ impl Divider<'_> {
         let work_ends: Vec<_> = self.turns.iter().map(|turn| turn.end).collect();
         for (position, unit) in units.iter().enumerate() {
             let Node { start, parent, shape, .. } = self.nodes[unit.node];
-            let claim = Claim { conversation: unit.sighting.map(|(_, name)| name), ordinal: unit.ordinal };
+            let claim =
+                Claim { conversation: unit.sighting.map(|(_, name)| name), session: None, ordinal: unit.ordinal };
             let site = unit.site(self.trace);
             let around = groups[..groups.partition_point(|group| (group.0, group.1) <= (site, start))].last();
             let caller = around.filter(|group| group.0 == site).map(|group| group.2).filter(|index| {
                 let turn = &self.turns[*index as usize];
                 let may_go_on = is_live && turn.anchor == Anchor::LostAgent && unit.ordinal.is_none();
-                let is_other_turn = turn.conversation == claim.conversation && !claim_of(turn).agrees_with(claim);
+                let is_other_turn = turn.anchor == Anchor::LostAgent
+                    && turn.conversation == claim.conversation
+                    && !claim_of(turn).agrees_with(claim);
                 (start < work_ends[*index as usize] || may_go_on) && !is_other_turn
             });
             if let Some(index) = caller {
@@ -291,7 +321,8 @@ impl Divider<'_> {
             match unit.ordinal {
                 _ if position + 1 == units.len() => {}
                 Some(_) => drop(numbered.insert(claim, index)),
-                None => drop(last_under.insert((parent, claim.conversation), unit.node)),
+                None => last_under
+                    .extend([claim.conversation, None].map(|conversation| ((parent, conversation), unit.node))),
             }
         }
     }
@@ -325,7 +356,7 @@ impl Divider<'_> {
             if no_turn == Some(index) {
                 self.turns[index as usize].end = self.turns[index as usize].end.max(self.nodes[id].end);
             } else if self.turns[index as usize].conversation.is_none() {
-                self.turns[index as usize].conversation = self.sighting(id).map(|(_, name)| name);
+                self.turns[index as usize].conversation = sighting(&self.nodes[id]).map(|(_, name)| name);
             }
         }
     }

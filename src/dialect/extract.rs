@@ -1,5 +1,6 @@
 //! Applies the dialects to a span and interns the result.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use bumpalo::Bump;
@@ -31,9 +32,9 @@ pub struct Vocabulary {
     pub ordinal_key: Option<String>,
 }
 
-pub struct Extracted {
-    pub facts: Facts,
-    pub call_id: Option<Box<str>>,
+pub struct Extracted<'a> {
+    pub shape: Shape,
+    pub facts: Facts<'a>,
     /// Set when this is the start record of its own parent: that span's parent.
     pub starts_child_of: Option<SpanId>,
 }
@@ -80,7 +81,7 @@ impl Extractor {
         }
     }
 
-    pub fn span<'a>(&mut self, span: &RawSpan<'a>, arena: &'a Bump) -> Extracted {
+    pub fn span<'a>(&mut self, span: &RawSpan<'a>, arena: &'a Bump) -> Extracted<'a> {
         let emitter = self.emitter(span, arena);
         let (mut reading, keys) = self.read(span, emitter, arena);
         let kind = reading.kind;
@@ -114,16 +115,19 @@ impl Extractor {
             .filter(|value| value.is_set())
             .and_then(Value::whole)
             .and_then(Ordinal::new);
-        let call_id = reading.get(Slot::CallId);
+        let call_id = match bounded(if is_call { reading.get(Slot::CallId) } else { Value::Null }) {
+            Cow::Borrowed(id) => id,
+            Cow::Owned(id) => arena.alloc_str(&id),
+        };
         Extracted {
-            facts: Facts::new(
-                self.shape(&reading, emitter, keys),
+            shape: self.shape(&reading, emitter, keys),
+            facts: Facts {
                 conversation,
                 ordinal,
-                reported(&reading).normalised(),
+                usage: reported(&reading).normalised(),
                 fingerprint,
-            ),
-            call_id: (is_call && call_id.is_set()).then(|| bounded(call_id).into()),
+                call_id: call_id.as_bytes(),
+            },
             starts_child_of: reading.starts_child_of,
         }
     }
@@ -276,11 +280,9 @@ fn describe(origin: Origin, host: Value<'_>, vocabulary: &Vocabulary) -> Emitter
         let value = origin.resource.get(key).filter(|value| !value.is_null())?;
         Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned)).filter(|text| !text.is_empty())
     };
-    let conversation = vocabulary
-        .conversation_key
-        .as_deref()
-        .and_then(text)
-        .or_else(|| keys_for(Slot::Conversation).chain(keys_for(Slot::Session)).find_map(text));
+    let conversation = vocabulary.conversation_key.as_deref().and_then(text).or_else(|| {
+        keys_for(Slot::Conversation).chain(keys_for(Slot::Session).filter(|_| !vocabulary.strict)).find_map(text)
+    });
     let machine = CLOCK_KEYS.into_iter().find_map(text).or_else(|| host.is_set().then(|| host.text().into_owned()));
     let speakers = DIALECTS
         .iter()
@@ -311,7 +313,7 @@ fn gen_ai_keys(span: &RawSpan<'_>, table: &KeyTable) -> Vec<Name> {
 }
 
 #[inline]
-fn bounded(value: Value<'_>) -> std::borrow::Cow<'_, str> {
+fn bounded(value: Value<'_>) -> Cow<'_, str> {
     match value.text() {
         text if text.len() > NAME_LIMIT => {
             format!("{}…{:08x}", &text[..text.floor_char_boundary(NAME_LIMIT)], digest(&text) as u32).into()

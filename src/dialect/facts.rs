@@ -154,33 +154,57 @@ impl ShapeFacts {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Facts {
-    pub shape: Shape,
+/// What a span has of its own, beside its shape.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Facts<'a> {
     pub conversation: Option<Name>,
     pub ordinal: Option<Ordinal>,
     pub usage: Usage,
     /// The digest of a tool's arguments, or of a model's response id; 0 if there is none.
-    fingerprint: [u32; 2],
+    pub fingerprint: u64,
+    /// Empty if there is none.
+    pub call_id: &'a [u8],
 }
 
-impl Facts {
-    pub(super) fn new(
-        shape: Shape,
-        conversation: Option<Name>,
-        ordinal: Option<Ordinal>,
-        usage: Usage,
-        fingerprint: u64,
-    ) -> Self {
-        // Two halves, so that the struct packs without padding.
-        Self { shape, conversation, ordinal, usage, fingerprint: [(fingerprint >> 32) as u32, fingerprint as u32] }
+/// Most of a span's facts are absent or small, so they are stored packed.
+type Packed<'a> = (u32, u32, Option<[u32; 4]>, Option<[u8; 8]>, &'a [u8]);
+
+impl<'a> Facts<'a> {
+    #[inline]
+    pub fn pack(&self, into: &mut Vec<u8>) {
+        let Usage { input, output, cache_read, cache_write } = self.usage;
+        let usage = Some([input, output, cache_read, cache_write]).filter(|counts| *counts != [0; 4]);
+        let (conversation, ordinal) =
+            (self.conversation.map_or(0, Name::slot), self.ordinal.map_or(0, |ordinal| ordinal.0.get()));
+        // The id is appended apart, as one copy instead of a byte at a time.
+        let head = (
+            conversation,
+            ordinal,
+            usage,
+            (self.fingerprint != 0).then(|| self.fingerprint.to_le_bytes()),
+            self.call_id.len(),
+        );
+        into.extend_from_slice(postcard::to_slice(&head, &mut [0; 64]).unwrap_or_default());
+        into.extend_from_slice(self.call_id);
     }
 
-    pub fn fingerprint(&self) -> u64 {
-        u64::from(self.fingerprint[0]) << 32 | u64::from(self.fingerprint[1])
+    #[inline]
+    pub fn unpack(bytes: &'a [u8]) -> Self {
+        let (conversation, ordinal, usage, fingerprint, call_id): Packed<'a> =
+            postcard::from_bytes(bytes).unwrap_or_default();
+        let [input, output, cache_read, cache_write] = usage.unwrap_or_default();
+        Self {
+            conversation: Name::from_slot(conversation),
+            ordinal: NonZeroU32::new(ordinal).map(Ordinal),
+            usage: Usage { input, output, cache_read, cache_write },
+            fingerprint: fingerprint.map_or(0, u64::from_le_bytes),
+            call_id,
+        }
     }
+}
 
-    /// The facts of a span that is not in the input.
+impl Shape {
+    /// Of a span that is not in the input.
     pub fn missing() -> Self {
         static SHAPE: LazyLock<Shape> = LazyLock::new(|| {
             let shape = ShapeFacts {
@@ -203,7 +227,7 @@ impl Facts {
             };
             Shape::by_digest(0, || shape)
         });
-        Self::new(*SHAPE, None, None, Usage::default(), 0)
+        *SHAPE
     }
 }
 

@@ -1,10 +1,9 @@
 //! One table of every dialect's attribute keys, so that each key of a span is looked up once.
 
-use foldhash::HashMap;
-
 use super::Vocabulary;
 use super::vendors::DIALECTS;
 use crate::base::digest;
+use crate::base::key_map::KeyMap;
 
 /// A fact that an attribute can give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,11 +66,11 @@ pub(super) struct Entry {
     pub digest: u64,
 }
 
-pub(super) struct KeyTable(HashMap<Box<[u8]>, Entry>);
+pub(super) struct KeyTable(KeyMap<Entry>);
 
 impl KeyTable {
     pub fn new(vocabulary: &Vocabulary) -> Self {
-        let mut table = Self(HashMap::default());
+        let mut table = Self(KeyMap::default());
         let dialects = if vocabulary.strict { 1 } else { DIALECTS.len() };
         for (position, (slot, key)) in all_keys(dialects).enumerate() {
             let entry = table.entry(key);
@@ -96,12 +95,10 @@ impl KeyTable {
     }
 
     fn entry(&mut self, key: &str) -> &mut Entry {
-        self.0
-            .entry(key.as_bytes().into())
-            .or_insert_with(|| Entry { digest: gen_ai_key(key.as_bytes()).map_or(0, digest), ..Entry::default() })
+        self.0.entry(key, || Entry { digest: gen_ai_key(key.as_bytes()).map_or(0, digest), ..Entry::default() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &[u8]) -> Option<&Entry> {
         self.0.get(key)
     }

@@ -23,6 +23,9 @@ const SINCE_MARGIN: Nanos = 3600 * SECOND;
 /// Fewer traces than this are not worth waking another thread for.
 const PER_THREAD: usize = 64;
 
+/// On so few cores one thread classifies as fast as the others parse, and sharing the work only costs.
+const BUILDER_KEEPS_UP: usize = 2;
+
 pub type Turns = SmallVec<[Arc<Turn>; 1]>;
 
 /// The turns of one trace, before and after.
@@ -41,8 +44,8 @@ struct Pending {
 }
 
 pub struct Forest {
-    /// Each trace, as its turns. They hold its id and its graph.
-    traces: HashTable<Turns>,
+    /// Each trace, as its turns. They hold its id and its graph; the digest of the id spares a visit to them.
+    traces: HashTable<(u64, Turns)>,
     /// Spans to be built in, and log records that wait for their first span.
     pending: HashMap<TraceId, Pending>,
     waiting: HashMap<TraceId, Pending>,
@@ -57,10 +60,11 @@ pub struct Forest {
     prices: Prices,
     grace: Nanos,
     since: Nanos,
+    cores: usize,
 }
 
-fn id_of(turns: &Turns) -> TraceId {
-    turns[0].trace.id
+fn is_trace(id: TraceId) -> impl Fn(&(u64, Turns)) -> bool {
+    move |(known, turns)| *known == digest(id) && turns[0].trace.id == id
 }
 
 impl Forest {
@@ -77,29 +81,29 @@ impl Forest {
             prices: options.prices.clone(),
             grace: options.grace,
             since: options.since,
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
         }
     }
 
     pub fn add(&mut self, batch: Batch, now: Nanos) {
         self.batches += 1;
         self.backlog += batch.items.len();
-        for (id, item) in batch.items {
-            let time = if let Item::Span(arrival) = &item { arrival.span.end.max(arrival.span.start) } else { 0 };
-            if (1..self.since.saturating_sub(SINCE_MARGIN)).contains(&time) {
-                continue;
-            }
-            let pending = self.pending.entry(id).or_default();
-            pending.batch = self.batches;
-            match item {
-                Item::Log(record) => pending.arrivals.logs.push(record),
-                Item::Span(arrival) => {
-                    pending.heard = pending.heard.max(if batch.is_backlog { time.min(now) } else { now });
-                    self.latest = self.latest.max(pending.heard);
-                    if pending.arrivals.spans.is_empty() {
-                        pending.arrivals.spans.reserve(12);
-                    }
-                    pending.arrivals.spans.push(arrival);
+        let mut packed = &batch.facts[..];
+        for (id, item) in &batch.items {
+            let (span, parent, length) = match item {
+                Item::Span(span, parent, length) => (span, *parent, *length as usize),
+                Item::Log(record) => {
+                    self.pending.entry(*id).or_default().arrivals.logs.push(*record);
+                    continue;
                 }
+            };
+            let (facts, time) = (packed.split_off(..length).unwrap_or_default(), span.end.max(span.start));
+            if !(1..self.since.saturating_sub(SINCE_MARGIN)).contains(&time) {
+                let pending = self.pending.entry(*id).or_default();
+                (pending.batch, pending.heard) =
+                    (self.batches, pending.heard.max(if batch.is_backlog { time.min(now) } else { now }));
+                self.latest = self.latest.max(pending.heard);
+                pending.arrivals.add(*span, parent, facts);
             }
         }
     }
@@ -126,23 +130,21 @@ impl Forest {
         const SETTLED_AFTER: u64 = 4;
         self.backlog = 0;
         let traces = &self.traces;
-        let known =
-            |id: TraceId| traces.find(digest(id), |turns| id_of(turns) == id).map(|turns| turns[0].trace.clone());
+        let known = |id: TraceId| traces.find(digest(id), is_trace(id)).map(|(_, turns)| turns[0].trace.clone());
         let is_due = |id: &TraceId, pending: &mut Pending| {
-            let size = pending.arrivals.spans.len() + pending.arrivals.logs.len();
+            let size = pending.arrivals.spans().len() + pending.arrivals.logs.len();
             !hurry
                 || pending.batch + SETTLED_AFTER <= self.batches && known(*id).is_none_or(|old| 8 * size >= old.len())
         };
         let mut due = Vec::new();
         for (id, mut pending) in self.pending.extract_if(is_due) {
             if let Some(mut earlier) = (!self.waiting.is_empty()).then(|| self.waiting.remove(&id)).flatten() {
-                earlier.arrivals.spans.append(&mut pending.arrivals.spans);
-                earlier.arrivals.logs.append(&mut pending.arrivals.logs);
+                earlier.arrivals.append(pending.arrivals);
                 pending = Pending { heard: pending.heard.max(earlier.heard), ..earlier };
             }
             let old = known(id);
             let is_recent = |span: &crate::model::Span| !(1..self.since).contains(&span.end.max(span.start));
-            if old.is_none() && !pending.arrivals.spans.iter().rev().any(|arrival| is_recent(&arrival.span)) {
+            if old.is_none() && !pending.arrivals.spans().rev().any(is_recent) {
                 self.waiting.insert(id, pending);
                 continue;
             }
@@ -158,19 +160,25 @@ impl Forest {
                 deadline,
             )
         };
-        let built: Vec<(Turns, _, _)> = if due.len() < 2 * PER_THREAD {
+        let built: Vec<(Turns, _, _)> = if due.len() < 2 * PER_THREAD || hurry && self.cores <= BUILDER_KEEPS_UP {
             due.into_iter().map(build).collect()
         } else {
             due.into_par_iter().with_min_len(PER_THREAD).map(build).collect()
         };
         let keep = |(new, heard, deadline): (Turns, Nanos, Option<Nanos>)| {
-            let id = id_of(&new);
+            let id = new[0].trace.id;
             if let Some(deadline) = deadline {
                 self.live.insert(id, (heard, deadline));
                 self.deadlines.push(Reverse((deadline, id)));
             }
-            let slot = self.traces.entry(digest(id), |turns| id_of(turns) == id, |turns| digest(id_of(turns)));
-            Revision { old: std::mem::replace(slot.or_insert_with(Turns::new).into_mut(), new.clone()), new }
+            let slot = self.traces.entry(digest(id), is_trace(id), |(digest, _)| *digest);
+            Revision {
+                old: std::mem::replace(
+                    &mut slot.or_insert_with(|| (digest(id), Turns::new())).into_mut().1,
+                    new.clone(),
+                ),
+                new,
+            }
         };
         built.into_iter().map(keep).collect()
     }
@@ -192,8 +200,12 @@ impl Forest {
 
     /// Moves the turns with no conversation id to where the log now puts them.
     pub fn replace(&mut self, ledger: &Ledger) -> Vec<Revision> {
-        let mut anonymous: Vec<_> =
-            self.traces.iter_mut().filter(|turns| turns.iter().any(|turn| turn.is_anonymous)).collect();
+        let mut anonymous: Vec<_> = self
+            .traces
+            .iter_mut()
+            .map(|(_, turns)| turns)
+            .filter(|turns| turns.iter().any(|turn| turn.is_anonymous))
+            .collect();
         let revise = |turns: &mut &mut Turns| {
             let new: Turns =
                 turns.iter().map(|turn| place(turn, ledger).map_or_else(|| turn.clone(), Arc::new)).collect();

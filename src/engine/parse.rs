@@ -4,21 +4,23 @@ use bumpalo::Bump;
 
 use super::intake::Job;
 use crate::dialect::Extractor;
-use crate::format::{Outcome, RawSpan, Reader, TraceId, Visitor};
-use crate::model::{Arrival, LogRecord, Span};
+use crate::format::{Outcome, RawSpan, Reader, SpanId, TraceId, Visitor};
+use crate::model::{LogRecord, Span};
 use crate::source::{Locator, SegmentId, Store};
 
 /// An arena that one huge record has grown past this is given back.
 const ARENA_LIMIT: usize = 8 << 20;
 
 pub enum Item {
-    Span(Arrival),
+    /// With its parent, and the length of its packed facts in the batch's.
+    Span(Span, SpanId, u32),
     Log(LogRecord),
 }
 
 pub struct Batch {
     pub segment: SegmentId,
     pub items: Vec<(TraceId, Item)>,
+    pub facts: Vec<u8>,
     pub outcome: Outcome,
     pub is_backlog: bool,
 }
@@ -41,15 +43,21 @@ impl Parser {
         }
         self.extractor.begin_chunk();
         let items = Vec::with_capacity(self.expected * 5 / 4);
-        let mut collector = Collector { extractor: &mut self.extractor, arena: &self.arena, job, items };
+        let mut collector = Collector {
+            extractor: &mut self.extractor,
+            arena: &self.arena,
+            job,
+            items,
+            facts: Vec::with_capacity(24 * self.expected),
+        };
         let outcome = Reader::new(&self.arena).read(&job.chunk, &mut collector);
-        let items = collector.items;
+        let Collector { items, facts, .. } = collector;
         self.expected = items.len();
         if self.arena.allocated_bytes() > ARENA_LIMIT {
             self.arena = Bump::new();
         }
         self.arena.reset();
-        Batch { segment: job.segment, items, outcome, is_backlog: job.is_backlog }
+        Batch { segment: job.segment, items, facts, outcome, is_backlog: job.is_backlog }
     }
 }
 
@@ -58,6 +66,7 @@ struct Collector<'a, 'e> {
     arena: &'a Bump,
     job: &'a Job,
     items: Vec<(TraceId, Item)>,
+    facts: Vec<u8>,
 }
 
 impl<'a> Visitor<'a> for Collector<'a, '_> {
@@ -72,16 +81,22 @@ impl<'a> Visitor<'a> for Collector<'a, '_> {
             let extracted = self.extractor.span(raw, self.arena);
             let (id, parent, end) =
                 extracted.starts_child_of.map_or((raw.id, raw.parent, raw.end), |above| (raw.parent, above, 0));
-            Item::Span(Arrival {
-                span: Span::new(id, raw.start, end, locator, extracted.facts),
+            let before = self.facts.len();
+            extracted.facts.pack(&mut self.facts);
+            Item::Span(
+                Span::new(id, raw.start, end, locator, extracted.shape),
                 parent,
-                call_id: extracted.call_id,
-            })
+                (self.facts.len() - before) as u32,
+            )
         };
         self.items.push((raw.trace, item));
     }
 
     fn retract(&mut self, visits: usize) {
-        self.items.truncate(self.items.len() - visits);
+        for (_, item) in self.items.drain(self.items.len() - visits..) {
+            if let Item::Span(.., length) = item {
+                self.facts.truncate(self.facts.len() - length as usize);
+            }
+        }
     }
 }

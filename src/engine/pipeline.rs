@@ -89,7 +89,7 @@ fn run(options: &Options, waker: Option<Waker>, stop: &Arc<AtomicBool>, publish:
     let builder = Builder::new(options, store.clone(), waker.is_some());
     let intake = Arc::new(Mutex::new(Intake::new(options, &store, waker)));
     let workers = thread::available_parallelism().map_or(1, usize::from).min(WORKER_LIMIT);
-    let (sender, messages) = crossbeam_channel::bounded(64 * workers);
+    let (sender, messages) = crossbeam_channel::bounded(24 * workers);
     let prices = options.prices.clone();
     thread::spawn(move || prices.warm_up());
     let extractor = Extractor::new(options.vocabulary.clone());

@@ -224,9 +224,10 @@ impl Document {
 
     fn unshelve(&mut self, Held { mut chunk, position, length }: Held) -> io::Result<Chunk> {
         let shelf = self.shelf.as_mut().ok_or(io::ErrorKind::NotFound)?;
-        chunk.bytes.resize(length, 0);
         shelf.seek(SeekFrom::Start(position))?;
-        shelf.read_exact(&mut chunk.bytes).map(|()| chunk)
+        shelf.read_exact(chunk.bytes.room(length))?;
+        chunk.bytes.advance(length);
+        Ok(chunk)
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::RECORD_LIMIT;
+use super::buffer::Buffer;
 use super::document::{Document, Piece, Step};
 use super::json::Cursor;
 use super::records::{Problem, Records, Suspicion, mentions_spans};
@@ -12,11 +13,12 @@ use super::unpack::Unpacker;
 
 /// Small enough to stay in a core's cache between the read and the parse.
 pub(super) const CHUNK: usize = 256 << 10;
+const STEP: usize = 64 << 10;
 /// A record larger than this is taken apart instead of being held whole.
 const LARGE: usize = 2 << 20;
 
 pub struct Chunk {
-    pub bytes: Vec<u8>,
+    pub bytes: Buffer,
     /// Of the first byte, in the unpacked stream.
     pub offset: u64,
     pub line: u64,
@@ -27,7 +29,7 @@ pub struct Chunk {
 impl Chunk {
     /// Whole records from the start of an input.
     pub fn of(bytes: Vec<u8>) -> Self {
-        Self { bytes, offset: 0, line: 1, piece: None }
+        Self { bytes: bytes.into(), offset: 0, line: 1, piece: None }
     }
 }
 
@@ -43,7 +45,7 @@ pub enum Frame {
 
 /// The bytes that have been read and not yet handed on.
 pub(super) struct Window {
-    pub bytes: Vec<u8>,
+    pub bytes: Buffer,
     offset: u64,
     line: u64,
 }
@@ -51,13 +53,7 @@ pub(super) struct Window {
 impl Window {
     /// Takes the first `length` bytes off.
     pub fn take(&mut self, length: usize) -> Chunk {
-        let bytes = if length < self.bytes.len() / 2 {
-            self.bytes.drain(..length).collect()
-        } else {
-            let rest = self.bytes.split_off(length);
-            std::mem::replace(&mut self.bytes, rest)
-        };
-        let chunk = Chunk { bytes, offset: self.offset, line: self.line, piece: None };
+        let chunk = Chunk { bytes: self.bytes.split_to(length), offset: self.offset, line: self.line, piece: None };
         self.offset += length as u64;
         self.line += memchr_iter(b'\n', &chunk.bytes).count() as u64;
         chunk
@@ -100,7 +96,7 @@ pub struct Framer {
 
 impl Framer {
     pub fn new(reader: Box<dyn Read + Send>, is_sceptical: bool) -> Self {
-        let window = Window { bytes: Vec::new(), offset: 0, line: 1 };
+        let window = Window { bytes: Buffer::default(), offset: 0, line: 1 };
         let (input, mode, supply) = (Unpacker::new(reader), Mode::Records, Supply::Flowing);
         Self { input, window, mode, supply, is_stale: true, searched: 0, retry_at: LARGE, failure: None, is_sceptical }
     }
@@ -139,14 +135,13 @@ impl Framer {
     fn fill(&mut self) -> bool {
         let bytes = &mut self.window.bytes;
         let (before, was) = (bytes.len(), self.supply);
-        let mut filled = before;
-        // A quiet file should not cost a whole chunk on each poll.
-        bytes.resize(before + if was == Supply::Dry { 16 << 10 } else { CHUNK }, 0);
+        // A quiet file should not cost a whole chunk on each poll, and what is read past a chunk's end is copied.
+        let wanted = before + if was == Supply::Dry { STEP / 4 } else { CHUNK.saturating_sub(before).max(STEP) };
         self.supply = Supply::Flowing;
-        while filled < bytes.len() && self.supply == Supply::Flowing {
-            match self.input.read(&mut bytes[filled..]) {
+        while bytes.len() < wanted && self.supply == Supply::Flowing {
+            match self.input.read(bytes.room(wanted - bytes.len())) {
                 Ok(0) => self.supply = Supply::Ended,
-                Ok(length) => filled += length,
+                Ok(length) => bytes.advance(length),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.supply = Supply::Dry,
                 Err(error) => {
@@ -154,14 +149,17 @@ impl Framer {
                 }
             }
         }
-        bytes.truncate(filled);
+        let filled = bytes.len();
         if self.is_sceptical && filled > 0 {
             self.is_sceptical = !mentions_spans(bytes);
             if self.is_sceptical && self.window.offset + filled as u64 >= 4 * CHUNK as u64 {
-                (*bytes, self.supply) = (Vec::new(), Supply::Ended);
+                (*bytes, self.supply) = (Buffer::default(), Supply::Ended);
             }
         }
         self.is_stale = filled == before && was == Supply::Dry && self.supply == Supply::Dry;
+        if self.is_stale {
+            bytes.shrink();
+        }
         !self.is_stale
     }
 

@@ -1,6 +1,7 @@
 //! From bytes to borrowed spans: unpacking, framing into chunks that parse independently, and one reader
 //! for every JSON layout. Nothing here knows what an attribute means.
 
+mod buffer;
 mod document;
 mod encode;
 pub mod event_log;

@@ -117,11 +117,9 @@ impl<'a> Value<'a> {
     /// A whole number that is not negative, however it is spelled: `7`, `"7"` or `7.0`.
     #[inline]
     pub fn whole(self) -> Option<u64> {
-        let digits = self.bytes();
-        if (1..20).contains(&digits.len()) && digits.iter().all(u8::is_ascii_digit) {
-            return Some(digits.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0')));
-        }
-        self.number().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as u64)
+        let in_other_spelling =
+            || self.number().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as u64);
+        atoi_simd::parse_pos::<u64, false>(self.bytes()).ok().or_else(in_other_spelling)
     }
 
     pub fn number(self) -> Option<f64> {

@@ -3,5 +3,5 @@
 mod span;
 mod trace;
 
-pub use span::{Arrival, Arrivals, LogRecord, Span};
+pub use span::{Arrivals, LogRecord, Span};
 pub use trace::{SpanIndex, Trace};

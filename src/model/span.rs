@@ -1,10 +1,9 @@
 //! What is kept of a span or log record, and what arrives to make one.
 
 use std::cmp::Reverse;
-use std::num::NonZeroU32;
 
 use crate::base::Nanos;
-use crate::dialect::{Emitter, Facts, ShapeFacts, Usage};
+use crate::dialect::{Emitter, Shape, ShapeFacts, Usage};
 use crate::format::SpanId;
 use crate::source::Locator;
 
@@ -15,19 +14,19 @@ pub struct Span {
     /// 0 while unfinished, or if the record has no times.
     pub end: Nanos,
     pub locator: Locator,
-    pub facts: Facts,
-    /// One more than where its call id starts in the trace's text.
-    pub(super) call_id: Option<NonZeroU32>,
+    shape: Shape,
+    /// Where its packed facts start in the bytes of its trace.
+    pub(super) facts_at: u32,
 }
 
 impl Span {
-    pub fn new(id: SpanId, start: Nanos, end: Nanos, locator: Locator, facts: Facts) -> Self {
-        Self { id, start, end, locator, facts, call_id: None }
+    pub fn new(id: SpanId, start: Nanos, end: Nanos, locator: Locator, shape: Shape) -> Self {
+        Self { id, start, end, locator, shape, facts_at: u32::MAX }
     }
 
     #[inline]
     pub fn shape(&self) -> &'static ShapeFacts {
-        self.facts.shape.get()
+        self.shape.get()
     }
 
     pub fn is_unfinished(&self) -> bool {
@@ -56,16 +55,44 @@ pub struct LogRecord {
     pub details: Usage,
 }
 
-#[derive(Debug)]
-pub struct Arrival {
-    pub span: Span,
-    pub parent: SpanId,
-    pub call_id: Option<Box<str>>,
-}
-
 /// What has come for one trace since it was last built.
 #[derive(Debug, Default)]
 pub struct Arrivals {
-    pub spans: Vec<Arrival>,
+    /// Each with its parent's id.
+    pub(super) spans: Vec<(Span, SpanId)>,
+    pub(super) facts: Vec<u8>,
     pub logs: Vec<LogRecord>,
+}
+
+impl Arrivals {
+    /// `facts` are the span's, packed.
+    #[inline]
+    pub fn add(&mut self, span: Span, parent: SpanId, facts: &[u8]) {
+        /// Most traces never need room for more spans.
+        const USUAL: usize = 24;
+        if self.spans.is_empty() {
+            self.spans.reserve(USUAL);
+            self.facts.reserve(24 * USUAL);
+        }
+        self.spans.push((Span { facts_at: self.facts.len().try_into().unwrap_or(u32::MAX), ..span }, parent));
+        self.facts.extend_from_slice(facts);
+    }
+
+    /// Adds spans whose packed facts are in `facts`.
+    pub(super) fn extend(&mut self, spans: impl Iterator<Item = (Span, SpanId)>, facts: &[u8], logs: &[LogRecord]) {
+        let shift = self.facts.len().try_into().unwrap_or(u32::MAX);
+        self.spans.extend(
+            spans.map(|(span, parent)| (Span { facts_at: span.facts_at.saturating_add(shift), ..span }, parent)),
+        );
+        self.facts.extend_from_slice(facts);
+        self.logs.extend_from_slice(logs);
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.extend(other.spans.into_iter(), &other.facts, &other.logs);
+    }
+
+    pub fn spans(&self) -> impl ExactSizeIterator<Item = &Span> + DoubleEndedIterator {
+        self.spans.iter().map(|(span, _)| span)
+    }
 }

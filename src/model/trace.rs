@@ -1,20 +1,20 @@
 //! One trace as a graph, with an edge from each parent to each child.
 
 use std::cmp::Reverse;
-use std::num::NonZeroU32;
 
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
+use smallvec::SmallVec;
 
-use super::{Arrival, Arrivals, LogRecord, Span};
-use crate::dialect::{Facts, Kind};
+use super::{Arrivals, LogRecord, Span};
+use crate::dialect::{Facts, Kind, Shape};
 use crate::format::{SpanId, TraceId};
 use crate::source::Locator;
 
 pub type SpanIndex = NodeIndex<u32>;
 
-/// Ends each call id in the trace's text.
-const SEPARATOR: char = '\0';
+/// The lists that build a trace of up to so many spans stay on the stack.
+type List<T> = SmallVec<[T; 32]>;
 
 /// The same spans give the same graph, in whatever order they came: nodes are sorted by id, with the
 /// placeholders for missing parents after them, and children by time.
@@ -24,65 +24,66 @@ pub struct Trace {
     graph: DiGraph<Span, ()>,
     /// How many of the nodes are real spans.
     present: u32,
-    call_ids: Box<str>,
-    /// By span, then in the order of writing.
-    logs: Box<[LogRecord]>,
+    /// The packed facts of its spans.
+    facts: Box<[u8]>,
+    /// By span, then in the order of writing. Most traces have none, and pay one word for that.
+    logs: Option<Box<Box<[LogRecord]>>>,
 }
 
 impl Trace {
     /// The trace that `previous` becomes with `arrivals`.
-    pub fn build(id: TraceId, previous: Option<&Self>, arrivals: Arrivals) -> Self {
-        let Arrivals { spans: arrived, mut logs } = arrivals;
-        let mut records: Vec<_> =
-            arrived.iter().map(|Arrival { span, parent, call_id }| (span, *parent, call_id.as_deref())).collect();
+    pub fn build(id: TraceId, previous: Option<&Self>, mut arrivals: Arrivals) -> Self {
         if let Some(old) = previous {
             let parent_id = |index| old.parent(index).map(|parent| old.span(parent).id).unwrap_or_default();
-            records.extend(
-                old.indices()
-                    .take(old.len())
-                    .map(|index| (old.span(index), parent_id(index), old.call_id(old.span(index)))),
+            arrivals.extend(
+                old.indices().zip(old.spans()).map(|(index, span)| (*span, parent_id(index))),
+                &old.facts,
+                old.all_logs(),
             );
-            logs.extend_from_slice(&old.logs);
         }
-        records.sort_unstable_by(|(a, ..), (b, ..)| a.id.cmp(&b.id).then_with(|| b.precedence().cmp(&a.precedence())));
-        records.dedup_by_key(|(span, ..)| span.id);
+        let mut records: List<_> = arrivals.spans.iter().map(|(span, parent)| (span.id, *parent, span)).collect();
+        records.sort_unstable_by_key(|(id, ..)| *id);
+        records.dedup_by(|next, kept| {
+            if next.0 == kept.0 && next.2.precedence() > kept.2.precedence() {
+                *kept = *next;
+            }
+            next.0 == kept.0
+        });
 
-        let position = |id: SpanId| records.binary_search_by_key(&id, |(span, ..)| span.id).ok();
+        let position = |id: SpanId| records.binary_search_by_key(&id, |(id, ..)| *id).ok();
         let children = records.iter().enumerate().filter(|(_, (_, parent, _))| parent.is_set());
-        let mut edges: Vec<_> = children.map(|(child, (_, parent, _))| (position(*parent), child)).collect();
+        let mut edges: List<_> =
+            children.map(|(child, (_, parent, span))| ((span.start, span.end, child), position(*parent))).collect();
         let mut missing: Vec<_> =
-            edges.iter().filter(|(parent, _)| parent.is_none()).map(|(_, child)| records[*child].1).collect();
+            edges.iter().filter(|(_, parent)| parent.is_none()).map(|((.., child), _)| records[*child].1).collect();
         missing.sort_unstable();
         missing.dedup();
 
         let mut graph = DiGraph::with_capacity(records.len() + missing.len(), edges.len());
-        let mut call_ids =
-            String::with_capacity(records.iter().filter_map(|(.., id)| *id).map(|id| id.len() + 1).sum());
-        for (span, _, call_id) in &records {
-            let start = call_id.and_then(|id| {
-                let start = NonZeroU32::new(u32::try_from(call_ids.len() + 1).ok()?);
-                id.split(SEPARATOR).for_each(|part| call_ids.push_str(part));
-                call_ids.push(SEPARATOR);
-                start
-            });
-            graph.add_node(Span { call_id: start, ..**span });
-        }
+        records.iter().for_each(|(.., span)| _ = graph.add_node(**span));
         for id in &missing {
-            graph.add_node(Span::new(*id, 0, 0, Locator::default(), Facts::missing()));
+            graph.add_node(Span::new(*id, 0, 0, Locator::default(), Shape::missing()));
         }
         // petgraph lists a node's neighbours newest first.
-        edges.sort_unstable_by_key(|(_, child)| Reverse((records[*child].0.start, records[*child].0.end, *child)));
-        for (parent, child) in edges {
-            let (span, parent_id, _) = records[child];
+        edges.sort_unstable_by_key(|(order, _)| Reverse(*order));
+        for &((start, end, child), parent) in &edges {
             let parent = parent.unwrap_or_else(|| {
-                let index = records.len() + missing.partition_point(|id| *id < parent_id);
+                let index = records.len() + missing.partition_point(|id| *id < records[child].1);
                 let placeholder: &mut Span = &mut graph[NodeIndex::new(index)];
-                (placeholder.start, placeholder.end) = (span.start, placeholder.end.max(span.end).max(span.start));
+                (placeholder.start, placeholder.end) = (start, placeholder.end.max(end).max(start));
                 index
             });
             graph.add_edge(NodeIndex::new(parent), NodeIndex::new(child), ());
         }
-        Self { id, graph, present: records.len() as u32, call_ids: call_ids.into(), logs: distinct(logs) }
+        let present = records.len() as u32;
+        drop(records);
+        Self {
+            id,
+            graph,
+            present,
+            facts: arrivals.facts[..].into(),
+            logs: (!arrivals.logs.is_empty()).then(|| Box::new(distinct(arrivals.logs))),
+        }
     }
 
     /// How many spans were read; placeholders do not count.
@@ -125,17 +126,26 @@ impl Trace {
         self.graph.node_weights().any(|span| span.is_unfinished() || span.shape().kind == Kind::Missing)
     }
 
+    #[inline]
+    pub fn facts(&self, span: &Span) -> Facts<'_> {
+        self.facts.get(span.facts_at as usize..).map(Facts::unpack).unwrap_or_default()
+    }
+
     pub fn call_id(&self, span: &Span) -> Option<&str> {
-        self.call_ids.get(span.call_id?.get() as usize - 1..)?.split(SEPARATOR).next()
+        str::from_utf8(self.facts(span).call_id).ok().filter(|id| !id.is_empty())
+    }
+
+    fn all_logs(&self) -> &[LogRecord] {
+        self.logs.as_ref().map_or(&[], |logs| logs)
     }
 
     pub fn logs(&self, span: SpanId) -> &[LogRecord] {
-        let logs = &self.logs;
+        let logs = self.all_logs();
         &logs[logs.partition_point(|log| log.span < span)..logs.partition_point(|log| log.span <= span)]
     }
 
     pub fn log_count(&self) -> usize {
-        self.logs.len()
+        self.all_logs().len()
     }
 }
 

@@ -95,12 +95,8 @@ impl TurnDiff {
         let sets = turns.each_ref().map(|side| {
             let Some((_, turn)) = side else { return Vec::new() };
             let analysis = turn.analysis();
-            let calls_of = |set| {
-                analysis
-                    .calls_in(set)
-                    .iter()
-                    .map(|call| (call.tool, analysis.site(call.node).span().facts.fingerprint()))
-            };
+            let calls_of =
+                |set| analysis.calls_in(set).iter().map(|call| (call.tool, analysis.site(call.node).fingerprint));
             analysis.sets(turn.index).iter().map(|set| calls_of(set).collect::<Vec<_>>()).collect()
         });
         let mut by_tool: BTreeMap<Name, [Vec<u64>; 2]> = BTreeMap::new();

@@ -135,7 +135,13 @@ fn gather(analysis: &Analysis, turn: u32) -> HashMap<Option<NodeId>, Vec<(Nanos,
         while path.pop_if(|(after, ..)| *after <= site.id).is_some() {}
         let (holder, frame) = path.last().map_or((None, None), |(_, holder, frame)| (Some(*holder), *frame));
         if site.call.is_some() {
-            frames.insert(site.id, frame);
+            frames.insert(
+                site.id,
+                site.tool_call()
+                    .and_then(|call| call.scope)
+                    .filter(|scope| analysis.nodes[*scope].kind == Kind::Tool)
+                    .or(frame),
+            );
         } else {
             items.entry(holder).or_default().push((site.start, Item::Span(site.id)));
         }

@@ -53,7 +53,13 @@ impl Timing {
             let mut next: Option<Site<'_>> = None;
             while let Some(site) = steps.pop() {
                 // What still ran when the next step began is not what that step waited for.
-                if site.start >= until || site.end <= start || next.is_some() && site.end > until {
+                // And a retry waits for the attempt before it, whatever else has ended since.
+                let is_retry = next.is_some_and(|next| next.call.is_some() && next.opened_call().is_none());
+                if is_retry && next.is_some_and(|next| next.call != site.call)
+                    || site.start >= until
+                    || site.end <= start
+                    || next.is_some() && site.end > until
+                {
                     continue;
                 }
                 let end = site.end.min(until);

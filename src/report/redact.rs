@@ -46,7 +46,7 @@ pub fn attributes<'a>(site: Site<'_>, span: &RawSpan<'a>, arena: &'a Bump) -> Ve
     // Without its dialect's keys, structure that carries `gen_ai.*` keys would seem to lack an operation.
     let is_bare = matches!(site.kind, Kind::Structure | Kind::Phase) && !site.shape.is(Flags::UNKNOWN_OPERATION);
     let mut kept: Vec<_> = span.attributes.iter().filter(is_harmless).filter(|_| !is_bare).copied().collect();
-    let (shape, facts) = (site.shape, &site.span().facts);
+    let shape = site.shape;
     let own = |name: Option<Name>| name.map(Name::as_str).filter(|_| !is_bare);
     let error = if shape.is(Flags::PAUSED) {
         Some("ApprovalRequired")
@@ -57,7 +57,7 @@ pub fn attributes<'a>(site: Site<'_>, span: &RawSpan<'a>, arena: &'a Bump) -> Ve
         (Slot::Operation, own(shape.operation)),
         (
             if shape.is(Flags::SESSION_ID) { Slot::Session } else { Slot::Conversation },
-            facts.conversation.map(Name::as_str),
+            site.conversation.map(Name::as_str),
         ),
         (Slot::AgentId, own(shape.agent_id)),
         (Slot::AgentName, own(shape.agent_name).filter(|name| is_name(name, 4))),
@@ -73,7 +73,7 @@ pub fn attributes<'a>(site: Site<'_>, span: &RawSpan<'a>, arena: &'a Bump) -> Ve
             kept.push(otlp::text(key_for(slot), text, arena));
         }
     }
-    let numbers = [(Slot::Ordinal, facts.ordinal.map(|ordinal| ordinal.get())), (Slot::CallIndex, shape.call_index)];
+    let numbers = [(Slot::Ordinal, site.ordinal.map(|ordinal| ordinal.get())), (Slot::CallIndex, shape.call_index)];
     kept.extend(numbers.into_iter().filter_map(|(slot, number)| Some(otlp::number(key_for(slot), number?, arena))));
     kept.extend(shape.is(Flags::MCP).then(|| otlp::text("mcp.method.name", "tools/call", arena)));
     if !is_bare {

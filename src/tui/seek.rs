@@ -78,7 +78,8 @@ impl App {
     fn arrive(&mut self, spot: Option<Spot>, wants_set: bool, otherwise: &str) {
         let Some(Spot { conversation, turn, node }) = spot else { return self.message = Some(otherwise.into()) };
         self.hold();
-        self.select(conversation).go_to(&turn, node, wants_set);
+        let height = self.layout.tree_height(self.view);
+        self.select(conversation).go_to(&turn, node, wants_set, height);
         self.seeker.on_heading =
             Some((turn.key(), node)).filter(|_| self.tree.as_ref().is_some_and(|tree| tree.cursor.row == 0));
         (self.focus, self.tab, self.document.top) = (Pane::Main, Tab::Summary, None);

@@ -162,7 +162,7 @@ impl Tree {
     }
 
     /// Unfolds what hides a span, and shows the raw tree if it is plumbing.
-    pub fn go_to(&mut self, turn: &Turn, node: NodeId, wants_set: bool) {
+    pub fn go_to(&mut self, turn: &Turn, node: NodeId, wants_set: bool, height: usize) {
         let Some(entry) = self.timeline.iter().position(|entry| entry.turn.as_deref() == Some(turn)) else { return };
         let (trace, span) = turn.key();
         self.toggled.retain(|toggled| toggled.trace != trace);
@@ -182,8 +182,17 @@ impl Tree {
             self.is_raw = true;
             row_of(self)
         });
-        self.cursor = Position { entry, row: row.unwrap_or(0) };
-        self.cursor_line = self.cursor.row.min(6);
+        let (from, to) = (self.cursor, Position { entry, row: row.unwrap_or(0) });
+        // What is on the screen already stays where it is.
+        let distance =
+            self.walk(from, to < from).take(height).position(|position| position == to).map_or(height, |at| at + 1);
+        let line = if to < from {
+            self.cursor_line.checked_sub(distance)
+        } else {
+            Some(self.cursor_line + if to == from { 0 } else { distance })
+        };
+        self.cursor_line = line.filter(|line| line + 3 < height).unwrap_or(to.row.min(height / 2));
+        self.cursor = to;
     }
 
     pub fn turn(&self) -> Option<&Arc<Turn>> {

@@ -11,6 +11,8 @@ const LISTED: usize = 200;
 const CHART_ROWS: usize = 3;
 
 pub fn subjects(page: &mut Page, overview: &Overview) {
+    const HEADINGS: [&str; 8] = ["", ">calls", ">cost", ">fail", ">retry", ">p50", ">p95", ">tokens"];
+    let mut rows = Vec::new();
     let families = [("model", style::MODEL), ("tool", style::TOOL), ("agent", style::AGENT)];
     for ((family, style), subjects) in
         families.into_iter().zip(&overview.subjects).filter(|(_, subjects)| !subjects.is_empty())
@@ -34,12 +36,15 @@ pub fn subjects(page: &mut Page, overview: &Overview) {
                 plain(tokens),
             ]
         };
-        page.gap();
-        page.table(
-            &[family, ">calls", ">cost", ">fail", ">retry", ">p50", ">p95", ">tokens"],
-            subjects.iter().take(LISTED).map(row),
-        );
+        let headings = HEADINGS[1..].iter().map(|heading| faint(&heading[1..]));
+        rows.extend([Vec::new(), [styled(family, style::STRONG)].into_iter().chain(headings).collect()]);
+        rows.extend(subjects.iter().take(LISTED).map(row));
     }
+    // One table, so that the three line up.
+    page.table(
+        &HEADINGS.map(|heading| &heading[..heading.len().min(1)]),
+        rows.into_iter().skip(usize::from(page.lines.is_empty())),
+    );
 }
 
 /// Of cost, or of tokens if nothing has a price.

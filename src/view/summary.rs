@@ -39,7 +39,8 @@ pub fn totals(page: &mut Page, tally: &Tally) {
             format!(" in {}", plural(tally.tool_attempts, "attempt")),
         );
     let recovered = tally.failures.saturating_sub(tally.unrecovered);
-    let failures = plural(tally.failures, "failure") + &when(recovered, format!(", {} recovered", count(recovered.into())));
+    let failures =
+        plural(tally.failures, "failure") + &when(recovered, format!(", {} recovered", count(recovered.into())));
     let work = [
         plural(tally.turns, "turn"),
         when(tally.agents, plural(tally.agents, "agent")),

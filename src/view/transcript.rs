@@ -64,7 +64,8 @@ fn block(page: &mut Page, Block { step, said }: &Block, site: Site<'_>) {
             name.into_iter().chain(outcome).chain(has_figures.then(|| figures(site, false))).collect()
         }
     };
-    if (matches!(said, Said::Message(_)) || site.is_request) && step.depth == 0
+    if (matches!(said, Said::Message(_)) || site.is_request)
+        && step.depth == 0
         && page.anchors.last().is_none_or(|(at, _)| at + 1 < page.lines.len())
     {
         page.gap();

@@ -95,8 +95,12 @@ pub fn style_of(kind: Kind) -> Style {
 /// A span's label; for a model, without the date that its responses add.
 pub fn short_label(site: Site<'_>) -> &'static str {
     let label = site.shape.label();
-    let is_date = |rest: &str| matches!(rest.len(), 9 | 11) && rest.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
-    label.match_indices("-20").find(|(at, _)| site.kind.is_model() && is_date(&label[*at..])).map_or(label, |(at, _)| &label[..at])
+    let is_date =
+        |rest: &str| matches!(rest.len(), 9 | 11) && rest.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+    label
+        .match_indices("-20")
+        .find(|(at, _)| site.kind.is_model() && is_date(&label[*at..]))
+        .map_or(label, |(at, _)| &label[..at])
 }
 
 /// The indent of a step, with the brackets of the sets around it. Without `is_first`, that of its later lines.

@@ -26,8 +26,12 @@ fn differences(report: &Json, expected: &Json) -> Vec<String> {
     }
     let (codes, turns) = (column(&report["findings"], "rule"), &report["conversations"][0]["turns"]);
     let codes: BTreeSet<_> = words(&codes).into_iter().collect();
-    let unlisted = codes.iter().copied().filter(|code| expected["only"].is_array() && !words(&expected["only"]).contains(code));
-    let wanted = words(&expected["has"]).into_iter().map(|code| (code, true)).chain(words(&expected["lacks"]).into_iter().chain(unlisted).map(|code| (code, false)));
+    let unlisted =
+        codes.iter().copied().filter(|code| expected["only"].is_array() && !words(&expected["only"]).contains(code));
+    let wanted = words(&expected["has"])
+        .into_iter()
+        .map(|code| (code, true))
+        .chain(words(&expected["lacks"]).into_iter().chain(unlisted).map(|code| (code, false)));
     pairs.extend(wanted.map(|(code, is_wanted)| (code.into(), codes.contains(code).into(), is_wanted.into())));
     for (name, key) in [("ordinals", "ordinal"), ("complete", "complete")] {
         pairs.extend(expected.get(name).map(|wanted| (name.into(), column(turns, key), wanted.clone())));
@@ -37,23 +41,40 @@ fn differences(report: &Json, expected: &Json) -> Vec<String> {
         pairs.push(("sets".into(), sets.len().into(), wanted.len().into()));
         for (set, wanted) in sets.iter().zip(wanted) {
             let found = json!({"ordered": set["ordered"], "tools": column(&set["calls"], "tool")});
-            pairs.extend(wanted.as_object().unwrap().iter().map(|(key, wanted)| (key.clone(), found[key].clone(), wanted.clone())));
+            pairs.extend(
+                wanted
+                    .as_object()
+                    .unwrap()
+                    .iter()
+                    .map(|(key, wanted)| (key.clone(), found[key].clone(), wanted.clone())),
+            );
         }
     }
-    pairs.into_iter().filter(|(_, found, wanted)| found != wanted).map(|(name, found, wanted)| format!("{name} is {found}, not {wanted}")).collect()
+    pairs
+        .into_iter()
+        .filter(|(_, found, wanted)| found != wanted)
+        .map(|(name, found, wanted)| format!("{name} is {found}, not {wanted}"))
+        .collect()
 }
 
 fn verify(group: &str) {
     let schema = serde_json::from_slice(&std::fs::read(repository("docs/report.schema.json")).unwrap()).unwrap();
-    let (schema, home, mut faults, mut count) = (jsonschema::validator_for(&schema).unwrap(), Folder::new(), Vec::new(), 0);
-    for file in walkdir::WalkDir::new(data(group)).into_iter().flatten().filter(|entry| entry.file_name() == "expect.json") {
-        let (folder, cases): (&Path, Json) = (file.path().parent().unwrap(), serde_json::from_slice(&std::fs::read(file.path()).unwrap()).unwrap());
+    let (schema, home, mut faults, mut count) =
+        (jsonschema::validator_for(&schema).unwrap(), Folder::new(), Vec::new(), 0);
+    for file in
+        walkdir::WalkDir::new(data(group)).into_iter().flatten().filter(|entry| entry.file_name() == "expect.json")
+    {
+        let (folder, cases): (&Path, Json) =
+            (file.path().parent().unwrap(), serde_json::from_slice(&std::fs::read(file.path()).unwrap()).unwrap());
         for case in cases.as_array().cloned().unwrap_or(vec![cases]) {
             let files = if case["files"].is_array() { words(&case["files"]) } else { vec!["spans.jsonl"] };
             let args = [vec!["report", "--json"], words(&case["args"]), files].concat();
             let output = home.command(&args).current_dir(folder).output().unwrap();
-            let report = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{folder:?}: {}", String::from_utf8_lossy(&output.stderr)));
-            let found = differences(&report, &case).into_iter().chain(schema.iter_errors(&report).map(|error| error.to_string()));
+            let report = serde_json::from_slice(&output.stdout)
+                .unwrap_or_else(|_| panic!("{folder:?}: {}", String::from_utf8_lossy(&output.stderr)));
+            let found = differences(&report, &case)
+                .into_iter()
+                .chain(schema.iter_errors(&report).map(|error| error.to_string()));
             faults.extend(found.map(|fault| format!("{} {args:?}: {fault}", folder.display())));
             count += 1;
         }
@@ -83,7 +104,11 @@ fn each_format() {
 
 #[test]
 fn no_healthy_recording_has_an_error_or_an_orphan() {
-    for folder in std::fs::read_dir(data("corpus")).unwrap().flatten().filter(|entry| !entry.file_name().to_string_lossy().contains("preempted")) {
+    for folder in std::fs::read_dir(data("corpus"))
+        .unwrap()
+        .flatten()
+        .filter(|entry| !entry.file_name().to_string_lossy().contains("preempted"))
+    {
         let tally = crate::support::load(&[folder.path().join("spans.jsonl")]).tally;
         assert_eq!((tally.of_severity(tracetail::Severity::Error), tally.orphans), (0, 0), "{folder:?}");
     }

@@ -21,7 +21,10 @@ fn readable(snapshot: &Snapshot) -> Vec<bool> {
         let spans = analysis.members(turn.index).filter(|site| site.loss.is_none());
         let check = |site: tracetail::classify::Site<'_>| {
             let raw = Detail::of(site, &snapshot.store).map(|detail| String::from_utf8(detail.raw).unwrap());
-            raw.inspect(|raw| assert!(raw.contains(&turn.trace.id.to_string()) && raw.contains(&site.span().id.to_string()))).is_ok()
+            raw.inspect(|raw| {
+                assert!(raw.contains(&turn.trace.id.to_string()) && raw.contains(&site.span().id.to_string()))
+            })
+            .is_ok()
         };
         spans.map(check).collect::<Vec<_>>()
     };
@@ -35,7 +38,9 @@ fn no_span_is_lost_or_counted_twice_through_writes_rotations_and_restarts() {
         let engine = follow(folder.path(name));
         let (mut written, mut torn) = (0, 0);
         let caught_up = |written: u32, torn: u64| {
-            wait_for(&engine, &format!("span {written} of seed {seed}"), |snapshot| snapshot.tally.spans == written && snapshot.input.skipped == torn)
+            wait_for(&engine, &format!("span {written} of seed {seed}"), |snapshot| {
+                snapshot.tally.spans == written && snapshot.input.skipped == torn
+            })
         };
         for step in 1..=40 {
             let text = lines(&turn("c1", step, step, "Next?"));
@@ -75,7 +80,8 @@ fn a_record_that_was_overwritten_is_gone_and_never_another_spans() {
     let folder = Folder::new();
     let engine = follow(folder.write("spans.jsonl", lines(&turn("c1", 1, 0, "First?"))));
     folder.write("spans.jsonl", lines(&turn("c1", 2, 1, "Other?")));
-    let snapshot = wait_for(&engine, "the second turn", |snapshot| snapshot.tally.turns == 2 && snapshot.tally.spans == 6);
+    let snapshot =
+        wait_for(&engine, "the second turn", |snapshot| snapshot.tally.turns == 2 && snapshot.tally.spans == 6);
     assert_eq!(readable(&snapshot), [false, false, false, true, true, true]);
     assert_eq!(tracetail::query::Filter::parse("first").unwrap().apply(&snapshot).1, 3);
 }
@@ -100,7 +106,8 @@ fn a_turn_runs_until_its_agent_arrives() {
     assert_eq!((running.tally.running, running.tally.orphans, running.advisory), (1, 0, 0));
     folder.append("spans.jsonl", lines(&spans[2..]));
     let ended = wait_for(&engine, "the agent", |snapshot| snapshot.tally.spans == 3);
-    let conversations: Vec<_> = ended.newest_first().map(|conversation| (conversation.key.to_string(), conversation.mode())).collect();
+    let conversations: Vec<_> =
+        ended.newest_first().map(|conversation| (conversation.key.to_string(), conversation.mode())).collect();
     assert_eq!((ended.tally.running, conversations), (0, vec![("c1".to_owned(), Mode::Authoritative)]));
 }
 
@@ -110,7 +117,9 @@ fn an_old_crash_is_an_orphan_at_once_and_a_late_parent_heals_it() {
     let engine = follow(folder.write("spans.jsonl", lines(&spans[..2])));
     assert_eq!((engine.snapshot().tally.orphans, engine.snapshot().advisory), (2, 1));
     folder.append("spans.jsonl", lines(&spans[2..]));
-    wait_for(&engine, "the healed turn", |snapshot| snapshot.tally.orphans == 0 && snapshot.authoritative == 1 && snapshot.advisory == 0);
+    wait_for(&engine, "the healed turn", |snapshot| {
+        snapshot.tally.orphans == 0 && snapshot.authoritative == 1 && snapshot.advisory == 0
+    });
 }
 
 #[test]

@@ -30,7 +30,11 @@ fn a_module_imports_only_from_those_before_it() {
     let library = read("src/lib.rs");
     let modules: Vec<_> = library.lines().filter_map(|line| line.strip_prefix("pub mod ")?.strip_suffix(';')).collect();
     for (at, module) in modules.iter().enumerate() {
-        for file in walkdir::WalkDir::new(repository("src").join(module)).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        for file in walkdir::WalkDir::new(repository("src").join(module))
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file())
+        {
             let code = std::fs::read_to_string(file.path()).unwrap();
             let later = modules[at + 1..].iter().find(|later| code.contains(&format!("crate::{later}")));
             assert_eq!(later, None, "{file:?}");

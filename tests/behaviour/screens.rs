@@ -19,14 +19,24 @@ fn scenario(name: &str) -> Explorer {
 
 #[test]
 fn the_status_has_the_totals_beside_the_naive_sum() {
-    Explorer::open(SMALL, &[demo()]).has(&["88.8k in · 1,885 out", "2.0×", "7 conversations", "1 failed", "✗2 ⚠3", "last span"]);
+    Explorer::open(SMALL, &[demo()]).has(&[
+        "88.8k in · 1,885 out",
+        "2.0×",
+        "7 conversations",
+        "1 failed",
+        "✗2 ⚠3",
+        "last span",
+    ]);
 }
 
 #[test]
 fn conversations_come_newest_first_with_their_mode() {
     let folder = Folder::new();
     let unnumbered = turn("newer", 2, 0, "Two?").map(|span| span.with("gen_ai.turn.index", ""));
-    let explorer = Explorer::open(SMALL, &[folder.write("spans.jsonl", lines(&[turn("older", 1, 0, "One?"), unnumbered].concat()))]);
+    let explorer = Explorer::open(
+        SMALL,
+        &[folder.write("spans.jsonl", lines(&[turn("older", 1, 0, "One?"), unnumbered].concat()))],
+    );
     assert_eq!([explorer.find("›~ newer")[1], explorer.find(" ✓ older")[1]], [3, 4]);
     explorer.find("newer · advisory: no turn ordinal");
 }
@@ -42,7 +52,11 @@ fn parallel_calls_are_an_unnumbered_set() {
 
 #[test]
 fn attempts_hang_under_their_call() {
-    scenario("retry-fan-out").has(&["↻3", "attempt 1 ✗", "attempt 2 ✗", "attempt 3 ✓"]).press("]").is_on("attempt 1").has(&["took 3 attempts"]);
+    scenario("retry-fan-out")
+        .has(&["↻3", "attempt 1 ✗", "attempt 2 ✗", "attempt 3 ✓"])
+        .press("]")
+        .is_on("attempt 1")
+        .has(&["took 3 attempts"]);
 }
 
 #[test]
@@ -53,7 +67,11 @@ fn orphans_hang_under_a_placeholder_in_an_incomplete_turn() {
 #[test]
 fn a_violation_is_explained_and_its_keys_stand_out() {
     let mut explorer = scenario("attribute-bleed");
-    explorer.has(&["Closure violations"]).press("]").is_on("✗ cross-family").has(&["carries gen_ai.usage.input_tokens", "why ", "fix "]);
+    explorer.has(&["Closure violations"]).press("]").is_on("✗ cross-family").has(&[
+        "carries gen_ai.usage.input_tokens",
+        "why ",
+        "fix ",
+    ]);
     let [x, y] = explorer.press("a").find("✗ gen_ai.usage.input_tokens");
     assert!(explorer.buffer()[(x, y)].modifier.contains(Modifier::REVERSED));
     explorer.press("r").has(&["spans.jsonl, at byte", "\"spanId\""]);
@@ -64,7 +82,11 @@ fn flags_are_visited_across_conversations_and_notes_come_last() {
     let mut explorer = Explorer::open(LARGE, &[demo()]);
     let mut visit = || explorer.press("]").cursor().0;
     let serious: Vec<_> = (0..5).map(|_| visit()).collect();
-    assert_eq!(["orphan", "cross-family", "missing-operation"].map(|code| serious.iter().filter(|row| row.contains(code)).count()), [3, 1, 1]);
+    assert_eq!(
+        ["orphan", "cross-family", "missing-operation"]
+            .map(|code| serious.iter().filter(|row| row.contains(code)).count()),
+        [3, 1, 1]
+    );
     let next = visit();
     assert!(!serious.contains(&next));
     assert_ne!(visit(), next);
@@ -74,25 +96,46 @@ fn flags_are_visited_across_conversations_and_notes_come_last() {
 #[test]
 fn the_findings_pane_explains_a_rule_and_leads_to_it() {
     let mut explorer = Explorer::open(LARGE, &[demo()]);
-    explorer.press("S-Tab j").has(&["declares no operation", "Where", "trip-4790"]).press("Enter").is_on("screen_prompt");
+    explorer
+        .press("S-Tab j")
+        .has(&["declares no operation", "Where", "trip-4790"])
+        .press("Enter")
+        .is_on("screen_prompt");
 }
 
 #[test]
 fn plumbing_is_one_key_away() {
-    Explorer::open(LARGE, &[data("corpus/strands/spans.jsonl")]).lacks(&["execute_event_loop_cycle"]).press("p").has(&["execute_event_loop_cycle", "raw spans"]);
+    Explorer::open(LARGE, &[data("corpus/strands/spans.jsonl")])
+        .lacks(&["execute_event_loop_cycle"])
+        .press("p")
+        .has(&["execute_event_loop_cycle", "raw spans"]);
 }
 
 #[test]
 fn turns_fold() {
     let mut explorer = scenario("authoritative");
-    explorer.press("Enter g Enter").has(&["▸ 0", "▾ 1"]).lacks(&["search"]).press("l").has(&["search"]).press("Z").has(&["▸ 0", "▸ 1"]);
+    explorer
+        .press("Enter g Enter")
+        .has(&["▸ 0", "▾ 1"])
+        .lacks(&["search"])
+        .press("l")
+        .has(&["search"])
+        .press("Z")
+        .has(&["▸ 0", "▸ 1"]);
 }
 
 #[test]
 fn the_runtimes_log_stands_beside_the_spans() {
     let mut explorer = Explorer::new(LARGE, Looks::default());
-    let options = Options { events: vec![data("scenarios/events-drift/events.jsonl").into()], ..Options::new([data("scenarios/events-drift/spans.jsonl")]) };
-    explorer.show(tracetail::load(&options, |_| {}).unwrap()).has(&["book ⚠ not traced", "runtime-drift"]).press("7").has(&["tool calls         1    2  ✗ drift"]);
+    let options = Options {
+        events: vec![data("scenarios/events-drift/events.jsonl").into()],
+        ..Options::new([data("scenarios/events-drift/spans.jsonl")])
+    };
+    explorer
+        .show(tracetail::load(&options, |_| {}).unwrap())
+        .has(&["book ⚠ not traced", "runtime-drift"])
+        .press("7")
+        .has(&["tool calls         1    2  ✗ drift"]);
 }
 
 #[test]
@@ -104,7 +147,13 @@ fn skipped_lines_are_counted_and_listed() {
 
 #[test]
 fn the_help_lists_the_keys_and_the_search_terms() {
-    Explorer::open(SMALL, &[demo()]).press("?").has(&["j ↓, k ↑", "down, up"]).press("G").has(&["tokens>10k"]).press("Esc").has(&["Conversations"]);
+    Explorer::open(SMALL, &[demo()])
+        .press("?")
+        .has(&["j ↓, k ↑", "down, up"])
+        .press("G")
+        .has(&["tokens>10k"])
+        .press("Esc")
+        .has(&["Conversations"]);
 }
 
 #[test]
@@ -145,7 +194,10 @@ fn ascii_and_no_colour_hold_in_every_view() {
     explorer.show(load(&[demo()])).press("/").type_in("id:trip-4812").press("Enter");
     for key in ["1", "]", "2", "3", "4", "5", "6", "7", "?"] {
         let screen = explorer.press(key).screen();
-        let signs: String = screen.chars().filter(|sign| !sign.is_ascii() && !sign.is_alphanumeric() && !"€°".contains(*sign)).collect();
+        let signs: String = screen
+            .chars()
+            .filter(|sign| !sign.is_ascii() && !sign.is_alphanumeric() && !"€°".contains(*sign))
+            .collect();
         assert_eq!(signs, "", "after {key}:\n{screen}");
         assert!(explorer.buffer().content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
     }
@@ -161,12 +213,19 @@ fn random_keys_at_any_size_while_data_arrives_leave_a_working_screen() {
         let engine = tracetail::Engine::follow(Options::new([folder.path("spans.jsonl")]));
         for _ in 0..700 {
             match rng.u8(..20) {
-                0 => explorer.resize(if rng.bool() { [rng.u16(1..14), rng.u16(1..8)] } else { [rng.u16(1..200), rng.u16(1..40)] }),
+                0 => explorer.resize(if rng.bool() {
+                    [rng.u16(1..14), rng.u16(1..8)]
+                } else {
+                    [rng.u16(1..200), rng.u16(1..40)]
+                }),
                 1 | 2 => {
                     folder.append("spans.jsonl", lines(&spans.split_off(spans.len().saturating_sub(8))));
                     explorer.show(engine.snapshot())
                 }
-                3 => explorer.mouse(*rng.choice(&[MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollDown]).unwrap(), [rng.u16(..100), rng.u16(..30)]),
+                3 => explorer.mouse(
+                    *rng.choice(&[MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollDown]).unwrap(),
+                    [rng.u16(..100), rng.u16(..30)],
+                ),
                 _ => explorer.press(rng.choice(&keys).unwrap()),
             };
         }

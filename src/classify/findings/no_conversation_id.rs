@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 invoke_agent planner   gen_ai.turn.index=0",
     snippet: "\
 agent_span.set_attribute(\"gen_ai.conversation.id\", conversation_id)",
-    span: Some(|site| lacks(site, site.outline().conversation.is_none(), || site.span().facts.conversation.is_none())),
+    span: Some(|site| lacks(site, site.outline().conversation.is_none(), || site.conversation.is_none())),
     describe: |site| format!("{site} has no conversation id."),
     ..Rule::NOTE
 };

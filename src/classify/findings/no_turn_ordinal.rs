@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 invoke_agent planner   gen_ai.conversation.id=trip-4812",
     snippet: "\
 agent_span.set_attribute(\"gen_ai.turn.index\", turn_index)",
-    span: Some(|site| lacks(site, site.outline().ordinal.is_none(), || site.span().facts.ordinal.is_none())),
+    span: Some(|site| lacks(site, site.outline().ordinal.is_none(), || site.ordinal.is_none())),
     describe: |site| format!("{site} has no turn ordinal."),
     ..Rule::NOTE
 };

@@ -61,4 +61,18 @@ fn read_usage<'a>(reading: &mut Reading<'_, 'a>, usage: Value<'a>) {
         != u64::from(reading.count(Slot::Input)) + u64::from(reading.count(Slot::Output));
     reading.reported.input_excludes_cache |= is_disjoint && input.is_set();
     reading.reported.output_excludes_reasoning |= is_disjoint && output.is_set();
+    for (slot, prefix, whole) in [(Slot::Input, "input_", input), (Slot::Output, "output_", output)] {
+        let is_other = |key: &[u8]| {
+            let name = Value::String(key.strip_prefix(prefix.as_bytes()).unwrap_or(b"tokens"));
+            !name.is("tokens") && !["cache", "reasoning", "details"].iter().any(|known| name.contains(known))
+        };
+        let others = usage
+            .members()
+            .into_iter()
+            .filter(|(key, _)| is_disjoint && is_other(key))
+            .filter_map(|(_, count)| count.whole());
+        if let Some(sum) = whole.whole().map(|own| others.fold(own, u64::saturating_add)) {
+            reading.set(slot, Value::Int(reading.arena.alloc_str(&sum.to_string()).as_bytes()));
+        }
+    }
 }

@@ -3,6 +3,7 @@
 mod adk;
 mod any_agent;
 mod claude_code;
+mod codex;
 mod gemini_cli;
 mod langfuse;
 mod langsmith;
@@ -21,7 +22,7 @@ pub use tracetail::NORMALISED;
 use super::{Dialect, standard};
 
 /// In order of precedence. The conventions come first, and are all that the strict profile reads.
-pub const DIALECTS: [&Dialect; 16] = [
+pub const DIALECTS: &[&Dialect] = &[
     &standard::DIALECT,
     &langsmith::DIALECT,
     &openinference::DIALECT,
@@ -31,6 +32,7 @@ pub const DIALECTS: [&Dialect; 16] = [
     &adk::DIALECT,
     &strands::DIALECT,
     &claude_code::DIALECT,
+    &codex::DIALECT,
     &gemini_cli::DIALECT,
     &any_agent::DIALECT,
     &mlflow::DIALECT,

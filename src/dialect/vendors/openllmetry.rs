@@ -7,7 +7,13 @@ use crate::format::Value;
 const KIND: &str = "traceloop.span.kind";
 const REQUEST_TYPE: &str = "llm.request.type";
 const CALL_ID: &str = "traceloop.association.properties.lc_tool_call_id";
-const REQUEST_TYPES: Translations = &[("chat", "chat"), ("completion", "text_completion"), ("embedding", "embeddings")];
+const REQUEST_TYPES: Translations = &[
+    ("chat", "chat"),
+    ("acompletion", "chat"),
+    ("aembedding", "embeddings"),
+    ("completion", "text_completion"),
+    ("embedding", "embeddings"),
+];
 const KINDS: Translations = &[("workflow", "invoke_workflow"), ("agent", "invoke_agent"), ("tool", "execute_tool")];
 
 pub const DIALECT: Dialect = Dialect {

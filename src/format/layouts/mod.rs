@@ -13,10 +13,10 @@ mod zipkin;
 use std::sync::LazyLock;
 
 use bumpalo::Bump;
-use foldhash::HashMap;
 
 use super::RawSpan;
 use crate::base::Nanos;
+use crate::base::key_map::KeyMap;
 
 const LAYOUTS: [&Layout; 9] = [
     &otlp::LAYOUT,
@@ -117,16 +117,16 @@ pub struct Key {
     pub finish: Option<Finish>,
 }
 
-pub struct Keys(HashMap<&'static [u8], Key>);
+pub struct Keys(KeyMap<Key>);
 
 pub static KEYS: LazyLock<Keys> = LazyLock::new(|| {
-    let mut keys = HashMap::default();
+    let mut keys = KeyMap::default();
     for (field, spellings) in LAYOUTS.iter().flat_map(|layout| layout.fields) {
-        keys.extend(spellings.iter().map(|spelling| (spelling.as_bytes(), Key { field: *field, finish: None })));
+        spellings.iter().for_each(|spelling| keys.entry(spelling, || Keys::UNKNOWN).field = *field);
     }
     for (markers, finish) in LAYOUTS.iter().filter_map(|layout| layout.finish) {
         for marker in markers {
-            keys.entry(marker.as_bytes()).or_insert(Keys::UNKNOWN).finish = Some(finish);
+            keys.entry(marker, || Keys::UNKNOWN).finish = Some(finish);
         }
     }
     Keys(keys)
@@ -135,7 +135,7 @@ pub static KEYS: LazyLock<Keys> = LazyLock::new(|| {
 impl Keys {
     const UNKNOWN: Key = Key { field: Field::Loose, finish: None };
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &[u8]) -> &Key {
         self.0.get(key).unwrap_or(&Self::UNKNOWN)
     }

@@ -46,6 +46,14 @@ pub fn read(record: &Record, is_tool: bool) -> Content {
     record.events.iter().for_each(|event| add_event(event, &mut content));
     content.input = said(Slot::Prompt, Role::User).unwrap_or(content.input);
     content.output = said(Slot::Reply, Role::Assistant).unwrap_or(content.output);
+    // Vercel keeps a response's calls apart from its text.
+    if let (Some(calls), true) = (
+        record.attributes.get("ai.response.toolCalls"),
+        content.output.iter().any(|message| !message.text().is_empty()),
+    ) {
+        let calls = messages::read(calls, Role::Assistant).into_iter().flat_map(|message| message.parts);
+        content.output[0].parts.extend(calls);
+    }
     if content.input.first().is_none_or(|first| first.role != Role::System) {
         content.input.splice(..0, said(Slot::System, Role::System).unwrap_or_default());
     }
@@ -77,7 +85,7 @@ fn add_event(event: &Event, content: &mut Content) {
         .map(decoded)
         .filter(|inner| member(inner, &["role", "content", "parts", "tool_calls"]).is_some());
     let message = match (inner, body.get("message")) {
-        (Some(inner), _) => messages::message(&inner, role),
+        (Some(inner), _) => messages::message(&inner, messages::role_of(&inner).unwrap_or(role)),
         (None, Some(text)) if !text.is_object() => messages::message(&serde_json::json!({"content": text}), role),
         _ => messages::message(&body, role),
     };
@@ -88,22 +96,40 @@ fn add_event(event: &Event, content: &mut Content) {
 /// An attribute, or the list that keys such as `key.0.role` spell out.
 fn value_at(attributes: &Attributes, key: &str) -> Option<Json> {
     if let Some(value) = attributes.get(key).filter(|value| !value.is_null() && value.as_str() != Some("")) {
-        return Some(value.clone());
+        return Some(value.as_array().map_or_else(
+            || value.clone(),
+            |elements| elements.iter().map(|element| nested(element, KEY_DEPTH)).collect(),
+        ));
     }
-    let mut tree = Json::Null;
-    for (whole, value) in attributes {
-        let Some(path) = whole.strip_prefix(key).and_then(|rest| rest.strip_prefix('.')) else { continue };
-        if path.starts_with(|first: char| first.is_ascii_digit()) {
-            let leaf = path.splitn(KEY_DEPTH, '.').fold(&mut tree, |node, step| {
-                if !node.is_object() {
-                    *node = Json::Object(Attributes::new());
-                }
-                &mut node[step]
-            });
-            *leaf = value.clone();
-        }
-    }
+    let paths = attributes
+        .iter()
+        .filter_map(|(whole, value)| Some((whole.strip_prefix(key)?.strip_prefix('.')?, value.clone())));
+    let tree = tree_of(paths.filter(|(path, _)| path.starts_with(|first: char| first.is_ascii_digit())));
     (!tree.is_null()).then(|| with_lists(tree, KEY_DEPTH))
+}
+
+fn tree_of<'k>(paths: impl Iterator<Item = (&'k str, Json)>) -> Json {
+    let mut tree = Json::Null;
+    for (path, value) in paths {
+        *path.splitn(KEY_DEPTH, '.').fold(&mut tree, |node, step| {
+            if !node.is_object() {
+                *node = Json::Object(Attributes::new());
+            }
+            &mut node[step]
+        }) = value;
+    }
+    tree
+}
+
+/// Phoenix lists messages as objects with keys such as `message.role`.
+fn nested(value: &Json, depth: usize) -> Json {
+    match (value, depth.checked_sub(1)) {
+        (Json::Array(elements), Some(depth)) => elements.iter().map(|element| nested(element, depth)).collect(),
+        (Json::Object(members), Some(depth)) if !members.is_empty() && members.keys().all(|key| key.contains('.')) => {
+            tree_of(members.iter().map(|(key, value)| (key.as_str(), nested(value, depth))))
+        }
+        _ => value.clone(),
+    }
 }
 
 fn with_lists(node: Json, depth: usize) -> Json {

@@ -51,7 +51,7 @@ pub fn read(value: &Json, role: Role) -> Vec<Message> {
     messages
 }
 
-fn role_of(value: &Json) -> Option<Role> {
+pub fn role_of(value: &Json) -> Option<Role> {
     let name =
         member(value, &["role"]).or_else(|| value.get("content").and(value.get("type")))?.as_str()?.to_lowercase();
     match name.trim_start_matches("messagerole.") {

@@ -68,7 +68,11 @@ pub fn tabs(app: &mut App, buffer: &mut Buffer, area: Rect, tabs: impl Iterator<
         label(
             buffer,
             own,
-            vec![plain(" "), styled(name, if is_current { HEADING.add_modifier(Modifier::UNDERLINED) } else { FAINT })],
+            vec![
+                plain(" "),
+                styled(name.trim_end(), if is_current { HEADING.add_modifier(Modifier::UNDERLINED) } else { FAINT }),
+                plain(" "),
+            ],
         );
         app.layout.targets.push((own, target));
         (rest.x, rest.width) = (rest.x + cells, rest.width - cells);

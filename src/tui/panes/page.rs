@@ -17,14 +17,14 @@ pub fn draw_main(app: &mut App, buffer: &mut Buffer) {
     border(buffer, area, app.focus == Pane::Main, title(app));
     if app.tree.is_some() {
         let (current, edge) = (app.view, Rect { y: area.bottom() - 1, ..area.inner(Margin::new(1, 0)) });
-        let space = if edge.width > 52 { " " } else { "" };
+        let [inside, after] = [52, 62].map(|needed| if edge.width > needed { " " } else { "" });
         tabs(
             app,
             buffer,
             edge,
-            (1..)
-                .zip(View::TABS)
-                .map(|(key, (view, name))| (format!("{key}{space}{name}"), view == current, Target::View(view))),
+            (1..).zip(View::TABS).map(|(key, (view, name))| {
+                (format!("{key}{inside}{name}{after}"), view == current, Target::View(view))
+            }),
         );
     }
     if app.shows_tree() && app.tree.is_some() {
@@ -68,7 +68,13 @@ pub fn draw_inspector(app: &mut App, buffer: &mut Buffer) {
         (Some(_), Some(tree)) if tree.cursor.row == 0 && app.tab == Tab::Summary => {
             format!("turn {}", tree.timeline[tree.cursor.entry].number)
         }
-        (_, Some(tree)) if app.tab == Tab::Summary && !app.inspects_conversation() && tree.step().is_some_and(|step| matches!(step.role, Role::Set { .. })) => "sibling set".into(),
+        (_, Some(tree))
+            if app.tab == Tab::Summary
+                && !app.inspects_conversation()
+                && tree.step().is_some_and(|step| matches!(step.role, Role::Set { .. })) =>
+        {
+            "sibling set".into()
+        }
         (Some((turn, node)), _) => words::short_label(turn.analysis().site(node)).into(),
         (None, _) => "conversation".into(),
     };

@@ -34,8 +34,10 @@ struct Columns {
 
 impl Columns {
     fn of(cells: usize, is_timeline: bool) -> Self {
-        let (tokens, cost) =
-            (if cells >= 44 && !is_timeline { 11 + usize::from(cells >= 60) * 3 } else { 0 }, if cells >= 84 && !is_timeline { 9 } else { 0 });
+        let (tokens, cost) = (
+            if cells >= 44 && !is_timeline { 11 + usize::from(cells >= 60) * 3 } else { 0 },
+            if cells >= 84 && !is_timeline { 9 } else { 0 },
+        );
         let rest = cells.saturating_sub(TIME + tokens + cost);
         let name = if is_timeline { (rest * 2 / 5).min(40) } else { (rest * 5 / 8).clamp(rest.min(23), 48) };
         Self { name, bar: rest - name, tokens, cost }
@@ -53,7 +55,7 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) {
         (app.layout.text(Pane::Main), app.view == View::Timeline, app.layout.tree_height(app.view));
     let Some(tree) = app.tree.as_ref().filter(|tree| !tree.timeline.is_empty() && height > 0) else { return };
     let (columns, mut line) = (Columns::of(area.width.into(), is_timeline), tree.cursor_line);
-    let fills = app.is_following || line < 7;
+    let fills = app.is_following;
     let positions =
         window(&mut line, height, tree.walk(tree.cursor, true), tree.cursor, tree.walk(tree.cursor, false), fills);
     let scale_of = |entry: usize| {
@@ -122,7 +124,9 @@ fn describe(app: &App, tree: &Tree, position: Position, columns: Columns, scale:
     let indent = vec![plain("  "), words::margin(*step, true)];
     // Where the pane is narrow, what went wrong matters more than the bar, which the timeline always has.
     let is_crowded = width(&indent) + width(&name).min(NAME) + width(&outcome) >= columns.name;
-    let has_bar = !is_set && (app.view == View::Timeline || !is_crowded && !(site.kind == Kind::Missing && width(&name) + width(&indent) >= columns.name));
+    let has_bar = !is_set
+        && (app.view == View::Timeline
+            || !is_crowded && !(site.kind == Kind::Missing && width(&name) + width(&indent) >= columns.name));
     let room = if has_bar { columns.name.saturating_sub(1) } else { columns.name + columns.bar };
     let outcome = fitted(outcome, room.saturating_sub(width(&indent) + width(&name).min(NAME)).max(2));
     let mut left = [fitted(indent.into_iter().chain(name), room.saturating_sub(width(&outcome))), outcome].concat();

@@ -22,7 +22,12 @@ pub struct Explorer {
 impl Explorer {
     pub fn new(size: [u16; 2], looks: Looks) -> Self {
         let app = App::new(Source::of(&["spans.jsonl".into()]), looks, Default::default(), "");
-        Self { app, terminal: Terminal::new(TestBackend::new(size[0], size[1])).unwrap(), keys: 0, requests: Vec::new() }
+        Self {
+            app,
+            terminal: Terminal::new(TestBackend::new(size[0], size[1])).unwrap(),
+            keys: 0,
+            requests: Vec::new(),
+        }
     }
 
     pub fn open(size: [u16; 2], paths: &[impl AsRef<Path>]) -> Self {
@@ -55,8 +60,19 @@ impl Explorer {
     /// Keys with spaces between them.
     pub fn press(&mut self, keys: &str) -> &mut Self {
         for key in keys.split(' ') {
-            let named = [("Enter", KeyCode::Enter), ("Esc", KeyCode::Esc), ("Tab", KeyCode::Tab), ("S-Tab", KeyCode::BackTab), ("PgDn", KeyCode::PageDown), ("PgUp", KeyCode::PageUp), ("Back", KeyCode::Backspace)];
-            let code = named.into_iter().find(|(name, _)| *name == key).map_or_else(|| KeyCode::Char(key.parse().unwrap()), |(_, code)| code);
+            let named = [
+                ("Enter", KeyCode::Enter),
+                ("Esc", KeyCode::Esc),
+                ("Tab", KeyCode::Tab),
+                ("S-Tab", KeyCode::BackTab),
+                ("PgDn", KeyCode::PageDown),
+                ("PgUp", KeyCode::PageUp),
+                ("Back", KeyCode::Backspace),
+            ];
+            let code = named
+                .into_iter()
+                .find(|(name, _)| *name == key)
+                .map_or_else(|| KeyCode::Char(key.parse().unwrap()), |(_, code)| code);
             self.keys += 1;
             self.send(Event::Key(code.into()));
         }
@@ -96,14 +112,21 @@ impl Explorer {
     /// The column and row at which some text starts.
     pub fn find(&self, text: &str) -> [u16; 2] {
         let screen = self.screen();
-        let mut places = screen.lines().enumerate().filter_map(|(row, line)| Some([tracetail::base::text::width(&line[..line.find(text)?]) as u16, row as u16]));
+        let mut places = screen.lines().enumerate().filter_map(|(row, line)| {
+            Some([tracetail::base::text::width(&line[..line.find(text)?]) as u16, row as u16])
+        });
         places.next().unwrap_or_else(|| panic!("no `{text}` in:\n{screen}"))
     }
 
     /// The row of the main pane that has the cursor, and how far down the screen it is.
     pub fn cursor(&self) -> (String, usize) {
         let screen = self.screen();
-        let mut rows = screen.lines().enumerate().filter_map(|(at, line)| Some((line.char_indices().skip(20).find(|(_, sign)| *sign == '›').map(|(from, _)| line[from..].to_owned())?, at)));
+        let mut rows = screen.lines().enumerate().filter_map(|(at, line)| {
+            Some((
+                line.char_indices().skip(20).find(|(_, sign)| *sign == '›').map(|(from, _)| line[from..].to_owned())?,
+                at,
+            ))
+        });
         rows.next().unwrap_or_else(|| panic!("no cursor in:\n{screen}"))
     }
 

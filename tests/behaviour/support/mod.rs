@@ -46,7 +46,12 @@ pub fn wait_for(engine: &Engine, what: &str, is_there: impl Fn(&Snapshot) -> boo
         if is_there(&snapshot) {
             return snapshot;
         }
-        assert!(engine.changes.recv_deadline(deadline).is_ok(), "{what} never came: {:?} {:?}", snapshot.tally, snapshot.input);
+        assert!(
+            engine.changes.recv_deadline(deadline).is_ok(),
+            "{what} never came: {:?} {:?}",
+            snapshot.tally,
+            snapshot.input
+        );
     }
 }
 
@@ -81,7 +86,13 @@ impl Folder {
     }
 
     pub fn append(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        std::fs::File::options().create(true).append(true).open(self.path(name)).unwrap().write_all(bytes.as_ref()).unwrap();
+        std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.path(name))
+            .unwrap()
+            .write_all(bytes.as_ref())
+            .unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -89,18 +100,32 @@ impl Folder {
     }
 
     pub fn names(&self) -> Vec<String> {
-        let mut names: Vec<_> = std::fs::read_dir(self.0.path()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = std::fs::read_dir(self.0.path())
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
 
     pub fn environment(&self) -> [(&str, PathBuf); 4] {
-        [("HOME", self.path("")), ("XDG_CONFIG_HOME", self.path("config")), ("XDG_STATE_HOME", self.path("state")), ("TMPDIR", self.path(""))]
+        [
+            ("HOME", self.path("")),
+            ("XDG_CONFIG_HOME", self.path("config")),
+            ("XDG_STATE_HOME", self.path("state")),
+            ("TMPDIR", self.path("")),
+        ]
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tracetail"));
-        command.args(args).current_dir(self.0.path()).envs(self.environment()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .envs(self.environment())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 

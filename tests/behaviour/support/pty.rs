@@ -21,7 +21,8 @@ pub struct Pty {
 impl Pty {
     /// In the script, `$0` is the binary.
     pub fn start(folder: &Folder, script: &str) -> Self {
-        let pair = portable_pty::native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+        let pair =
+            portable_pty::native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new("sh");
         command.args(["-c", script, env!("CARGO_BIN_EXE_tracetail")]);
         command.cwd(folder.path(""));
@@ -36,14 +37,23 @@ impl Pty {
                 sender.send(buffer[..length].to_vec()).ok();
             }
         });
-        Self { child, parser: vt100::Parser::new(24, 80, 0), bytes: Vec::new(), keyboard: pair.master.take_writer().unwrap(), master: pair.master, output }
+        Self {
+            child,
+            parser: vt100::Parser::new(24, 80, 0),
+            bytes: Vec::new(),
+            keyboard: pair.master.take_writer().unwrap(),
+            master: pair.master,
+            output,
+        }
     }
 
     #[track_caller]
     pub fn until(&mut self, what: &str, is_there: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
         let deadline = Instant::now() + PATIENCE;
         while !is_there(self.parser.screen()) {
-            let Ok(bytes) = self.output.recv_deadline(deadline) else { panic!("never saw {what}:\n{}", self.parser.screen().contents()) };
+            let Ok(bytes) = self.output.recv_deadline(deadline) else {
+                panic!("never saw {what}:\n{}", self.parser.screen().contents())
+            };
             self.parser.process(&bytes);
             self.bytes.extend(bytes);
         }
@@ -74,7 +84,11 @@ impl Pty {
 
     #[track_caller]
     pub fn is_given_back(&mut self) -> &mut Self {
-        let is_plain = |screen: &vt100::Screen| !screen.alternate_screen() && !screen.hide_cursor() && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None;
+        let is_plain = |screen: &vt100::Screen| {
+            !screen.alternate_screen()
+                && !screen.hide_cursor()
+                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+        };
         self.until("the terminal given back", is_plain)
     }
 

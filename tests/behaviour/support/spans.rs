@@ -33,7 +33,8 @@ impl Span {
 
     pub fn says(self, question: &str, answer: &str) -> Self {
         let message = |role, text| json!([{"role": role, "parts": [{"type": "text", "content": text}]}]).to_string();
-        self.with("gen_ai.input.messages", message("user", question)).with("gen_ai.output.messages", message("assistant", answer))
+        self.with("gen_ai.input.messages", message("user", question))
+            .with("gen_ai.output.messages", message("assistant", answer))
     }
 }
 
@@ -45,7 +46,10 @@ pub fn lines(spans: &[Span]) -> String {
 pub fn turn(conversation: &str, trace: u64, ordinal: u64, question: &str) -> [Span; 3] {
     let at = |from: u64, to: u64| [trace * 1000 + from, trace * 1000 + to];
     [
-        Span::new(trace, 2, 1, "chat", at(1, 400)).with("gen_ai.request.model", "gpt-4o").tokens(100, 10).says(question, "Certainly."),
+        Span::new(trace, 2, 1, "chat", at(1, 400))
+            .with("gen_ai.request.model", "gpt-4o")
+            .tokens(100, 10)
+            .says(question, "Certainly."),
         Span::new(trace, 3, 1, "execute_tool", at(410, 800)).call("lookup", &format!("call_{trace}")),
         Span::new(trace, 1, 0, "invoke_agent", at(0, 900))
             .with("gen_ai.agent.name", "planner")
@@ -56,7 +60,20 @@ pub fn turn(conversation: &str, trace: u64, ordinal: u64, question: &str) -> [Sp
 
 /// Distinct spans drawn from so few ids and names that every rule is met, and broken.
 pub fn chaos(rng: &mut Rng, traces: u64) -> Vec<Span> {
-    let operations = ["chat", "chat", "chat", "execute_tool", "execute_tool", "execute_tool", "invoke_agent", "invoke_agent", "invoke_workflow", "embeddings", "step", "POST"];
+    let operations = [
+        "chat",
+        "chat",
+        "chat",
+        "execute_tool",
+        "execute_tool",
+        "execute_tool",
+        "invoke_agent",
+        "invoke_agent",
+        "invoke_workflow",
+        "embeddings",
+        "step",
+        "POST",
+    ];
     let mut spans = Vec::new();
     for trace in 1..=traces {
         let (size, base) = (rng.u64(1..12), rng.u64(..50) * 100);
@@ -72,7 +89,11 @@ pub fn chaos(rng: &mut Rng, traces: u64) -> Vec<Span> {
                 (30, "gen_ai.agent.id", "a1".into()),
                 (if is_tool { 90 } else { 2 }, "gen_ai.tool.call.id", format!("call_{}", rng.u8(..4)).into()),
                 (if is_tool { 95 } else { 2 }, "gen_ai.tool.name", format!("tool{}", rng.u8(..2)).into()),
-                (if is_tool { 50 } else { 0 }, "gen_ai.tool.call.arguments", format!(r#"{{"n":{}}}"#, rng.u8(..2)).into()),
+                (
+                    if is_tool { 50 } else { 0 },
+                    "gen_ai.tool.call.arguments",
+                    format!(r#"{{"n":{}}}"#, rng.u8(..2)).into(),
+                ),
                 (if is_tool { 5 } else { 60 }, "gen_ai.usage.input_tokens", (100 * rng.u32(1..4)).into()),
                 (30, "gen_ai.response.id", format!("r{}", rng.u8(..2)).into()),
                 (30, "error.type", if rng.u8(..4) == 0 { "ApprovalRequired" } else { "timeout" }.into()),
@@ -81,7 +102,11 @@ pub fn chaos(rng: &mut Rng, traces: u64) -> Vec<Span> {
             for (percent, key, value) in choices {
                 span = if rng.u8(..100) < percent { span.with(key, value) } else { span };
             }
-            spans.push(if operation == "chat" { span.with("gen_ai.request.model", "gpt-4o").says("Où est 東京?", "**There**.") } else { span });
+            spans.push(if operation == "chat" {
+                span.with("gen_ai.request.model", "gpt-4o").says("Où est 東京?", "**There**.")
+            } else {
+                span
+            });
         }
     }
     spans
