@@ -39,6 +39,25 @@ pub fn safe_block(text: &str) -> Cow<'_, str> {
     replace_controls(text, '\n')
 }
 
+/// JSON need not escape all that a terminal obeys. This escapes the rest.
+pub fn inert_json(json: Vec<u8>) -> Vec<u8> {
+    let (mut inert, mut copied) = (Vec::new(), 0);
+    // Only these bytes start such a character.
+    let mut starts: Vec<_> =
+        memchr::memchr3_iter(0xc2, 0xd8, 0xe2, &json).chain(memchr::memchr_iter(0x7f, &json)).collect();
+    starts.sort_unstable();
+    for at in starts {
+        let first =
+            json[at..json.len().min(at + 3)].utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
+        if let Some(control) = first.filter(|first| is_control(*first)) {
+            inert.extend_from_slice(&json[copied..at]);
+            inert.extend(format!("\\u{:04x}", control as u32).bytes());
+            copied = at + control.len_utf8();
+        }
+    }
+    if copied == 0 { json } else { [&inert, &json[copied..]].concat() }
+}
+
 pub fn width(text: &str) -> usize {
     text.width()
 }

@@ -71,6 +71,11 @@ impl Tally {
         }
     }
 
+    /// Agents are counted distinct, and so do not add up.
+    pub fn with_agents(self, agents: usize) -> Self {
+        Self { agents: agents as u32, ..self }
+    }
+
     pub fn marks(&self) -> impl Iterator<Item = (Mark, u32)> {
         self.marks.iter().copied()
     }

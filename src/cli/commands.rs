@@ -236,8 +236,10 @@ impl Settings {
             },
         )?;
         out.flush()?;
-        Ok(Console::err(self.ascii)
-            .print(|page| (!has_content).then(|| page.paragraph(view::content::NO_CONTENT)).unwrap_or(()))?)
+        if !has_content {
+            Console::err(self.ascii).print(|page| page.paragraph(view::content::NO_CONTENT))?;
+        }
+        Ok(())
     }
 
     fn split(&self, args: args::Split) -> anyhow::Result<()> {

@@ -1,5 +1,6 @@
 //! `listen` and `run`.
 
+use std::io::{Seek, SeekFrom};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -82,6 +83,7 @@ pub fn run(settings: &Settings, args: args::Run) -> anyhow::Result<u8> {
     let addresses = vec![Endpoint { address: SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), flag: "run" }];
     let receiver = Receiver::start(receiver::Options { out: out.clone(), addresses, token: None, insecure: false })?;
     let status = receiver.status();
+    let earlier = std::fs::metadata(&out)?.len();
     let ended = run_child(&args.command, receiver.addresses()[0], args.content);
     receiver.shutdown();
     let own = u8::try_from(ended?).unwrap_or(u8::MAX);
@@ -91,7 +93,8 @@ pub fn run(settings: &Settings, args: args::Run) -> anyhow::Result<u8> {
         say(NOTHING_ARRIVED);
         false
     } else {
-        let snapshot = settings.load(vec![out.clone()], Needs::Prices)?;
+        let own_part = (earlier > 0).then(|| copy_from(&out, earlier)).transpose()?;
+        let snapshot = settings.load(vec![own_part.as_deref().unwrap_or(&out).into()], Needs::Prices)?;
         let check = Check::of(&snapshot, &settings.policy(args.gate));
         console.print(|page| {
             page.line([]);
@@ -102,4 +105,11 @@ pub fn run(settings: &Settings, args: args::Run) -> anyhow::Result<u8> {
         check.passes()
     };
     Ok(if own == 0 && args.check && !passes { FOUND } else { own })
+}
+
+/// The end of a file, so that a run is not judged by the runs before it.
+fn copy_from(path: &std::path::Path, offset: u64) -> std::io::Result<tempfile::TempPath> {
+    let (mut file, mut copy) = (std::fs::File::open(path)?, tempfile::NamedTempFile::new()?);
+    file.seek(SeekFrom::Start(offset))?;
+    std::io::copy(&mut file, &mut copy).map(|_| copy.into_temp_path())
 }

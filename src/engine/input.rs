@@ -131,7 +131,7 @@ impl Account {
             }
             input.records += file.records;
             let counted =
-                [Some(&file.damaged), Some(&file.strays).filter(|_| !file.is_console && !(is_alien && may_mend))];
+                [Some(&file.damaged), Some(&file.strays).filter(|_| !(file.is_console || is_alien && may_mend))];
             let mut listed: Vec<_> = counted.iter().flatten().flat_map(|faults| &faults.first).collect();
             listed.sort_by_key(|problem| problem.line);
             let locate =

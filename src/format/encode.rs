@@ -102,7 +102,7 @@ impl OtlpWriter {
 
     pub fn finish(mut self) -> Vec<u8> {
         self.end_line();
-        self.bytes
+        crate::base::text::inert_json(self.bytes)
     }
 }
 

@@ -135,13 +135,12 @@ fn gather(analysis: &Analysis, turn: u32) -> HashMap<Option<NodeId>, Vec<(Nanos,
         while path.pop_if(|(after, ..)| *after <= site.id).is_some() {}
         let (holder, frame) = path.last().map_or((None, None), |(_, holder, frame)| (Some(*holder), *frame));
         if site.call.is_some() {
-            frames.insert(
-                site.id,
-                site.tool_call()
-                    .and_then(|call| call.scope)
-                    .filter(|scope| analysis.nodes[*scope].kind == Kind::Tool)
-                    .or(frame),
-            );
+            // The attempt that comes first in the tree places the call, so that no call hangs under itself.
+            let tool = site
+                .tool_call()
+                .and_then(|call| call.scope)
+                .filter(|scope| analysis.nodes[*scope].kind == Kind::Tool && *scope < site.id);
+            frames.entry(site.call).or_insert(tool.or(frame));
         } else {
             items.entry(holder).or_default().push((site.start, Item::Span(site.id)));
         }
@@ -152,8 +151,11 @@ fn gather(analysis: &Analysis, turn: u32) -> HashMap<Option<NodeId>, Vec<(Nanos,
         ));
     }
     for set in analysis.sets(turn) {
-        let mut calls: Vec<_> =
-            analysis.calls_in(set).iter().map(|call| (frames.get(&call.node).copied().flatten(), call)).collect();
+        let mut calls: Vec<_> = analysis
+            .calls_in(set)
+            .iter()
+            .map(|call| (frames.get(&analysis.nodes[call.node].call).copied().flatten(), call))
+            .collect();
         calls.sort_by_key(|(frame, _)| *frame);
         for part in calls.chunk_by(|a, b| a.0 == b.0) {
             items

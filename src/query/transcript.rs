@@ -94,7 +94,7 @@ impl Transcript {
             .take(writer.heard.len().saturating_sub(1))
             .take_while(|message| earlier.contains(message))
             .count();
-        writer.heard[repeated..].to_vec().into_iter().for_each(|message| writer.say(top, message));
+        writer.heard.clone().into_iter().skip(repeated).for_each(|message| writer.say(top, message));
         // The agents that have begun: each with its step and the number of blocks before it.
         let mut open = Vec::from_iter(
             matches!(analysis.site(top.node).kind, Kind::Agent | Kind::Workflow).then_some((top, writer.blocks.len())),

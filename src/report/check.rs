@@ -118,7 +118,9 @@ impl<'s> Check<'s> {
     }
 
     pub fn write(&self, page: &mut Page) {
-        self.groups.iter().for_each(|group| group.write(page));
+        for alike in self.groups.chunk_by(|a, b| a.mark.rule == b.mark.rule) {
+            (1..).zip(alike).for_each(|(number, group)| group.write(page, number == alike.len()));
+        }
         if !self.reasons.is_empty() {
             let total = self.snapshot.advisory + self.snapshot.authoritative;
             page.heading(&format!(
@@ -165,7 +167,7 @@ impl<'s> Check<'s> {
 }
 
 impl Group {
-    pub fn write(&self, page: &mut Page) {
+    pub fn write(&self, page: &mut Page, explains: bool) {
         let mark = self.mark;
         let (sign, style) = style::of_severity(mark.severity);
         let emitter = mark.emitter().map(|emitter| format!(" from {emitter}")).unwrap_or_default();
@@ -187,8 +189,10 @@ impl Group {
                 faint("at   "),
                 [faint(words::joined([self.conversation.to_string()].into_iter().chain(ids.into_iter().flatten())))],
             );
-            page.prose(faint("why  "), mark.rule.why);
-            finding::fix(page, &mark.rule);
+            if explains {
+                page.prose(faint("why  "), mark.rule.why);
+                finding::fix(page, &mark.rule);
+            }
         });
     }
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::output::in_order;
 use crate::base::Nanos;
 use crate::base::intern::Name;
-use crate::base::text::is_control;
+use crate::base::text::inert_json;
 use crate::base::units::timestamp;
 use crate::classify::findings::{Finding, Severity};
 use crate::classify::{Continuations, Conversation, ConversationKey, Entry, Mode, Tally, Turn};
@@ -17,23 +17,8 @@ use crate::engine::{Input, Snapshot};
 use crate::format::{SpanId, TraceId};
 use crate::query::diff::{Diff, TurnDiff};
 
-/// JSON need not escape all that a terminal obeys. This does.
-struct Inert;
-
-impl serde_json::ser::Formatter for Inert {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
-        if !fragment.bytes().any(|byte| byte >= 0x7f) {
-            return out.write_all(fragment.as_bytes());
-        }
-        fragment.chars().try_for_each(|character| match is_control(character) {
-            true => write!(out, "\\u{:04x}", character as u32),
-            false => out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes()),
-        })
-    }
-}
-
 pub fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Inert))?)
+    out.write_all(&inert_json(serde_json::to_vec(value)?))
 }
 
 pub fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -289,9 +274,9 @@ fn write_list<T: Serialize>(
         let mut bytes = Vec::new();
         for item in group.iter().flat_map(|conversation| items(conversation)) {
             bytes.extend_from_slice(b",\n");
-            write(&mut bytes, &item).ok();
+            serde_json::to_writer(&mut bytes, &item).ok();
         }
-        bytes
+        inert_json(bytes)
     };
     let mut is_first = true;
     out.write_all(b"[")?;
@@ -337,7 +322,9 @@ pub fn report(
 pub fn diff(out: &mut impl Write, diff: &Diff, sides: [&Snapshot; 2]) -> io::Result<()> {
     let turn = |diff: &TurnDiff| {
         let [a, b] = diff.turns.each_ref().map(|side| {
-            let (number, tally) = side.as_ref().map(|(number, turn)| (number.value(), turn.tally()))?;
+            let (number, tally) = side
+                .as_ref()
+                .map(|(number, turn)| (number.value(), turn.tally().with_agents(turn.agents().count())))?;
             Some(
                 json!({"number": number, "duration_ms": tally.nanos as f64 / 1e6, "totals": Totals::new(&tally, 0, 0)}),
             )

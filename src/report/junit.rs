@@ -32,7 +32,7 @@ pub fn write(out: &mut impl Write, check: &Check<'_>) -> io::Result<()> {
         let before = cases.len();
         for group in check.groups.iter().filter(|group| group.mark.rule == rule) {
             let name = group.mark.emitter().map_or(rule.code.into(), |emitter| format!("{} ({emitter})", rule.code));
-            cases.push(case(&name, group.fails.then(|| group.example.message()), |page| group.write(page)));
+            cases.push(case(&name, group.fails.then(|| group.example.message()), |page| group.write(page, true)));
         }
         cases.extend((cases.len() == before).then(|| case(rule.code, None, |_| {})));
     }

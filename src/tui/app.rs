@@ -84,6 +84,9 @@ pub enum Request {
     Copy(String),
 }
 
+/// Each with the size that its trace had when it was looked for.
+pub type Questions = HashMap<TurnKey, (usize, Option<String>)>;
+
 pub struct App {
     pub(super) source: Source,
     pub(super) looks: Looks,
@@ -111,7 +114,7 @@ pub struct App {
     pub(super) document: Reading,
     pub(super) inspector: Reading,
     /// The user's question for each turn on the screen.
-    pub(super) questions: Task<Arc<HashMap<TurnKey, (usize, Option<String>)>>>,
+    pub(super) questions: Task<Arc<Questions>>,
     pub(super) prompt: Option<Prompt>,
     pub(super) picker: Option<Picker>,
     /// Shown until the next key.

@@ -189,9 +189,9 @@ impl Tree {
         let line = if to < from {
             self.cursor_line.checked_sub(distance)
         } else {
-            Some(self.cursor_line + if to == from { 0 } else { distance })
+            self.cursor_line.checked_add(if to == from { 0 } else { distance })
         };
-        self.cursor_line = line.filter(|line| line + 3 < height).unwrap_or(to.row.min(height / 2));
+        self.cursor_line = line.filter(|line| *line < height.saturating_sub(3)).unwrap_or(to.row.min(height / 2));
         self.cursor = to;
     }
 

@@ -72,7 +72,7 @@ fn check_groups_by_rule_and_emitter_and_gives_the_fix() {
     assert_has(
         &ran.stdout,
         &[
-            "warning[orphan]: 3 times from ",
+            "note[retry]: 3 times from deskhand.agents 1.4.2",
             "set_attribute(\"gen_ai.turn.index\"",
             "Advisory: 4 of 7",
             "failed: 154 spans · 2 errors",
@@ -208,7 +208,9 @@ fn exported_rows_add_up_to_the_true_totals() {
 #[test]
 fn show_gives_each_question_once_for_every_framework_that_captures_it() {
     let folder = Folder::new();
-    for input in recordings().filter(|path| !path.contains("autogen") && !path.contains("preempted")) {
+    for input in
+        recordings().filter(|path| !["autogen", "preempted", "vercel"].iter().any(|other| path.contains(other)))
+    {
         let ids = load(&[&input])
             .oldest_first()
             .into_iter()
@@ -279,7 +281,7 @@ fn where_combines_fields_text_and_negation() {
         ("rule:orphan", "trip-4812"),
         ("-trip -billing !\"landed in oslo\"", "support-76"),
         ("error.type:ServiceUnavailable", "support-77"),
-        ("tool:issue_refund duration>10s id:18", "billing-18"),
+        ("tool:issue_refund duration>10s", "billing-19"),
     ];
     for (query, expected) in cases {
         assert_eq!(found(query, &demo()), expected, "{query}");

@@ -68,7 +68,7 @@ fn orphans_hang_under_a_placeholder_in_an_incomplete_turn() {
 fn a_violation_is_explained_and_its_keys_stand_out() {
     let mut explorer = scenario("attribute-bleed");
     explorer.has(&["Closure violations"]).press("]").is_on("✗ cross-family").has(&[
-        "carries gen_ai.usage.input_tokens",
+        "gen_ai.usage.input_tokens and",
         "why ",
         "fix ",
     ]);
@@ -117,9 +117,9 @@ fn turns_fold() {
     explorer
         .press("Enter g Enter")
         .has(&["▸ 0", "▾ 1"])
-        .lacks(&["search"])
+        .lacks(&["  search"])
         .press("l")
-        .has(&["search"])
+        .has(&["  search"])
         .press("Z")
         .has(&["▸ 0", "▸ 1"]);
 }
@@ -183,7 +183,7 @@ fn the_mouse_selects_and_scrolls() {
     let (mut explorer, click) = (Explorer::open(LARGE, &[demo()]), MouseEventKind::Down(MouseButton::Left));
     let place = explorer.find("billing-18");
     let row = explorer.mouse(click, place).has(&["billing-18 · authoritative"]).find("transfer_to_billing");
-    explorer.mouse(click, row).is_on("transfer_to_billing").mouse(MouseEventKind::ScrollUp, row).is_on("▾ 0");
+    explorer.mouse(click, row).is_on("transfer_to_billing").mouse(MouseEventKind::ScrollUp, row).is_on("▾ 2");
     let tab = explorer.find("6 Graph");
     explorer.mouse(click, tab).has(&["Who called whom"]);
 }

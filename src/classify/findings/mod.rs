@@ -34,7 +34,7 @@ pub use rule::{Effect, Group, Mark, Rule, RuleId, Severity, quarantine};
 pub(super) use rule::{check_joint, check_span};
 
 /// In the order in which they are listed. Of several that quarantine a span, the first names the cause.
-pub const RULES: [&Rule; 24] = [
+pub const RULES: &[&Rule] = &[
     &misplaced_call_id::RULE,
     &cross_family::RULE,
     &missing_operation::RULE,

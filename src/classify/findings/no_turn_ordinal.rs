@@ -12,7 +12,10 @@ pub const RULE: Rule = Rule {
     example: "\
 invoke_agent planner   gen_ai.conversation.id=trip-4812",
     snippet: "\
-agent_span.set_attribute(\"gen_ai.turn.index\", turn_index)",
+with tracer.start_as_current_span(\"invoke_agent app\", attributes={
+    \"gen_ai.operation.name\": \"invoke_agent\",
+    \"gen_ai.conversation.id\": conversation_id, \"gen_ai.turn.index\": turn_index}):
+    agent.run(prompt)  # if the framework's own span is out of reach",
     span: Some(|site| lacks(site, site.outline().ordinal.is_none(), || site.ordinal.is_none())),
     describe: |site| format!("{site} has no turn ordinal."),
     ..Rule::NOTE

@@ -124,7 +124,7 @@ impl RuleId {
     pub fn parse(code: &str) -> Result<Self, String> {
         let code = code.trim().to_lowercase().replace('_', "-");
         Self::all().find(|rule| rule.code == code).ok_or_else(|| {
-            let advice = crate::base::text::suggestion(&code, RULES.map(|rule| rule.code));
+            let advice = crate::base::text::suggestion(&code, RULES.iter().map(|rule| rule.code));
             format!("no finding is called `{code}`{advice}")
         })
     }

@@ -18,7 +18,7 @@ use super::RawSpan;
 use crate::base::Nanos;
 use crate::base::key_map::KeyMap;
 
-const LAYOUTS: [&Layout; 9] = [
+const LAYOUTS: &[&Layout] = &[
     &otlp::LAYOUT,
     &flat::LAYOUT,
     &console::LAYOUT,

@@ -45,6 +45,9 @@ pub fn json_lines(columns: &[Column], cells: Vec<Cell>) -> anyhow::Result<Vec<u8
     }
 
     let mut bytes = Vec::new();
-    cells.chunks(columns.len()).try_for_each(|row| json::write_line(&mut bytes, &Row(columns, row)))?;
-    Ok(bytes)
+    for row in cells.chunks(columns.len()) {
+        serde_json::to_writer(&mut bytes, &Row(columns, row))?;
+        bytes.push(b'\n');
+    }
+    Ok(crate::base::text::inert_json(bytes))
 }

@@ -21,7 +21,9 @@ use super::app::{App, Pane};
 use crate::base::text::is_control;
 use crate::view::style::{HIGHLIGHT, ascii};
 
-const PANES: [(Pane, fn(&mut App, &mut Buffer)); 4] = [
+type Draw = fn(&mut App, &mut Buffer);
+
+const PANES: &[(Pane, Draw)] = &[
     (Pane::Conversations, conversations::draw),
     (Pane::Findings, findings::draw),
     (Pane::Main, page::draw_main),
@@ -37,7 +39,7 @@ impl App {
         }
         self.layout.targets.clear();
         status::draw(self, buffer);
-        for (pane, draw) in PANES {
+        for &(pane, draw) in PANES {
             if !self.layout.text(pane).is_empty() {
                 draw(self, buffer);
                 self.highlight(buffer, self.layout.text(pane));

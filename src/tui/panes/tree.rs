@@ -123,10 +123,8 @@ fn describe(app: &App, tree: &Tree, position: Position, columns: Columns, scale:
     outcome.extend(is_folded.then(|| faint(" ▸")));
     let indent = vec![plain("  "), words::margin(*step, true)];
     // Where the pane is narrow, what went wrong matters more than the bar, which the timeline always has.
-    let is_crowded = width(&indent) + width(&name).min(NAME) + width(&outcome) >= columns.name;
-    let has_bar = !is_set
-        && (app.view == View::Timeline
-            || !is_crowded && !(site.kind == Kind::Missing && width(&name) + width(&indent) >= columns.name));
+    let needed = if site.kind == Kind::Missing { width(&name) } else { width(&name).min(NAME) };
+    let has_bar = !is_set && (app.view == View::Timeline || width(&indent) + needed + width(&outcome) < columns.name);
     let room = if has_bar { columns.name.saturating_sub(1) } else { columns.name + columns.bar };
     let outcome = fitted(outcome, room.saturating_sub(width(&indent) + width(&name).min(NAME)).max(2));
     let mut left = [fitted(indent.into_iter().chain(name), room.saturating_sub(width(&outcome))), outcome].concat();
