@@ -24,7 +24,7 @@ pub fn config(vocabulary: &Vocabulary) -> String {
     let mut script = Script { vocabulary, yaml: String::new() };
     script.find_family();
     script.find_keys();
-    RULES.into_iter().for_each(|rule| script.apply(rule));
+    RULES.iter().for_each(|rule| script.apply(rule));
     let (statements, profile) = (script.yaml, if vocabulary.strict { "strict" } else { "default" });
     format!(
         r#"# Made by `tracetail collector-config` for the {profile} profile. Needs otelcol-contrib 0.120 or later.

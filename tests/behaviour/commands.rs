@@ -217,9 +217,9 @@ fn show_gives_each_question_once_for_every_framework_that_captures_it() {
             .map(|conversation| conversation.key.to_string())
             .collect::<Vec<_>>();
         let text: String = ids.iter().map(|id| folder.run(&["show", id, &input]).stdout).collect();
-        let lines = |start: &str| text.lines().filter(|line| line.starts_with(start)).count();
+        let lines = |start: &str| text.lines().filter(|line| line.trim_start().starts_with(start)).count();
         assert_eq!(
-            [lines("Turn "), lines("  Hi! I'm speaking at a conference"), lines("  Congratulations on the talk")],
+            [lines("Turn "), lines("Hi! I'm speaking at a conference"), lines("Congratulations on the talk")],
             [7, 1, 1],
             "{input}:\n{text}"
         );
@@ -281,7 +281,7 @@ fn where_combines_fields_text_and_negation() {
         ("rule:orphan", "trip-4812"),
         ("-trip -billing !\"landed in oslo\"", "support-76"),
         ("error.type:ServiceUnavailable", "support-77"),
-        ("tool:issue_refund duration>10s", "billing-19"),
+        ("tool:rebook duration>3s", "support-76"), ("tool:get_booking duration>3s", ""),
     ];
     for (query, expected) in cases {
         assert_eq!(found(query, &demo()), expected, "{query}");

@@ -229,6 +229,6 @@ fn random_keys_at_any_size_while_data_arrives_leave_a_working_screen() {
                 _ => explorer.press(rng.choice(&keys).unwrap()),
             };
         }
-        explorer.resize(SMALL).press("Esc Esc Esc Esc Esc Esc").has(&["Conversations", "q quit"]);
+        explorer.resize(SMALL).press("Esc Esc Esc Esc Esc Esc").has(&["conversation", "Findings", "q quit"]);
     }
 }

@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 
 use super::frame::{border, put, row, window};
+use crate::base::text;
 use crate::base::units::{count, duration, short_count};
 use crate::classify::{Conversation, ConversationKey};
 use crate::query::Order;
@@ -55,5 +56,9 @@ fn describe(app: &App, conversation: &Conversation, width: u16) -> (Spans, Spans
     };
     let mut right = words::flags(tally);
     right.push(faint(format!(" {figure}")));
-    (vec![styled(format!("{sign} "), style), plain(conversation.key)], right)
+    // Ids that are too long tend to differ at their end.
+    let (id, room) = (conversation.key.to_string(), usize::from(width).saturating_sub(super::frame::width(&right) + 3));
+    let end = &id[id.floor_char_boundary(id.len().saturating_sub(4))..];
+    let id = if text::width(&id) > room { text::clip(&id, room.saturating_sub(text::width(end))) + end } else { id };
+    (vec![styled(format!("{sign} "), style), plain(id)], right)
 }
