@@ -123,6 +123,9 @@ type Request = (u32, Option<NodeId>, Nanos, Nanos);
 /// Requests must be known by now.
 pub fn find(trace: &Trace, nodes: &mut Nodes) -> Calls {
     let mut attempts = attempts(trace, nodes);
+    if attempts.is_empty() && !trace.is_open() {
+        return Calls::default();
+    }
     let tool_around = |node: &Node| {
         node.within.filter(|within| nodes[*within].kind == Kind::Tool).map(|tool| nodes[tool].twin_of.unwrap_or(tool))
     };

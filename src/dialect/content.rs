@@ -29,11 +29,11 @@ pub fn arguments_digest(reading: &Reading<'_, '_>) -> u64 {
             json.sort_all_objects();
             digest((key, json.to_string()))
         }
-        _ => digest((key, value.text())),
+        _ => digest((key, value.digest())),
     };
     match members.is_empty() {
         _ if !arguments.is_set() => 0,
-        true => digest(arguments.text()) | 1,
+        true => arguments.digest() | 1,
         false => members.into_iter().map(of_member).fold(0, u64::wrapping_add) | 1,
     }
 }

@@ -83,7 +83,8 @@ impl Extractor {
 
     pub fn span<'a>(&mut self, span: &RawSpan<'a>, arena: &'a Bump) -> Extracted<'a> {
         let emitter = self.emitter(span, arena);
-        let (mut reading, keys) = self.read(span, emitter, arena);
+        let mut reading = Reading::new(span, emitter.get(), arena);
+        let keys = self.read(&mut reading);
         let kind = reading.kind;
         let mut conversation = reading.get(Slot::Conversation);
         if !conversation.is_set() {
@@ -105,7 +106,7 @@ impl Extractor {
         let response = reading.get(Slot::ResponseId);
         let fingerprint = match kind {
             Kind::Tool => content::arguments_digest(&reading),
-            _ if response.is_set() => digest(response.text()),
+            _ if response.is_set() => response.digest(),
             _ => 0,
         };
         let conversation = conversation.is_set().then(|| {
@@ -135,26 +136,17 @@ impl Extractor {
     /// A log record's emitter, and the counts that only it may have: cached tokens, and reasoning as `output`.
     pub fn log<'a>(&mut self, record: &RawSpan<'a>, arena: &'a Bump) -> (Emitter, Usage) {
         let emitter = self.emitter(record, arena);
-        let Reported { usage, reasoning, .. } = reported(&self.read(record, emitter, arena).0);
+        let mut reading = Reading::new(record, emitter.get(), arena);
+        self.read(&mut reading);
+        let Reported { usage, reasoning, .. } = reported(&reading);
         (emitter, Usage { input: 0, output: reasoning, ..usage })
     }
 
-    /// Also returns the digest of the span's `gen_ai.*` keys.
+    /// Returns the digest of the span's `gen_ai.*` keys.
     #[inline]
-    fn read<'s, 'a>(&self, span: &'s RawSpan<'a>, emitter: Emitter, arena: &'a Bump) -> (Reading<'s, 'a>, u64) {
-        let flags = if self.vocabulary.strict { Flags::STRICT } else { Flags::empty() };
-        let (slots, kind, reported) = ([Value::Null; SLOTS], Kind::Undeclared, Reported::default());
-        let mut reading = Reading {
-            span,
-            emitter: emitter.get(),
-            arena,
-            slots,
-            kind,
-            translated_from: None,
-            flags,
-            reported,
-            starts_child_of: None,
-        };
+    fn read(&self, reading: &mut Reading<'_, '_>) -> u64 {
+        let (span, flags) = (reading.span, if self.vocabulary.strict { Flags::STRICT } else { Flags::empty() });
+        reading.flags = flags;
         let (mut ranks, mut keys, mut dialects) = ([0; SLOTS], 0u64, reading.emitter.dialects);
         for attribute in span.attributes.iter().filter(|attribute| attribute.value.is_set()) {
             let Some(entry) = self.table.get(attribute.key) else {
@@ -183,11 +175,11 @@ impl Extractor {
             let dialect = DIALECTS[index as usize];
             if dialects & 1 << index != 0 || dialect.marker_names.iter().any(|start| name.starts_with(start.as_bytes()))
             {
-                (dialect.refine)(&mut reading);
+                (dialect.refine)(reading);
             }
             candidates &= candidates - 1;
         }
-        (reading, keys)
+        keys
     }
 
     #[inline]

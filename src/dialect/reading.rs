@@ -24,7 +24,14 @@ pub struct Reading<'s, 'a> {
     pub starts_child_of: Option<SpanId>,
 }
 
-impl<'a> Reading<'_, 'a> {
+impl<'s, 'a> Reading<'s, 'a> {
+    #[inline(always)]
+    pub fn new(span: &'s RawSpan<'a>, emitter: &'static EmitterFacts, arena: &'a Bump) -> Self {
+        let (slots, kind, flags, reported) =
+            ([Value::Null; SLOTS], Kind::Undeclared, Flags::empty(), Reported::default());
+        Self { span, emitter, arena, slots, kind, translated_from: None, flags, reported, starts_child_of: None }
+    }
+
     #[inline]
     pub fn get(&self, slot: Slot) -> Value<'a> {
         self.slots[slot as usize]

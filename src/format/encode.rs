@@ -164,8 +164,8 @@ fn write_value(out: &mut Vec<u8>, value: Value<'_>) {
     out.push(b'{');
     match value {
         Value::Null => {}
-        Value::Int(digits) if str::from_utf8(digits).is_ok_and(|digits| digits.parse::<i64>().is_ok()) => {
-            write_text(out, "intValue", Value::String(digits))
+        Value::Int(digits) if atoi_simd::parse::<i64, false, false>(digits).is_ok() => {
+            write_plain(out, "intValue", digits)
         }
         Value::String(_) => write_text(out, "stringValue", value),
         Value::Any(bytes) if Value::Json(bytes).get(&["bytesValue", "bytes_value"]).is_set() => {
@@ -207,24 +207,38 @@ fn write_ids(out: &mut Vec<u8>, trace: TraceId, span: SpanId) {
     write_hex(out, "spanId", &span.bytes());
 }
 
+#[inline(always)]
 fn write_key(out: &mut Vec<u8>, key: &str) {
     out.push(b'"');
     out.extend_from_slice(key.as_bytes());
     out.extend_from_slice(b"\":");
 }
 
+#[inline(always)]
 fn write_text(out: &mut Vec<u8>, key: &str, value: Value<'_>) {
-    write_key(out, key);
     match value {
         // Copied as it stands, unless it may hold what other parsers refuse: bad UTF-8 or a lone surrogate.
-        Value::String(bytes) if bytes.is_ascii() && !bytes.contains(&b'\\') || is_portable(bytes) => {
-            out.push(b'"');
-            out.extend_from_slice(bytes);
-            out.push(b'"');
+        Value::String(bytes)
+            if bytes.iter().fold(true, |is_plain, byte| is_plain & byte.is_ascii() & (*byte != b'\\'))
+                || is_portable(bytes) =>
+        {
+            write_plain(out, key, bytes)
         }
-        _ => serde_json::to_writer(&mut *out, &value.text()).unwrap_or_default(),
+        _ => {
+            write_key(out, key);
+            serde_json::to_writer(&mut *out, &value.text()).unwrap_or_default();
+            out.push(b',');
+        }
     }
-    out.push(b',');
+}
+
+/// A string that needs no escapes, or has them already.
+#[inline(always)]
+fn write_plain(out: &mut Vec<u8>, key: &str, bytes: &[u8]) {
+    write_key(out, key);
+    out.push(b'"');
+    out.extend_from_slice(bytes);
+    out.extend_from_slice(b"\",");
 }
 
 fn is_portable(bytes: &[u8]) -> bool {
@@ -232,14 +246,16 @@ fn is_portable(bytes: &[u8]) -> bool {
         && [br"\ud", br"\uD"].iter().all(|escape| memchr::memmem::find(bytes, *escape).is_none())
 }
 
+#[inline(always)]
 fn write_hex(out: &mut Vec<u8>, key: &str, bytes: &[u8]) {
     let digits = &mut [0; 32][..2 * bytes.len()];
     const_hex::encode_to_slice(bytes, digits).unwrap_or_default();
-    write_text(out, key, Value::String(digits));
+    write_plain(out, key, digits);
 }
 
+#[inline(always)]
 fn write_quoted(out: &mut Vec<u8>, key: &str, number: u64) {
-    write_text(out, key, Value::literal(itoa::Buffer::new().format(number)));
+    write_plain(out, key, itoa::Buffer::new().format(number).as_bytes());
 }
 
 fn write_number(out: &mut Vec<u8>, key: &str, number: u64) {

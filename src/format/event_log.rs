@@ -4,9 +4,9 @@ use super::json::Cursor;
 use super::records::{self, Problem, Records, Suspicion};
 use super::time::read_time;
 use super::{Chunk, TraceId, Value};
+use crate::base::Nanos;
 use crate::base::intern::Name;
 use crate::base::text::{clip, suggestion};
-use crate::base::{Nanos, digest};
 
 const EVENTS: [&str; 4] = ["turn", "tool_call", "llm_call", "counters"];
 
@@ -112,10 +112,9 @@ fn read_row(object: Value<'_>) -> Result<Row, String> {
             tool: get("tool").map(|tool| Name::new(&tool.text())),
             attempt: count("attempt")?,
         },
-        "llm_call" => RuntimeEvent::LlmCall {
-            response: get("response_id").map_or(0, |id| digest(id.text())),
-            figures: figures()?,
-        },
+        "llm_call" => {
+            RuntimeEvent::LlmCall { response: get("response_id").map_or(0, |id| id.digest()), figures: figures()? }
+        }
         "counters" => RuntimeEvent::Counters(figures()?),
         other => return Err(format!("unknown event `{}`{}", clip(other, 40), suggestion(other, EVENTS))),
     };

@@ -81,11 +81,30 @@ impl<'a> RawSpan<'a> {
     /// Empties the span, and keeps its allocations.
     #[inline]
     pub(super) fn reset(&mut self, around: Surroundings<'a>) {
-        let [attributes, kept, loose] = [&mut self.attributes, &mut self.kept, &mut self.loose].map(|list| {
-            list.clear();
-            std::mem::take(list)
-        });
-        *self = Self { attributes, kept, loose, around, ..Self::default() };
+        // Field by field: this runs for every span, and building a new one moves all of it.
+        let Self {
+            trace,
+            id,
+            parent,
+            name,
+            kind,
+            start,
+            end,
+            status,
+            status_message,
+            attributes,
+            dropped_attributes,
+            events,
+            links,
+            body,
+            around: own,
+            kept,
+            loose,
+        } = self;
+        (*trace, *id, *parent, *start, *end, *status, *dropped_attributes) = Default::default();
+        [*name, *kind, *status_message, *events, *links, *body] = [Value::Null; 6];
+        *own = around;
+        [attributes, kept, loose].into_iter().for_each(Vec::clear);
     }
 
     /// Of several attributes with one key, the last counts, as in the SDKs.

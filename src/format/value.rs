@@ -114,6 +114,13 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Equal for the same text, however it is escaped.
+    #[inline]
+    pub fn digest(self) -> u64 {
+        let is_escaped = self.bytes().contains(&b'\\');
+        if is_escaped { crate::base::digest(self.text().as_bytes()) } else { crate::base::digest(self.bytes()) }
+    }
+
     /// A whole number that is not negative, however it is spelled: `7`, `"7"` or `7.0`.
     #[inline]
     pub fn whole(self) -> Option<u64> {

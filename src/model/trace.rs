@@ -41,7 +41,8 @@ impl Trace {
                 old.all_logs(),
             );
         }
-        let mut records: List<_> = arrivals.spans.iter().map(|(span, parent)| (span.id, *parent, span)).collect();
+        let (mut records, mut edges) = (List::new(), List::new());
+        records.extend(arrivals.spans.iter().map(|(span, parent)| (span.id, *parent, span)));
         records.sort_unstable_by_key(|(id, ..)| *id);
         records.dedup_by(|next, kept| {
             if next.0 == kept.0 && next.2.precedence() > kept.2.precedence() {
@@ -52,8 +53,7 @@ impl Trace {
 
         let position = |id: SpanId| records.binary_search_by_key(&id, |(id, ..)| *id).ok();
         let children = records.iter().enumerate().filter(|(_, (_, parent, _))| parent.is_set());
-        let mut edges: List<_> =
-            children.map(|(child, (_, parent, span))| ((span.start, span.end, child), position(*parent))).collect();
+        edges.extend(children.map(|(child, (_, parent, span))| ((span.start, span.end, child), position(*parent))));
         let mut missing: Vec<_> =
             edges.iter().filter(|(_, parent)| parent.is_none()).map(|((.., child), _)| records[*child].1).collect();
         missing.sort_unstable();

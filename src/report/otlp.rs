@@ -16,18 +16,25 @@ pub fn for_each_record(
     store: &Store,
     mut visit: impl for<'a> FnMut(Site<'_>, &RawSpan<'a>, &'a Bump),
 ) -> anyhow::Result<()> {
-    let (mut bytes, mut arena) = (Vec::new(), Bump::new());
-    for turn in turns {
-        let analysis = turn.analysis();
-        let mut sites: Vec<_> = analysis.members(turn.index).filter(|site| site.kind != Kind::Missing).collect();
-        sites.sort_unstable_by_key(|site| (site.end, std::cmp::Reverse(site.id)));
-        for site in sites {
+    /// About so many bytes of records are read at a time.
+    const GULP: usize = 512 << 10;
+    let analyses: Vec<_> = turns.iter().map(|turn| turn.analysis()).collect();
+    let mut sites = Vec::new();
+    for (turn, analysis) in turns.iter().zip(&analyses) {
+        let first = sites.len();
+        sites.extend(analysis.members(turn.index).filter(|site| site.kind != Kind::Missing));
+        sites[first..].sort_unstable_by_key(|site| (site.end, std::cmp::Reverse(site.id)));
+    }
+    let mut bytes = Vec::new();
+    for gulp in super::output::groups(&sites, GULP, |site| site.span().locator.length()) {
+        let locators: Vec<_> = gulp.iter().map(|site| site.span().locator).collect();
+        let (places, arena) = (store.read_all(&locators, &mut bytes), Bump::new());
+        let mut reader = Reader::new(&arena);
+        for (site, place) in gulp.iter().zip(places) {
             let context =
                 || format!("cannot write span {} of {}", site.span().id, store.label(site.span().locator.segment()));
-            store.read(site.span().locator, &mut bytes).with_context(context)?;
-            arena.reset();
-            let mut reader = Reader::new(&arena);
-            visit(site, reader.reread(&bytes, Some(&site.shape.emitter.get().origin)).with_context(context)?, &arena);
+            let record = &bytes[place.with_context(context)?];
+            visit(*site, reader.reread(record, Some(&site.shape.emitter.get().origin)).with_context(context)?, &arena);
         }
     }
     Ok(())

@@ -36,6 +36,16 @@ pub fn write_page(out: &mut impl Write, page: &Page, looks: Looks) -> io::Result
     Ok(())
 }
 
+/// Runs of items that each weigh about as much as `limit`.
+pub fn groups<T>(items: &[T], limit: usize, weight: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    let mut load = 0;
+    let is_last = |item: &T| {
+        load = if load >= limit { 0 } else { load } + weight(item);
+        load >= limit
+    };
+    items.split_inclusive(is_last).collect()
+}
+
 /// Works through `items` in groups on all cores, and hands over the results in order. Few are held at once.
 pub fn in_order<T: Sync, R: Send>(
     items: &[T],
@@ -45,13 +55,7 @@ pub fn in_order<T: Sync, R: Send>(
 ) -> anyhow::Result<()> {
     /// About so many spans make a group.
     const GROUP: usize = 2048;
-    let mut load = 0;
-    let groups: Vec<_> = items
-        .split_inclusive(|item| {
-            load = if load >= GROUP { 0 } else { load } + weight(item);
-            load >= GROUP
-        })
-        .collect();
+    let groups = groups(items, GROUP, weight);
     if let [only] = groups[..] {
         return take(work(only));
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -40,6 +41,14 @@ impl Locator {
         self.position & ((1 << OFFSET_BITS) - 1)
     }
 
+    pub fn length(self) -> usize {
+        self.length as usize
+    }
+
+    fn is_of(self, bytes: &[u8]) -> bool {
+        checksum(bytes) == self.checksum
+    }
+
     /// Size and checksum: the same for every copy of a record.
     pub fn content(self) -> (u32, u16) {
         (self.length, self.checksum)
@@ -52,7 +61,7 @@ impl Locator {
 }
 
 fn checksum(bytes: &[u8]) -> u16 {
-    crc32fast::hash(bytes) as u16
+    crate::base::digest(bytes) as u16
 }
 
 /// A record's bytes are no longer where they were read.
@@ -154,6 +163,36 @@ impl Store {
 
     /// Fills `bytes` with the record at `locator`.
     pub fn read(&self, locator: Locator, bytes: &mut Vec<u8>) -> Result<(), Gone> {
+        bytes.resize(locator.length(), 0);
+        self.read_from(locator, bytes).filter(|()| locator.is_of(bytes)).ok_or(Gone)
+    }
+
+    /// Fills `bytes` with many records, with one read for those that lie close together. Returns where each is.
+    pub fn read_all(&self, locators: &[Locator], bytes: &mut Vec<u8>) -> Vec<Result<Range<usize>, Gone>> {
+        /// Reading this much in vain costs less than another call.
+        const GAP: u64 = 2048;
+        let mut order: Vec<_> = locators.iter().copied().zip(0..).collect();
+        order.sort_unstable_by_key(|(locator, _)| locator.position);
+        let (mut places, mut filled) = (vec![Err(Gone); locators.len()], 0);
+        let end_of = |locator: Locator| locator.position + u64::from(locator.length);
+        for run in order.chunk_by(|a, b| b.0.position <= end_of(a.0) + GAP) {
+            let (first, base) = (run[0].0, filled);
+            filled += (run.iter().map(|(locator, _)| end_of(*locator)).max().unwrap_or(0) - first.position) as usize;
+            bytes.resize(bytes.len().max(filled), 0);
+            let is_read = self.read_from(first, &mut bytes[base..filled]).is_some();
+            for &(locator, at) in run {
+                let start = base + (locator.position - first.position) as usize;
+                let own = &mut bytes[start..start + locator.length()];
+                // A run may reach from the file into the spool, or over the end of a copy there.
+                if is_read && locator.is_of(own) || self.read_from(locator, own).is_some() && locator.is_of(own) {
+                    places[at] = Ok(start..start + locator.length());
+                }
+            }
+        }
+        places
+    }
+
+    fn read_from(&self, locator: Locator, bytes: &mut [u8]) -> Option<()> {
         let (segment, offset) = (self.segment(locator.segment()), locator.offset());
         let copied = {
             let copies = segment.copies.read();
@@ -162,13 +201,9 @@ impl Store {
         };
         let (file, offset) = match (copied, self.spool.get()) {
             (Some(spool_offset), Some(Ok(spool))) => (spool, spool_offset),
-            _ => (segment.file.as_ref().ok_or(Gone)?.as_file(), offset),
+            _ => (segment.file.as_ref()?.as_file(), offset),
         };
-        bytes.resize(locator.length as usize, 0);
-        match read_at(file, bytes, offset) {
-            Ok(length) if length == bytes.len() && checksum(bytes) == locator.checksum => Ok(()),
-            _ => Err(Gone),
-        }
+        (read_at(file, bytes, offset).ok()? == bytes.len()).then_some(())
     }
 }
 

@@ -281,7 +281,8 @@ fn where_combines_fields_text_and_negation() {
         ("rule:orphan", "trip-4812"),
         ("-trip -billing !\"landed in oslo\"", "support-76"),
         ("error.type:ServiceUnavailable", "support-77"),
-        ("tool:rebook duration>3s", "support-76"), ("tool:get_booking duration>3s", ""),
+        ("tool:rebook duration>3s", "support-76"),
+        ("tool:get_booking duration>3s", ""),
     ];
     for (query, expected) in cases {
         assert_eq!(found(query, &demo()), expected, "{query}");
