@@ -24,11 +24,14 @@ pub fn main() -> ExitCode {
     match commands::run(args::Cli::parse()) {
         Ok(status) => status.into(),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            console::say(&format!("error: {}", safe_block(&format!("{error:#}"))));
-            FAILED.into()
-        }
+        Err(error) => complain(&error).into(),
     }
+}
+
+/// Returns the exit status for it.
+fn complain(error: &anyhow::Error) -> u8 {
+    console::say(&format!("error: {}", safe_block(&format!("{error:#}"))));
+    FAILED
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

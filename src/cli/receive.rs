@@ -1,9 +1,10 @@
 //! `listen` and `run`.
 
+use std::cell::Cell;
 use std::io::{Seek, SeekFrom};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::commands::Needs;
 use super::console::{Console, say};
@@ -16,6 +17,8 @@ use crate::receiver::{self, Endpoint, Receiver, Status};
 use crate::report::check::Check;
 use crate::report::text;
 use crate::tui::Source;
+
+const REFUSAL_SHOWN: Duration = Duration::from_secs(20);
 
 /// What is going wrong, if anything.
 fn trouble(status: &Status) -> Option<String> {
@@ -66,10 +69,16 @@ pub fn listen(settings: &Settings, args: args::Listen) -> anyhow::Result<()> {
              or, for gRPC, at `http://{grpc}`.\n\nWhat arrives is appended to {}",
             out.display()
         );
-        let watched = status.clone();
+        let (watched, latest) = (status.clone(), Cell::new((0, Instant::now())));
+        let recent_trouble = move || {
+            if latest.get().0 != watched.rejected() {
+                latest.set((watched.rejected(), Instant::now()));
+            }
+            watched.write_error().or_else(|| trouble(&watched).filter(|_| latest.get().1.elapsed() < REFUSAL_SHOWN))
+        };
         settings.explore(
             vec![out.clone()],
-            Some(Source { title: http.to_string(), advice, trouble: Some(Box::new(move || trouble(&watched))) }),
+            Some(Source { title: http.to_string(), advice, trouble: Some(Box::new(recent_trouble)) }),
         )
     };
     receiver.shutdown();
@@ -89,10 +98,11 @@ pub fn run(settings: &Settings, args: args::Run) -> anyhow::Result<u8> {
     let own = u8::try_from(ended?).unwrap_or(u8::MAX);
     trouble(&status).into_iter().for_each(|trouble| say(&format!("warning: {trouble}")));
     let console = Console::err(settings.ascii);
-    let passes = if status.spans() == 0 {
-        say(NOTHING_ARRIVED);
-        false
-    } else {
+    let sum_up = || {
+        if status.spans() == 0 {
+            say(NOTHING_ARRIVED);
+            return Ok(false);
+        }
         let own_part = (earlier > 0).then(|| copy_from(&out, earlier)).transpose()?;
         let snapshot = settings.load(vec![own_part.as_deref().unwrap_or(&out).into()], Needs::Prices)?;
         let check = Check::of(&snapshot, &settings.policy(args.gate));
@@ -101,10 +111,14 @@ pub fn run(settings: &Settings, args: args::Run) -> anyhow::Result<u8> {
             text::report(page, &snapshot, &[]);
             args.check.then(|| check.write(page));
         })?;
-        say(&how_to_open(&out));
-        check.passes()
+        anyhow::Ok(check.passes())
     };
-    Ok(if own == 0 && args.check && !passes { FOUND } else { own })
+    let judged =
+        sum_up().map_or_else(|error| super::complain(&error), |passes| if args.check && !passes { FOUND } else { 0 });
+    if status.spans() > 0 {
+        say(&how_to_open(&out));
+    }
+    Ok(if own == 0 { judged } else { own })
 }
 
 /// The end of a file, so that a run is not judged by the runs before it.

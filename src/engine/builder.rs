@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::forest::Forest;
 use super::input::{Account, Notice};
 use super::parse::Batch;
 use super::registry::Registry;
 use super::{Options, Phase, Snapshot};
-use crate::base::Nanos;
 use crate::base::intern::Name;
+use crate::base::{Nanos, digest};
 use crate::classify::{ConversationKey, Grace, Ledger};
 use crate::format::event_log::Row;
-use crate::source::Store;
+use crate::source::{SegmentId, Store};
 
 /// During a load, traces are classified after this many spans, while those are still in the cache.
 const PASS: usize = 8192;
@@ -25,6 +25,8 @@ pub struct Builder {
     account: Account,
     /// The conversations that have new rows in the log.
     logged: HashSet<Name>,
+    /// For each row of the log: the file that had it last, how often, and the most that any file had it.
+    rows: HashMap<u64, (SegmentId, u32, u32)>,
     /// Whether passes have left conversations unreconciled.
     has_hurried: bool,
     /// `None` if the input is not followed.
@@ -35,9 +37,9 @@ impl Builder {
     pub fn new(options: &Options, store: Arc<Store>, is_following: bool) -> Self {
         let mut registry = Registry::default();
         registry.snapshot.store = store;
-        let (ledger, account, logged) = Default::default();
+        let (ledger, account, logged, rows) = Default::default();
         let grace = is_following.then_some(options.grace);
-        Self { forest: Forest::new(options), registry, ledger, account, logged, has_hurried: false, grace }
+        Self { forest: Forest::new(options), registry, ledger, account, logged, rows, has_hurried: false, grace }
     }
 
     pub fn note(&mut self, notice: Notice) {
@@ -57,8 +59,17 @@ impl Builder {
         }
     }
 
-    pub fn add_rows(&mut self, rows: Vec<Row>, is_backlog: bool, now: Nanos) {
+    pub fn add_rows(&mut self, segment: SegmentId, rows: Vec<Row>, is_backlog: bool, now: Nanos) {
         for row in rows {
+            // A log that is written anew, or that overlaps another, repeats rows. Those that say when they were can be told.
+            if row.time != 0 || row.turn_index.is_some() {
+                let (latest, here, most) = self.rows.entry(digest(&row)).or_insert((segment, 0, 0));
+                *here = if std::mem::replace(latest, segment) == segment { *here + 1 } else { 1 };
+                if *here <= *most {
+                    continue;
+                }
+                *most = *here;
+            }
             self.logged.insert(row.conversation);
             let heard = if is_backlog { row.time.min(now) } else { now };
             if self.ledger.add(row, heard) {

@@ -22,6 +22,7 @@ pub struct Job {
 pub enum Taken {
     Job(Job),
     Rows {
+        segment: SegmentId,
         rows: Vec<Row>,
         is_backlog: bool,
     },
@@ -139,7 +140,7 @@ impl Intake {
                 if feed.role == Role::EventLog {
                     let (rows, problems) = event_log::read(&chunk);
                     self.queue.push_back(Taken::Notice(Notice::Read { segment, entries: rows.len(), problems }));
-                    self.queue.push_back(Taken::Rows { rows, is_backlog });
+                    self.queue.push_back(Taken::Rows { segment, rows, is_backlog });
                 } else {
                     let needs_copy =
                         self.keeps_records && (!is_verbatim || chunk.offset + chunk.bytes.len() as u64 > feed.on_disk);

@@ -148,7 +148,9 @@ fn build(
                 promised -= 1;
                 builder.add_spans(batch, now());
             }
-            Ok(Message::Taken(Taken::Rows { rows, is_backlog })) => builder.add_rows(rows, is_backlog, now()),
+            Ok(Message::Taken(Taken::Rows { segment, rows, is_backlog })) => {
+                builder.add_rows(segment, rows, is_backlog, now())
+            }
             Ok(Message::Taken(Taken::Notice(notice))) => builder.note(notice),
             Ok(Message::Taken(Taken::Ended)) => reached = Some(Phase::Ended),
             Ok(Message::Taken(_)) | Err(RecvTimeoutError::Timeout) => reached = reached.or(Some(Phase::Following)),

@@ -10,7 +10,7 @@ use crate::base::text::{clip, suggestion};
 
 const EVENTS: [&str; 4] = ["turn", "tool_call", "llm_call", "counters"];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Row {
     pub conversation: Name,
     pub turn_index: Option<u32>,
@@ -19,7 +19,7 @@ pub struct Row {
     pub event: RuntimeEvent,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub enum RuntimeEvent {
     Turn,
     ToolCall {
@@ -36,7 +36,7 @@ pub enum RuntimeEvent {
 }
 
 /// What can be compared between the log and the spans. A figure that was never reported is `None`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Figures {
     pub turns: Option<u64>,
     pub tool_calls: Option<u64>,

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::classify::findings::Mark;
 use crate::classify::{Conversation, NodeId, Site, Tally, Turn};
-use crate::engine::Snapshot;
 
 /// A span, in its turn and conversation.
 #[derive(Clone, Debug)]
@@ -45,11 +44,12 @@ pub fn flagged<'w>(
 }
 
 /// The failure that ended last, of those that nothing made good; failing those, of any.
-pub fn latest_failure(snapshot: &Snapshot) -> Option<Spot> {
-    let is_real = snapshot.tally.unrecovered > 0;
+pub fn latest_failure(conversations: &mut [&Arc<Conversation>]) -> Option<Spot> {
+    conversations.sort_by_cached_key(|conversation| std::cmp::Reverse(conversation.end()));
+    let is_real = conversations.iter().any(|conversation| conversation.tally.unrecovered > 0);
     let count = |tally: &Tally| if is_real { tally.unrecovered } else { tally.failures };
     let mut best: Option<(_, Spot)> = None;
-    for conversation in snapshot.newest_first().filter(|conversation| count(&conversation.tally) > 0) {
+    for conversation in conversations.iter().copied().filter(|conversation| count(&conversation.tally) > 0) {
         if best.as_ref().is_some_and(|(end, _)| conversation.end() <= *end) {
             break;
         }

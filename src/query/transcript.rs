@@ -32,6 +32,7 @@ pub struct Block {
 #[derive(Clone, Debug, Default)]
 pub struct Transcript {
     pub blocks: Vec<Block>,
+    /// Also set if it may have had some, and its records are gone.
     pub has_content: bool,
 }
 
@@ -139,7 +140,10 @@ impl Writer<'_> {
             || !(site.call.is_some() || site.kind == Kind::Inference);
         let said = match (!is_heading).then(|| Content::of(site, self.store)) {
             None => Said::Heading,
-            Some(Err(_)) => Said::Gone,
+            Some(Err(_)) => {
+                self.has_content = true;
+                Said::Gone
+            }
             Some(Ok(content)) if site.call.is_some() => {
                 self.has_content |= !content.is_empty();
                 Said::Run { arguments: content.arguments, result: content.result, error: content.error }

@@ -1,5 +1,7 @@
 //! What keys and the mouse do.
 
+use std::time::Duration;
+
 use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 
 use super::app::{App, Pane, Request, Tab, View};
@@ -7,34 +9,38 @@ use super::keys::{self, Action};
 use super::pages::CHAPTER;
 use super::panes::Target;
 use super::prompt::Purpose;
+use super::tree::Tree;
 use crate::view::summary::by_rule;
 
 const WHEEL: isize = 3;
 const MAGNIFICATION_LIMIT: u32 = 20;
 
 impl App {
-    pub fn handle(&mut self, event: &Event) -> Option<Request> {
+    pub fn handle(&mut self, event: &Event) {
+        // The next key may be meant for what the last one opens.
+        self.finish_chore(Duration::from_millis(10));
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.message = None;
                 let is_control = key.modifiers == crossterm::event::KeyModifiers::CONTROL;
                 match keys::action(*key) {
                     Some(action @ (Action::Quit | Action::Suspend | Action::Redraw)) if is_control => self.act(action),
-                    _ if self.prompt.is_some() => self.type_in(event),
-                    action if self.picker.is_some() => self.pick(action?),
-                    action => self.act(action?),
+                    _ if self.prompt.is_some() => self.type_in(event, key.code),
+                    Some(action) if self.picker.is_some() => self.pick(action),
+                    Some(action) => self.act(action),
+                    None => {}
                 }
             }
             Event::Mouse(mouse) if self.prompt.is_none() && self.picker.is_none() => self.point(*mouse),
-            _ => None,
+            _ => {}
         }
     }
 
-    fn act(&mut self, action: Action) -> Option<Request> {
+    fn act(&mut self, action: Action) {
         match action {
-            Action::Quit => return Some(Request::Quit),
-            Action::Suspend => return Some(Request::Suspend),
-            Action::Redraw => return Some(Request::Redraw),
+            Action::Quit => self.requests.push(Request::Quit),
+            Action::Suspend => self.requests.push(Request::Suspend),
+            Action::Redraw => self.requests.push(Request::Redraw),
             Action::Move(rows) => self.move_in(self.focus, rows),
             Action::Scroll(pages) => {
                 self.move_in(self.focus, pages * self.layout.text(self.focus).height.saturating_sub(1).max(1) as isize)
@@ -44,16 +50,16 @@ impl App {
             Action::Open => self.open(),
             Action::Back => self.back(),
             Action::NextPane(step) => self.next_pane(step),
-            Action::NextTurn(step) => self.go_to_entry(self.tree.as_ref()?.cursor.entry.saturating_add_signed(step)),
+            Action::NextTurn(step) => {
+                self.go_to_entry(self.tree.as_ref().map_or(0, |tree| tree.cursor.entry).saturating_add_signed(step))
+            }
             Action::NextConversation(step) => self.move_in(Pane::Conversations, step),
             Action::GoToTurn => self.ask(Purpose::Turn, ""),
             Action::NextFlag(backwards) => self.seek_flag(backwards),
             Action::NextSet(backwards) => self.seek_set(backwards),
             Action::NextHit(backwards) => self.seek_again(backwards),
             Action::LatestFailure => self.seek_failure(),
-            Action::Search => {
-                self.ask(Purpose::Search { before: self.listing.query.clone() }, &self.listing.query.clone())
-            }
+            Action::Search => self.ask_to_search(),
             Action::Sort => {
                 (self.listing.order, self.selects_first, self.is_following) = (self.listing.order.next(), true, false)
             }
@@ -67,8 +73,8 @@ impl App {
                 self.view = if self.view == View::Timeline { self.view } else { View::Turns };
                 (self.tab, self.focus, self.is_zoomed) = (tab, Pane::Inspector, tab == Tab::Messages);
             }
-            Action::Plumbing => self.tree.as_mut()?.toggle_raw(),
-            Action::FoldAll => self.tree.as_mut()?.fold_all(),
+            Action::Plumbing => self.tree.iter_mut().for_each(Tree::toggle_raw),
+            Action::FoldAll => self.tree.iter_mut().for_each(Tree::fold_all),
             Action::ZoomPane => self.is_zoomed ^= true,
             Action::ZoomTime(closer) => {
                 self.magnification =
@@ -76,15 +82,14 @@ impl App {
                 (self.view, self.focus) = (View::Timeline, Pane::Main);
             }
             Action::Mark => {
-                let key = self.tree.as_ref()?.conversation.key;
-                self.marked = Some(key).filter(|_| self.marked != Some(key));
+                self.marked =
+                    self.tree.as_ref().map(|tree| tree.conversation.key).filter(|key| self.marked != Some(*key));
                 self.message = self.marked.map(|key| format!("Marked {key}. Select another and press d."));
                 self.hold();
             }
-            Action::Hand(receiver) => return self.offer(receiver),
+            Action::Hand(receiver) => self.offer(receiver),
             Action::Save(is_whole) => self.ask_to_save(is_whole),
         }
-        None
     }
 
     /// From now on, new data does not move the cursor.
@@ -108,7 +113,7 @@ impl App {
         (self.focus, self.document.top) = (Pane::Main, None);
     }
 
-    fn move_in(&mut self, pane: Pane, rows: isize) {
+    pub(super) fn move_in(&mut self, pane: Pane, rows: isize) {
         match pane {
             Pane::Conversations => {
                 self.hold();
@@ -141,7 +146,10 @@ impl App {
                 self.tree.iter_mut().for_each(|tree| tree.move_by(rows));
             }
             Pane::Main if self.view == View::Transcript && !self.explains_rule() => self.read_on(rows),
-            Pane::Main => self.document.top = Some(self.document.top.unwrap_or(0).saturating_add_signed(rows)),
+            Pane::Main => {
+                self.is_following &= self.view == View::Help;
+                self.document.top = Some(self.document.top.unwrap_or(0).saturating_add_signed(rows));
+            }
             Pane::Inspector => {
                 self.hold();
                 self.inspector.top = Some(self.inspector.top.unwrap_or(0).saturating_add_signed(rows));
@@ -238,14 +246,15 @@ impl App {
         self.move_in(Pane::Findings, 0);
     }
 
-    fn point(&mut self, mouse: MouseEvent) -> Option<Request> {
-        let (pane, target) = self.layout.at((mouse.column, mouse.row).into())?;
+    fn point(&mut self, mouse: MouseEvent) {
+        let Some((pane, target)) = self.layout.at((mouse.column, mouse.row).into()) else { return };
         match mouse.kind {
             MouseEventKind::ScrollDown => self.move_in(pane, if pane == Pane::Findings { 1 } else { WHEEL }),
             MouseEventKind::ScrollUp => self.move_in(pane, if pane == Pane::Findings { -1 } else { -WHEEL }),
             MouseEventKind::Down(MouseButton::Left) => {
                 self.focus = pane;
-                match target? {
+                let Some(target) = target else { return };
+                match target {
                     Target::Row(0) if pane == Pane::Main => self.open(),
                     Target::Row(distance) => self.move_in(pane, distance),
                     Target::Rule(rule) => self.rule = Some(rule),
@@ -255,6 +264,5 @@ impl App {
             }
             _ => {}
         }
-        None
     }
 }

@@ -7,6 +7,7 @@ use crossbeam_channel::Receiver;
 use foldhash::HashMap;
 
 use super::Source;
+use super::chores::Done;
 use super::handover::Picker;
 use super::listing::Listing;
 use super::pages::Reading;
@@ -77,7 +78,10 @@ impl Tab {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Request {
     Quit,
+    /// With the rest of the pipeline, as the key would outside raw mode.
     Suspend,
+    /// This process alone.
+    Stop,
     Redraw,
     Page(String),
     Edit(String),
@@ -115,6 +119,11 @@ pub struct App {
     pub(super) inspector: Reading,
     /// The user's question for each turn on the screen.
     pub(super) questions: Task<Arc<Questions>>,
+    pub(super) chore: Task<Done>,
+    /// Counts the chores.
+    pub(super) chores: u64,
+    /// For the terminal's owner to take.
+    pub requests: Vec<Request>,
     pub(super) prompt: Option<Prompt>,
     pub(super) picker: Option<Picker>,
     /// Shown until the next key.
@@ -150,7 +159,10 @@ impl App {
             seeker: Seeker::default(),
             document: Reading::new(waker.clone()),
             inspector: Reading::new(waker.clone()),
-            questions: Task::new(waker),
+            questions: Task::new(waker.clone()),
+            chore: Task::new(waker),
+            chores: 0,
+            requests: Vec::new(),
             prompt: None,
             picker: None,
             message,
@@ -196,6 +208,7 @@ impl App {
 
     /// Brings the selection up to date, and asks for what a screen of this size needs.
     pub fn prepare(&mut self, area: ratatui::layout::Rect) {
+        self.finish_chore(Duration::ZERO);
         self.layout = Layout::of(self, area);
         self.listing.task.poll();
         self.listing.refresh(&self.snapshot, self.version);
@@ -210,6 +223,7 @@ impl App {
             self.list_line = 0;
         }
         self.finish_search();
+        self.selects_first &= self.prompt.is_some() || self.listing.task.is_busy();
         self.ask_for_pages();
     }
 
@@ -218,6 +232,7 @@ impl App {
             || self.document.task.is_busy()
             || self.inspector.task.is_busy()
             || self.questions.is_busy()
+            || self.chore.is_busy()
     }
 
     /// As [`App::prepare`], and waits so long for the answers. Most take less than a frame, and then nothing flickers.

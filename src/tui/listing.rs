@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::task::{Progress, Task, Ticket};
-use crate::base::digest;
+use crate::base::{SECOND, digest, now};
 use crate::classify::{Conversation, ConversationKey};
 use crate::engine::Snapshot;
 use crate::query::{Filter, Order, Unread};
@@ -59,8 +59,9 @@ impl Listing {
         let known = self
             .task
             .answer()
-            .filter(|_| self.task.is_about(subject))
+            .filter(|_| self.task.is_about(subject) && !self.filter.ages())
             .map(|found| (found.verdicts.clone(), found.unread));
+        let version = digest((version, self.filter.ages().then(|| now() / (5 * SECOND))));
         self.task.ask(Ticket { subject, version }, || {
             let (snapshot, filter) = (snapshot.clone(), self.filter.clone());
             move |progress: &Progress<'_, Found>| search(&snapshot, &filter, order, known, progress)
@@ -70,10 +71,6 @@ impl Listing {
     /// `None` if all are listed, by recency.
     pub fn found(&self) -> Option<&Found> {
         self.task.latest()
-    }
-
-    pub fn contains(&self, key: ConversationKey) -> bool {
-        self.found().is_none_or(|found| found.positions.contains_key(&key))
     }
 
     pub fn all<'l>(
@@ -111,7 +108,7 @@ fn search(
     known: Option<(Arc<Verdicts>, u64)>,
     progress: &Progress<'_, Found>,
 ) -> Found {
-    let is_first = known.is_none();
+    let is_first = known.is_none() && !filter.ages();
     let (known, unread) = known.map(|(verdicts, unread)| (verdicts, Unread::new(unread))).unwrap_or_default();
     let verdict = |conversation: &Arc<Conversation>| {
         let before = known

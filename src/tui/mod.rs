@@ -2,6 +2,7 @@
 
 mod actions;
 mod app;
+mod chores;
 mod handover;
 mod keys;
 mod listing;

@@ -90,7 +90,7 @@ impl App {
             selected.as_ref().map(|conversation| conversation.key),
             self.listing.found().map(|found| found.conversations.clone()),
         );
-        let listed_version = digest((version, found.as_ref().map(|found| found.len())));
+        let listed_version = digest((version, self.listing.task.edition(), found.as_ref().map(|found| found.len())));
         if let Some(rule) = self.rule.filter(|_| self.explains_rule()) {
             return wanted(rule, version, move |page| occurrences(page, rule, &snapshot));
         }

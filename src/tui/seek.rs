@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use super::app::{App, Pane, Tab, View};
+use super::chores::Done;
 use super::tree::Selection;
 use crate::classify::findings::{Mark, RuleId, Severity};
 use crate::classify::{Conversation, NodeId, Turn};
 use crate::query::flags::{self, Spot, nodes_where};
 use crate::query::steps::Role;
+
+/// Every listed conversation matches, so the next hit is never further than this.
+const HITS_AHEAD: usize = 64;
 
 #[derive(Default)]
 pub struct Seeker {
@@ -29,15 +33,22 @@ impl Seeker {
     }
 }
 
-impl App {
+/// The way to go: on from a place in one conversation, and then through the others.
+struct Route<Others> {
+    here: Arc<Conversation>,
+    /// An entry of its timeline, and a node there; unset to search all of it.
+    after: Option<(usize, Option<NodeId>)>,
+    others: Others,
+    backwards: bool,
+}
+
+impl<Others: Iterator<Item = Arc<Conversation>>> Route<Others> {
     /// `nodes_in` gives a way to list each turn's wanted spans, or `None` for a conversation that has none.
-    fn seek<F: Fn(&Arc<Turn>) -> Vec<NodeId>>(
-        &self,
-        backwards: bool,
-        from: Option<NodeId>,
+    fn follow<F: Fn(&Arc<Turn>) -> Vec<NodeId>>(
+        mut self,
         nodes_in: impl Fn(&Conversation) -> Option<F>,
     ) -> Option<Spot> {
-        let tree = self.tree.as_ref()?;
+        let backwards = self.backwards;
         let search = |conversation: &Arc<Conversation>, after: Option<(usize, Option<NodeId>)>| {
             let nodes_of = nodes_in(conversation)?;
             let timeline = conversation.timeline();
@@ -51,13 +62,18 @@ impl App {
             };
             if backwards { turns.rev().find_map(in_turn) } else { turns.find_map(in_turn) }
         };
-        let here = &tree.conversation;
-        let all = self.listing.all(&self.snapshot);
+        search(&self.here, self.after).or_else(|| self.others.find_map(|other| search(&other, None)))
+    }
+}
+
+impl App {
+    fn route(&self, backwards: bool, from: Option<NodeId>) -> Option<Route<impl Iterator<Item = Arc<Conversation>>>> {
+        let (tree, all) = (self.tree.as_ref()?, self.listing.all(&self.snapshot));
         let from_the_start: Box<dyn Iterator<Item = _>> = if backwards { Box::new(all.rev()) } else { all };
-        let others = self.listing.beyond(&self.snapshot, here, backwards).chain(from_the_start);
+        let others = self.listing.beyond(&self.snapshot, &tree.conversation, backwards).chain(from_the_start).cloned();
         // Straight after opening, the cursor is at the end of a conversation that has not been looked through.
-        let after = Some((tree.cursor.entry, from)).filter(|_| !self.is_following && !self.selects_first);
-        search(here, after).or_else(|| others.into_iter().find_map(|other| search(other, None)))
+        let after = Some((tree.cursor.entry, from)).filter(|_| !self.is_following && !self.seeker.awaits_hit);
+        Some(Route { here: tree.conversation.clone(), after, others, backwards })
     }
 
     fn cursor_node(&self) -> Option<NodeId> {
@@ -70,7 +86,7 @@ impl App {
     }
 
     fn seek_marks(&self, backwards: bool, is_wanted: &dyn Fn(Mark) -> bool) -> Option<Spot> {
-        self.seek(backwards, self.cursor_node(), |conversation| {
+        self.route(backwards, self.cursor_node())?.follow(|conversation| {
             (conversation.tally.count(is_wanted) > 0).then(|| flags::flagged(conversation, is_wanted))
         })
     }
@@ -115,16 +131,21 @@ impl App {
             let (node, analysis) = (tree.step()?.node, tree.turn()?.analysis());
             Some(analysis.site(node).tool_call().map_or(node, |call| analysis.calls_in(analysis.set_of(call))[0].node))
         });
-        let found = self.seek(backwards, from, |conversation| (conversation.tally.tool_calls > 1).then_some(sets_of));
+        let found = self
+            .route(backwards, from)
+            .and_then(|route| route.follow(|conversation| (conversation.tally.tool_calls > 1).then_some(sets_of)));
         self.arrive(found, true, "No calls ran in parallel.");
     }
 
     pub(super) fn seek_failure(&mut self) {
-        let found = flags::latest_failure(&self.snapshot);
-        if found.as_ref().is_some_and(|spot| !self.listing.contains(spot.conversation.key)) {
-            self.listing.set_query("").ok();
-        }
-        self.arrive(found, false, "Nothing has failed.");
+        let mut listed: Vec<_> =
+            self.listing.all(&self.snapshot).filter(|conversation| conversation.tally.failures > 0).collect();
+        let otherwise = if self.listing.filter.is_empty() {
+            "Nothing has failed."
+        } else {
+            "Nothing has failed in the conversations found."
+        };
+        self.arrive(flags::latest_failure(&mut listed), false, otherwise);
     }
 
     pub(super) fn seek_rule(&mut self, rule: RuleId) {
@@ -141,29 +162,31 @@ impl App {
                 "No listed span has that finding.",
             );
         }
-        let (filter, store, view) = (&self.listing.filter, &self.snapshot.store, self.view);
-        // Each request repeats the history, so in a transcript a turn is one hit.
-        let from = if view == View::Transcript { (!backwards).then_some(NodeId::MAX) } else { self.cursor_node() };
-        let hits_of = |turn: &Arc<Turn>| nodes_where(turn, |site| filter.is_hit(site, store));
-        let found = filter.picks_spans().then(|| self.seek(backwards, from, |_| Some(hits_of))).flatten();
-        if found.is_none() && !filter.is_empty() {
-            return self.step_through_list(backwards);
+        if !self.listing.filter.picks_spans() {
+            return self.arrive_at_hit(None, backwards);
         }
-        self.arrive(found, false, "Search with / first.");
-        self.view = if view == View::Transcript { view } else { self.view };
+        // Each request repeats the history, so in a transcript a turn is one hit.
+        let from = if self.view == View::Transcript { (!backwards).then_some(NodeId::MAX) } else { self.cursor_node() };
+        let Some(Route { here, after, others, .. }) = self.route(backwards, from) else { return };
+        let route = Route { here, after, others: others.take(HITS_AHEAD).collect::<Vec<_>>().into_iter(), backwards };
+        let (filter, store) = (self.listing.filter.clone(), self.snapshot.store.clone());
+        self.start(move || {
+            let hits_of = |turn: &Arc<Turn>| nodes_where(turn, |site| filter.is_hit(site, &store));
+            Done::Found(route.follow(|_| Some(hits_of)), backwards)
+        });
     }
 
-    fn step_through_list(&mut self, backwards: bool) {
-        let next = self
-            .tree
-            .as_ref()
-            .and_then(|tree| self.listing.beyond(&self.snapshot, &tree.conversation, backwards).next())
-            .cloned();
-        if let Some(next) = next.filter(|_| !self.selects_first) {
-            self.list_line = self.list_line.saturating_add_signed(if backwards { -1 } else { 1 });
-            self.select(next);
+    /// Where no one span is the match, it is the next conversation.
+    pub(super) fn arrive_at_hit(&mut self, spot: Option<Spot>, backwards: bool) {
+        let (view, is_first) = (self.view, self.seeker.awaits_hit);
+        let current = spot
+            .and_then(|spot| Some(Spot { conversation: self.snapshot.get(spot.conversation.key)?.clone(), ..spot }));
+        if current.is_some() || self.listing.filter.is_empty() {
+            self.arrive(current, false, "Search with / first.");
+            self.view = if view == View::Transcript { view } else { self.view };
+        } else if !is_first {
+            self.move_in(Pane::Conversations, if backwards { -1 } else { 1 });
         }
-        self.hold();
     }
 
     pub(super) fn finish_search(&mut self) {
@@ -173,8 +196,9 @@ impl App {
             .answer()
             .is_some_and(|found| !found.conversations.is_empty() || !self.listing.task.is_busy());
         if self.seeker.awaits_hit && has_answer {
-            (self.seeker.awaits_hit, self.seeker.rule) = (false, None);
+            self.seeker.rule = None;
             self.seek_again(false);
+            self.seeker.awaits_hit = false;
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 
 /// What is asked, and of which state of the data. A new subject cancels work; a new version waits for it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Ticket {
     pub subject: u64,
     pub version: u64,
@@ -96,6 +96,18 @@ impl<T: Send + 'static> Task<T> {
             .filter(|(ticket, ..)| self.asked.is_some_and(|asked| asked.subject == ticket.subject))
             .last();
         newest.map(|newest| self.latest = Some(newest)).is_some()
+    }
+
+    /// Takes the whole answer away, if there is one.
+    pub fn take(&mut self) -> Option<T> {
+        let (_, result, _) = self.latest.take_if(|(.., is_whole)| *is_whole)?;
+        self.asked = None;
+        Some(result)
+    }
+
+    /// Differs for each answer.
+    pub fn edition(&self) -> Option<(Ticket, bool)> {
+        self.latest.as_ref().map(|(ticket, _, is_whole)| (*ticket, *is_whole))
     }
 
     pub fn is_about(&self, subject: u64) -> bool {

@@ -1,8 +1,10 @@
 //! Takes the terminal, lends it to other programs, and always gives it back.
 
 use std::io::{self, BufWriter, Stdout, Write};
+use std::mem::ManuallyDrop;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, ensure};
 use crossterm::event::DisableMouseCapture;
@@ -11,9 +13,12 @@ use crossterm::{cursor, execute};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 
+/// Set by a signal handler.
+pub static IS_ENDING: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
-pub struct Screen(pub Terminal<CrosstermBackend<BufWriter<Stdout>>>);
+/// Never dropped: ratatui would panic there if the terminal has gone.
+pub struct Screen(pub ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
 
 pub fn is_taken() -> bool {
     IS_TAKEN.load(Relaxed)
@@ -35,34 +40,43 @@ impl Screen {
             // A screen whose engine has died would look like one with nothing new.
             std::process::exit(101);
         }));
-        let mut screen = Self(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?);
+        let mut screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+            1 << 16,
+            io::stdout(),
+        )))?));
         screen.take()?;
         Ok(screen)
     }
 
-    /// Also has the next frame drawn whole.
-    pub fn take(&mut self) -> io::Result<()> {
+    fn take(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
         IS_TAKEN.store(true, Relaxed);
         execute!(io::stdout(), EnterAlternateScreen, crossterm::event::EnableMouseCapture, Clear(ClearType::All))?;
-        self.0.swap_buffers();
+        self.repaint();
         Ok(())
+    }
+
+    /// Has the next frame written whole, over whatever another program has printed.
+    pub fn repaint(&mut self) {
+        let unlike_any_frame = self.0.current_buffer_mut();
+        unlike_any_frame.set_style(unlike_any_frame.area, ratatui::style::Modifier::RAPID_BLINK);
+        self.0.swap_buffers();
     }
 
     pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
         give_back();
         let result = borrower();
-        self.take().map(|()| result)
+        // A job that is killed while it is stopped wakes up in the background, where it must not touch the terminal.
+        if !IS_ENDING.load(Relaxed) {
+            self.take()?;
+        }
+        Ok(result)
     }
 }
 
 impl Drop for Screen {
     fn drop(&mut self) {
         give_back();
-        // ratatui would try this again as it is dropped, and panic if the terminal is gone.
-        if self.0.show_cursor().is_err() {
-            std::process::exit(0);
-        }
     }
 }
 

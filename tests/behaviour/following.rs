@@ -6,7 +6,7 @@ use tracetail::query::Detail;
 use tracetail::{Engine, Mode, Options, Snapshot};
 
 use crate::support::spans::{Span, lines, turn};
-use crate::support::{Folder, wait_for};
+use crate::support::{Folder, data, wait_for};
 
 fn follow(path: std::path::PathBuf) -> Engine {
     let engine = Engine::follow(Options::new([path]));
@@ -131,4 +131,23 @@ fn the_grace_ends_by_itself_unless_a_tool_is_awaited() {
     folder.append("spans.jsonl", lines(&[asking, Span::new(2, 2, 1, "chat", [0, 5])]));
     let snapshot = wait_for(&engine, "the orphan", |snapshot| snapshot.tally.orphans > 0);
     assert_eq!((snapshot.tally.orphans, snapshot.tally.running), (1, 1));
+}
+
+#[test]
+fn a_log_that_is_written_anew_is_not_counted_twice() {
+    let (folder, log) = (Folder::new(), std::fs::read_to_string(data("corpus/strands/events.jsonl")).unwrap());
+    let options = Options {
+        events: vec![folder.write("events", &log)],
+        grace: 0,
+        ..Options::new([data("corpus/strands/spans.jsonl")])
+    };
+    let engine = Engine::follow(options);
+    wait_for(&engine, "the first load", |snapshot| snapshot.phase == Phase::Following);
+    std::fs::rename(
+        folder.write("new", log + r#"{"conversation_id": "extra", "event": "turn"}"#),
+        folder.path("events"),
+    )
+    .unwrap();
+    let snapshot = wait_for(&engine, "the new row", |snapshot| snapshot.advisory == 3);
+    assert_eq!(snapshot.tally.count(|mark| mark.rule.code == "runtime-drift"), 1);
 }

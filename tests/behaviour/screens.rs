@@ -232,3 +232,17 @@ fn random_keys_at_any_size_while_data_arrives_leave_a_working_screen() {
         explorer.resize(SMALL).press("Esc Esc Esc Esc Esc Esc").has(&["conversation", "Findings", "q quit"]);
     }
 }
+
+#[test]
+fn a_search_that_is_given_up_leaves_the_cursor_where_it_was() {
+    let mut explorer = Explorer::open(LARGE, &[demo()]);
+    let before = explorer.press("J J Enter j j").screen();
+    assert_eq!(explorer.press("/").type_in("lisbon").press("Esc").screen(), before);
+}
+
+#[test]
+fn pages_and_jumps_keep_to_the_conversations_found() {
+    let mut explorer = Explorer::open(LARGE, &[demo()]);
+    explorer.press("6 /").type_in("id:support-76").has(&["rebooker"]).press("Back").type_in("7").lacks(&["rebooker"]);
+    explorer.press("Back").type_in("6").press("Enter e").has(&["Nothing has failed in the conversations found"]);
+}

@@ -74,6 +74,11 @@ impl Filter {
         text.to_lowercase().contains("cost")
     }
 
+    /// Whether its verdicts change with the time alone.
+    pub fn ages(&self) -> bool {
+        self.terms.iter().any(|term| matches!(term.test, Test::Since(_)))
+    }
+
     fn wanted(&self) -> impl Iterator<Item = &Test> {
         self.terms.iter().filter(|term| !term.is_negated).map(|term| &term.test)
     }

@@ -47,6 +47,10 @@ impl Filter {
             let value = part(4).or(part(6)).unwrap_or_default();
             let test = match (part(2).zip(part(3)), value.to_lowercase().as_str()) {
                 _ if part(5) == Some("") => return Err("the quote is not closed".into()),
+                // The start of a pasted message, such as `Error:`.
+                (Some((word, ":")), "") if !NAMES.contains(&word) && !word.contains('.') => {
+                    Test::Text(Needle::new(word)?)
+                }
                 (_, "") => return Err(format!("`{}` needs a value", &found[0])),
                 // An address is no field.
                 (Some((field, ":")), _) if value.starts_with("//") => {

@@ -54,6 +54,7 @@ pub fn draw(app: &App, buffer: &mut Buffer) -> Option<Position> {
         .take_while(|hint| room.checked_sub(width(hint) + 2).inspect(|left| room = *left).is_some());
     match (&app.message, app.outside_state().1) {
         (Some(message), _) => put(buffer, area, vec![plain(message)], Vec::new()),
+        _ if app.chore.is_busy() => put(buffer, area, vec![faint("Working…")], always),
         (None, Some(trouble)) => put(buffer, area, vec![styled(format!("✗ {trouble}"), BAD)], Vec::new()),
         (None, None) => {
             put(buffer, area, fitting.flat_map(hint).collect(), Vec::new());

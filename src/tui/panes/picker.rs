@@ -12,7 +12,7 @@ use crate::view::style::{faint, plain, strong};
 
 pub fn draw(app: &App, buffer: &mut Buffer) {
     let Some(picker) = &app.picker else { return };
-    let area = app.layout.whole.centered(Length(72), Length(picker.values.len().min(14) as u16 + 3));
+    let area = app.layout.whole.centered(Length(72), Length(picker.choices.len().min(14) as u16 + 3));
     let title = match picker.receiver {
         Receiver::Pager => "Open in the pager",
         Receiver::Editor => "Open in the editor",
@@ -21,17 +21,14 @@ pub fn draw(app: &App, buffer: &mut Buffer) {
     Clear.render(area, buffer);
     border(buffer, area, true, vec![strong(title)]);
     let text = area.inner(Margin::new(2, 1));
-    let skipped = (picker.choice + 1).saturating_sub(text.height.into());
-    for (line, at) in text.rows().zip(skipped..=picker.values.len()).filter(|(line, _)| !line.is_empty()) {
-        let preview = |value: &serde_json::Value| {
-            value.as_str().map_or_else(|| value.to_string(), |text| crate::base::text::clip(text, 72))
-        };
-        let spans = match at.checked_sub(1).map(|at| &picker.values[at]) {
-            Some((key, value)) => vec![plain(key), faint(format!("  {}", preview(value)))],
+    let skipped = (picker.chosen + 1).saturating_sub(text.height.into());
+    for (line, at) in text.rows().zip(skipped..=picker.choices.len()).filter(|(line, _)| !line.is_empty()) {
+        let spans = match at.checked_sub(1).map(|at| &picker.choices[at]) {
+            Some(choice) => vec![plain(&choice.name), faint(format!("  {}", choice.preview))],
             None => vec![plain("all of the inspector's page")],
         };
         put(buffer, line, spans, Vec::new());
-        if at == picker.choice {
+        if at == picker.chosen {
             cursor(buffer, line, true);
         }
     }

@@ -76,8 +76,17 @@ pub fn draw(app: &App, buffer: &mut Buffer) {
         counted(tally.running.into(), "running", ACCENT),
         app.outside_state().0.map(|age| faint(format!("last span {age}"))),
     ]);
-    let mut alarms =
-        dotted([counted(snapshot.input.skipped, "skipped", WARNING), counted(tally.unrecovered.into(), "failed", BAD)]);
+    let awaited = snapshot
+        .input
+        .awaited
+        .first()
+        .filter(|_| tally.spans > 0)
+        .map(|path| styled(format!("no {} yet", clip(path, 24)), WARNING));
+    let mut alarms = dotted([
+        awaited,
+        counted(snapshot.input.skipped, "skipped", WARNING),
+        counted(tally.unrecovered.into(), "failed", BAD),
+    ]);
     alarms.extend([plain(" ")].into_iter().chain(words::flags(tally)));
     let totals = match totals("a naive sum says") {
         _ if tally.spans == 0 => Vec::new(),

@@ -43,6 +43,7 @@ impl Explorer {
 
     fn draw(&mut self) -> &mut Self {
         self.app.settle(self.terminal.size().unwrap().into(), super::PATIENCE);
+        self.requests.append(&mut self.app.requests);
         self.terminal.draw(|frame| self.app.draw(frame)).unwrap();
         self
     }
@@ -53,7 +54,7 @@ impl Explorer {
     }
 
     fn send(&mut self, event: Event) -> &mut Self {
-        self.requests.extend(self.app.handle(&event));
+        self.app.handle(&event);
         self.draw()
     }
 
