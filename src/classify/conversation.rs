@@ -188,11 +188,9 @@ impl Conversation {
 
     /// Turn by turn, and so with one analysis of each.
     pub fn findings(&self, is_wanted: impl Fn(Mark) -> bool + Copy) -> impl Iterator<Item = Finding> {
-        let flagged = self.turns.iter().filter(move |turn| turn.tally().count(is_wanted) > 0).flat_map(|turn| {
-            let marks = turn.analysis().marks(turn.index).to_vec();
-            marks.into_iter().map(|(node, mark)| Finding::at_span(mark, turn, node))
-        });
-        flagged.filter(move |finding| is_wanted(finding.mark)).chain(self.findings_between(is_wanted))
+        let flagged = self.turns.iter().filter(move |turn| turn.tally().count(is_wanted) > 0);
+        let own = flagged.flat_map(|turn| Finding::all_of(turn, &[])).filter(move |finding| is_wanted(finding.mark));
+        own.chain(self.findings_between(is_wanted))
     }
 
     pub fn continuations(&self) -> Continuations {

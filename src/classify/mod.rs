@@ -5,6 +5,7 @@
 
 mod adoption;
 mod analysis;
+mod attempts;
 mod calls;
 mod conversation;
 pub mod findings;
@@ -20,7 +21,8 @@ mod tokens;
 mod turns;
 
 pub use analysis::{Analysis, Site};
-pub use calls::{Attempt, Call, Outcome, SiblingSet};
+pub use attempts::{Attempt, Outcome};
+pub use calls::{Call, SiblingSet};
 pub use conversation::{Change, Continuations, Conversation, ConversationKey, Mode};
 pub use joints::{AgentKey, Index};
 pub use ledger::{Ledger, LoggedCall};

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::base::Nanos;
 use crate::base::units::{parse_amount, parse_duration};
+use crate::base::{Nanos, now};
 use crate::classify::findings::RuleId;
 use crate::query::Order;
 use crate::report::check::FailOn;
@@ -317,7 +317,7 @@ fn parse_since(text: &str) -> Result<Nanos, String> {
     };
     match text.parse::<jiff::Timestamp>().ok().or_else(local) {
         Some(time) => Ok(time.as_nanosecond().try_into().unwrap_or(0)),
-        None => Ok(crate::base::now()
+        None => Ok(now()
             .saturating_sub(parse_duration(text).map_err(|error| error + ", nor a time such as 2027-01-04T09:30")?)),
     }
 }

@@ -10,6 +10,7 @@ use super::args::{self, Cli, Command, Gate};
 use super::console::{self, Console};
 use super::settings::Settings;
 use super::{FOUND, demo, receive};
+use crate::base::text::listing;
 use crate::base::units::plural;
 use crate::classify::findings::RuleId;
 use crate::classify::{Presence, Prices};
@@ -21,6 +22,7 @@ use crate::report::evidence::{Evidence, Form};
 use crate::report::export::Format;
 use crate::report::output::{Output, in_order, write_page};
 use crate::report::{collector, export, json, junit, split, text};
+use crate::tui::Source;
 use crate::view::style::{faint, plain};
 use crate::view::{self, Page};
 
@@ -94,7 +96,7 @@ impl Settings {
     }
 
     /// The explorer on a terminal, and else the report.
-    pub fn explore(&self, paths: Vec<PathBuf>, source: Option<crate::tui::Source>) -> anyhow::Result<()> {
+    pub fn explore(&self, paths: Vec<PathBuf>, source: Option<Source>) -> anyhow::Result<()> {
         let console = Console::out(self.ascii);
         if !console.is_terminal {
             return self.report(args::Report {
@@ -107,7 +109,7 @@ impl Settings {
         let is_typed =
             std::io::IsTerminal::is_terminal(&std::io::stdin()) && paths.iter().any(|path| path.as_os_str() == "-");
         ensure!(!is_typed, "- reads spans from a pipe, as in `python agent.py | tracetail -`");
-        let source = source.unwrap_or_else(|| crate::tui::Source::of(&paths));
+        let source = source.unwrap_or_else(|| Source::of(&paths));
         crate::tui::run(Options { paths, ..self.options.clone() }, source, console.looks, &self.query)
     }
 
@@ -119,7 +121,7 @@ impl Settings {
         let options = Options { paths, prices, keeps_records, ..self.options.clone() };
         let snapshot = engine::load(&options, console::progress())?;
         Console::err(self.ascii).print(|page| view::input::faults(page, &snapshot.input, 10))?;
-        let names = || crate::base::text::listing(options.paths.iter().map(|path| path.display()));
+        let names = || listing(options.paths.iter().map(|path| path.display()));
         ensure!(snapshot.tally.spans > 0 || options.since > 0, "no span in any known format is in {}", names());
         let (chosen, unread) = self.filter.apply(&snapshot);
         if unread > 0 {

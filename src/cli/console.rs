@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::base::units::plural;
 use crate::engine::Snapshot;
 use crate::report::output::write_page;
 use crate::view::Page;
@@ -73,7 +74,7 @@ pub fn progress() -> impl FnMut(&Snapshot) {
             };
             let bar = bar.get_or_insert_with(|| ProgressBar::no_length().with_style(style()));
             let (read, found) = snapshot.store.progress();
-            bar.set_message(crate::base::units::plural(snapshot.tally.spans, "span"));
+            bar.set_message(plural(snapshot.tally.spans, "span"));
             bar.set_length(found.max(read));
             bar.set_position(read);
         }

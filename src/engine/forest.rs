@@ -14,7 +14,7 @@ use super::parse::{Batch, Item};
 use crate::base::{Nanos, SECOND, digest};
 use crate::classify::{Analysis, ConversationKey, Ledger, Prices, Turn};
 use crate::format::TraceId;
-use crate::model::{Arrivals, Trace};
+use crate::model::{Arrivals, Span, Trace};
 
 /// The grace of a turn whose model has asked for a tool that has not reported.
 const TOOL_GRACE: Nanos = 3600 * SECOND;
@@ -143,7 +143,7 @@ impl Forest {
                 pending = Pending { heard: pending.heard.max(earlier.heard), ..earlier };
             }
             let old = known(id);
-            let is_recent = |span: &crate::model::Span| !(1..self.since).contains(&span.end.max(span.start));
+            let is_recent = |span: &Span| !(1..self.since).contains(&span.end.max(span.start));
             if old.is_none() && !pending.arrivals.spans().rev().any(is_recent) {
                 self.waiting.insert(id, pending);
                 continue;

@@ -4,6 +4,7 @@ use bumpalo::Bump;
 
 use super::intake::Job;
 use crate::dialect::Extractor;
+use crate::format::json::offset_in;
 use crate::format::{Outcome, RawSpan, Reader, SpanId, TraceId, Visitor};
 use crate::model::{LogRecord, Span};
 use crate::source::{Locator, SegmentId, Store};
@@ -72,7 +73,7 @@ struct Collector<'a, 'e> {
 impl<'a> Visitor<'a> for Collector<'a, '_> {
     #[inline]
     fn visit(&mut self, raw: &RawSpan<'a>, bytes: &'a [u8], batch: u16) {
-        let offset = self.job.chunk.offset + crate::format::json::offset_in(&self.job.chunk.bytes, bytes) as u64;
+        let offset = self.job.chunk.offset + offset_in(&self.job.chunk.bytes, bytes) as u64;
         let locator = Locator::new(self.job.segment, offset, bytes, batch);
         let item = if raw.around.is_log {
             let (emitter, details) = self.extractor.log(raw, self.arena);

@@ -73,11 +73,13 @@ impl Snapshot {
         conversations
     }
 
-    pub fn turns_by_time(&self) -> Vec<&Arc<Turn>> {
-        let mut turns: Vec<_> =
-            self.newest_first().flat_map(|conversation| &conversation.turns).map(|turn| (turn.start, turn)).collect();
-        turns.sort_unstable();
-        turns.into_iter().map(|(_, turn)| turn).collect()
+    /// All turns, those of one trace together, and the traces roughly as they lie in a file.
+    pub fn turns_by_trace(&self) -> Vec<&Arc<Turn>> {
+        let mut turns: Vec<_> = self.newest_first().flat_map(|conversation| &conversation.turns).collect();
+        turns.sort_by_cached_key(|turn| {
+            (turn.trace.spans().next().map(|span| span.start), turn.trace.id, turn.start, turn.index)
+        });
+        turns
     }
 
     /// Where a trace's turn went when it last changed its conversation.

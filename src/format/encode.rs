@@ -4,6 +4,7 @@ use bumpalo::Bump;
 use serde_json::{Value as Json, json};
 
 use super::{Attribute, Origin, RawSpan, Reader, SpanId, Status, TraceId, Value};
+use crate::base::text::inert_json;
 
 /// Lines are closed at about this size, which every reader accepts.
 const LINE: usize = 256 << 10;
@@ -102,7 +103,7 @@ impl OtlpWriter {
 
     pub fn finish(mut self) -> Vec<u8> {
         self.end_line();
-        crate::base::text::inert_json(self.bytes)
+        inert_json(self.bytes)
     }
 }
 

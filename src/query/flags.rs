@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::classify::findings::Mark;
+use crate::classify::findings::{Finding, Mark};
 use crate::classify::{Conversation, NodeId, Site, Tally, Turn};
 
 /// A span, in its turn and conversation.
@@ -29,17 +29,11 @@ pub fn flagged<'w>(
     conversation: &Conversation,
     is_wanted: &'w dyn Fn(Mark) -> bool,
 ) -> impl Fn(&Arc<Turn>) -> Vec<NodeId> + use<'w> {
-    let between: Vec<_> =
-        conversation.findings_between(is_wanted).into_iter().filter_map(|finding| finding.place).collect();
+    let between = conversation.findings_between(is_wanted);
     move |turn| {
-        let mut nodes = if turn.tally().count(is_wanted) > 0 {
-            nodes_where(turn, |site| site.marks().any(is_wanted))
-        } else {
-            Vec::new()
-        };
-        let later = &between[between.partition_point(|(other, _)| other < turn)..];
-        nodes.extend(later.iter().take_while(|(other, _)| other == turn).map(|(_, node)| *node));
-        nodes
+        let has_own = turn.tally().count(is_wanted) > 0;
+        let findings = if has_own { Finding::all_of(turn, &between) } else { Finding::of_turn(&between, turn).into() };
+        findings.iter().filter(|finding| is_wanted(finding.mark)).filter_map(Finding::node).collect()
     }
 }
 

@@ -123,10 +123,7 @@ fn gather(analysis: &Analysis, turn: u32) -> HashMap<Option<NodeId>, Vec<(Nanos,
     let outline = &analysis.turns[turn as usize];
     let mut outermost = analysis.members(turn).filter(|site| site.kind == Kind::Agent && site.host.is_none());
     let lone_agent = outermost.next().filter(|_| outline.anchor == Anchor::Agent && outermost.next().is_none());
-    let is_the_turn = |site: Site<'_>| {
-        outline.anchor == Anchor::Agent && site.id == outline.head && lone_agent.is_some()
-            || lone_agent.is_some_and(|agent| agent.id == site.id)
-    };
+    let is_the_turn = |site: Site<'_>| lone_agent.is_some_and(|agent| [agent.id, outline.head].contains(&site.id));
     let mut items: HashMap<_, Vec<_>> = HashMap::default();
     // For each step above the node in hand: where it ends, the step itself, and the agent or placeholder that holds calls.
     let mut path: Vec<(NodeId, NodeId, Option<NodeId>)> = Vec::new();

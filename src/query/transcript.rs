@@ -6,7 +6,7 @@ use super::content::{Content, Message, Part, Role};
 use super::steps::{self, Step};
 use crate::classify::{Analysis, NodeId, Site, Turn};
 use crate::dialect::Kind;
-use crate::source::Store;
+use crate::source::{Gone, Store};
 
 #[derive(Clone, Debug)]
 pub enum Said {
@@ -61,7 +61,7 @@ pub fn question(turn: &Turn, store: &Store) -> Option<String> {
 }
 
 /// The last words of the turn's own agent.
-pub fn answer(turn: &Turn, store: &Store) -> Result<Option<String>, crate::source::Gone> {
+pub fn answer(turn: &Turn, store: &Store) -> Result<Option<String>, Gone> {
     let analysis = turn.analysis();
     let requests = analysis.members(turn.index).filter(|site| site.is_request && site.kind == Kind::Inference);
     let last = requests.max_by_key(|site| site.end).unwrap_or(analysis.site(analysis.turns[turn.index as usize].head));
@@ -83,6 +83,7 @@ impl Transcript {
             analysis: &analysis,
             store,
             blocks: Vec::new(),
+            last_answer: None,
             heard: opening(turn, store),
             results: Vec::new(),
             has_content: false,
@@ -121,6 +122,8 @@ struct Writer<'a> {
     analysis: &'a Analysis,
     store: &'a Store,
     blocks: Vec<Block>,
+    /// Which block has the latest words of an assistant.
+    last_answer: Option<usize>,
     /// The user messages shown so far.
     heard: Vec<Message>,
     /// Results by call id, as later requests were given them.
@@ -131,6 +134,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn say(&mut self, step: Step, message: Message) {
         self.has_content = true;
+        self.last_answer = (message.role == Role::Assistant).then_some(self.blocks.len()).or(self.last_answer);
         self.blocks.push(Block { step, said: Said::Message(message) });
     }
 
@@ -178,10 +182,7 @@ impl Writer<'_> {
     /// An agent's own record of its answer is needed only where no request of it has one.
     fn close_agent(&mut self, step: Step, from: usize) {
         let site = self.analysis.site(step.node);
-        let has_answer = self.blocks[from..]
-            .iter()
-            .rev()
-            .any(|block| matches!(&block.said, Said::Message(message) if message.role == Role::Assistant));
+        let has_answer = self.last_answer.is_some_and(|at| at >= from);
         let Some(Ok(mut content)) = (!has_answer || site.is_failure()).then(|| Content::of(site, self.store)) else {
             return;
         };

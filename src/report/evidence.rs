@@ -10,6 +10,7 @@ use super::output::in_order;
 use super::{otlp, redact};
 use crate::base::text::{safe_block, safe_line};
 use crate::base::units::duration;
+use crate::classify::findings::Finding;
 use crate::classify::{Conversation, Entry, Turn};
 use crate::format::{Edit, Origin, OtlpWriter, Value};
 use crate::query::content::{Message, Part};
@@ -99,7 +100,7 @@ impl Evidence<'_> {
         Ok([spans.finish(), logs.finish()].concat())
     }
 
-    fn markdown(&self, entry: &Entry, between: &[crate::classify::findings::Finding]) -> String {
+    fn markdown(&self, entry: &Entry, between: &[Finding]) -> String {
         let mut text = format!("\n## Turn {} {}", entry.number, words::turn_state(entry).unwrap_or_default())
             .trim_end()
             .replace('~', "\\~")
@@ -155,13 +156,7 @@ impl Evidence<'_> {
             text.push('\n');
             body.lines().for_each(|line| text += &(format!("{quote}{line}").trim_end().to_owned() + "\n"));
         }
-        let own = analysis
-            .marks(turn.index)
-            .iter()
-            .map(|(node, mark)| crate::classify::findings::Finding::at_span(*mark, turn, *node));
-        let joint =
-            between.iter().filter(|finding| finding.place.as_ref().is_some_and(|(other, _)| other == turn)).cloned();
-        for (at, finding) in own.chain(joint).enumerate() {
+        for (at, finding) in Finding::all_of(turn, between).into_iter().enumerate() {
             // A finding's message quotes span names, and those may be content.
             let said = if self.has_content {
                 code(&finding.message().replace('`', "'"))

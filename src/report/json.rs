@@ -12,10 +12,11 @@ use crate::base::intern::Name;
 use crate::base::text::inert_json;
 use crate::base::units::timestamp;
 use crate::classify::findings::{Finding, Severity};
-use crate::classify::{Continuations, Conversation, ConversationKey, Entry, Mode, Tally, Turn};
+use crate::classify::{Continuations, Conversation, ConversationKey, Entry, Mode, Tally, Turn, whole_turns};
 use crate::engine::{Input, Snapshot};
 use crate::format::{SpanId, TraceId};
 use crate::query::diff::{Diff, TurnDiff};
+use crate::view::diff::changed_findings;
 
 pub fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     out.write_all(&inert_json(serde_json::to_vec(value)?))
@@ -250,7 +251,7 @@ fn turn(conversation: &Conversation, parts: &[Entry], continuations: &Continuati
 
 fn conversation(conversation: &Conversation) -> ConversationJson {
     let (mode, continuations, timeline) = (conversation.mode(), conversation.continuations(), conversation.timeline());
-    let turns = crate::classify::whole_turns(&timeline);
+    let turns = whole_turns(&timeline);
     ConversationJson {
         id: id_of(conversation.key),
         mode: mode.name(),
@@ -341,8 +342,8 @@ pub fn diff(out: &mut impl Write, diff: &Diff, sides: [&Snapshot; 2]) -> io::Res
         let [a, b] = pair.conversations.each_ref().map(|side| id_of(side.as_ref()?.key));
         json!({"a": a, "b": b, "turns": pair.turns.iter().map(turn).collect::<Vec<_>>()})
     });
-    let findings = crate::view::diff::changed_findings(diff.totals.each_ref())
-        .map(|(rule, [a, b])| json!({"rule": rule.code, "a": a, "b": b}));
+    let findings =
+        changed_findings(diff.totals.each_ref()).map(|(rule, [a, b])| json!({"rule": rule.code, "a": a, "b": b}));
     write!(
         out,
         r#"{{"schema":1,"totals":{},"findings":{},"conversations":["#,

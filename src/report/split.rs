@@ -35,7 +35,7 @@ pub fn split(snapshot: &Snapshot, mut outputs: [Output; 2]) -> anyhow::Result<()
         anyhow::Ok(writers.map(OtlpWriter::finish))
     };
     in_order(
-        &snapshot.turns_by_time(),
+        &snapshot.turns_by_trace(),
         |turn| turn.size(),
         encode,
         |sides| Ok(outputs.iter_mut().zip(sides?).try_for_each(|(output, bytes)| output.write_all(&bytes))?),

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use crate::base::digest;
 use parking_lot::{Mutex, RwLock};
 use same_file::Handle;
 
@@ -61,7 +62,7 @@ impl Locator {
 }
 
 fn checksum(bytes: &[u8]) -> u16 {
-    crate::base::digest(bytes) as u16
+    digest(bytes) as u16
 }
 
 /// A record's bytes are no longer where they were read.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::app::{App, Request};
 use super::handover::Picker;
 use super::task::{Progress, Ticket};
+use crate::base::units::bytes;
 use crate::query::flags::Spot;
 
 pub enum Done {
@@ -35,7 +36,7 @@ impl App {
             Some(Done::Found(spot, backwards)) => self.arrive_at_hit(spot, backwards),
             Some(Done::Handed(request)) => {
                 if let Request::Copy(text) = &request {
-                    self.message = Some(format!("Copied {}.", crate::base::units::bytes(text.len() as u64)));
+                    self.message = Some(format!("Copied {}.", bytes(text.len() as u64)));
                 }
                 self.requests.push(request);
             }

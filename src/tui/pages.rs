@@ -14,7 +14,7 @@ use crate::base::text::clip;
 use crate::classify::findings::{Finding, RuleId};
 use crate::classify::{Conversation, Entry, NodeId, Prices, Turn};
 use crate::dialect::Kind;
-use crate::engine::Snapshot;
+use crate::engine::{Phase, Snapshot};
 use crate::query::content::Content;
 use crate::query::diff::Diff;
 use crate::query::overview::Overview;
@@ -247,18 +247,8 @@ fn listed_turns<'s>(snapshot: &'s Snapshot, found: Option<&'s [Arc<Conversation>
 
 /// The worst first.
 fn findings_of(conversation: &Conversation, turn: &Arc<Turn>, is_here: impl Fn(NodeId) -> bool) -> Vec<Finding> {
-    let analysis = turn.analysis();
-    let own = analysis
-        .marks(turn.index)
-        .iter()
-        .filter(|(node, _)| is_here(*node))
-        .map(|(node, mark)| Finding::at_span(*mark, turn, *node));
-    let between = conversation.findings_between(|_| true).into_iter();
-    let mut findings: Vec<_> = own
-        .chain(
-            between.filter(|found| found.place.as_ref().is_some_and(|(other, node)| other == turn && is_here(*node))),
-        )
-        .collect();
+    let mut findings = Finding::all_of(turn, &conversation.findings_between(|_| true));
+    findings.retain(|found| found.node().is_some_and(&is_here));
     findings.sort_by_key(|found| (std::cmp::Reverse(found.mark.severity), found.mark.rule));
     findings.dedup_by_key(|found| found.mark.rule);
     findings
@@ -300,10 +290,10 @@ fn nothing(page: &mut Page, snapshot: &Snapshot, advice: &str, query: &str, is_s
         };
         return page.paragraph(&text);
     }
-    if snapshot.phase == crate::engine::Phase::Loading {
+    if snapshot.phase == Phase::Loading {
         return page.line([plain("Reading…")]);
     }
-    page.heading(if snapshot.phase == crate::engine::Phase::Following { "No spans yet" } else { "No spans" });
+    page.heading(if snapshot.phase == Phase::Following { "No spans yet" } else { "No spans" });
     view::input::faults(page, &snapshot.input, 5);
     page.gap();
     page.paragraph(advice);

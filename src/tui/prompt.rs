@@ -9,6 +9,7 @@ use tui_input::backend::crossterm::EventHandler;
 use super::app::App;
 use super::chores::Done;
 use super::tree::Position;
+use crate::base::now;
 use crate::base::units::local_time;
 use crate::classify::{ConversationKey, Presence};
 use crate::report::evidence::{Evidence, Form};
@@ -74,10 +75,7 @@ impl App {
     pub(super) fn ask_to_save(&mut self, is_whole: bool) {
         self.hold();
         if self.tree.is_some() {
-            self.ask(
-                Purpose::Save { is_whole, has_content: true },
-                &local_time(crate::base::now(), "trace-%Y%m%d-%H%M%S.md"),
-            );
+            self.ask(Purpose::Save { is_whole, has_content: true }, &local_time(now(), "trace-%Y%m%d-%H%M%S.md"));
         }
     }
 

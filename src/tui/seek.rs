@@ -6,7 +6,7 @@ use super::app::{App, Pane, Tab, View};
 use super::chores::Done;
 use super::tree::Selection;
 use crate::classify::findings::{Mark, RuleId, Severity};
-use crate::classify::{Conversation, NodeId, Turn};
+use crate::classify::{Conversation, NodeId, Turn, TurnKey};
 use crate::query::flags::{self, Spot, nodes_where};
 use crate::query::steps::Role;
 
@@ -22,7 +22,7 @@ pub struct Seeker {
     /// Where this round of flags began.
     first: Option<Selection>,
     /// The span that was sought, if a heading stands for it.
-    on_heading: Option<(crate::classify::TurnKey, NodeId)>,
+    on_heading: Option<(TurnKey, NodeId)>,
     /// A search was confirmed, and its first hit is to be shown when there is one.
     pub awaits_hit: bool,
 }

@@ -148,11 +148,8 @@ impl Keyboard {
                 match event::poll(KEY_POLL).and_then(|is_ready| is_ready.then(event::read).transpose()).transpose() {
                     None => {}
                     Some(Ok(Event::Mouse(mouse))) if mouse.kind == MouseEventKind::Moved => {}
-                    Some(event) => {
-                        if event.is_err() | sender.send(event).is_err() {
-                            return;
-                        }
-                    }
+                    Some(event @ Err(_)) => return sender.send(event),
+                    Some(event) => sender.send(event)?,
                 }
             }
         });

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use crate::classify::{Analysis, Conversation, Entry, NodeId, Turn};
+use crate::dialect::Kind;
 use crate::format::{SpanId, TraceId};
 use crate::query::steps::{self, Role, Step};
 use crate::query::timing::Timing;
@@ -170,7 +171,7 @@ impl Tree {
         self.is_raw &= !wants_set;
         let analysis = turn.analysis();
         let site = analysis.site(node);
-        let is_heading = site.outline().head == node || site.kind == crate::dialect::Kind::Agent && site.host.is_none();
+        let is_heading = site.outline().head == node || site.kind == Kind::Agent && site.host.is_none();
         let row_of = |tree: &mut Self| {
             tree.rows.get_mut().clear();
             let is_it = |(step, _): &(Step, bool)| {

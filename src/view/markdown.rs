@@ -5,6 +5,7 @@ use ratatui::style::{Modifier, Style};
 
 use super::style::{ACCENT, FAINT, PLAIN, faint, plain, styled};
 use super::{Page, Spans};
+use crate::base::text::clip;
 
 /// Lists and quotes are not indented further than this.
 const DEEPEST: usize = 8;
@@ -89,9 +90,7 @@ impl Writer {
             TagEnd::Link | TagEnd::Image => {
                 let target =
                     self.links.pop().filter(|target| self.spans.last().is_none_or(|last| last.content != *target));
-                return self
-                    .spans
-                    .extend(target.map(|target| faint(format!(" ({})", crate::base::text::clip(&target, 200)))));
+                return self.spans.extend(target.map(|target| faint(format!(" ({})", clip(&target, 200)))));
             }
             TagEnd::TableCell => {
                 let text: String = self.spans.drain(..).map(|span| span.content).collect();

@@ -4,6 +4,7 @@ use serde_json::Value as Json;
 
 use super::style::{ACCENT, HIGHLIGHT, WARNING, faint, plain, styled};
 use super::{Page, content, finding, tokens, words};
+use crate::base::text::clip;
 use crate::base::units::{count, duration, local_time, money};
 use crate::classify::findings::{Finding, Severity};
 use crate::classify::{Bucket, Entry, Prices, Site};
@@ -33,7 +34,7 @@ pub fn summary(
         explain(page, false);
     }
     if let Some(question) = question {
-        page.line([faint("user      "), plain(crate::base::text::clip(question, page.room().saturating_sub(10)))]);
+        page.line([faint("user      "), plain(clip(question, page.room().saturating_sub(10)))]);
     }
     match Content::of(site, store) {
         Ok(content) => content::gist(page, &content),

@@ -62,7 +62,7 @@ fn nothing_is_dropped_or_counted_twice() {
         let (tally, report) = (&snapshot.tally, report(&snapshot));
         let naive: u64 = spans.iter().filter_map(|span| span.0["gen_ai.usage.input_tokens"].as_u64()).sum();
         let (mut shown, mut repeated, mut attempts) = (0usize, 0u64, 0usize);
-        for turn in snapshot.turns_by_time() {
+        for turn in snapshot.turns_by_trace() {
             let analysis = turn.analysis();
             let raw = steps::raw(&analysis, turn.index)
                 .into_iter()

@@ -293,7 +293,7 @@ fn where_combines_fields_text_and_negation() {
             .replace("WORDS", r#"\\u041f\\u0440\\u0438\\u0432\\u0435\\u0442 \\ud83d\\ude00 a\\\\b"#),
     );
     assert_eq!(["привет", "😀", r"a\b", "parts"].map(|query| found(query, "escaped.jsonl")), ["c1", "c1", "c1", ""]);
-    assert_has(&folder.run(&["report", "--where", "tols:x", "escaped.jsonl"]).stderr, &["did you mean `tool`"]);
+    assert_has(&folder.run(&["report", "--where", "tol:x", "escaped.jsonl"]).stderr, &["did you mean `tool`"]);
 }
 
 #[test]

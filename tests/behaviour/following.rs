@@ -28,7 +28,7 @@ fn readable(snapshot: &Snapshot) -> Vec<bool> {
         };
         spans.map(check).collect::<Vec<_>>()
     };
-    snapshot.turns_by_time().iter().flat_map(of_turn).collect()
+    snapshot.turns_by_trace().iter().flat_map(of_turn).collect()
 }
 
 #[test]

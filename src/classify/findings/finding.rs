@@ -1,5 +1,6 @@
 //! A finding in its place, ready to be put in words.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::{Mark, runtime_drift};
@@ -17,7 +18,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn at_span(mark: Mark, turn: &Arc<Turn>, node: NodeId) -> Self {
+    fn at_span(mark: Mark, turn: &Arc<Turn>, node: NodeId) -> Self {
         Self { mark, place: Some((turn.clone(), node)), message: None }
     }
 
@@ -39,6 +40,24 @@ impl Finding {
 
     pub(in crate::classify) fn order(&self) -> impl Ord {
         (&self.place, self.mark.rule)
+    }
+
+    /// The findings of one turn, out of some that are sorted by turn.
+    pub fn of_turn<'f>(sorted: &'f [Self], turn: &Turn) -> &'f [Self] {
+        let side = |finding: &Self| finding.place.as_ref().map_or(Ordering::Less, |(own, _)| Turn::cmp(own, turn));
+        &sorted[sorted.partition_point(|finding| side(finding).is_lt())
+            ..sorted.partition_point(|finding| side(finding).is_le())]
+    }
+
+    /// All of a turn's findings: its own, and its share of those `between` turns.
+    pub fn all_of(turn: &Arc<Turn>, between: &[Self]) -> Vec<Self> {
+        let analysis = turn.analysis();
+        let own = analysis.marks(turn.index).iter().map(|(node, mark)| Self::at_span(*mark, turn, *node));
+        own.chain(Self::of_turn(between, turn).iter().cloned()).collect()
+    }
+
+    pub fn node(&self) -> Option<NodeId> {
+        self.place.as_ref().map(|(_, node)| *node)
     }
 
     pub fn with_site<T>(&self, read: impl FnOnce(Site<'_>) -> T) -> Option<T> {

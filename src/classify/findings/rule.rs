@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::RULES;
 use crate::base::intern::Name;
+use crate::base::text::suggestion;
 use crate::classify::Site;
 use crate::classify::joints::Joint;
 use crate::dialect::{Flags, ShapeFacts};
@@ -124,7 +125,7 @@ impl RuleId {
     pub fn parse(code: &str) -> Result<Self, String> {
         let code = code.trim().to_lowercase().replace('_', "-");
         Self::all().find(|rule| rule.code == code).ok_or_else(|| {
-            let advice = crate::base::text::suggestion(&code, RULES.iter().map(|rule| rule.code));
+            let advice = suggestion(&code, RULES.iter().map(|rule| rule.code));
             format!("no finding is called `{code}`{advice}")
         })
     }

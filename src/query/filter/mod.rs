@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use text::Needle;
 
 use super::Detail;
-use crate::base::Nanos;
+use crate::base::{Nanos, now};
 use crate::classify::findings::{RuleId, Severity};
 use crate::classify::{Conversation, Mode, Site, Tally};
 use crate::dialect::Kind;
@@ -117,7 +117,7 @@ impl Filter {
                 Test::Rule(rule) => tally.count(|mark| mark.rule == *rule) > 0,
                 Test::Severity(severity) => tally.of_severity(*severity) > 0,
                 Test::Running => tally.running > 0,
-                Test::Since(age) => conversation.end() >= crate::base::now().saturating_sub(*age),
+                Test::Since(age) => conversation.end() >= now().saturating_sub(*age),
                 Test::Figure(figure, bound) => bound.admits(figure(tally)),
                 Test::Failed => tally.failures > 0,
                 Test::Duration(bound) => conversation.turns.iter().any(|turn| bound.admits(turn.duration() as f64)),

@@ -12,6 +12,7 @@ pub use tables::Table;
 use tables::{Place, Rows};
 
 use super::output::{Output, in_order};
+use crate::base::Nanos;
 use crate::classify::Prices;
 use crate::engine::Snapshot;
 
@@ -37,7 +38,7 @@ enum Cell {
     Real(Option<f64>),
     Flag(bool),
     /// 0 if unknown.
-    Time(crate::base::Nanos),
+    Time(Nanos),
 }
 
 pub fn export(

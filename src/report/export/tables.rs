@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use super::Cell::{self, Count, Flag, Real, Text, Time};
 use crate::classify::findings::{Finding, quarantine};
 use crate::classify::{
-    Anchor, Bucket, Continuations, Conversation, ConversationKey, Entry, Number, Prices, Site, Tally, Turn,
+    Anchor, Bucket, Call, Continuations, Conversation, ConversationKey, Entry, Number, Prices, Site, Tally, Turn,
+    whole_turns,
 };
 use crate::dialect::Kind;
 use crate::engine::Snapshot;
@@ -48,7 +49,7 @@ impl Place {
                 findings: conversation.findings_between(|_| true),
             });
             let timeline = conversation.timeline();
-            let turns = crate::classify::whole_turns(&timeline);
+            let turns = whole_turns(&timeline);
             turns.map(|parts| Self { shared: shared.clone(), parts: parts.into() }).collect::<Vec<_>>()
         };
         snapshot.oldest_first().into_par_iter().with_min_len(64).flat_map_iter(places).collect()
@@ -62,12 +63,8 @@ impl Place {
         1 + self.turns().map(|turn| turn.size()).sum::<usize>()
     }
 
-    fn between(&self, turn: &Arc<Turn>) -> impl Iterator<Item = &Finding> {
-        let findings = &self.shared.findings;
-        let from = findings.partition_point(|finding| finding.place.as_ref().is_none_or(|(other, _)| other < turn));
-        findings[from..]
-            .iter()
-            .take_while(move |finding| finding.place.as_ref().is_some_and(|(other, _)| other == turn))
+    fn between(&self, turn: &Turn) -> &[Finding] {
+        Finding::of_turn(&self.shared.findings, turn)
     }
 }
 
@@ -253,12 +250,10 @@ impl Rows<'_> {
     }
 
     fn spans(&self, cells: &mut Vec<Cell>, start: &[Cell], place: &Place, turn: &Arc<Turn>) -> anyhow::Result<()> {
-        let (analysis, between) = (turn.analysis(), place.between(turn).collect::<Vec<_>>());
+        let (analysis, between) = (turn.analysis(), place.between(turn));
         for site in analysis.members(turn.index).filter(|site| site.kind != Kind::Missing) {
-            let node_of = |finding: &&Finding| finding.place.as_ref().map(|(_, node)| *node);
-            let here = between[between.partition_point(|finding| node_of(finding) < Some(site.id))..]
-                .iter()
-                .take_while(|finding| node_of(finding) == Some(site.id));
+            let later = &between[between.partition_point(|finding| finding.node() < Some(site.id))..];
+            let here = later.iter().take_while(|finding| finding.node() == Some(site.id));
             let findings = codes(site.marks().chain(here.map(|finding| finding.mark)).map(|mark| mark.rule.get().code));
             let (name, error) = match self.has_content {
                 true => (site.shape.name.as_str(), site.shape.error_type.map(|name| name.as_str())),
@@ -317,9 +312,7 @@ impl Rows<'_> {
         for turn in place.turns() {
             tally += &turn.tally();
             if !place.shared.continuations.resumed.is_empty() {
-                let is_resumed = |call: &&crate::classify::Call| {
-                    place.shared.continuations.resumed.contains(&(turn.key(), call.node))
-                };
+                let is_resumed = |call: &&Call| place.shared.continuations.resumed.contains(&(turn.key(), call.node));
                 tally.tool_calls -= turn.analysis().calls(turn.index).filter(is_resumed).count() as u32;
             }
         }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Cell;
 use super::tables::Column;
-use crate::base::text::safe_block;
+use crate::base::text::{inert_json, safe_block};
 use crate::report::json;
 
 impl Serialize for Cell {
@@ -49,5 +49,5 @@ pub fn json_lines(columns: &[Column], cells: Vec<Cell>) -> anyhow::Result<Vec<u8
         serde_json::to_writer(&mut bytes, &Row(columns, row))?;
         bytes.push(b'\n');
     }
-    Ok(crate::base::text::inert_json(bytes))
+    Ok(inert_json(bytes))
 }

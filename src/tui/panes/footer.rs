@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position};
 
 use super::frame::put;
-use crate::base::text::width;
+use crate::base::text::{clip, prefix, width};
 use crate::tui::app::{App, Pane, View};
 use crate::view::style::{ACCENT, BAD, FAINT, WARNING, faint, plain, styled};
 
@@ -31,9 +31,9 @@ pub fn draw(app: &App, buffer: &mut Buffer) -> Option<Position> {
         let (label, hint) = prompt.labels();
         let room = usize::from(area.width).saturating_sub(label.len() + 1);
         let (value, skipped) = (prompt.input.value(), prompt.input.visual_scroll(room));
-        let shown = &value[crate::base::text::prefix(value, skipped).len()..];
+        let shown = &value[prefix(value, skipped).len()..];
         let hint = styled(
-            crate::base::text::clip(&hint, room.saturating_sub(width(shown) + 2)),
+            clip(&hint, room.saturating_sub(width(shown) + 2)),
             if prompt.objection.is_some() { WARNING } else { FAINT },
         );
         put(buffer, area, vec![styled(label, ACCENT), plain(shown)], vec![hint]);

@@ -18,7 +18,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Color;
 
 use super::app::{App, Pane};
-use crate::base::text::is_control;
+use crate::base::text::{is_control, width};
 use crate::view::style::{HIGHLIGHT, ascii};
 
 type Draw = fn(&mut App, &mut Buffer);
@@ -59,7 +59,7 @@ impl App {
                 let symbol = buffer[(x, y)].symbol();
                 text.push_str(symbol);
                 columns.resize(text.len(), x);
-                x += crate::base::text::width(symbol).max(1) as u16;
+                x += width(symbol).max(1) as u16;
             }
             self.listing
                 .filter

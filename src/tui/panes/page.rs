@@ -5,6 +5,7 @@ use ratatui::layout::{Margin, Rect};
 
 use super::frame::{border, fitted, label, put, tabs, width};
 use super::{Target, tree};
+use crate::base::text::clip;
 use crate::query::Filter;
 use crate::query::steps::Role;
 use crate::tui::app::{App, Pane, Tab, View};
@@ -55,7 +56,7 @@ fn title(app: &App) -> Spans {
         (_, Some(tree)) => {
             let raw = if tree.is_raw && app.shows_tree() { " · raw spans" } else { "" };
             vec![
-                strong(crate::base::text::clip(&tree.conversation.key.to_string(), 40)),
+                strong(clip(&tree.conversation.key.to_string(), 40)),
                 faint(format!("{raw} · {}", words::verdict(&tree.conversation))),
             ]
         }

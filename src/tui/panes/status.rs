@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::frame::{put, width};
+use crate::base::now;
 use crate::base::text::clip;
 use crate::base::units::{age, bytes, count, plural, short_count};
 use crate::engine::Phase;
@@ -27,7 +28,7 @@ impl App {
                 .and_then(|trouble| trouble())
                 .or_else(|| self.snapshot.input.errors.first().cloned()),
         };
-        ((latest != 0).then(|| age(crate::base::now().saturating_sub(latest))), trouble)
+        ((latest != 0).then(|| age(now().saturating_sub(latest))), trouble)
     }
 }
 

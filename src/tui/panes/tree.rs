@@ -8,6 +8,7 @@ use super::bars::{Bar, Scale};
 use super::frame::{fitted, put, row, width, window};
 use crate::base::text::clip;
 use crate::base::units::{duration, local_time, money, plural};
+use crate::classify::findings::Severity;
 use crate::classify::{Anchor, Bucket, Entry, Site, Turn};
 use crate::dialect::Kind;
 use crate::query::steps::{Role, Step};
@@ -201,8 +202,7 @@ fn heading(app: &App, entry: &Entry, rows: &Rows, columns: Columns) -> (Spans, S
             left.extend([styled(name, STRONG), faint(format!("  {}", local_time(turn.start, "%T")))]);
         }
     }
-    let has_own_flag =
-        head.kind == Kind::Agent && head.marks().any(|mark| mark.severity > crate::classify::findings::Severity::Note);
+    let has_own_flag = head.kind == Kind::Agent && head.marks().any(|mark| mark.severity > Severity::Note);
     let flags = if rows.is_open && !has_own_flag { Vec::new() } else { words::flags(&tally) };
     let left = [fitted(left, (columns.name + columns.bar).saturating_sub(width(&flags))), flags].concat();
     (left, columns.figures(turn.duration(), (words::counted(&tally), STRONG), words::cost(&tally)))

@@ -14,6 +14,8 @@ use tracetail::view::style::Looks;
 pub struct Explorer {
     app: App,
     terminal: Terminal<TestBackend>,
+    /// The backend's own copy keeps what a wide character has covered.
+    frame: Buffer,
     /// How many keys were pressed, typed text aside.
     pub keys: usize,
     pub requests: Vec<Request>,
@@ -25,6 +27,7 @@ impl Explorer {
         Self {
             app,
             terminal: Terminal::new(TestBackend::new(size[0], size[1])).unwrap(),
+            frame: Buffer::default(),
             keys: 0,
             requests: Vec::new(),
         }
@@ -44,7 +47,7 @@ impl Explorer {
     fn draw(&mut self) -> &mut Self {
         self.app.settle(self.terminal.size().unwrap().into(), super::PATIENCE);
         self.requests.append(&mut self.app.requests);
-        self.terminal.draw(|frame| self.app.draw(frame)).unwrap();
+        self.frame = self.terminal.draw(|frame| self.app.draw(frame)).unwrap().buffer.clone();
         self
     }
 
@@ -94,7 +97,7 @@ impl Explorer {
     }
 
     pub fn buffer(&self) -> &Buffer {
-        self.terminal.backend().buffer()
+        &self.frame
     }
 
     pub fn screen(&self) -> String {
