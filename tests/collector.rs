@@ -178,13 +178,12 @@ fn gives_each_kind_of_span_the_librarys_code() {
 }
 
 #[test]
-#[ignore = "needs TRACETAIL_TRACES: trace files, separated as in PATH"]
-fn agrees_with_the_library_on_given_files() {
-    let paths: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("TRACETAIL_TRACES").unwrap()).collect();
+fn agrees_with_the_library_on_the_recordings() {
+    let corpus = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/corpus")).unwrap();
+    let paths: Vec<PathBuf> = corpus.map(|folder| folder.unwrap().path().join("spans.jsonl")).collect();
     for vocabulary in profiles() {
         let (gate, mut counts) = (Gate::new(&vocabulary), BTreeMap::new());
         paths.iter().for_each(|path| compare(&gate, &vocabulary, path, &mut counts));
-        println!("{vocabulary:?}: {counts:?}");
         assert!(!counts.is_empty());
     }
 }

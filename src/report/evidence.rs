@@ -137,7 +137,7 @@ impl Evidence<'_> {
             let heading = format!(
                 "{} {}\n",
                 code(&name),
-                if matches!(step.role, steps::Role::Set { .. }) {
+                if matches!(step.role, steps::Role::Set { .. } | steps::Role::Call) {
                     String::new()
                 } else {
                     duration(site.span().duration())

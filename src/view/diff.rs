@@ -9,19 +9,20 @@ use crate::classify::Tally;
 use crate::classify::findings::RuleId;
 use crate::query::diff::{ConversationDiff, Diff, TurnDiff};
 
-type Figure = (&'static str, fn(&Tally) -> u128, fn(u128) -> String);
+/// A name, the figure, how to write it, and its unit if a turn's line has it too.
+type Figure = (&'static str, fn(&Tally) -> u128, fn(u128) -> String, Option<&'static str>);
 
 const COUNT: fn(u128) -> String = |value| count(value as u64);
 const FIGURES: [Figure; 9] = [
-    ("turns", |tally| tally.turns.into(), COUNT),
-    ("model requests", |tally| tally.llm_calls.into(), COUNT),
-    ("tool calls", |tally| tally.tool_calls.into(), COUNT),
-    ("tool attempts", |tally| tally.tool_attempts.into(), COUNT),
-    ("failures", |tally| tally.failures.into(), COUNT),
-    ("input tokens", |tally| tally.input_tokens.into(), COUNT),
-    ("output tokens", |tally| tally.output_tokens.into(), COUNT),
-    ("cost", |tally| tally.nanodollars, money),
-    ("time", |tally| tally.nanos, |nanos| duration(nanos as u64)),
+    ("turns", |tally| tally.turns.into(), COUNT, None),
+    ("model requests", |tally| tally.llm_calls.into(), COUNT, None),
+    ("tool calls", |tally| tally.tool_calls.into(), COUNT, None),
+    ("tool attempts", |tally| tally.tool_attempts.into(), COUNT, None),
+    ("failures", |tally| tally.failures.into(), COUNT, Some(" failed")),
+    ("input tokens", |tally| tally.input_tokens.into(), COUNT, Some(" in")),
+    ("output tokens", |tally| tally.output_tokens.into(), COUNT, Some(" out")),
+    ("cost", |tally| tally.nanodollars, money, Some("")),
+    ("time", |tally| tally.nanos, |nanos| duration(nanos as u64), Some("")),
 ];
 
 /// Less is better.
@@ -56,7 +57,7 @@ pub fn of(page: &mut Page, diff: &Diff, names: [&str; 2]) {
     let figures = FIGURES
         .into_iter()
         .filter(|(name, ..)| is_known(name))
-        .map(|(name, figure, show)| row(name, [figure(a), figure(b)], show));
+        .map(|(name, figure, show, _)| row(name, [figure(a), figure(b)], show));
     let findings = changed_findings([a, b]).map(|(rule, counts)| row(rule.get().code, counts.map(u128::from), COUNT));
     page.table(&["", ">A", ">B", ">change"], figures.chain(findings));
     let before = page.lines.len();
@@ -100,16 +101,10 @@ fn turn(diff: &TurnDiff) -> (String, Spans) {
     changes.extend(diff.other_arguments.iter().map(|tool| styled(format!("{tool} with other arguments"), TOOL)));
     changes.extend(diff.is_reordered.then(|| plain("the same calls in other rounds")));
     let [a, b] = diff.turns.each_ref().map(|side| side.as_ref().map(|(_, turn)| turn.tally()).unwrap_or_default());
-    for (name, figure, show) in FIGURES.into_iter().skip(4).filter(|(_, figure, _)| figure(&a) != figure(&b)) {
-        let amount = change(figure(&a), figure(&b), show);
-        changes.push(styled(
-            if matches!(name, "cost" | "time") {
-                amount.to_string()
-            } else {
-                format!("{amount} {}", name.replace("put tokens", ""))
-            },
-            amount.style,
-        ));
+    for (_, figure, show, unit) in FIGURES {
+        let amount = Some(change(figure(&a), figure(&b), show))
+            .filter(|amount| !amount.content.is_empty() && !amount.content.contains('<'));
+        changes.extend(amount.zip(unit).map(|(amount, unit)| styled(format!("{amount}{unit}"), amount.style)));
     }
     changes.extend(
         changed_findings([&a, &b])

@@ -12,3 +12,4 @@ mod support;
 #[cfg(unix)]
 mod terminal;
 mod untrusted;
+mod verdicts;
