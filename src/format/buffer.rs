@@ -11,14 +11,16 @@ thread_local!(static SPARE: RefCell<Vec<Vec<u8>>> = RefCell::default());
 
 #[derive(Default)]
 pub struct Buffer {
-    /// What lies past `length` is left over, and there to be read into.
+    /// What lies past the bytes is left over, and there to be read into.
     memory: Vec<u8>,
+    /// What was taken off the front. The rest moves up only when more is read, since it may be very large.
+    start: usize,
     length: usize,
 }
 
 impl Buffer {
     fn copy_of(bytes: &[u8]) -> Self {
-        let mut buffer = Self { memory: SPARE.with_borrow_mut(Vec::pop).unwrap_or_default(), length: 0 };
+        let mut buffer = Self { memory: SPARE.with_borrow_mut(Vec::pop).unwrap_or_default(), start: 0, length: 0 };
         buffer.room(bytes.len()).copy_from_slice(bytes);
         buffer.advance(bytes.len());
         buffer
@@ -26,6 +28,9 @@ impl Buffer {
 
     /// So many bytes after the end, to be written and then taken in by [`Buffer::advance`].
     pub fn room(&mut self, size: usize) -> &mut [u8] {
+        if let start @ 1.. = std::mem::take(&mut self.start) {
+            self.memory.copy_within(start..start + self.length, 0);
+        }
         if self.memory.len() < self.length + size {
             self.memory.resize(self.length + size, 0);
         }
@@ -40,8 +45,7 @@ impl Buffer {
     pub fn split_to(&mut self, length: usize) -> Self {
         if length < self.length / 2 {
             let front = Self::copy_of(&self[..length]);
-            self.memory.copy_within(length..self.length, 0);
-            self.length -= length;
+            (self.start, self.length) = (self.start + length, self.length - length);
             return front;
         }
         let mut front = std::mem::replace(self, Self::copy_of(&self[length..]));
@@ -59,7 +63,7 @@ impl Buffer {
 
 impl From<Vec<u8>> for Buffer {
     fn from(memory: Vec<u8>) -> Self {
-        Self { length: memory.len(), memory }
+        Self { start: 0, length: memory.len(), memory }
     }
 }
 
@@ -67,7 +71,7 @@ impl Deref for Buffer {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.memory[..self.length]
+        &self.memory[self.start..][..self.length]
     }
 }
 

@@ -207,9 +207,9 @@ impl Framer {
                         self.enter(Mode::Records);
                         return Some(Frame::Document);
                     }
+                    Step::Broken(cause) if cause == too_large() => return Some(self.refuse_window()),
                     Step::Broken(cause) => {
-                        let is_at_record = self.window.bytes.starts_with(b"{");
-                        self.enter(if is_at_record && cause != too_large() { Mode::Records } else { Mode::Discarding });
+                        self.enter(if self.window.bytes.starts_with(b"{") { Mode::Records } else { Mode::Discarding });
                         return Some(self.window.problem(cause));
                     }
                 },
@@ -222,11 +222,19 @@ impl Framer {
         (self.mode, self.searched) = (mode, 0);
     }
 
+    /// All of the window is one value. Dropping only a line of it would have the rest parsed again for each line.
+    fn refuse_window(&mut self) -> Frame {
+        let problem = self.window.problem(too_large());
+        // The last byte stays, in case it ends the line.
+        self.window.take(self.window.bytes.len().saturating_sub(1));
+        self.enter(Mode::Discarding);
+        problem
+    }
+
     fn await_more(&mut self, was_tried: bool) -> Option<Frame> {
         let length = self.window.bytes.len();
         if length > RECORD_LIMIT {
-            self.enter(Mode::Discarding);
-            return Some(self.window.problem(too_large()));
+            return Some(self.refuse_window());
         }
         if was_tried {
             self.retry_at = self.retry_at.max(2 * length).min(RECORD_LIMIT + 1);
@@ -239,8 +247,10 @@ fn too_large() -> String {
     format!("one span or line is larger than the limit of {} MiB", RECORD_LIMIT >> 20)
 }
 
+/// Small records with no line break between them fill a window too, but must not be taken off it one at a time.
 fn opens_large_value(bytes: &[u8]) -> bool {
-    bytes.len() >= LARGE && matches!(bytes[0], b'{' | b'[')
+    let goes_on = |head| Cursor::new(head).value().is_err_and(|fault| fault.is_cut_short || fault.at > STEP / 2);
+    bytes.len() >= LARGE && matches!(bytes[0], b'{' | b'[') && goes_on(&bytes[..STEP])
 }
 
 /// The last place, from `from` on, where a line opens a value that cannot be part of the one before.

@@ -52,17 +52,19 @@ impl<'a> Cursor<'a> {
     /// Enters an object. Keys are returned with their escapes.
     #[inline(always)]
     pub fn first_key(&mut self) -> Parsed<Option<&'a [u8]>> {
+        let before = self.position();
         match self.parser.next_object_bytes() {
             Ok(key) => Ok(key.map(|key| within(self.bytes, key))),
-            Err(error) => Err(self.fault(error)),
+            Err(error) => self.recover_key(before, error),
         }
     }
 
     #[inline(always)]
     pub fn next_key(&mut self) -> Parsed<Option<&'a [u8]>> {
+        let before = self.position();
         match self.parser.next_key_bytes() {
             Ok(key) => Ok(key.map(|key| within(self.bytes, key))),
-            Err(error) => Err(self.fault(error)),
+            Err(error) => self.recover_key(before, error),
         }
     }
 
@@ -143,10 +145,30 @@ impl<'a> Cursor<'a> {
         };
         let mut values = serde_json::Deserializer::from_slice(&self.bytes[start..]).into_iter::<IgnoredAny>();
         if let Some(Err(cause)) = values.next() {
-            return Err(Box::new(Fault { is_cut_short: cause.is_eof(), ..*self.fault(error) }));
+            let lines = self.bytes[start..].split_inclusive(|byte| *byte == b'\n').take(cause.line().saturating_sub(1));
+            let at = start + lines.map(<[u8]>::len).sum::<usize>() + cause.column().saturating_sub(1);
+            let text = cause.to_string();
+            let words = text.split(" at line ").next().unwrap_or_default();
+            return Err(Box::new(Fault { at, is_cut_short: cause.is_eof(), cause: words.into() }));
         }
         *self = Self::at(self.bytes, start + values.byte_offset());
         Ok(())
+    }
+
+    /// As `recover`, for the key that follows `before`.
+    #[cold]
+    fn recover_key(&mut self, before: usize, error: JiterError) -> Parsed<Option<&'a [u8]>> {
+        let seen = &self.bytes[before..(self.base + error.index).clamp(before, self.bytes.len())];
+        let Some(start) = memchr::memchr(b'"', seen).map(|at| before + at) else { return Err(self.fault(error)) };
+        self.recover(start, error)?;
+        let key = &self.bytes[start + 1..self.position() - 1];
+        let rest = self.bytes[self.position()..].trim_ascii_start();
+        let at = self.bytes.len() - rest.len();
+        if !rest.starts_with(b":") {
+            return Err(Box::new(Fault { at, is_cut_short: rest.is_empty(), cause: "expected `:`".into() }));
+        }
+        *self = Self::at(self.bytes, at + 1);
+        Ok(Some(key))
     }
 
     #[cold]

@@ -17,6 +17,7 @@ mod span;
 mod time;
 mod unpack;
 mod value;
+pub mod weight;
 
 pub use encode::{Edit, OtlpWriter};
 pub use framer::{Chunk, Frame, Framer};

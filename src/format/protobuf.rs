@@ -8,12 +8,17 @@ use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequ
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use prost::Message;
 use rayon::prelude::*;
+use zstd::zstd_safe;
 
-use super::RECORD_LIMIT;
 use super::unpack::ZSTD_MAGIC;
+use super::{RECORD_LIMIT, weight};
 
 /// This much input is converted at a time, on all cores.
 const GULP: usize = 1 << 20;
+/// No more messages are taken on once those in hand may unpack to this much.
+const LOAD: usize = 32 << 20;
+/// Metrics are decoded only to recognise them, and are not weighed first.
+const METRICS_LIMIT: usize = 8 << 20;
 
 #[derive(Clone, Copy)]
 pub(super) enum Framing {
@@ -34,6 +39,8 @@ pub(super) struct Messages {
     reader: Box<dyn Read + Send>,
     framing: Framing,
     input: Vec<u8>,
+    /// How much of `input` is done with.
+    position: usize,
     output: Cursor<Vec<u8>>,
     /// Bytes of an oversized message that are yet to be dropped.
     excess: usize,
@@ -43,7 +50,16 @@ pub(super) struct Messages {
 
 impl Messages {
     pub fn new(reader: Box<dyn Read + Send>, framing: Framing, problems: Sender<String>) -> Self {
-        Self { reader, framing, input: Vec::new(), output: Cursor::default(), excess: 0, count: 0, problems }
+        Self {
+            reader,
+            framing,
+            input: Vec::new(),
+            position: 0,
+            output: Cursor::default(),
+            excess: 0,
+            count: 0,
+            problems,
+        }
     }
 
     /// Where the payload starts and where the message ends, once its header is there.
@@ -64,7 +80,7 @@ impl Messages {
     }
 
     fn convert_whole_messages(&mut self) {
-        let mut position = 0;
+        let (mut position, mut load) = (self.position, 0);
         let mut messages = Vec::new();
         loop {
             let dropped = self.excess.min(self.input.len() - position);
@@ -81,9 +97,9 @@ impl Messages {
                 Some((start, end)) if position + end <= self.input.len() => {
                     self.count += 1;
                     messages.push((self.count, position + start..position + end));
+                    load += unpacked_size(&self.input[position + start..position + end]);
                     position += end;
-                    // Each message may unpack to the limit, so only a few are held at once.
-                    if messages.len() == 4 * rayon::current_num_threads() {
+                    if load >= LOAD || messages.len() == 4 * rayon::current_num_threads() {
                         break;
                     }
                 }
@@ -96,11 +112,14 @@ impl Messages {
         for (number, line) in lines {
             match line {
                 Ok(mut line) => output.append(&mut line),
-                Err(cause) => self.report(number, &cause),
+                Err(cause) => {
+                    self.report(number, &cause);
+                    // An empty line ends the read, so that reports are collected and do not pile up.
+                    output.push(b'\n');
+                }
             }
         }
-        self.output = Cursor::new(output);
-        self.input.drain(..position);
+        (self.output, self.position) = (Cursor::new(output), position);
     }
 }
 
@@ -111,12 +130,13 @@ impl Read for Messages {
             if length > 0 || buffer.is_empty() {
                 return Ok(length);
             }
-            let pending = self.input.len();
+            let done = self.position;
             self.convert_whole_messages();
-            let before = self.input.len();
-            if before < pending {
+            if self.position > done {
                 continue;
             }
+            self.input.drain(..std::mem::take(&mut self.position));
+            let before = self.input.len();
             let read = self.reader.by_ref().take(GULP as u64).read_to_end(&mut self.input);
             if self.input.len() == before {
                 read?;
@@ -127,6 +147,16 @@ impl Read for Messages {
             }
         }
     }
+}
+
+/// At most. The decoder holds a frame to the size that it declares.
+fn unpacked_size(message: &[u8]) -> usize {
+    if !message.starts_with(&ZSTD_MAGIC) {
+        return message.len();
+    }
+    let is_one_frame = zstd_safe::find_frame_compressed_size(message) == Ok(message.len());
+    let declared = zstd_safe::get_frame_content_size(message).ok().flatten().filter(|_| is_one_frame);
+    declared.map_or(RECORD_LIMIT, |size| size.min(RECORD_LIMIT as u64) as usize)
 }
 
 fn convert(message: &[u8]) -> Result<Vec<u8>, String> {
@@ -144,8 +174,12 @@ fn convert(message: &[u8]) -> Result<Vec<u8>, String> {
     if message.starts_with(b"{") {
         return Ok([message.trim_ascii_end(), b"\n"].concat());
     }
+    let weighed = |is_logs| match weight::is_excessive(message, is_logs, RECORD_LIMIT) {
+        true => Err("it has too many spans and attributes for one message"),
+        false => Ok(message),
+    };
     // Nothing says which signal a message holds, and one may decode as another: only spans have ids of these sizes.
-    let traces = ExportTraceServiceRequest::decode(message);
+    let traces = ExportTraceServiceRequest::decode(weighed(false)?);
     if let Ok(request) = &traces {
         let mut spans =
             request.resource_spans.iter().flat_map(|resource| &resource.scope_spans).flat_map(|scope| &scope.spans);
@@ -153,9 +187,11 @@ fn convert(message: &[u8]) -> Result<Vec<u8>, String> {
             return Ok(json_line(request));
         }
     }
-    match (ExportLogsServiceRequest::decode(message), traces) {
+    match (ExportLogsServiceRequest::decode(weighed(true)?), traces) {
         (Ok(request), _) => Ok(json_line(&request)),
-        _ if ExportMetricsServiceRequest::decode(message).is_ok() => Ok(b"{\"resourceMetrics\":[]}\n".to_vec()),
+        _ if message.len() <= METRICS_LIMIT && ExportMetricsServiceRequest::decode(message).is_ok() => {
+            Ok(b"{\"resourceMetrics\":[]}\n".to_vec())
+        }
         (Err(error), Ok(_)) | (_, Err(error)) => Err(format!("not OTLP: {error}")),
     }
 }

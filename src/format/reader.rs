@@ -13,6 +13,7 @@ use crate::base::digest;
 
 /// No format nests its lists deeper than this.
 pub(super) const LIST_DEPTH: usize = 8;
+const NO_ID: &str = "a span with no id";
 
 pub trait Visitor<'a> {
     /// A span or log record, with its own bytes and a tag that the spans of one write share.
@@ -105,7 +106,9 @@ impl<'a> Reader<'a> {
                     Ok(is_known) => {
                         outcome.records += u64::from(is_known && !self.is_salvaging);
                         if !is_known && !self.is_salvaging {
-                            faults.push((start, Suspicion::Stray, "JSON that is no span in any known format".into()));
+                            let lacks_id = self.span.trace.is_set() && self.bytes[start] == b'{';
+                            let cause = if lacks_id { NO_ID } else { "JSON that is no span in any known format" };
+                            faults.push((start, Suspicion::Stray, cause.into()));
                         }
                         records.accept(cursor.position());
                     }
@@ -118,7 +121,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        faults.extend(self.rejected.drain(..).map(|at| (at, Suspicion::Span, "a span with no id".into())));
+        faults.extend(self.rejected.drain(..).map(|at| (at, Suspicion::Span, NO_ID.into())));
         outcome.problems = records::locate(faults, chunk);
         outcome.is_console = self.is_console;
         outcome
@@ -297,11 +300,11 @@ impl<'a> Reader<'a> {
                 Field::Parent => span.parent = SpanId::read_parent(value),
                 Field::Name => span.name = value,
                 Field::Kind => span.kind = value,
-                Field::StartNanos => span.start = value.whole().unwrap_or(0),
-                Field::EndNanos => span.end = value.whole().unwrap_or(0),
+                Field::StartNanos => span.start = value.whole().unwrap_or_else(|| read_time(value)),
+                Field::EndNanos => span.end = value.whole().unwrap_or_else(|| read_time(value)),
                 Field::Start => span.start = read_time(value),
                 Field::End => span.end = read_time(value),
-                Field::Duration(unit) => duration = value.is_set().then(|| scaled(value, unit)),
+                Field::Duration(unit) => duration = value.number().map(|_| scaled(value, unit)),
                 Field::Status => read_status(value, span),
                 Field::StatusMessage => span.status_message = value,
                 Field::DroppedAttributes => span.dropped_attributes = value.whole().unwrap_or(0),
@@ -346,6 +349,10 @@ impl<'a> Surroundings<'a> {
     fn enter(&mut self, list: List) {
         self.is_otlp |= list == List::Scopes;
         self.is_log |= list == List::LogRecords;
+        // Langfuse's trace may repeat all its observations, so it is searched once and not for each of them.
+        if let Value::Json(_) = self.session {
+            self.session = self.session.get(&["sessionId"]);
+        }
     }
 }
 

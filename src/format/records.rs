@@ -46,13 +46,15 @@ pub struct Records<'a> {
     in_wreck: bool,
     /// Failed attempts in a row, which bounds the search for a record within one bad line.
     misses: usize,
+    /// How many more bytes may be searched in vain. Without it, each bad line could cost a pass over all the rest.
+    patience: usize,
 }
 
 impl<'a> Records<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         // A chunk that starts indented is the rest of a record.
         let in_wreck = bytes.starts_with(b"  ") && !bytes.trim_ascii_start().starts_with(b"{\"");
-        Self { bytes, position: 0, in_wreck, misses: 0 }
+        Self { bytes, position: 0, in_wreck, misses: 0, patience: 32 * bytes.len() }
     }
 
     pub fn is_salvaging(&self) -> bool {
@@ -87,7 +89,8 @@ impl<'a> Records<'a> {
     }
 
     /// A record may follow a print that had no line break, or the stump of a torn one.
-    fn resume_within(&self, line: &[u8], opener: &[u8]) -> Option<usize> {
+    fn resume_within(&mut self, line: &[u8], opener: &[u8]) -> Option<usize> {
+        self.patience = self.patience.checked_sub(line.len())?;
         let openers = OPENERS.into_iter().chain((!opener.is_empty()).then_some(opener));
         let found = openers.filter_map(|opener| memmem::find(line.get(1..)?, opener)).min().map(|at| at + 1);
         let dangling =
@@ -119,7 +122,11 @@ impl<'a> Records<'a> {
             };
             faults.push((at, suspicion, cause));
         }
-        if is_one_line {
+        self.patience = self.patience.saturating_sub(fault.at.saturating_sub(start).max(line.len()));
+        if self.patience == 0 && fault.at > start + line.len() {
+            // The line of the fault may be a good record.
+            self.position = memrchr(b'\n', &self.bytes[..fault.at]).map_or(fault.at, |at| at + 1);
+        } else if is_one_line {
             let first_key = memchr_iter(b'"', line)
                 .nth(1)
                 .filter(|_| line.starts_with(b"{\""))

@@ -25,7 +25,9 @@ pub enum Status {
 
 impl Status {
     pub(super) fn read(value: Value<'_>) -> Self {
-        let word = value.bytes().rsplit(|byte| matches!(byte, b'_' | b'.')).next().unwrap_or_default();
+        // A dataframe turns the codes into floats.
+        let text = value.bytes().strip_suffix(b".0").unwrap_or(value.bytes());
+        let word = text.rsplit(|byte| matches!(byte, b'_' | b'.')).next().unwrap_or_default();
         let is_any = |words: &[&str]| words.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()));
         if is_any(&["2", "error", "failed", "failure"]) {
             Self::Error
@@ -142,7 +144,11 @@ pub(super) fn read_attributes<'a>(
             let mut attribute = Attribute { key: b"", value: Value::Null };
             cursor.members(|cursor, key| {
                 match key {
-                    b"key" | b"Key" => attribute.key = cursor.value()?.bytes(),
+                    b"key" | b"Key" => match cursor.value()? {
+                        // Its quotes are not escaped, so it could not be written as a key again.
+                        Value::Json(_) => {}
+                        key => attribute.key = key.bytes(),
+                    },
                     b"value" | b"Value" => attribute.value = Value::read_wrapped(cursor)?,
                     _ => drop(cursor.value()?),
                 }

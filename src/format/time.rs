@@ -1,4 +1,4 @@
-//! Times as integers of any unit, ISO text or `[seconds, nanoseconds]`. None passes through a float.
+//! Times as integers of any unit, ISO text or `[seconds, nanoseconds]`. Only one with an exponent is rounded.
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -33,7 +33,11 @@ pub fn scaled(value: Value<'_>, unit: Nanos) -> Nanos {
                 .whole()
                 .map_or(0, |whole| whole.saturating_mul(unit).saturating_add(fraction.round() as Nanos))
         }
-        _ => value.whole().map_or(0, |whole| whole.saturating_mul(unit)),
+        // Java writes large numbers with an exponent, and Python small ones.
+        _ => value.whole().map_or_else(
+            || value.number().map_or(0, |number| (number * unit as f64).round() as Nanos),
+            |whole| whole.saturating_mul(unit),
+        ),
     }
 }
 

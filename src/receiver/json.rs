@@ -26,6 +26,11 @@ pub fn batch(signal: Signal, body: &[u8]) -> Result<Batch, Rejection> {
     Ok(Batch { signal, items, line: one_line(body) })
 }
 
+/// Whether the body would be taken as traces or as logs. This is the fuzzer's way in.
+pub fn is_otlp_json(body: &[u8]) -> bool {
+    [Signal::Traces, Signal::Logs].into_iter().any(|signal| batch(signal, body).is_ok())
+}
+
 /// In valid JSON a line break can only lie between tokens, and so can the blanks around it.
 fn one_line(body: &[u8]) -> Vec<u8> {
     let mut line = Vec::with_capacity(body.len() + 1);

@@ -13,7 +13,6 @@ mod rejection;
 mod routes;
 mod status;
 mod transport;
-mod weight;
 
 use std::io::ErrorKind;
 use std::net::SocketAddr;
@@ -29,6 +28,7 @@ use tokio::time::{sleep, timeout};
 
 use access::Access;
 use intake::Intake;
+pub use json::is_otlp_json;
 use output::Output;
 pub use output::default_output;
 pub use status::Status;

@@ -8,14 +8,15 @@ use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue};
 use prost::{DecodeError, Message};
 
 use super::rejection::{Cause, Rejection};
-use super::{Batch, Signal, weight};
+use super::{Batch, REQUEST_LIMIT, Signal};
 use crate::format::protobuf::json_line;
+use crate::format::weight;
 
 /// What serde writes for NaN and the infinities. Its quotes cannot occur within a string.
 const LOST_DOUBLE: &[u8] = br#"{"doubleValue":null}"#;
 
 pub fn batch(signal: Signal, message: &[u8]) -> Result<Batch, Rejection> {
-    if weight::is_excessive(signal, message) {
+    if weight::is_excessive(message, signal == Signal::Logs, REQUEST_LIMIT) {
         return Err(Cause::TooLarge.because("the request has too many spans and attributes: send smaller batches"));
     }
     let decoded = if signal == Signal::Logs { logs(message) } else { traces(message) };

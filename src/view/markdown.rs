@@ -5,6 +5,7 @@ use ratatui::style::{Modifier, Style};
 
 use super::style::{ACCENT, FAINT, PLAIN, faint, plain, styled};
 use super::{Page, Spans};
+use crate::base::text::clip;
 
 /// Lists and quotes are not indented further than this.
 const DEEPEST: usize = 8;
@@ -89,9 +90,7 @@ impl Writer {
             TagEnd::Link | TagEnd::Image => {
                 let target =
                     self.links.pop().filter(|target| self.spans.last().is_none_or(|last| last.content != *target));
-                return self
-                    .spans
-                    .extend(target.map(|target| faint(format!(" ({})", crate::base::text::clip(&target, 200)))));
+                return self.spans.extend(target.map(|target| faint(format!(" ({})", clip(&target, 200)))));
             }
             TagEnd::TableCell => {
                 let text: String = self.spans.drain(..).map(|span| span.content).collect();
@@ -125,6 +124,8 @@ impl Writer {
         };
         // A table that does not fit would lose words, so each row becomes a paragraph.
         if (0..head.len()).map(widest).sum::<usize>() > page.room() {
+            // Each row repeats the headings, so long ones would multiply the text.
+            let head: Vec<_> = head.iter().map(|name| clip(&name.content, 60)).collect();
             for row in rows {
                 page.hanging(
                     faint("• "),

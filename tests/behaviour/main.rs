@@ -4,6 +4,7 @@ mod arrival;
 mod cases;
 mod commands;
 mod files;
+mod finds;
 mod following;
 mod jobs;
 mod manual;

@@ -4,6 +4,7 @@ mod carriers;
 mod lenient;
 mod messages;
 
+pub use carriers::read as of_record;
 pub use lenient::decoded;
 use serde_json::Value as Json;
 
@@ -90,10 +91,7 @@ impl Content {
 
     fn own(site: Site<'_>, store: &Store) -> Result<Self, Gone> {
         let detail = Detail::of(site, store)?;
-        Ok(Self {
-            error: detail.error(),
-            ..carriers::read(&detail.record, matches!(site.kind, Kind::Tool | Kind::Phase))
-        })
+        Ok(Self { error: detail.error(), ..of_record(&detail.record, matches!(site.kind, Kind::Tool | Kind::Phase)) })
     }
 
     fn fill_from(&mut self, other: Self) {

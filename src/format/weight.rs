@@ -3,18 +3,17 @@
 
 use prost::encoding::{DecodeContext, WireType, decode_key, skip_field};
 
-use super::{REQUEST_LIMIT, Signal};
-
 /// Real requests weigh about three times their size.
-const WEIGHT_LIMIT: usize = 6 * REQUEST_LIMIT;
+const ALLOWANCE: usize = 6;
 /// prost refuses anything deeper.
 const DEPTH_LIMIT: usize = 100;
 
 #[derive(Clone, Copy)]
 enum Part {
-    Request(Signal),
-    ResourceGroup(Signal),
-    ScopeGroup(Signal),
+    /// These three say whether they hold log records.
+    Request(bool),
+    ResourceGroup(bool),
+    ScopeGroup(bool),
     Resource,
     Entity,
     Scope,
@@ -34,11 +33,11 @@ impl Part {
     fn field(self, number: u32) -> Option<Self> {
         use Part::*;
         Some(match (self, number) {
-            (Request(signal), 1) => ResourceGroup(signal),
+            (Request(is_logs), 1) => ResourceGroup(is_logs),
             (ResourceGroup(_), 1) => Resource,
-            (ResourceGroup(signal), 2) => ScopeGroup(signal),
+            (ResourceGroup(is_logs), 2) => ScopeGroup(is_logs),
             (ScopeGroup(_), 1) => Scope,
-            (ScopeGroup(Signal::Logs), 2) => LogRecord,
+            (ScopeGroup(true), 2) => LogRecord,
             (ScopeGroup(_), 2) => Span,
             (Resource, 3) => Entity,
             (Entity, 3 | 4) => Text,
@@ -61,16 +60,18 @@ impl Part {
     }
 }
 
-pub fn is_excessive(signal: Signal, message: &[u8]) -> bool {
+/// Whether it outweighs any real request of up to `size_limit` bytes.
+pub fn is_excessive(message: &[u8], is_logs: bool, size_limit: usize) -> bool {
+    let limit = ALLOWANCE * size_limit;
     // Each part takes at least two bytes, so everyday requests need no look.
-    message.len() / 2 * Part::Span.weight() > WEIGHT_LIMIT && weigh(Part::Request(signal), message, 0) > WEIGHT_LIMIT
+    message.len() / 2 * Part::Span.weight() > limit && weigh(Part::Request(is_logs), message, 0, limit) > limit
 }
 
 /// Stops at bytes that are not protobuf, as the decoder will.
-fn weigh(part: Part, mut bytes: &[u8], depth: usize) -> usize {
+fn weigh(part: Part, mut bytes: &[u8], depth: usize, limit: usize) -> usize {
     let mut weight = part.weight();
     while depth <= DEPTH_LIMIT
-        && weight <= WEIGHT_LIMIT
+        && weight <= limit
         && !bytes.is_empty()
         && let Ok((number, wire_type)) = decode_key(&mut bytes)
     {
@@ -83,7 +84,7 @@ fn weigh(part: Part, mut bytes: &[u8], depth: usize) -> usize {
             && let Some(inner) = part.field(number)
             && prost::decode_length_delimiter(&mut field).is_ok()
         {
-            weight = weight.saturating_add(weigh(inner, field, depth + 1));
+            weight = weight.saturating_add(weigh(inner, field, depth + 1, limit));
         }
     }
     weight
