@@ -1,0 +1,68 @@
+//! The engine's stages on one thread, so that coverage depends on the input alone.
+
+use std::collections::BTreeMap;
+use std::hint::black_box;
+use std::io::Read;
+use std::sync::Arc;
+
+use bumpalo::Bump;
+use tracetail::classify::Analysis;
+use tracetail::dialect::{Extractor, Vocabulary};
+use tracetail::format::{Chunk, Frame, Framer, Outcome, RawSpan, Reader, TraceId, Visitor};
+use tracetail::model::{Arrivals, Span, Trace};
+use tracetail::source::Locator;
+
+pub fn chunks(input: impl Read + Send + 'static) -> Vec<Chunk> {
+    let (mut framer, mut chunks) = (Framer::new(Box::new(input), false), Vec::new());
+    loop {
+        match framer.next_frame() {
+            Frame::Chunk(chunk) => chunks.push(chunk),
+            Frame::End => return chunks,
+            _ => {}
+        }
+    }
+}
+
+struct Each<'a, F>(F, &'a Bump);
+
+impl<'a, F: FnMut(&RawSpan<'a>, &'a [u8], &'a Bump)> Visitor<'a> for Each<'a, F> {
+    fn visit(&mut self, span: &RawSpan<'a>, bytes: &'a [u8], _: u16) {
+        self.0(span, bytes, self.1);
+    }
+
+    fn retract(&mut self, _: usize) {}
+}
+
+pub fn each_span(chunk: &Chunk, each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump)) -> Outcome {
+    let arena = Bump::new();
+    Reader::new(&arena).read(chunk, &mut Each(each, &arena))
+}
+
+pub fn analyse(chunks: &[Chunk]) {
+    thread_local!(static EXTRACTOR: std::cell::RefCell<Extractor> = Extractor::new(Vocabulary::default()).into());
+    let mut traces = BTreeMap::<TraceId, Arrivals>::new();
+    for chunk in chunks {
+        EXTRACTOR.with_borrow_mut(|extractor| {
+            extractor.begin_chunk();
+            each_span(chunk, |raw, bytes, arena| {
+                if raw.around.is_log {
+                    black_box(extractor.log(raw, arena));
+                    return;
+                }
+                let (extracted, mut facts) = (extractor.span(raw, arena), Vec::new());
+                extracted.facts.pack(&mut facts);
+                let origin = &extracted.shape.emitter.get().origin;
+                assert!(Reader::new(arena).reread(bytes, Some(origin)).is_some(), "a span that was read is gone");
+                let locator = Locator::new(Locator::default().segment(), 0, bytes, 0);
+                let span = Span::new(raw.id, raw.start, raw.end, locator, extracted.shape);
+                traces.entry(raw.trace).or_default().add(span, raw.parent, &facts);
+            })
+        });
+    }
+    for (id, arrivals) in traces {
+        let trace = Arc::new(Trace::build(id, None, arrivals));
+        for is_live in [false, true] {
+            black_box(Analysis::of(trace.clone(), is_live));
+        }
+    }
+}
