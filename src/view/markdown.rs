@@ -124,6 +124,8 @@ impl Writer {
         };
         // A table that does not fit would lose words, so each row becomes a paragraph.
         if (0..head.len()).map(widest).sum::<usize>() > page.room() {
+            // Each row repeats the headings, so long ones would multiply the text.
+            let head: Vec<_> = head.iter().map(|name| clip(&name.content, 60)).collect();
             for row in rows {
                 page.hanging(
                     faint("• "),
