@@ -5,7 +5,7 @@ use bumpalo::Bump;
 use super::intake::Job;
 use crate::dialect::Extractor;
 use crate::format::json::offset_in;
-use crate::format::{Outcome, RawSpan, Reader, SpanId, TraceId, Visitor};
+use crate::format::{Outcome, RawSpan, Reader, SpanId, Stencils, TraceId, Visitor};
 use crate::model::{LogRecord, Span};
 use crate::source::{Locator, SegmentId, Store};
 
@@ -29,13 +29,14 @@ pub struct Batch {
 pub struct Parser {
     extractor: Extractor,
     arena: Bump,
+    stencils: Stencils,
     /// How many items the last chunk had.
     expected: usize,
 }
 
 impl Parser {
     pub fn new(extractor: Extractor) -> Self {
-        Self { extractor, arena: Bump::new(), expected: 0 }
+        Self { extractor, arena: Bump::new(), stencils: Stencils::default(), expected: 0 }
     }
 
     pub fn parse(&mut self, job: &Job, store: &Store) -> Batch {
@@ -51,9 +52,10 @@ impl Parser {
             items,
             facts: Vec::with_capacity(24 * self.expected),
         };
-        let outcome = Reader::new(&self.arena).read(&job.chunk, &mut collector);
+        let outcome = Reader::new(&self.arena).with(&self.stencils).read(&job.chunk, &mut collector);
         let Collector { items, facts, .. } = collector;
         self.expected = items.len();
+        outcome.novelties.iter().for_each(|span| self.stencils.learn(&job.chunk.bytes[span.clone()]));
         if self.arena.allocated_bytes() > ARENA_LIMIT {
             self.arena = Bump::new();
         }

@@ -43,6 +43,16 @@ impl<'a> Cursor<'a> {
         &self.bytes[start..self.position()]
     }
 
+    /// Moves past these bytes if they come next.
+    #[inline(always)]
+    pub fn skip_over(&mut self, known: &[u8]) -> bool {
+        let is_next = self.bytes[self.position()..].starts_with(known);
+        if is_next {
+            *self = Self::at(self.bytes, self.position() + known.len());
+        }
+        is_next
+    }
+
     /// The kind of the next value. Afterwards the position is that value's first byte.
     #[inline(always)]
     pub fn peek(&mut self) -> Parsed<Peek> {

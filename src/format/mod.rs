@@ -9,11 +9,13 @@ mod framer;
 mod ids;
 pub mod json;
 mod layouts;
+mod object;
 pub mod protobuf;
 mod reader;
 mod record;
 mod records;
 mod span;
+mod stencil;
 mod time;
 mod unpack;
 mod value;
@@ -26,6 +28,7 @@ pub use reader::{Outcome, Reader, Visitor};
 pub use record::{Attributes, Event, Origin, Record};
 pub use records::{Problem, Suspicion};
 pub use span::{Attribute, RawSpan, Status};
+pub use stencil::Stencils;
 pub use value::Value;
 
 /// The most that one span, log record or binary message may take.

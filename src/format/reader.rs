@@ -1,18 +1,23 @@
 //! Walks JSON of any layout, down through its lists, and hands over each span and log record.
 
+use std::ops::Range;
+
 use bumpalo::Bump;
 use jiter::Peek;
 
 use super::json::{Cursor, Parsed, offset_in};
-use super::layouts::{Around, Field, Finish, KEYS, Keys, List};
+use super::layouts::{Field, KEYS, Keys, List};
+use super::object::Object;
 use super::records::{self, Problem, Records, Suspicion};
 use super::span::{Surroundings, push_flattened, read_attributes};
-use super::time::{read_time, scaled};
-use super::{Attribute, Chunk, Origin, RawSpan, SpanId, Status, TraceId, Value};
+use super::stencil::{Role, Stencils};
+use super::{Attribute, Chunk, Origin, RawSpan, Value};
 use crate::base::digest;
 
 /// No format nests its lists deeper than this.
 pub(super) const LIST_DEPTH: usize = 8;
+/// So many spans of a chunk are offered for stencils.
+const NOVELTIES: usize = 32;
 const NO_ID: &str = "a span with no id";
 
 pub trait Visitor<'a> {
@@ -29,16 +34,8 @@ pub struct Outcome {
     pub problems: Vec<Problem>,
     /// It is a program's console, so text between the spans is normal.
     pub is_console: bool,
-}
-
-/// What one object turned out to be.
-#[derive(Default)]
-struct Object<'a> {
-    has_own_id: bool,
-    /// It holds lists or another signal, so it is no span itself.
-    is_wrapper: bool,
-    /// Lists that came before the resource or scope which they need.
-    postponed: Vec<(List, &'a [u8])>,
+    /// Where some spans lie that no stencil fitted.
+    pub novelties: Vec<Range<usize>>,
 }
 
 pub struct Reader<'a> {
@@ -53,6 +50,10 @@ pub struct Reader<'a> {
     /// Objects in a list of spans that were none, by offset.
     rejected: Vec<usize>,
     is_console: bool,
+    stencils: Option<&'a Stencils>,
+    /// How many more bytes may be tried against the stencils in vain.
+    patience: usize,
+    novelties: Vec<Range<usize>>,
 }
 
 impl<'a> Reader<'a> {
@@ -68,11 +69,19 @@ impl<'a> Reader<'a> {
             is_salvaging: false,
             rejected,
             is_console: false,
+            stencils: None,
+            patience: 0,
+            novelties: Vec::new(),
         }
     }
 
+    /// It reads the same, and sooner.
+    pub fn with(self, stencils: &'a Stencils) -> Self {
+        Self { stencils: Some(stencils), ..self }
+    }
+
     pub fn read(&mut self, chunk: &'a Chunk, visitor: &mut impl Visitor<'a>) -> Outcome {
-        self.bytes = &chunk.bytes;
+        (self.bytes, self.patience) = (&chunk.bytes, chunk.bytes.len() / 8);
         let mut outcome = Outcome::default();
         let mut faults = Vec::new();
         if let Some(piece) = &chunk.piece {
@@ -124,6 +133,7 @@ impl<'a> Reader<'a> {
         faults.extend(self.rejected.drain(..).map(|at| (at, Suspicion::Span, NO_ID.into())));
         outcome.problems = records::locate(faults, chunk);
         outcome.is_console = self.is_console;
+        outcome.novelties = std::mem::take(&mut self.novelties);
         outcome
     }
 
@@ -133,7 +143,7 @@ impl<'a> Reader<'a> {
             || Surroundings { is_log: true, is_otlp: true, ..Surroundings::default() },
             Origin::surroundings,
         );
-        self.fields(&mut Cursor::new(bytes), around, LIST_DEPTH, &mut Nobody).ok()?;
+        self.fields(&mut Cursor::new(bytes), around, LIST_DEPTH, &mut Object::default(), &mut Nobody).ok()?;
         Some(&self.span)
     }
 
@@ -145,7 +155,7 @@ impl<'a> Reader<'a> {
             if peek != Peek::Object {
                 return cursor.value().map(drop);
             }
-            reader.fields(cursor, Surroundings::default(), LIST_DEPTH, &mut Nobody)?;
+            reader.fields(cursor, Surroundings::default(), LIST_DEPTH, &mut Object::default(), &mut Nobody)?;
             if !reader.span.name.is_set() {
                 // A Zipkin annotation.
                 reader.span.name = reader.span.take_attribute("value");
@@ -224,7 +234,11 @@ impl<'a> Reader<'a> {
         visitor: &mut impl Visitor<'a>,
     ) -> Parsed<bool> {
         let start = cursor.position();
-        let mut object = self.fields(cursor, around, depth, visitor)?;
+        let mut object = Object::default();
+        let has_fitted = self.fit(cursor, around, &mut object);
+        let read = if has_fitted { Ok(()) } else { self.fields(cursor, around, depth, &mut object, visitor) };
+        self.is_console |= object.is_printed && depth == 0;
+        read?;
         if !object.has_own_id {
             let around = self.span.around;
             for (list, bytes) in object.postponed {
@@ -245,32 +259,57 @@ impl<'a> Reader<'a> {
         if is_span && !(self.is_salvaging && span.start == 0) {
             visitor.visit(span, cursor.since(start), self.batch);
             self.visits += 1;
+            if !has_fitted && self.novelties.len() < NOVELTIES {
+                self.novelties.push(start..cursor.position());
+            }
         }
         Ok(is_span || span.around.is_log)
     }
 
-    /// Reads an object's members into `self.span`, and the lists among them as they come.
+    /// Reads the object here into `self.span` if a stencil fits it, and otherwise leaves the cursor where it is.
     #[inline]
+    fn fit(&mut self, cursor: &mut Cursor<'a>, around: Surroundings<'a>, object: &mut Object<'a>) -> bool {
+        let Some(stencils) = self.stencils.filter(|_| self.patience > 0) else { return false };
+        let (start, span, arena) = (cursor.position(), &mut self.span, self.arena);
+        span.reset(around);
+        let fitted = stencils.fit(cursor, |role, key, value| match role {
+            Role::Member(field) => object.take(field, key, value, span),
+            Role::Entry => push_flattened(key, value, &mut span.attributes, arena),
+            Role::Wrapped => span.attributes.push(Attribute { key, value: value.unwrapped() }),
+            Role::Scalar(scalar) => span.attributes.push(Attribute { key, value: scalar.of(value) }),
+        });
+        match fitted {
+            Some(finish) => {
+                object.finish = finish;
+                object.complete(span, arena);
+            }
+            None => {
+                self.patience = self.patience.saturating_sub(cursor.position() - start);
+                (*cursor, *object) = (Cursor::at(self.bytes, start), Object::default());
+            }
+        }
+        fitted.is_some()
+    }
+
+    /// Reads an object's members into `self.span`, and the lists among them as they come.
     fn fields(
         &mut self,
         cursor: &mut Cursor<'a>,
         around: Surroundings<'a>,
         depth: usize,
+        object: &mut Object<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<Object<'a>> {
+    ) -> Parsed<()> {
         self.span.reset(around);
-        let mut object = Object::default();
-        let (mut finish, mut duration): (Option<Finish>, _) = (None, None);
-        let (mut met, mut plain_id) = (None, Value::Null);
+        let mut met = None;
         cursor.members(|cursor, key| {
             let known = self.keys.get(key);
-            finish = finish.or(known.finish);
-            let span = &mut self.span;
+            object.finish = object.finish.or(known.finish);
             match known.field {
-                Field::Attributes => return read_attributes(cursor, &mut span.attributes, self.arena),
+                Field::Attributes => return read_attributes(cursor, &mut self.span.attributes, self.arena),
                 Field::List(list) if depth < LIST_DEPTH && !object.has_own_id && cursor.peek()? == Peek::Array => {
                     if list == List::Resources || met.is_some_and(|met| list.is_served_by(met)) {
-                        let around = span.around;
+                        let around = self.span.around;
                         object.is_wrapper = self.list(cursor, list, around, depth, visitor)?;
                         self.span.reset(around);
                     } else {
@@ -278,97 +317,13 @@ impl<'a> Reader<'a> {
                     }
                     return Ok(());
                 }
+                Field::Around(member) => met = Some(member),
                 _ => {}
             }
-            let value = cursor.value()?;
-            match known.field {
-                Field::Around(member) => {
-                    met = Some(member);
-                    span.around.set(member, value);
-                }
-                Field::TraceId => span.trace = TraceId::read(value),
-                Field::SpanId => (span.id, object.has_own_id) = (SpanId::read(value), true),
-                Field::PlainId => plain_id = value,
-                Field::Ids => {
-                    let id = value.get(&["span_id", "spanId"]);
-                    if id.is_set() {
-                        (span.id, object.has_own_id) = (SpanId::read(id), true);
-                        span.trace = TraceId::read(value.get(&["trace_id", "traceId"]));
-                        self.is_console |= depth == 0;
-                    }
-                }
-                Field::Parent => span.parent = SpanId::read_parent(value),
-                Field::Name => span.name = value,
-                Field::Kind => span.kind = value,
-                Field::StartNanos => span.start = value.whole().unwrap_or_else(|| read_time(value)),
-                Field::EndNanos => span.end = value.whole().unwrap_or_else(|| read_time(value)),
-                Field::Start => span.start = read_time(value),
-                Field::End => span.end = read_time(value),
-                Field::Duration(unit) => duration = value.number().map(|_| scaled(value, unit)),
-                Field::Status => read_status(value, span),
-                Field::StatusMessage => span.status_message = value,
-                Field::DroppedAttributes => span.dropped_attributes = value.whole().unwrap_or(0),
-                Field::Events => span.events = value,
-                Field::Links => span.links = value,
-                Field::Body => span.body = value.unwrapped(),
-                Field::Severity => span.around.is_log = true,
-                Field::OtherSignal => object.is_wrapper = true,
-                Field::Kept(name) => span.kept.push(Attribute { key: name.as_bytes(), value }),
-                Field::Loose | Field::List(_) if !span.around.is_otlp => span.loose.push(Attribute { key, value }),
-                Field::Loose | Field::List(_) | Field::Attributes | Field::Ignored => {}
-            }
-            Ok(())
+            cursor.value().map(|value| object.take(known.field, key, value, &mut self.span))
         })?;
-        let span = &mut self.span;
-        if !object.has_own_id {
-            span.id = SpanId::read(plain_id);
-        }
-        if let Some(duration) = duration.filter(|_| span.end == 0 && span.start != 0) {
-            span.end = span.start.saturating_add(duration);
-        }
-        if let Some(finish) = finish.filter(|_| !span.around.is_otlp && object.postponed.is_empty()) {
-            finish(span, self.arena);
-        }
-        for Attribute { key, value } in span.loose.drain(..) {
-            push_flattened(key, value, &mut span.attributes, self.arena);
-        }
-        Ok(object)
-    }
-}
-
-impl<'a> Surroundings<'a> {
-    fn set(&mut self, member: Around, value: Value<'a>) {
-        match member {
-            Around::Resource => self.resource = value,
-            Around::Scope => self.scope = value,
-            Around::Processes => self.processes = value,
-            Around::Session => self.session = value,
-        }
-    }
-
-    fn enter(&mut self, list: List) {
-        self.is_otlp |= list == List::Scopes;
-        self.is_log |= list == List::LogRecords;
-        // Langfuse's trace may repeat all its observations, so it is searched once and not for each of them.
-        if let Value::Json(_) = self.session {
-            self.session = self.session.get(&["sessionId"]);
-        }
-    }
-}
-
-#[inline]
-fn read_status<'a>(value: Value<'a>, span: &mut RawSpan<'a>) {
-    match value {
-        Value::Json(b"{}") => {}
-        Value::Json(_) => {
-            for (key, value) in value.members() {
-                match key {
-                    b"code" | b"Code" | b"status_code" | b"statusCode" => span.status = Status::read(value),
-                    _ => span.status_message = span.status_message.or(value),
-                }
-            }
-        }
-        _ => span.status = Status::read(value),
+        object.complete(&mut self.span, self.arena);
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@ use bumpalo::Bump;
 use jiter::Peek;
 
 use super::json::{Cursor, Parsed};
+use super::layouts::{Around, List};
 use super::{SpanId, TraceId, Value};
 use crate::base::Nanos;
 
@@ -51,6 +52,26 @@ pub struct Surroundings<'a> {
     /// Inside OTLP's own lists, where unknown keys are ignored instead of being attributes.
     pub is_otlp: bool,
     pub is_log: bool,
+}
+
+impl<'a> Surroundings<'a> {
+    pub(super) fn set(&mut self, member: Around, value: Value<'a>) {
+        match member {
+            Around::Resource => self.resource = value,
+            Around::Scope => self.scope = value,
+            Around::Processes => self.processes = value,
+            Around::Session => self.session = value,
+        }
+    }
+
+    pub(super) fn enter(&mut self, list: List) {
+        self.is_otlp |= list == List::Scopes;
+        self.is_log |= list == List::LogRecords;
+        // Langfuse's trace may repeat all its observations, so it is searched once and not for each of them.
+        if let Value::Json(_) = self.session {
+            self.session = self.session.get(&["sessionId"]);
+        }
+    }
 }
 
 /// A span, a log record, or one of a span's events or links.
@@ -148,6 +169,24 @@ pub(super) fn joined<'a>(pieces: &[&[u8]], arena: &'a Bump) -> Value<'a> {
     Value::Json(arena.alloc_slice_copy(&pieces.concat()))
 }
 
+/// The members of one attribute in a list of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    Key,
+    Value,
+}
+
+impl Part {
+    #[inline(always)]
+    pub fn of(key: &[u8]) -> Option<Self> {
+        match key {
+            b"key" | b"Key" => Some(Self::Key),
+            b"value" | b"Value" => Some(Self::Value),
+            _ => None,
+        }
+    }
+}
+
 /// Reads a list of `{key, value}` objects, or a map.
 #[inline]
 pub(super) fn read_attributes<'a>(
@@ -162,14 +201,14 @@ pub(super) fn read_attributes<'a>(
             }
             let mut attribute = Attribute { key: b"", value: Value::Null };
             cursor.members(|cursor, key| {
-                match key {
-                    b"key" | b"Key" => match cursor.value()? {
+                match Part::of(key) {
+                    Some(Part::Key) => match cursor.value()? {
                         // Its quotes are not escaped, so it could not be written as a key again.
                         Value::Json(_) => {}
                         key => attribute.key = key.bytes(),
                     },
-                    b"value" | b"Value" => attribute.value = Value::read_wrapped(cursor)?,
-                    _ => drop(cursor.value()?),
+                    Some(Part::Value) => attribute.value = Value::read_wrapped(cursor)?,
+                    None => drop(cursor.value()?),
                 }
                 Ok(())
             })?;

@@ -28,6 +28,35 @@ pub enum Value<'a> {
     Any(&'a [u8]),
 }
 
+/// What a wrapper says of the value inside it.
+#[derive(Clone, Copy)]
+pub(super) enum Scalar {
+    AsItIs,
+    Int,
+    Double,
+}
+
+impl Scalar {
+    #[inline(always)]
+    pub fn under(key: &[u8]) -> Option<Self> {
+        match key {
+            b"stringValue" | b"string_value" | b"boolValue" | b"bool_value" | b"Value" => Some(Self::AsItIs),
+            b"intValue" | b"int_value" => Some(Self::Int),
+            b"doubleValue" | b"double_value" => Some(Self::Double),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn of(self, value: Value<'_>) -> Value<'_> {
+        match self {
+            Self::AsItIs => value,
+            Self::Int => Value::Int(value.bytes()),
+            Self::Double => Value::Double(value.bytes()),
+        }
+    }
+}
+
 impl<'a> Value<'a> {
     /// For text that needs no escapes.
     pub const fn literal(text: &'a str) -> Self {
@@ -45,9 +74,7 @@ impl<'a> Value<'a> {
         cursor.members(|cursor, key| {
             let value = cursor.value()?;
             found = match key {
-                b"stringValue" | b"string_value" | b"boolValue" | b"bool_value" | b"Value" => value,
-                b"intValue" | b"int_value" => Self::Int(value.bytes()),
-                b"doubleValue" | b"double_value" => Self::Double(value.bytes()),
+                _ if let Some(scalar) = Scalar::under(key) => scalar.of(value),
                 b"arrayValue" | b"array_value" | b"kvlistValue" | b"kvlist_value" | b"bytesValue" | b"bytes_value" => {
                     Self::Any(&[])
                 }
