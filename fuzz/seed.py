@@ -12,6 +12,7 @@ DATA = Path("tests/data")
 SIZE = 4096
 SOURCES = {
     "spans": ["format", "dialect"],
+    "stencils": ["format"],
     "writer": ["format"],
     "content": ["query/content", "dialect"],
     "markdown": [],

@@ -10,15 +10,16 @@ use std::io::Cursor;
 use std::sync::LazyLock;
 
 use bumpalo::Bump;
-use tracetail::format::{Chunk, Edit, Origin, OtlpWriter, Record, event_log};
+use tracetail::format::{Chunk, Edit, Origin, OtlpWriter, Record, Stencils, event_log};
 use tracetail::query::{Filter, content};
 use tracetail::view::{self, Page};
 use tracetail::{Options, Snapshot, receiver};
 
-use reading::{analyse, chunks, each_span};
+use reading::{analyse, chunks, each_span, each_span_with};
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
     Ok("spans") => spans,
+    Ok("stencils") => stencils,
     Ok("writer") => writer,
     Ok("content") => messages,
     Ok("markdown") => markdown,
@@ -34,6 +35,18 @@ fn spans(bytes: &[u8]) {
     // Only a value of megabytes is taken apart, so some inputs are put at the end of one. That is slow.
     let padding = if bytes.len() % 256 == 1 { [b"[".to_vec(), vec![b' '; 2 << 20]].concat() } else { Vec::new() };
     analyse(&chunks(Cursor::new([&padding, bytes].concat())));
+}
+
+/// Each line is read the same with the stencils of those before it, and of itself.
+fn stencils(bytes: &[u8]) {
+    let mut stencils = Stencils::default();
+    for line in bytes.split(|byte| *byte == b'\n').chain([bytes]) {
+        let (chunk, mut plain, mut fitted) = (Chunk::of(line.into()), Vec::new(), Vec::new());
+        let outcome = each_span(&chunk, |span, _, _| plain.push(format!("{span:?}")));
+        each_span_with(&stencils, &chunk, |span, _, _| fitted.push(format!("{span:?}")));
+        assert_eq!(plain, fitted);
+        outcome.novelties.into_iter().for_each(|span| stencils.learn(&line[span]));
+    }
 }
 
 /// What is written is strict JSON with the same spans, and writing that again loses none.

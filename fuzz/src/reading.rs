@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bumpalo::Bump;
 use tracetail::classify::Analysis;
 use tracetail::dialect::{Extractor, Vocabulary};
-use tracetail::format::{Chunk, Frame, Framer, Outcome, RawSpan, Reader, TraceId, Visitor};
+use tracetail::format::{Chunk, Frame, Framer, Outcome, RawSpan, Reader, Stencils, TraceId, Visitor};
 use tracetail::model::{Arrivals, Span, Trace};
 use tracetail::source::Locator;
 
@@ -34,8 +34,16 @@ impl<'a, F: FnMut(&RawSpan<'a>, &'a [u8], &'a Bump)> Visitor<'a> for Each<'a, F>
 }
 
 pub fn each_span(chunk: &Chunk, each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump)) -> Outcome {
+    each_span_with(&Stencils::default(), chunk, each)
+}
+
+pub fn each_span_with(
+    stencils: &Stencils,
+    chunk: &Chunk,
+    each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump),
+) -> Outcome {
     let arena = Bump::new();
-    Reader::new(&arena).read(chunk, &mut Each(each, &arena))
+    Reader::new(&arena).with(stencils).read(chunk, &mut Each(each, &arena))
 }
 
 pub fn analyse(chunks: &[Chunk]) {
@@ -60,7 +68,7 @@ pub fn analyse(chunks: &[Chunk]) {
         });
     }
     for (id, arrivals) in traces {
-        let trace = Arc::new(Trace::build(id, None, arrivals));
+        let trace = Arc::new(Trace::build(id, &arrivals));
         for is_live in [false, true] {
             black_box(Analysis::of(trace.clone(), is_live));
         }

@@ -2,6 +2,7 @@
 
 pub mod intern;
 pub mod key_map;
+pub mod pack;
 pub mod text;
 pub mod units;
 

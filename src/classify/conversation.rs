@@ -136,7 +136,7 @@ impl Conversation {
 
     fn ends(&self) -> Vec<End<'_>> {
         let mut ends = Vec::with_capacity(8 * self.turns.len());
-        self.turns.iter().for_each(|turn| ends.extend(turn.links().iter().map(|link| End { turn, link: *link })));
+        self.turns.iter().for_each(|turn| ends.extend(turn.links().map(|link| End { turn, link })));
         ends
     }
 

@@ -39,7 +39,7 @@ pub struct Link {
     pub has_excess: bool,
 }
 
-pub type Links = SmallVec<[Link; 8]>;
+type Links = SmallVec<[Link; 8]>;
 
 /// Equal for the invocations of one agent: one id under one name.
 pub type AgentKey = (u64, u32);
@@ -69,8 +69,11 @@ pub(super) fn links(analysis: &Analysis, turn: u32) -> Links {
 }
 
 impl Turn {
-    pub fn agents(&self) -> impl Iterator<Item = AgentKey> + use<> {
-        self.links().into_iter().filter(|link| link.chain == Chain::Agent).map(|link| (link.key, link.rank))
+    pub fn agents(&self) -> impl Iterator<Item = AgentKey> {
+        self.links()
+            .take_while(|link| link.chain <= Chain::Agent)
+            .filter(|link| link.chain == Chain::Agent)
+            .map(|link| (link.key, link.rank))
     }
 }
 
@@ -177,7 +180,7 @@ pub struct Index {
 impl Index {
     pub(super) fn insert(&mut self, turn: &Arc<Turn>) {
         self.tally += &turn.tally();
-        for placed in turn.links().into_iter().map(|link| Placed::new(End { turn, link })) {
+        for placed in turn.links().map(|link| Placed::new(End { turn, link })) {
             self.splice(&placed, 1);
             self.links.insert(placed);
         }
@@ -185,7 +188,7 @@ impl Index {
 
     pub(super) fn remove(&mut self, turn: &Arc<Turn>) {
         self.tally -= &turn.tally();
-        for placed in turn.links().into_iter().map(|link| Placed::new(End { turn, link })) {
+        for placed in turn.links().map(|link| Placed::new(End { turn, link })) {
             self.links.remove(&placed);
             self.splice(&placed, u32::MAX);
         }

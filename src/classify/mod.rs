@@ -29,7 +29,7 @@ pub use ledger::{Ledger, LoggedCall};
 pub use outline::{Loss, Node, NodeId};
 pub use prices::Prices;
 pub use reconcile::{Grace, Reconciliation};
-pub use summary::{Turn, TurnKey};
+pub use summary::{Turn, TurnKey, Turns};
 pub use tally::Tally;
 pub use timeline::{Entry, Number, Presence, whole_turns};
 pub use tokens::Bucket;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, UNIX_EPOCH};
 
 use foldhash::HashMap;
@@ -15,6 +16,8 @@ use crate::base::{Nanos, SECOND};
 
 /// Prices change by the day, and discounts by the half hour.
 const PERIOD: Nanos = 1800 * SECOND;
+
+static IS_WARM: AtomicBool = AtomicBool::new(false);
 
 /// Input, output, cache read and cache write. The input includes the other two.
 type Counts = [f64; 4];
@@ -76,11 +79,22 @@ impl Prices {
         })
     }
 
+    /// The same prices for another thread, which then shares no lock with this one.
+    pub fn apart(&self) -> Self {
+        Self { tariffs: Arc::default(), ..self.clone() }
+    }
+
     /// Decodes the bundled table, which is worth doing while the input is being parsed.
     pub fn warm_up(&self) {
         if !self.is_off {
             _ = Calculator::bundled();
+            IS_WARM.store(true, Relaxed);
         }
+    }
+
+    /// Whether [`Prices::cost`] would answer without waiting for [`Prices::warm_up`].
+    pub fn is_ready(&self) -> bool {
+        self.is_off || IS_WARM.load(Relaxed)
     }
 
     /// In billionths of a dollar; `None` if the model has no known price.

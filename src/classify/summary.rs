@@ -1,6 +1,5 @@
 //! The little that is kept of each turn.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::collections::VecDeque;
@@ -8,9 +7,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::joints::{self, Links};
+use super::joints::{self, Link};
 use super::{Analysis, Anchor, Bucket, ConversationKey, Prices, Site, Tally, TurnOutline};
 use crate::base::Nanos;
+use crate::base::pack::{pack, unpack, unpack_each};
 use crate::dialect::{Kind, Ordinal};
 use crate::format::{SpanId, TraceId};
 use crate::model::Trace;
@@ -21,6 +21,9 @@ const RECENT_ANALYSES: usize = 8;
 
 /// A turn's trace, and the span at its head.
 pub type TurnKey = (TraceId, SpanId);
+
+/// The turns of one trace.
+pub type Turns = SmallVec<[Arc<Turn>; 1]>;
 
 #[derive(Clone, Debug)]
 pub struct Turn {
@@ -38,23 +41,33 @@ pub struct Turn {
     pub is_anonymous: bool,
     is_live: bool,
     head: SpanId,
-    /// Its tally and links. Most of their numbers are small, so packing them saves a quarter of all memory.
+    /// Its links, its tally, and where the tally starts.
+    /// Most of their numbers are small, so packing them saves a quarter of all memory.
     packed: Box<[u8]>,
-    links_from: u32,
+
     analysis: Option<Arc<Analysis>>,
 }
 
 impl Turn {
-    pub fn all_of(analysis: Analysis, is_live: bool, prices: &Prices) -> SmallVec<[Self; 1]> {
+    pub fn all_of(analysis: Analysis, is_live: bool, prices: &Prices) -> Turns {
+        let (shared, own);
+        let (analysis, kept) = if analysis.trace.len() >= KEEP_ANALYSIS_FROM {
+            shared = Arc::new(analysis);
+            (&*shared, Some(&shared))
+        } else {
+            own = analysis;
+            (&own, None)
+        };
         let trace = &analysis.trace;
+        let mut packed = Vec::with_capacity(256);
         let summarise = |(index, outline): (u32, &TurnOutline)| {
             let TurnOutline { anchor, ordinal, start, end, is_complete, is_running, .. } = *outline;
             let head = analysis.site(outline.head).span().id;
-            let (mut first, mut second) = ([0; 256], [0; 256]);
-            let (tally, links) = (
-                pack(&tally(&analysis, index, prices), &mut first),
-                pack(&joints::links(&analysis, index), &mut second),
-            );
+            packed.clear();
+            joints::links(analysis, index).iter().for_each(|link| pack(link, &mut packed));
+            let tally_from = (packed.len() as u32).to_le_bytes();
+            pack(&tally(analysis, index, prices), &mut packed);
+            packed.extend(tally_from);
             Self {
                 trace: trace.clone(),
                 index,
@@ -72,17 +85,12 @@ impl Turn {
                 is_anonymous: outline.conversation.is_none() && anchor != Anchor::Nothing,
                 is_live,
                 head,
-                packed: [&*tally, &*links].concat().into(),
-                links_from: tally.len() as u32,
-                analysis: None,
+                packed: packed[..].into(),
+
+                analysis: kept.cloned(),
             }
         };
-        let mut turns: SmallVec<[Self; 1]> = (0..).zip(&analysis.turns).map(summarise).collect();
-        if trace.len() >= KEEP_ANALYSIS_FROM {
-            let analysis = Arc::new(analysis);
-            turns.iter_mut().for_each(|turn| turn.analysis = Some(analysis.clone()));
-        }
-        turns
+        (0..).zip(&analysis.turns).map(summarise).map(Arc::new).collect()
     }
 
     pub fn moved_to(&self, conversation: ConversationKey) -> Self {
@@ -104,11 +112,16 @@ impl Turn {
 
     /// Its own figures: without the corrections and findings that come from its neighbours.
     pub fn tally(&self) -> Tally {
-        postcard::from_bytes(&self.packed).unwrap_or_default()
+        unpack(self.halves().1)
     }
 
-    pub(super) fn links(&self) -> Links {
-        postcard::from_bytes(&self.packed[self.links_from as usize..]).unwrap_or_default()
+    /// Sorted.
+    pub(super) fn links(&self) -> impl Iterator<Item = Link> {
+        unpack_each(self.halves().0)
+    }
+
+    fn halves(&self) -> (&[u8], &[u8]) {
+        self.packed.split_at(self.packed.last_chunk().map_or(0, |at| u32::from_le_bytes(*at)) as usize)
     }
 
     /// The analysis of its whole trace.
@@ -138,12 +151,6 @@ impl Ord for Turn {
 }
 
 crate::base::ordered_by_cmp!(Turn);
-
-/// On the stack if it fits there, as nearly all do.
-fn pack<'b>(value: &impl serde::Serialize, stack: &'b mut [u8]) -> Cow<'b, [u8]> {
-    postcard::to_slice(value, stack)
-        .map_or_else(|_| postcard::to_allocvec(value).unwrap_or_default().into(), |packed| Cow::Borrowed(packed))
-}
 
 fn tally(analysis: &Analysis, turn: u32, prices: &Prices) -> Tally {
     let outline = &analysis.turns[turn as usize];

@@ -5,6 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::Usage;
 use crate::base::intern::{Interned, Name, Pool, Pooled};
+use crate::base::pack::{pack, unpack};
 use crate::format::Origin;
 
 /// The family of a span's declared operation.
@@ -155,7 +156,7 @@ impl ShapeFacts {
 }
 
 /// What a span has of its own, beside its shape.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Facts<'a> {
     pub conversation: Option<Name>,
     pub ordinal: Option<Ordinal>,
@@ -170,8 +171,12 @@ pub struct Facts<'a> {
 type Packed<'a> = (u32, u32, Option<[u32; 4]>, Option<[u8; 8]>, &'a [u8]);
 
 impl<'a> Facts<'a> {
+    /// No facts take no bytes.
     #[inline]
     pub fn pack(&self, into: &mut Vec<u8>) {
+        if *self == Self::default() {
+            return;
+        }
         let Usage { input, output, cache_read, cache_write } = self.usage;
         let usage = Some([input, output, cache_read, cache_write]).filter(|counts| *counts != [0; 4]);
         let (conversation, ordinal) =
@@ -184,14 +189,13 @@ impl<'a> Facts<'a> {
             (self.fingerprint != 0).then(|| self.fingerprint.to_le_bytes()),
             self.call_id.len(),
         );
-        into.extend_from_slice(postcard::to_slice(&head, &mut [0; 64]).unwrap_or_default());
+        pack(&head, into);
         into.extend_from_slice(self.call_id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unpack(bytes: &'a [u8]) -> Self {
-        let (conversation, ordinal, usage, fingerprint, call_id): Packed<'a> =
-            postcard::from_bytes(bytes).unwrap_or_default();
+        let (conversation, ordinal, usage, fingerprint, call_id): Packed<'a> = unpack(bytes);
         let [input, output, cache_read, cache_write] = usage.unwrap_or_default();
         Self {
             conversation: Name::from_slot(conversation),

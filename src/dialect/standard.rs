@@ -77,5 +77,5 @@ pub const OPERATIONS: [(&str, Kind); 18] = [
 #[inline]
 pub fn operation(name: Value<'_>) -> Option<(&'static str, Kind)> {
     let name = Value::String(name.bytes().trim_ascii());
-    OPERATIONS.into_iter().find(|(known, _)| name.is(known))
+    OPERATIONS.iter().find(|(known, _)| name.is(known)).copied()
 }

@@ -15,9 +15,6 @@ use crate::classify::{ConversationKey, Grace, Ledger};
 use crate::format::event_log::Row;
 use crate::source::{SegmentId, Store};
 
-/// During a load, traces are classified after this many spans, while those are still in the cache.
-const PASS: usize = 8192;
-
 pub struct Builder {
     forest: Forest,
     registry: Registry,
@@ -49,7 +46,7 @@ impl Builder {
     pub fn add_spans(&mut self, mut batch: Batch, now: Nanos) {
         self.account.note_batch(&mut batch);
         self.forest.add(batch, now);
-        if self.forest.backlog >= PASS {
+        if self.forest.wants_pass() {
             self.forest
                 .classify(self.grace.map(|_| now), true, &self.ledger)
                 .into_iter()

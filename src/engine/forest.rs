@@ -7,26 +7,20 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use hashbrown::HashTable;
 use rayon::prelude::*;
-use smallvec::SmallVec;
 
 use super::Options;
-use super::parse::{Batch, Item};
-use crate::base::{Nanos, SECOND, digest};
-use crate::classify::{Analysis, ConversationKey, Ledger, Prices, Turn};
+use super::assess::Assessor;
+use super::parse::Batch;
+use super::parts::{Content, Part};
+use crate::base::{Nanos, digest};
+use crate::classify::{ConversationKey, Ledger, Turn, Turns};
 use crate::format::TraceId;
-use crate::model::{Arrivals, Span, Trace};
+use crate::model::{Arrivals, Trace};
 
-/// The grace of a turn whose model has asked for a tool that has not reported.
-const TOOL_GRACE: Nanos = 3600 * SECOND;
-/// With `since`, spans this much older are still kept, in case their trace goes on.
-const SINCE_MARGIN: Nanos = 3600 * SECOND;
+/// During a load, traces are filed after this many spans, while those are still in the cache.
+const PASS: usize = 8192;
 /// Fewer traces than this are not worth waking another thread for.
-const PER_THREAD: usize = 64;
-
-/// On so few cores one thread classifies as fast as the others parse, and sharing the work only costs.
-const BUILDER_KEEPS_UP: usize = 2;
-
-pub type Turns = SmallVec<[Arc<Turn>; 1]>;
+const PER_THREAD: usize = 256;
 
 /// The turns of one trace, before and after.
 pub struct Revision {
@@ -34,33 +28,55 @@ pub struct Revision {
     pub new: Turns,
 }
 
+/// What has come for a trace since it was last classified.
 #[derive(Default)]
 struct Pending {
+    /// Its turns, while all that has come is one whole part.
+    whole: Option<Turns>,
     arrivals: Arrivals,
+    is_wanted: bool,
     /// When it was last heard of: by our clock, or in a backlog by its own.
     heard: Nanos,
     /// The batch that last added to it.
     batch: u64,
 }
 
+impl Pending {
+    fn add(&mut self, content: Content) {
+        match content {
+            Content::Whole(turns) if self.len() == 0 => return self.whole = Some(turns),
+            Content::Whole(turns) => turns[0].trace.pour_into(&mut self.arrivals),
+            Content::Loose(arrivals) => self.arrivals.append(arrivals),
+        }
+        self.loosen();
+    }
+
+    fn loosen(&mut self) {
+        if let Some(turns) = self.whole.take() {
+            turns[0].trace.pour_into(&mut self.arrivals);
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.whole.as_ref().map_or(self.arrivals.len(), |turns| turns[0].trace.len())
+    }
+}
+
 pub struct Forest {
     /// Each trace, as its turns. They hold its id and its graph; the digest of the id spares a visit to them.
     traces: HashTable<(u64, Turns)>,
-    /// Spans to be built in, and log records that wait for their first span.
     pending: HashMap<TraceId, Pending>,
-    waiting: HashMap<TraceId, Pending>,
+    /// Log records, and spans too old for `since`, that wait for a span that is wanted.
+    waiting: HashMap<TraceId, Arrivals>,
     /// The traces within their grace: when each was last heard of, and when its grace ends.
     live: HashMap<TraceId, (Nanos, Nanos)>,
     deadlines: BinaryHeap<Reverse<(Nanos, TraceId)>>,
     batches: u64,
     /// Items since the last pass.
-    pub backlog: usize,
+    backlog: usize,
     /// The time of the newest span.
     pub latest: Nanos,
-    prices: Prices,
-    grace: Nanos,
-    since: Nanos,
-    cores: usize,
+    assessor: Assessor,
 }
 
 fn is_trace(id: TraceId) -> impl Fn(&(u64, Turns)) -> bool {
@@ -78,34 +94,26 @@ impl Forest {
             batches: 0,
             backlog: 0,
             latest: 0,
-            prices: options.prices.clone(),
-            grace: options.grace,
-            since: options.since,
-            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            assessor: Assessor::new(options),
         }
     }
 
     pub fn add(&mut self, batch: Batch, now: Nanos) {
         self.batches += 1;
-        self.backlog += batch.items.len();
-        let mut packed = &batch.facts[..];
-        for (id, item) in &batch.items {
-            let (span, parent, length) = match item {
-                Item::Span(span, parent, length) => (span, *parent, *length as usize),
-                Item::Log(record) => {
-                    self.pending.entry(*id).or_default().arrivals.logs.push(*record);
-                    continue;
-                }
-            };
-            let (facts, time) = (packed.split_off(..length).unwrap_or_default(), span.end.max(span.start));
-            if !(1..self.since.saturating_sub(SINCE_MARGIN)).contains(&time) {
-                let pending = self.pending.entry(*id).or_default();
-                (pending.batch, pending.heard) =
-                    (self.batches, pending.heard.max(if batch.is_backlog { time.min(now) } else { now }));
-                self.latest = self.latest.max(pending.heard);
-                pending.arrivals.add(*span, parent, facts);
-            }
+        self.backlog += batch.entries;
+        for Part { id, content, newest, is_wanted } in batch.parts {
+            let heard = newest.map_or(0, |newest| if batch.is_backlog { newest.min(now) } else { now });
+            self.latest = self.latest.max(heard);
+            let pending = self.pending.entry(id).or_default();
+            (pending.batch, pending.heard) = (self.batches, pending.heard.max(heard));
+            pending.is_wanted |= is_wanted;
+            pending.add(content);
         }
+    }
+
+    /// Whether enough has come for a partial pass, which would not have to wait for anything.
+    pub fn wants_pass(&self) -> bool {
+        self.backlog >= PASS && self.assessor.is_ready()
     }
 
     pub fn next_deadline(&self) -> Option<Nanos> {
@@ -124,78 +132,63 @@ impl Forest {
         }
     }
 
-    /// With no `now`, nothing is within its grace. In a `hurry`, traces that are still growing are left for
-    /// later, so that a load builds most traces once and none more than a logarithmic number of times.
+    /// With no `now`, nothing is within its grace.
     pub fn classify(&mut self, now: Option<Nanos>, hurry: bool, ledger: &Ledger) -> Vec<Revision> {
-        const SETTLED_AFTER: u64 = 4;
-        self.backlog = 0;
-        let traces = &self.traces;
-        let known = |id: TraceId| traces.find(digest(id), is_trace(id)).map(|(_, turns)| turns[0].trace.clone());
-        let is_due = |id: &TraceId, pending: &mut Pending| {
-            let size = pending.arrivals.spans().len() + pending.arrivals.logs.len();
-            !hurry
-                || pending.batch + SETTLED_AFTER <= self.batches && known(*id).is_none_or(|old| 8 * size >= old.len())
-        };
-        let mut due = Vec::new();
-        for (id, mut pending) in self.pending.extract_if(is_due) {
-            if let Some(mut earlier) = (!self.waiting.is_empty()).then(|| self.waiting.remove(&id)).flatten() {
-                earlier.arrivals.append(pending.arrivals);
-                pending = Pending { heard: pending.heard.max(earlier.heard), ..earlier };
+        let (mut whole, mut loose) = (Vec::new(), Vec::new());
+        for (id, pending) in self.take_due(hurry) {
+            match pending.whole {
+                Some(turns) => whole.push((id, turns, None)),
+                None => loose.push((id, pending)),
             }
-            let old = known(id);
-            let is_recent = |span: &Span| !(1..self.since).contains(&span.end.max(span.start));
-            if old.is_none() && !pending.arrivals.spans().rev().any(is_recent) {
-                self.waiting.insert(id, pending);
-                continue;
-            }
-            pending.heard = pending.heard.max(self.live.remove(&id).map_or(0, |(heard, _)| heard));
-            due.push((id, old, pending));
         }
-        let build = |(id, old, pending): (TraceId, Option<Arc<Trace>>, Pending)| {
-            let trace = Arc::new(Trace::build(id, old.as_deref(), pending.arrivals));
-            let (turns, deadline) = self.turns_of(trace, pending.heard, now);
-            (
-                turns.into_iter().map(|turn| Arc::new(place(&turn, ledger).unwrap_or(turn))).collect(),
-                pending.heard,
-                deadline,
-            )
+        let build = |(id, Pending { arrivals, heard, .. })| {
+            let (turns, deadline) = self.assessor.turns_of(Trace::build(id, &arrivals), heard, now);
+            (id, turns, deadline.map(|deadline| (heard, deadline)))
         };
-        let built: Vec<(Turns, _, _)> = if due.len() < 2 * PER_THREAD || hurry && self.cores <= BUILDER_KEEPS_UP {
-            due.into_iter().map(build).collect()
+        let built: Vec<_> = if loose.len() < 2 * PER_THREAD {
+            loose.into_iter().map(build).collect()
         } else {
-            due.into_par_iter().with_min_len(PER_THREAD).map(build).collect()
+            loose.into_par_iter().with_min_len(PER_THREAD).map(build).collect()
         };
-        let keep = |(new, heard, deadline): (Turns, Nanos, Option<Nanos>)| {
-            let id = new[0].trace.id;
-            if let Some(deadline) = deadline {
+        let keep = |(id, turns, grace): (TraceId, Turns, Option<(Nanos, Nanos)>)| {
+            if let Some((heard, deadline)) = grace {
                 self.live.insert(id, (heard, deadline));
                 self.deadlines.push(Reverse((deadline, id)));
             }
+            let new: Turns = turns.into_iter().map(|turn| place(&turn, ledger).map_or(turn, Arc::new)).collect();
             let slot = self.traces.entry(digest(id), is_trace(id), |(digest, _)| *digest);
-            Revision {
-                old: std::mem::replace(
-                    &mut slot.or_insert_with(|| (digest(id), Turns::new())).into_mut().1,
-                    new.clone(),
-                ),
-                new,
-            }
+            let (_, known) = slot.or_insert_with(|| (digest(id), Turns::new())).into_mut();
+            Revision { old: std::mem::replace(known, new.clone()), new }
         };
-        built.into_iter().map(keep).collect()
+        built.into_iter().chain(whole).map(keep).collect()
     }
 
-    /// Also returns the end of the trace's grace, if it is within it.
-    fn turns_of(&self, trace: Arc<Trace>, heard: Nanos, now: Option<Nanos>) -> (SmallVec<[Turn; 1]>, Option<Nanos>) {
-        let longest = if self.grace == 0 { 0 } else { self.grace.max(TOOL_GRACE) };
-        let end_of = |grace| Some(heard.saturating_add(grace)).filter(|end| now.is_some_and(|now| now < *end));
-        if end_of(longest).is_some() && trace.is_open() {
-            let analysis = Analysis::of(trace.clone(), true);
-            let is_running = analysis.turns.iter().any(|turn| turn.is_running);
-            if let Some(end) = end_of(if analysis.awaits_tool() { longest } else { self.grace }).filter(|_| is_running)
-            {
-                return (Turn::all_of(analysis, true, &self.prices), Some(end));
+    /// The traces that have changed, each with all there is of it. In a `hurry`, those that are still growing are left
+    /// for later, so that a load builds most traces once and none more than a logarithmic number of times.
+    fn take_due(&mut self, hurry: bool) -> Vec<(TraceId, Pending)> {
+        const SETTLED_AFTER: u64 = 4;
+        self.backlog = 0;
+        let known = |id: TraceId| self.traces.find(digest(id), is_trace(id)).map(|(_, turns)| &turns[0].trace);
+        let is_due = |id: &TraceId, pending: &mut Pending| {
+            !hurry
+                || pending.batch + SETTLED_AFTER <= self.batches
+                    && known(*id).is_none_or(|old| 8 * pending.len() >= old.len())
+        };
+        let mut due = Vec::with_capacity(self.pending.len());
+        for (id, mut pending) in self.pending.extract_if(is_due) {
+            if let Some(old) = known(id) {
+                pending.loosen();
+                old.pour_into(&mut pending.arrivals);
+                pending.heard = pending.heard.max(self.live.remove(&id).map_or(0, |(heard, _)| heard));
+            } else if !pending.is_wanted {
+                self.waiting.entry(id).or_default().append(pending.arrivals);
+                continue;
+            } else if let Some(earlier) = self.waiting.remove(&id) {
+                pending.add(Content::Loose(earlier));
             }
+            due.push((id, pending));
         }
-        (Turn::all_of(Analysis::of(trace, false), false, &self.prices), None)
+        due
     }
 
     /// Moves the turns with no conversation id to where the log now puts them.
@@ -218,7 +211,7 @@ impl Forest {
 
 /// The turn in another conversation, if the log moves it.
 fn place(turn: &Turn, ledger: &Ledger) -> Option<Turn> {
-    if !turn.is_anonymous || ledger.is_empty() {
+    if ledger.is_empty() || !turn.is_anonymous {
         return None;
     }
     let (trace, head) = turn.key();

@@ -96,7 +96,7 @@ impl Account {
         let file = self.file(batch.segment);
         file.records += batch.outcome.records;
         file.is_console |= batch.outcome.is_console;
-        file.add(batch.items.len(), std::mem::take(&mut batch.outcome.problems));
+        file.add(batch.entries, std::mem::take(&mut batch.outcome.problems));
     }
 
     fn file(&mut self, segment: SegmentId) -> &mut File {

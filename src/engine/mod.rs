@@ -1,11 +1,13 @@
 //! Keeps the classification current: reads on all cores, rebuilds what changed, and publishes snapshots.
 
+mod assess;
 mod builder;
 mod forest;
 mod input;
 mod intake;
 mod memory;
 mod parse;
+mod parts;
 mod pipeline;
 mod registry;
 mod snapshot;

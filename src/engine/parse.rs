@@ -2,26 +2,23 @@
 
 use bumpalo::Bump;
 
+use super::Options;
 use super::intake::Job;
+use super::parts::{Gatherer, Item, Part};
 use crate::dialect::Extractor;
 use crate::format::json::offset_in;
-use crate::format::{Outcome, RawSpan, Reader, SpanId, Stencils, TraceId, Visitor};
+use crate::format::{Outcome, RawSpan, Reader, Stencils, Visitor};
 use crate::model::{LogRecord, Span};
 use crate::source::{Locator, SegmentId, Store};
 
 /// An arena that one huge record has grown past this is given back.
 const ARENA_LIMIT: usize = 8 << 20;
 
-pub enum Item {
-    /// With its parent, and the length of its packed facts in the batch's.
-    Span(Span, SpanId, u32),
-    Log(LogRecord),
-}
-
 pub struct Batch {
     pub segment: SegmentId,
-    pub items: Vec<(TraceId, Item)>,
-    pub facts: Vec<u8>,
+    /// How many spans and log records it has.
+    pub entries: usize,
+    pub parts: Vec<Part>,
     pub outcome: Outcome,
     pub is_backlog: bool,
 }
@@ -30,46 +27,37 @@ pub struct Parser {
     extractor: Extractor,
     arena: Bump,
     stencils: Stencils,
-    /// How many items the last chunk had.
-    expected: usize,
+    gatherer: Gatherer,
 }
 
 impl Parser {
-    pub fn new(extractor: Extractor) -> Self {
-        Self { extractor, arena: Bump::new(), stencils: Stencils::default(), expected: 0 }
+    pub fn new(extractor: Extractor, options: &Options) -> Self {
+        Self { extractor, arena: Bump::new(), stencils: Stencils::default(), gatherer: Gatherer::new(options) }
     }
 
     pub fn parse(&mut self, job: &Job, store: &Store) -> Batch {
         if job.needs_copy {
             store.keep(job.segment, job.chunk.offset, &job.chunk.bytes);
         }
-        self.extractor.begin_chunk();
-        let items = Vec::with_capacity(self.expected * 5 / 4);
-        let mut collector = Collector {
-            extractor: &mut self.extractor,
-            arena: &self.arena,
-            job,
-            items,
-            facts: Vec::with_capacity(24 * self.expected),
-        };
-        let outcome = Reader::new(&self.arena).with(&self.stencils).read(&job.chunk, &mut collector);
-        let Collector { items, facts, .. } = collector;
-        self.expected = items.len();
-        outcome.novelties.iter().for_each(|span| self.stencils.learn(&job.chunk.bytes[span.clone()]));
-        if self.arena.allocated_bytes() > ARENA_LIMIT {
-            self.arena = Bump::new();
+        let Self { extractor, arena, stencils, gatherer } = self;
+        extractor.begin_chunk();
+        let outcome =
+            Reader::new(arena).with(stencils).read(&job.chunk, &mut Collector { extractor, arena, job, gatherer });
+        outcome.novelties.iter().for_each(|span| stencils.learn(&job.chunk.bytes[span.clone()]));
+        if arena.allocated_bytes() > ARENA_LIMIT {
+            *arena = Bump::new();
         }
-        self.arena.reset();
-        Batch { segment: job.segment, items, facts, outcome, is_backlog: job.is_backlog }
+        arena.reset();
+        let entries = gatherer.items.len();
+        Batch { segment: job.segment, entries, parts: gatherer.take(), outcome, is_backlog: job.is_backlog }
     }
 }
 
-struct Collector<'a, 'e> {
-    extractor: &'e mut Extractor,
+struct Collector<'a, 'p> {
+    extractor: &'p mut Extractor,
     arena: &'a Bump,
     job: &'a Job,
-    items: Vec<(TraceId, Item)>,
-    facts: Vec<u8>,
+    gatherer: &'p mut Gatherer,
 }
 
 impl<'a> Visitor<'a> for Collector<'a, '_> {
@@ -77,6 +65,7 @@ impl<'a> Visitor<'a> for Collector<'a, '_> {
     fn visit(&mut self, raw: &RawSpan<'a>, bytes: &'a [u8], batch: u16) {
         let offset = self.job.chunk.offset + offset_in(&self.job.chunk.bytes, bytes) as u64;
         let locator = Locator::new(self.job.segment, offset, bytes, batch);
+        let Gatherer { items, facts, .. } = self.gatherer;
         let item = if raw.around.is_log {
             let (emitter, details) = self.extractor.log(raw, self.arena);
             Item::Log(LogRecord { span: raw.id, locator, emitter, details })
@@ -84,22 +73,14 @@ impl<'a> Visitor<'a> for Collector<'a, '_> {
             let extracted = self.extractor.span(raw, self.arena);
             let (id, parent, end) =
                 extracted.starts_child_of.map_or((raw.id, raw.parent, raw.end), |above| (raw.parent, above, 0));
-            let before = self.facts.len();
-            extracted.facts.pack(&mut self.facts);
-            Item::Span(
-                Span::new(id, raw.start, end, locator, extracted.shape),
-                parent,
-                (self.facts.len() - before) as u32,
-            )
+            let before = facts.len();
+            extracted.facts.pack(facts);
+            Item::Span(Span::new(id, raw.start, end, locator, extracted.shape), parent, before..facts.len())
         };
-        self.items.push((raw.trace, item));
+        items.push((raw.trace, item));
     }
 
     fn retract(&mut self, visits: usize) {
-        for (_, item) in self.items.drain(self.items.len() - visits..) {
-            if let Item::Span(.., length) = item {
-                self.facts.truncate(self.facts.len() - length as usize);
-            }
-        }
+        self.gatherer.items.truncate(self.gatherer.items.len() - visits);
     }
 }

@@ -86,19 +86,22 @@ impl Drop for Engine {
 
 fn run(options: &Options, waker: Option<Waker>, stop: &Arc<AtomicBool>, publish: impl FnMut(Snapshot)) {
     let store = Arc::new(Store::default());
-    let builder = Builder::new(options, store.clone(), waker.is_some());
+    let mut builder = Builder::new(options, store.clone(), waker.is_some());
     let intake = Arc::new(Mutex::new(Intake::new(options, &store, waker)));
     let workers = thread::available_parallelism().map_or(1, usize::from).min(WORKER_LIMIT);
-    let (sender, messages) = crossbeam_channel::bounded(24 * workers);
+    let (sender, messages) = crossbeam_channel::bounded(8 * workers);
     let prices = options.prices.clone();
     thread::spawn(move || prices.warm_up());
     let extractor = Extractor::new(options.vocabulary.clone());
     for (extractor, sender) in std::iter::repeat_n((extractor, sender), workers) {
         let (intake, store, stop) = (intake.clone(), store.clone(), stop.clone());
-        thread::spawn(move || work(Parser::new(extractor), &intake, &store, &sender, &stop));
+        let parser = Parser::new(extractor, options);
+        thread::spawn(move || work(parser, &intake, &store, &sender, &stop));
     }
-    build(builder, &messages, MemoryGuard::new(options.max_memory), publish);
+    build(&mut builder, &messages, MemoryGuard::new(options.max_memory), publish);
     stop.store(true, Relaxed);
+    // It visits every turn, which nobody need wait for.
+    thread::spawn(move || drop(builder));
 }
 
 /// A worker reads its own chunks, so that it parses them while they are in its core's cache.
@@ -126,7 +129,7 @@ fn work(
 }
 
 fn build(
-    mut builder: Builder,
+    builder: &mut Builder,
     messages: &Receiver<Message>,
     mut memory: MemoryGuard,
     mut publish: impl FnMut(Snapshot),

@@ -11,8 +11,8 @@ use super::json::Cursor;
 use super::records::{Problem, Records, Suspicion, mentions_spans};
 use super::unpack::Unpacker;
 
-/// Small enough to stay in a core's cache between the read and the parse.
-pub(super) const CHUNK: usize = 256 << 10;
+/// Large enough to hold most traces whole, and small enough to stay in the cache between the read and the parse.
+pub(super) const CHUNK: usize = 1 << 20;
 const STEP: usize = 64 << 10;
 /// A record larger than this is taken apart instead of being held whole.
 const LARGE: usize = 2 << 20;
@@ -152,7 +152,7 @@ impl Framer {
         let filled = bytes.len();
         if self.is_sceptical && filled > 0 {
             self.is_sceptical = !mentions_spans(bytes);
-            if self.is_sceptical && self.window.offset + filled as u64 >= 4 * CHUNK as u64 {
+            if self.is_sceptical && self.window.offset + filled as u64 >= CHUNK as u64 {
                 (*bytes, self.supply) = (Buffer::default(), Supply::Ended);
             }
         }

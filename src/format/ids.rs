@@ -17,8 +17,9 @@ static SPELLINGS: RwLock<BTreeMap<u64, Box<str>>> = RwLock::new(BTreeMap::new())
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TraceId([u64; 2]);
 
-/// Zero means none.
+/// Zero means none. Packed like the span that holds it, so that it can be borrowed there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(Rust, packed(2))]
 pub struct SpanId(u64);
 
 impl TraceId {
@@ -118,7 +119,7 @@ impl fmt::Display for TraceId {
 
 impl fmt::Display for SpanId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match SPELLINGS.read().get(&self.0) {
+        match SPELLINGS.read().get(&{ self.0 }) {
             Some(text) => formatter.write_str(text),
             None => formatter.write_str(const_hex::const_encode::<8, false>(&self.bytes()).as_str()),
         }

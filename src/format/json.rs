@@ -116,26 +116,16 @@ impl<'a> Cursor<'a> {
     pub fn value(&mut self) -> Parsed<Value<'a>> {
         let peek = self.peek()?;
         let start = self.position();
-        if peek != Peek::String {
-            return self.unquoted(peek, start);
-        }
-        match self.parser.known_bytes() {
-            Ok(text) => Ok(Value::String(within(self.bytes, text))),
-            Err(error) => {
-                self.recover(start, error)?;
-                Ok(Value::String(&self.bytes[start + 1..self.position() - 1]))
-            }
-        }
-    }
-
-    fn unquoted(&mut self, peek: Peek, start: usize) -> Parsed<Value<'a>> {
-        if let Err(error) = self.parser.known_skip(peek) {
+        let skipped =
+            if peek == Peek::String { self.parser.known_bytes().map(drop) } else { self.parser.known_skip(peek) };
+        if let Err(error) = skipped {
             self.recover(start, error)?;
         }
         let bytes = self.since(start);
         Ok(match peek {
+            Peek::String => Value::String(&bytes[1..bytes.len() - 1]),
             Peek::Null => Value::Null,
-            Peek::True | Peek::False => Value::Bool(peek == Peek::True),
+            Peek::True | Peek::False => Value::Bool(bytes),
             Peek::Array | Peek::Object => Value::Json(bytes),
             _ if bytes.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-')) => Value::Int(bytes),
             _ => Value::Double(bytes),

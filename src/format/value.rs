@@ -17,7 +17,7 @@ const DEPTH_LIMIT: usize = 64;
 pub enum Value<'a> {
     #[default]
     Null,
-    Bool(bool),
+    Bool(&'a [u8]),
     Int(&'a [u8]),
     Double(&'a [u8]),
     /// The bytes between the quotes, with their escapes.
@@ -102,11 +102,12 @@ impl<'a> Value<'a> {
     pub fn bytes(self) -> &'a [u8] {
         match self {
             Self::Null => b"",
-            Self::Bool(true) => b"true",
-            Self::Bool(false) => b"false",
-            Self::Int(bytes) | Self::Double(bytes) | Self::String(bytes) | Self::Json(bytes) | Self::Any(bytes) => {
-                bytes
-            }
+            Self::Bool(bytes)
+            | Self::Int(bytes)
+            | Self::Double(bytes)
+            | Self::String(bytes)
+            | Self::Json(bytes)
+            | Self::Any(bytes) => bytes,
         }
     }
 
@@ -121,8 +122,9 @@ impl<'a> Value<'a> {
         if self.is_set() { self } else { other }
     }
 
+    #[inline]
     pub fn is(self, text: &str) -> bool {
-        self.bytes().eq_ignore_ascii_case(text.as_bytes())
+        self.bytes() == text.as_bytes() || self.bytes().eq_ignore_ascii_case(text.as_bytes())
     }
 
     pub fn contains(self, text: &str) -> bool {
@@ -209,7 +211,7 @@ impl<'a> Value<'a> {
         let entry = |key: Self, value: Self| (key.text().into_owned(), value.decode(depth - 1));
         match self {
             Self::Null => Json::Null,
-            Self::Bool(truth) => Json::Bool(truth),
+            Self::Bool(bytes) => Json::Bool(bytes == b"true"),
             Self::Int(bytes) | Self::Double(bytes) => {
                 serde_json::from_slice(bytes).map_or_else(|_| text(), Json::Number)
             }

@@ -7,7 +7,9 @@ use crate::dialect::{Emitter, Shape, ShapeFacts, Usage};
 use crate::format::SpanId;
 use crate::source::Locator;
 
+/// Packed, so that a node of the graph has no padding.
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(2))]
 pub struct Span {
     pub id: SpanId,
     pub start: Nanos,
@@ -15,7 +17,7 @@ pub struct Span {
     pub end: Nanos,
     pub locator: Locator,
     shape: Shape,
-    /// Where its packed facts start in the bytes of its trace.
+    /// Where its packed facts start in the bytes of its trace; past their end if it has none.
     pub(super) facts_at: u32,
 }
 
@@ -56,7 +58,7 @@ pub struct LogRecord {
 }
 
 /// What has come for one trace since it was last built.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Arrivals {
     /// Each with its parent's id.
     pub(super) spans: Vec<(Span, SpanId)>,
@@ -68,13 +70,8 @@ impl Arrivals {
     /// `facts` are the span's, packed.
     #[inline]
     pub fn add(&mut self, span: Span, parent: SpanId, facts: &[u8]) {
-        /// Most traces never need room for more spans.
-        const USUAL: usize = 24;
-        if self.spans.is_empty() {
-            self.spans.reserve(USUAL);
-            self.facts.reserve(24 * USUAL);
-        }
-        self.spans.push((Span { facts_at: self.facts.len().try_into().unwrap_or(u32::MAX), ..span }, parent));
+        let facts_at = self.facts.len().try_into().ok().filter(|_| !facts.is_empty()).unwrap_or(u32::MAX);
+        self.spans.push((Span { facts_at, ..span }, parent));
         self.facts.extend_from_slice(facts);
     }
 
@@ -89,10 +86,28 @@ impl Arrivals {
     }
 
     pub fn append(&mut self, other: Self) {
+        if self.is_empty() {
+            return *self = other;
+        }
         self.extend(other.spans.into_iter(), &other.facts, &other.logs);
     }
 
-    pub fn spans(&self) -> impl ExactSizeIterator<Item = &Span> + DoubleEndedIterator {
-        self.spans.iter().map(|(span, _)| span)
+    /// Its spans and log records.
+    pub fn len(&self) -> usize {
+        self.spans.len() + self.logs.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn has_root(&self) -> bool {
+        self.spans.iter().any(|(_, parent)| !parent.is_set())
+    }
+
+    pub fn clear(&mut self) {
+        self.spans.clear();
+        self.facts.clear();
+        self.logs.clear();
     }
 }

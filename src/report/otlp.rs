@@ -80,7 +80,7 @@ pub fn set_usage<'a>(
         }
     }
     if is_changed && !attributes.iter().any(|attribute| attribute.key == NORMALISED.as_bytes()) {
-        attributes.push(Attribute { key: NORMALISED.as_bytes(), value: Value::Bool(true) });
+        attributes.push(Attribute { key: NORMALISED.as_bytes(), value: Value::Bool(b"true") });
     }
 }
 

@@ -9,6 +9,7 @@ mod following;
 mod jobs;
 mod manual;
 mod screens;
+mod stencils;
 mod support;
 #[cfg(unix)]
 mod terminal;

@@ -1,0 +1,40 @@
+//! Values as few bytes, for what is kept of every span and turn.
+
+use postcard::ser_flavors::Flavor;
+use serde::{Deserialize, Serialize};
+
+/// Takes one byte at a time. postcard's own sinks call `memcpy` for each number, which is slower for so few bytes.
+struct Sink<'a>(&'a mut Vec<u8>);
+
+impl Flavor for Sink<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
+#[inline(always)]
+pub fn pack(value: &impl Serialize, into: &mut Vec<u8>) {
+    let packed = postcard::serialize_with_flavor(value, Sink(into));
+    debug_assert!(packed.is_ok(), "the sink takes any number of bytes");
+}
+
+/// Values that were packed one after another.
+#[inline(always)]
+pub fn unpack_each<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> impl Iterator<Item = T> {
+    let mut rest = postcard::Deserializer::from_bytes(bytes);
+    std::iter::from_fn(move || T::deserialize(&mut rest).ok())
+}
+
+/// The default, if there are no bytes.
+#[inline(always)]
+pub fn unpack<'a, T: Deserialize<'a> + Default>(bytes: &'a [u8]) -> T {
+    unpack_each(bytes).next().unwrap_or_default()
+}
