@@ -9,6 +9,8 @@ pub mod units;
 use std::hash::{BuildHasher, Hash};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use rayon::slice::ParallelSliceMut;
+
 /// Nanoseconds: a duration, or a time since the Unix epoch, where 0 means unknown.
 pub type Nanos = u64;
 
@@ -22,6 +24,12 @@ pub fn now() -> Nanos {
 #[inline]
 pub fn digest(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
+}
+
+/// An unstable sort, which takes all cores for a list as long as only a huge trace has.
+#[inline]
+pub fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
+    if items.len() < 1 << 15 { items.sort_unstable_by_key(key) } else { items.par_sort_unstable_by_key(key) }
 }
 
 /// Gives a type the comparisons that follow from its `Ord`.

@@ -17,8 +17,8 @@ use crate::classify::{ConversationKey, Ledger, Turn, Turns};
 use crate::format::TraceId;
 use crate::model::{Arrivals, Trace};
 
-/// During a load, traces are filed after this many spans, while those are still in the cache.
-const PASS: usize = 8192;
+/// During a load, traces are filed after this many spans.
+const PASS: usize = 16384;
 /// Fewer traces than this are not worth waking another thread for.
 const PER_THREAD: usize = 256;
 
@@ -166,13 +166,15 @@ impl Forest {
     /// The traces that have changed, each with all there is of it. In a `hurry`, those that are still growing are left
     /// for later, so that a load builds most traces once and none more than a logarithmic number of times.
     fn take_due(&mut self, hurry: bool) -> Vec<(TraceId, Pending)> {
-        const SETTLED_AFTER: u64 = 4;
+        const SETTLED_AFTER: u64 = 2;
+        /// A trace of this size costs less to build again than to pass over each time.
+        const SMALL: usize = 256;
         self.backlog = 0;
         let known = |id: TraceId| self.traces.find(digest(id), is_trace(id)).map(|(_, turns)| &turns[0].trace);
         let is_due = |id: &TraceId, pending: &mut Pending| {
             !hurry
                 || pending.batch + SETTLED_AFTER <= self.batches
-                    && known(*id).is_none_or(|old| 8 * pending.len() >= old.len())
+                    && known(*id).is_none_or(|old| pending.len() + SMALL >= old.len())
         };
         let mut due = Vec::with_capacity(self.pending.len());
         for (id, mut pending) in self.pending.extract_if(is_due) {

@@ -46,7 +46,9 @@ impl<'a> Cursor<'a> {
     /// Moves past these bytes if they come next.
     #[inline(always)]
     pub fn skip_over(&mut self, known: &[u8]) -> bool {
-        let is_next = self.bytes[self.position()..].starts_with(known);
+        let rest = &self.bytes[self.position()..];
+        // The last byte tells most candidates apart without a call.
+        let is_next = rest.get(known.len().wrapping_sub(1)) == known.last() && rest.starts_with(known);
         if is_next {
             *self = Self::at(self.bytes, self.position() + known.len());
         }
