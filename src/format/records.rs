@@ -109,7 +109,7 @@ impl<'a> Records<'a> {
         let line = &rest[..memchr(b'\n', rest).unwrap_or(rest.len())];
         let is_one_line = line.trim_ascii_end().len() > 2
             || !rest[line.len()..].trim_ascii_start().starts_with(b"\"") && line[0] == b'{';
-        let reaches_line_end = fault.at + 1 >= start + line.len();
+        let reaches_line_end = fault.at >= start + line.trim_ascii_end().len();
         let at = if is_one_line { start } else { fault.at };
         if !self.in_wreck && self.misses == 0 {
             let seen = if is_one_line { line } else { &self.bytes[start..fault.at] };
@@ -146,7 +146,7 @@ impl<'a> Records<'a> {
                 swallowed.map_or(if is_before_a_record { fault.at } else { after }, |at| start + at).max(start + 1);
             self.in_wreck = true;
         }
-        is_one_line
+        is_one_line && line[0] == b'{'
     }
 }
 

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 
-use super::app::{App, Pane, Request, Tab, View};
+use super::app::{App, Pane, Request, Tab};
 use super::keys::{self, Action};
-use super::pages::CHAPTER;
 use super::panes::Target;
 use super::prompt::Purpose;
 use super::tree::Tree;
+use super::views::{CHAPTER, View};
 use crate::view::summary::by_rule;
 
 const WHEEL: isize = 3;
@@ -70,7 +70,7 @@ impl App {
             Action::Show(view) => self.show(view),
             Action::Inspect(tab) => {
                 self.hold();
-                self.view = if self.view == View::Timeline { self.view } else { View::Turns };
+                self.view = if self.view == View::TIMELINE { self.view } else { View::TURNS };
                 (self.tab, self.focus, self.is_zoomed) = (tab, Pane::Inspector, tab == Tab::Messages);
             }
             Action::Plumbing => self.tree.iter_mut().for_each(Tree::toggle_raw),
@@ -79,7 +79,7 @@ impl App {
             Action::ZoomTime(closer) => {
                 self.magnification =
                     self.magnification.saturating_add_signed(if closer { 1 } else { -1 }).min(MAGNIFICATION_LIMIT);
-                (self.view, self.focus) = (View::Timeline, Pane::Main);
+                (self.view, self.focus) = (View::TIMELINE, Pane::Main);
             }
             Action::Mark => {
                 self.marked =
@@ -98,11 +98,7 @@ impl App {
     }
 
     fn show(&mut self, view: View) {
-        self.view = if self.view == view && matches!(view, View::Help | View::Transcript | View::Diff) {
-            View::Turns
-        } else {
-            view
-        };
+        self.view = if self.view == view && view.toggles { View::TURNS } else { view };
         (self.is_zoomed, self.focus) = (self.is_zoomed && self.focus == Pane::Main, Pane::Main);
         self.document.top = None;
     }
@@ -145,9 +141,9 @@ impl App {
                 self.seeker.start_over();
                 self.tree.iter_mut().for_each(|tree| tree.move_by(rows));
             }
-            Pane::Main if self.view == View::Transcript && !self.explains_rule() => self.read_on(rows),
+            Pane::Main if self.view == View::TRANSCRIPT && !self.explains_rule() => self.read_on(rows),
             Pane::Main => {
-                self.is_following &= self.view == View::Help;
+                self.is_following &= self.view == View::HELP;
                 self.document.top = Some(self.document.top.unwrap_or(0).saturating_add_signed(rows));
             }
             Pane::Inspector => {
@@ -227,8 +223,8 @@ impl App {
             (self.focus, self.tab, self.is_zoomed) = (Pane::Main, Tab::Summary, false);
         } else if self.is_zoomed {
             self.is_zoomed = false;
-        } else if self.view != View::Turns {
-            self.view = View::Turns;
+        } else if self.view != View::TURNS {
+            self.view = View::TURNS;
         } else if !self.listing.query.is_empty() {
             self.selects_first = false;
             self.listing.set_query("").ok();
@@ -238,7 +234,7 @@ impl App {
     }
 
     fn next_pane(&mut self, step: isize) {
-        let has_inspector = matches!(self.view, View::Turns | View::Timeline);
+        let has_inspector = self.view.is_tree();
         let mut panes = vec![Pane::Conversations, Pane::Main, Pane::Inspector, Pane::Findings];
         panes.retain(|pane| *pane != Pane::Inspector || has_inspector);
         let at = panes.iter().position(|pane| *pane == self.focus).unwrap_or(0);

@@ -16,6 +16,7 @@ use super::prompt::Prompt;
 use super::seek::Seeker;
 use super::task::Task;
 use super::tree::Tree;
+use super::views::View;
 use crate::classify::findings::RuleId;
 use crate::classify::{Conversation, ConversationKey, Prices, TurnKey};
 use crate::engine::Snapshot;
@@ -27,33 +28,6 @@ pub enum Pane {
     Main,
     Inspector,
     Findings,
-}
-
-/// What the main pane shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum View {
-    Turns,
-    Transcript,
-    Timeline,
-    Tokens,
-    Overview,
-    Graph,
-    Input,
-    Diff,
-    Help,
-}
-
-impl View {
-    /// Those with a tab, which are numbered in this order.
-    pub const TABS: [(Self, &str); 7] = [
-        (Self::Turns, "Turns"),
-        (Self::Transcript, "Read"),
-        (Self::Timeline, "Time"),
-        (Self::Tokens, "Tokens"),
-        (Self::Overview, "Cost"),
-        (Self::Graph, "Graph"),
-        (Self::Input, "Log"),
-    ];
 }
 
 /// What the inspector shows.
@@ -146,7 +120,7 @@ impl App {
             version: 0,
             is_following: true,
             focus: Pane::Conversations,
-            view: View::Turns,
+            view: View::TURNS,
             tab: Tab::Summary,
             is_zoomed: false,
             magnification: 0,
@@ -198,8 +172,12 @@ impl App {
         self.tree.get_or_insert_with(|| Tree::new(conversation, None))
     }
 
+    pub(super) fn selected(&self) -> Option<Arc<Conversation>> {
+        self.tree.as_ref().map(|tree| tree.conversation.clone())
+    }
+
     pub(super) fn shows_tree(&self) -> bool {
-        matches!(self.view, View::Turns | View::Timeline) && !self.explains_rule()
+        self.view.is_tree() && !self.explains_rule()
     }
 
     pub(super) fn explains_rule(&self) -> bool {

@@ -2,12 +2,13 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::app::{Tab, View};
+use super::app::Tab;
+use super::views::{VIEWS, View};
 use crate::query::FIELDS;
 use crate::view::Page;
 use crate::view::style::{ACCENT, plain, styled};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Action {
     /// By so many rows.
     Move(isize),
@@ -50,8 +51,10 @@ pub enum Receiver {
     Clipboard,
 }
 
-/// Actions that are explained together, each with its keys.
-type Binding = (&'static [(&'static str, Action)], &'static str);
+/// An action with its keys.
+type Keyed = (&'static str, Action);
+/// Actions that are explained together.
+type Binding<Actions = &'static [Keyed]> = (Actions, &'static str);
 
 const GROUPS: [(&str, &[Binding]); 5] = {
     use Action::*;
@@ -86,14 +89,7 @@ const GROUPS: [(&str, &[Binding]); 5] = {
         (
             "Views",
             &[
-                (&[("1", Show(View::Turns))], "turns and calls"),
-                (&[("2 t", Show(View::Transcript))], "transcript"),
-                (&[("3", Show(View::Timeline))], "timeline, with the critical path"),
-                (&[("4", Show(View::Tokens))], "tokens: counted, repeated, held"),
-                (&[("5", Show(View::Overview))], "cost by model, tool, agent and time"),
-                (&[("6", Show(View::Graph))], "who called whom"),
-                (&[("7", Show(View::Input))], "skipped records, and the runtime's log"),
-                (&[("x", Mark), ("d", Show(View::Diff))], "mark a conversation, compare with it"),
+                (&[("x", Mark)], "mark a conversation"),
                 (&[("+ =", ZoomTime(true)), ("-", ZoomTime(false))], "zoom the timeline in, out"),
                 (&[("p", Plumbing)], "the raw span tree, plumbing included"),
                 (&[("Z", FoldAll)], "fold or unfold all turns"),
@@ -111,14 +107,7 @@ const GROUPS: [(&str, &[Binding]); 5] = {
                 (&[("w", Save(false)), ("W", Save(true))], "save the turn, the conversation"),
             ],
         ),
-        (
-            "Program",
-            &[
-                (&[("?", Show(View::Help))], "this help"),
-                (&[("^l", Redraw), ("^z", Suspend)], "redraw, suspend"),
-                (&[("q ^c", Quit)], "quit"),
-            ],
-        ),
+        ("Program", &[(&[("^l", Redraw), ("^z", Suspend)], "redraw, suspend"), (&[("q ^c", Quit)], "quit")]),
     ]
 };
 
@@ -148,17 +137,26 @@ fn name(key: KeyEvent) -> Option<String> {
     Some(name.into())
 }
 
+/// Each binding under its heading. Every view brings its own.
+fn groups() -> [(&'static str, Vec<Binding<Vec<Keyed>>>); 5] {
+    GROUPS.map(|(group, bindings)| {
+        let views =
+            VIEWS.iter().filter(|_| group == "Views").map(|view| (vec![(view.keys, Action::Show(*view))], view.help));
+        (group, views.chain(bindings.iter().map(|(actions, meaning)| (actions.to_vec(), *meaning))).collect())
+    })
+}
+
 pub fn action(key: KeyEvent) -> Option<Action> {
     let name = name(key)?;
-    let mut bound = GROUPS.iter().flat_map(|(_, bindings)| *bindings).flat_map(|(actions, _)| *actions);
-    bound.find(|(keys, _)| keys.split(' ').any(|key| key == name)).map(|(_, action)| *action)
+    let mut bound = groups().into_iter().flat_map(|(_, bindings)| bindings).flat_map(|(actions, _)| actions);
+    bound.find(|(keys, _)| keys.split(' ').any(|key| key == name)).map(|(_, action)| action)
 }
 
 pub fn help(page: &mut Page) {
     let entry = |page: &mut Page, keys: &str, meaning: &str| {
         page.hanging(styled(format!("{keys:22}"), ACCENT), [plain(meaning)])
     };
-    for (group, bindings) in GROUPS {
+    for (group, bindings) in groups() {
         page.heading(group);
         for (actions, meaning) in bindings {
             entry(page, &actions.iter().map(|(keys, _)| *keys).collect::<Vec<_>>().join(", "), meaning);
@@ -170,10 +168,10 @@ pub fn help(page: &mut Page) {
 
 /// The manual's tables of keys and of search terms.
 pub fn manual() -> [String; 2] {
-    let row = |(actions, meaning): &Binding| {
+    let row = |(actions, meaning): Binding<Vec<Keyed>>| {
         let keys = actions.iter().map(|(keys, _)| format!("`{}`", keys.replace(' ', "` `")));
         format!("| {} | {meaning} |\n", keys.collect::<Vec<_>>().join(", "))
     };
     let terms = FIELDS.iter().map(|(example, meaning)| format!("| `{example}` | {meaning} |\n"));
-    [GROUPS.iter().flat_map(|(_, bindings)| *bindings).map(row).collect(), terms.collect()]
+    [groups().into_iter().flat_map(|(_, bindings)| bindings).map(row).collect(), terms.collect()]
 }

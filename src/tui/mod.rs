@@ -14,6 +14,7 @@ mod session;
 mod task;
 mod terminal;
 mod tree;
+mod views;
 
 use std::path::PathBuf;
 

@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use crossbeam_channel::Sender;
 
-use super::app::{App, Pane, Tab, View};
-use super::keys;
+use super::app::{App, Pane, Tab};
 use super::task::{Progress, Task, Ticket};
-use super::tree::Tree;
 use crate::base::digest;
 use crate::base::text::clip;
 use crate::classify::findings::{Finding, RuleId};
@@ -16,15 +14,11 @@ use crate::classify::{Conversation, Entry, NodeId, Prices, Turn};
 use crate::dialect::Kind;
 use crate::engine::{Phase, Snapshot};
 use crate::query::content::Content;
-use crate::query::diff::Diff;
-use crate::query::overview::Overview;
 use crate::query::steps::Role;
-use crate::query::{Detail, graph, transcript};
+use crate::query::{Detail, transcript};
 use crate::view::style::{WARNING, faint, plain, styled};
 use crate::view::{self, Page};
 
-/// The transcript is written so many turns at a time.
-pub const CHAPTER: usize = 20;
 /// A longer value is cut on the screen.
 const VALUE_LIMIT: usize = 40_000;
 /// So many occurrences of a finding are listed.
@@ -67,12 +61,12 @@ pub struct Wanted {
     pub write: Box<dyn FnOnce(&mut Page) + Send>,
 }
 
-fn wanted(subject: impl Hash, version: u64, write: impl FnOnce(&mut Page) + Send + 'static) -> Option<Wanted> {
+pub fn wanted(subject: impl Hash, version: u64, write: impl FnOnce(&mut Page) + Send + 'static) -> Option<Wanted> {
     Some(Wanted { subject: digest(subject), version, write: Box::new(write) })
 }
 
 /// Differs for each state of a conversation.
-fn state_of(conversation: &Arc<Conversation>) -> u64 {
+pub fn state_of(conversation: &Arc<Conversation>) -> u64 {
     digest((Arc::as_ptr(conversation), conversation.tally.spans))
 }
 
@@ -84,75 +78,19 @@ impl App {
     }
 
     pub(super) fn document_page(&self) -> Option<Wanted> {
-        let (view, snapshot, version) = (self.view, self.snapshot.clone(), self.version);
-        let selected = self.tree.as_ref().map(|tree| tree.conversation.clone());
-        let (key, found) = (
-            selected.as_ref().map(|conversation| conversation.key),
-            self.listing.found().map(|found| found.conversations.clone()),
-        );
-        let listed_version = digest((version, self.listing.task.edition(), found.as_ref().map(|found| found.len())));
+        let (snapshot, version) = (self.snapshot.clone(), self.version);
         if let Some(rule) = self.rule.filter(|_| self.explains_rule()) {
             return wanted(rule, version, move |page| occurrences(page, rule, &snapshot));
         }
-        match (view, selected) {
-            (View::Help, _) => wanted(view, 0, keys::help),
-            (View::Input, selected) => wanted((view, key), version, move |page| {
-                view::input::sources(page, &snapshot.input, selected.as_deref())
-            }),
-            (_, None) => {
+        match (self.view.page)(self) {
+            None if self.tree.is_none() => {
                 let (advice, query) = (self.source.advice.clone(), self.listing.query.clone());
                 let is_searching = self.listing.task.is_busy();
                 wanted(&self.listing.query, digest((version, is_searching)), move |page| {
                     nothing(page, &snapshot, &advice, &query, is_searching)
                 })
             }
-            (View::Turns | View::Timeline, _) => None,
-            (View::Transcript, Some(conversation)) => {
-                let Tree { timeline, cursor, .. } = self.tree.as_ref()?;
-                let (timeline, first) = (timeline.clone(), cursor.entry / CHAPTER * CHAPTER);
-                wanted((view, key, first), state_of(&conversation), move |page| {
-                    if !view::transcript::turns(
-                        page,
-                        &timeline,
-                        first..timeline.len().min(first + CHAPTER),
-                        &snapshot.store,
-                    ) {
-                        page.gap();
-                        page.paragraph(view::content::NO_CONTENT);
-                    }
-                })
-            }
-            (View::Tokens, Some(conversation)) => {
-                wanted((view, key), version, move |page| view::tokens::of(page, &snapshot.tally, &conversation))
-            }
-            (View::Overview, Some(conversation)) => {
-                let prices = self.prices.clone();
-                wanted((view, self.listing.subject()), digest((listed_version, key)), move |page| {
-                    let overview = Overview::of(&listed_turns(&snapshot, found.as_deref()), &prices);
-                    view::overview::chart(page, &overview);
-                    view::overview::subjects(page, &overview);
-                    view::overview::context_growth(page, &conversation);
-                })
-            }
-            (View::Graph, _) => wanted((view, self.listing.subject()), listed_version, move |page| {
-                view::graph::of(page, &graph::of(&listed_turns(&snapshot, found.as_deref())))
-            }),
-            (View::Diff, Some(conversation)) => {
-                let marked = self
-                    .marked
-                    .and_then(|key| snapshot.get(key))
-                    .filter(|marked| marked.key != conversation.key)
-                    .cloned();
-                wanted((view, key, self.marked), version, move |page| {
-                    let Some(marked) = marked else {
-                        return page
-                            .paragraph("Mark one conversation with `x`, select another, and they are compared here.");
-                    };
-                    let names = [&marked, &conversation].map(|side| side.key.to_string());
-                    let sides = [marked, conversation].map(|side| snapshot.with_only([side]));
-                    view::diff::of(page, &Diff::of(sides.each_ref()), names.each_ref().map(String::as_str));
-                })
-            }
+            page => page,
         }
     }
 
@@ -240,9 +178,25 @@ impl App {
     }
 }
 
-fn listed_turns<'s>(snapshot: &'s Snapshot, found: Option<&'s [Arc<Conversation>]>) -> Vec<&'s Arc<Turn>> {
-    let conversations: Vec<_> = found.map_or_else(|| snapshot.newest_first().collect(), |found| found.iter().collect());
-    conversations.into_iter().flat_map(|conversation| &conversation.turns).collect()
+/// The conversations that the list shows.
+pub struct Listed {
+    pub version: u64,
+    snapshot: Arc<Snapshot>,
+    found: Option<Arc<[Arc<Conversation>]>>,
+}
+
+impl Listed {
+    pub fn of(app: &App) -> Self {
+        let found = app.listing.found().map(|found| found.conversations.clone());
+        let version = digest((app.version, app.listing.task.edition(), found.as_ref().map(|found| found.len())));
+        Self { version, snapshot: app.snapshot.clone(), found }
+    }
+
+    pub fn turns(&self) -> Vec<&Arc<Turn>> {
+        let all = || self.snapshot.newest_first().collect();
+        let conversations: Vec<_> = self.found.as_ref().map_or_else(all, |found| found.iter().collect());
+        conversations.into_iter().flat_map(|conversation| &conversation.turns).collect()
+    }
 }
 
 /// The worst first.

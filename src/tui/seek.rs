@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::app::{App, Pane, Tab, View};
+use super::app::{App, Pane, Tab};
 use super::chores::Done;
 use super::tree::Selection;
+use super::views::View;
 use crate::classify::findings::{Mark, RuleId, Severity};
 use crate::classify::{Conversation, NodeId, Turn, TurnKey};
 use crate::query::flags::{self, Spot, nodes_where};
@@ -99,7 +100,7 @@ impl App {
         self.seeker.on_heading =
             Some((turn.key(), node)).filter(|_| self.tree.as_ref().is_some_and(|tree| tree.cursor.row == 0));
         (self.focus, self.tab, self.document.top) = (Pane::Main, Tab::Summary, None);
-        self.view = if self.view == View::Timeline { self.view } else { View::Turns };
+        self.view = if self.view == View::TIMELINE { self.view } else { View::TURNS };
     }
 
     pub(super) fn seek_flag(&mut self, backwards: bool) {
@@ -166,7 +167,7 @@ impl App {
             return self.arrive_at_hit(None, backwards);
         }
         // Each request repeats the history, so in a transcript a turn is one hit.
-        let from = if self.view == View::Transcript { (!backwards).then_some(NodeId::MAX) } else { self.cursor_node() };
+        let from = if self.view == View::TRANSCRIPT { (!backwards).then_some(NodeId::MAX) } else { self.cursor_node() };
         let Some(Route { here, after, others, .. }) = self.route(backwards, from) else { return };
         let route = Route { here, after, others: others.take(HITS_AHEAD).collect::<Vec<_>>().into_iter(), backwards };
         let (filter, store) = (self.listing.filter.clone(), self.snapshot.store.clone());
@@ -183,7 +184,7 @@ impl App {
             .and_then(|spot| Some(Spot { conversation: self.snapshot.get(spot.conversation.key)?.clone(), ..spot }));
         if current.is_some() || self.listing.filter.is_empty() {
             self.arrive(current, false, "Search with / first.");
-            self.view = if view == View::Transcript { view } else { self.view };
+            self.view = if view == View::TRANSCRIPT { view } else { self.view };
         } else if !is_first {
             self.move_in(Pane::Conversations, if backwards { -1 } else { 1 });
         }

@@ -30,6 +30,13 @@ fn the_spelling_of_a_number_changes_nothing() {
 }
 
 #[test]
+fn a_broken_array_on_one_line_keeps_its_whole_spans() {
+    let snapshot = load_bytes(format!("[{GOOD},]"));
+    assert_eq!((snapshot.tally.spans, snapshot.input.skipped), (1, 1));
+    assert_has(&snapshot.input.problems[0].cause, &["trailing comma at column"]);
+}
+
+#[test]
 fn a_duration_that_is_no_number_is_none() {
     assert_eq!(row(r#""start_time":1799055000,"duration_ms":NaN"#), row(r#""start_time":1799055000"#));
 }

@@ -5,22 +5,17 @@ use ratatui::layout::{Margin, Position};
 
 use super::frame::put;
 use crate::base::text::{clip, prefix, width};
-use crate::tui::app::{App, Pane, View};
+use crate::tui::app::{App, Pane};
 use crate::view::style::{ACCENT, BAD, FAINT, WARNING, faint, plain, styled};
 
 fn hints(app: &App) -> &'static str {
-    match (app.focus, app.view) {
+    match app.focus {
         _ if app.picker.is_some() => "j/k choose,⏎ open,Esc cancel",
         _ if app.tree.is_none() => "7 input,Esc clear",
-        (Pane::Conversations, _) => "j/k move,⏎ open,t read,/ search,] flag,e failure,c sort,f follow,x mark,Tab pane",
-        (Pane::Findings, _) => "j/k move,⏎ go to the next one,Tab pane",
-        (Pane::Inspector, _) => "j/k scroll,h/l tab,o pager,y copy,z zoom,Esc back",
-        (_, View::Turns) => {
-            "j/k move,⏎ fold,t read,m messages,] flag,s set,e failure,p plumbing,/ search,f follow,w save"
-        }
-        (_, View::Timeline) => "j/k move,+/- zoom,{/} turn,p plumbing,Esc back",
-        (_, View::Transcript) => "j/k scroll,{/} turn,: go to,z zoom,o pager,w save,Esc back",
-        _ => "j/k scroll,J/K conversation,o pager,Esc back",
+        Pane::Conversations => "j/k move,⏎ open,t read,/ search,] flag,e failure,c sort,f follow,x mark,Tab pane",
+        Pane::Findings => "j/k move,⏎ go to the next one,Tab pane",
+        Pane::Inspector => "j/k scroll,h/l tab,o pager,y copy,z zoom,Esc back",
+        Pane::Main => app.view.hints,
     }
 }
 

@@ -4,10 +4,11 @@ use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{self, Margin, Position, Rect};
 
 use crate::classify::findings::RuleId;
-use crate::tui::app::{App, Pane, Tab, View};
+use crate::tui::app::{App, Pane, Tab};
+use crate::tui::views::View;
 
 /// What a click selects.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum Target {
     /// So far from the cursor.
     Row(isize),
@@ -39,8 +40,7 @@ impl Layout {
         if app.is_zoomed || is_empty || whole.width < 60 || whole.height < 12 {
             panes[if is_empty { Pane::Main } else { app.focus } as usize] = body;
         } else {
-            let needs_room =
-                matches!(app.view, View::Timeline | View::Overview | View::Diff | View::Help) && whole.width < 120;
+            let needs_room = app.view.is_wide && whole.width < 120;
             let has_side = !needs_room || matches!(app.focus, Pane::Conversations | Pane::Findings);
             let [side, rest] = layout::Layout::horizontal([
                 Length(if has_side { (whole.width / 4).clamp(27, 44) } else { 0 }),
@@ -51,7 +51,7 @@ impl Layout {
             let [conversations, findings] = layout::Layout::vertical([Fill(1), Length(findings)]).areas(side);
             let [main, inspector] = match app.shows_tree() && app.tree.is_some() {
                 false => [rest, Rect::default()],
-                true if whole.width >= 180 && app.view == View::Turns => {
+                true if whole.width >= 180 && app.view == View::TURNS => {
                     layout::Layout::horizontal([Fill(1), Percentage(42)]).areas(rest)
                 }
                 true => {
@@ -74,7 +74,7 @@ impl Layout {
     }
 
     pub fn tree_height(&self, view: View) -> usize {
-        self.text(Pane::Main).height.saturating_sub(if view == View::Timeline { Self::TIMELINE_HEAD } else { 0 }).into()
+        self.text(Pane::Main).height.saturating_sub(if view == View::TIMELINE { Self::TIMELINE_HEAD } else { 0 }).into()
     }
 
     pub fn at(&self, position: Position) -> Option<(Pane, Option<Target>)> {

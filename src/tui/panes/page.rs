@@ -8,8 +8,9 @@ use super::{Target, tree};
 use crate::base::text::clip;
 use crate::query::Filter;
 use crate::query::steps::Role;
-use crate::tui::app::{App, Pane, Tab, View};
+use crate::tui::app::{App, Pane, Tab};
 use crate::tui::pages::Reading;
+use crate::tui::views::{Title, VIEWS, View};
 use crate::view::style::{ACCENT, faint, plain, strong};
 use crate::view::{Page, Spans, words};
 
@@ -23,8 +24,9 @@ pub fn draw_main(app: &mut App, buffer: &mut Buffer) {
             app,
             buffer,
             edge,
-            (1..).zip(View::TABS).map(|(key, (view, name))| {
-                (format!("{key}{inside}{name}{after}"), view == current, Target::View(view))
+            VIEWS.iter().filter_map(|view| {
+                let (key, name) = (view.keys.split(' ').next()?, view.tab?);
+                Some((format!("{key}{inside}{name}{after}"), *view == current, Target::View(*view)))
             }),
         );
     }
@@ -33,7 +35,7 @@ pub fn draw_main(app: &mut App, buffer: &mut Buffer) {
     }
     let text = app.layout.text(Pane::Main);
     let turn =
-        app.tree.as_ref().and_then(|tree| tree.turn()).filter(|_| app.view == View::Transcript).map(|turn| turn.key());
+        app.tree.as_ref().and_then(|tree| tree.turn()).filter(|_| app.view == View::TRANSCRIPT).map(|turn| turn.key());
     let start = |page: &Page| page.anchors.iter().find(|(_, key)| Some(*key) == turn).map_or(0, |(line, _)| *line);
     if let Some(page) = app.document.task.answer().filter(|_| app.is_following && turn.is_some()) {
         app.document.top = Some(page.lines.len().saturating_sub(text.height.into()));
@@ -45,15 +47,12 @@ pub fn draw_main(app: &mut App, buffer: &mut Buffer) {
 fn title(app: &App) -> Spans {
     let scope =
         || faint(if app.listing.query.is_empty() { " · all conversations" } else { " · the conversations found" });
-    match (app.view, &app.tree) {
+    match (app.view.title, &app.tree) {
         _ if app.explains_rule() => vec![strong("Finding")],
-        (View::Help, _) => vec![strong("Keys")],
-        (View::Input, _) => vec![strong("Input and log")],
+        (Title::Fixed(title), _) => vec![strong(title)],
         (_, None) => Vec::new(),
-        (View::Overview, _) => vec![strong("Cost"), scope()],
-        (View::Graph, _) => vec![strong("Who called whom"), scope()],
-        (View::Diff, _) => vec![strong("Comparison")],
-        (_, Some(tree)) => {
+        (Title::Listed(title), _) => vec![strong(title), scope()],
+        (Title::Conversation, Some(tree)) => {
             let raw = if tree.is_raw && app.shows_tree() { " · raw spans" } else { "" };
             vec![
                 strong(clip(&tree.conversation.key.to_string(), 40)),

@@ -13,8 +13,9 @@ use crate::classify::{Anchor, Bucket, Entry, Site, Turn};
 use crate::dialect::Kind;
 use crate::query::steps::{Role, Step};
 use crate::query::timing::Timing;
-use crate::tui::app::{App, Pane, View};
+use crate::tui::app::{App, Pane};
 use crate::tui::tree::{Position, Rows, Tree};
+use crate::tui::views::View;
 use crate::view::style::{self, BAD, FAINT, PLAIN, STRONG, WARNING, faint, plain, strong, styled};
 use crate::view::{Spans, words};
 
@@ -53,7 +54,7 @@ impl Columns {
 
 pub fn draw(app: &mut App, buffer: &mut Buffer) {
     let (mut area, is_timeline, height) =
-        (app.layout.text(Pane::Main), app.view == View::Timeline, app.layout.tree_height(app.view));
+        (app.layout.text(Pane::Main), app.view == View::TIMELINE, app.layout.tree_height(app.view));
     let Some(tree) = app.tree.as_ref().filter(|tree| !tree.timeline.is_empty() && height > 0) else { return };
     let (columns, mut line) = (Columns::of(area.width.into(), is_timeline), tree.cursor_line);
     let fills = app.is_following;
@@ -125,7 +126,7 @@ fn describe(app: &App, tree: &Tree, position: Position, columns: Columns, scale:
     let indent = vec![plain("  "), words::margin(*step, true)];
     // Where the pane is narrow, what went wrong matters more than the bar, which the timeline always has.
     let needed = if site.kind == Kind::Missing { width(&name) } else { width(&name).min(NAME) };
-    let has_bar = !is_set && (app.view == View::Timeline || width(&indent) + needed + width(&outcome) < columns.name);
+    let has_bar = !is_set && (app.view == View::TIMELINE || width(&indent) + needed + width(&outcome) < columns.name);
     let room = if has_bar { columns.name.saturating_sub(1) } else { columns.name + columns.bar };
     let outcome = fitted(outcome, room.saturating_sub(width(&indent) + width(&name).min(NAME)).max(2));
     let mut left = [fitted(indent.into_iter().chain(name), room.saturating_sub(width(&outcome))), outcome].concat();
@@ -134,7 +135,7 @@ fn describe(app: &App, tree: &Tree, position: Position, columns: Columns, scale:
     }
     if has_bar {
         left.push(plain(" ".repeat(columns.name.saturating_sub(width(&left)))));
-        left.extend(scale.draw(&bars(*step, site, (app.view == View::Timeline).then(|| rows.timing(turn)))));
+        left.extend(scale.draw(&bars(*step, site, (app.view == View::TIMELINE).then(|| rows.timing(turn)))));
     }
     (left, figures(app, *step, site, columns))
 }

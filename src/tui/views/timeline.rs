@@ -1,0 +1,10 @@
+use super::View;
+
+pub const VIEW: View = View {
+    keys: "3",
+    help: "timeline, with the critical path",
+    tab: Some("Time"),
+    hints: "j/k move,+/- zoom,{/} turn,p plumbing,Esc back",
+    is_wide: true,
+    ..View::PLAIN
+};
