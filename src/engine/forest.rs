@@ -17,7 +17,7 @@ use crate::classify::{ConversationKey, Ledger, Turn, Turns};
 use crate::format::TraceId;
 use crate::model::{Arrivals, Trace};
 
-/// During a load, traces are filed after this many spans.
+/// During a load, traces are filed after at least this many spans.
 const PASS: usize = 16384;
 /// Fewer traces than this are not worth waking another thread for.
 const PER_THREAD: usize = 256;
@@ -74,6 +74,8 @@ pub struct Forest {
     batches: u64,
     /// Items since the last pass.
     backlog: usize,
+    /// How many of them make the next pass due.
+    interval: usize,
     /// The time of the newest span.
     pub latest: Nanos,
     assessor: Assessor,
@@ -93,6 +95,7 @@ impl Forest {
             deadlines: BinaryHeap::new(),
             batches: 0,
             backlog: 0,
+            interval: PASS,
             latest: 0,
             assessor: Assessor::new(options),
         }
@@ -113,7 +116,7 @@ impl Forest {
 
     /// Whether enough has come for a partial pass, which would not have to wait for anything.
     pub fn wants_pass(&self) -> bool {
-        self.backlog >= PASS && self.assessor.is_ready()
+        self.backlog >= self.interval && self.assessor.is_ready()
     }
 
     pub fn next_deadline(&self) -> Option<Nanos> {
@@ -160,7 +163,12 @@ impl Forest {
             let (_, known) = slot.or_insert_with(|| (digest(id), Turns::new())).into_mut();
             Revision { old: std::mem::replace(known, new.clone()), new }
         };
-        built.into_iter().chain(whole).map(keep).collect()
+        let revisions: Vec<_> = built.into_iter().chain(whole).map(keep).collect();
+        // Where traces are scattered, as in a table sorted by name, each pass would only build them again.
+        let rebuilt = revisions.iter().filter(|revision| !revision.old.is_empty()).count();
+        let is_scattered = hurry && 8 * rebuilt > revisions.len();
+        self.interval = if is_scattered { self.interval.saturating_mul(4) } else { PASS.max(self.interval / 2) };
+        revisions
     }
 
     /// The traces that have changed, each with all there is of it. In a `hurry`, those that are still growing are left
