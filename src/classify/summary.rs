@@ -103,7 +103,8 @@ impl Turn {
 
     /// How many spans it has.
     pub fn size(&self) -> usize {
-        self.tally().spans as usize
+        // The tally starts with it.
+        unpack::<u32>(self.halves().1) as usize
     }
 
     pub fn duration(&self) -> Nanos {

@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::forest::Revision;
 use super::{Recent, Snapshot};
 use crate::base::Nanos;
 use crate::classify::{AgentKey, Change, Conversation, ConversationKey, Grace, Index, Ledger, Mode};
+
+/// Fewer conversations than this are not worth waking another thread for.
+const PER_THREAD: usize = 32;
 
 #[derive(Default)]
 pub struct Registry {
@@ -58,19 +62,24 @@ impl Registry {
 
     /// With no `ledger`, the conversations are not reconciled.
     pub fn settle(&mut self, ledger: Option<&Ledger>, grace: Option<Grace>) {
-        for (key, change) in self.changes.drain() {
+        let apply = |(key, change)| {
             let mut conversation = self.snapshot.take(key).unwrap_or_else(|| Conversation::new(key));
             let mut index = self.indexes.remove(&key);
             conversation.apply(change, &mut index);
             self.indexes.extend(index.map(|index| (key, index)));
-            if let Some(ledger) = ledger {
-                conversation.reconcile(ledger, grace);
-                self.expiries
-                    .extend(conversation.reconciliation.as_ref().and_then(|log| log.expires).map(|time| (key, time)));
-            }
-            if !conversation.is_empty() {
-                self.snapshot.put(conversation);
-            }
+            conversation
+        };
+        let mut changed: Vec<_> = self.changes.drain().map(apply).collect();
+        if let Some(ledger) = ledger.filter(|ledger| !ledger.is_empty()) {
+            changed
+                .par_iter_mut()
+                .with_min_len(PER_THREAD)
+                .for_each(|conversation| conversation.reconcile(ledger, grace));
+        }
+        for conversation in changed.into_iter().filter(|conversation| !conversation.is_empty()) {
+            let expiry = conversation.reconciliation.as_ref().and_then(|log| log.expires);
+            self.expiries.extend(expiry.map(|time| (conversation.key, time)));
+            self.snapshot.put(conversation);
         }
         self.snapshot.tally.agents = self.agents.len() as u32;
     }

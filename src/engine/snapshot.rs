@@ -5,6 +5,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
 use imbl::OrdSet;
+use rayon::slice::ParallelSliceMut;
 
 use super::Input;
 use crate::base::Nanos;
@@ -76,7 +77,7 @@ impl Snapshot {
     /// All turns, those of one trace together, and the traces roughly as they lie in a file.
     pub fn turns_by_trace(&self) -> Vec<&Arc<Turn>> {
         let mut turns: Vec<_> = self.newest_first().flat_map(|conversation| &conversation.turns).collect();
-        turns.sort_by_cached_key(|turn| {
+        turns.par_sort_by_cached_key(|turn| {
             (turn.trace.spans().next().map(|span| span.start), turn.trace.id, turn.start, turn.index)
         });
         turns

@@ -143,7 +143,11 @@ impl<'a> Reader<'a> {
             || Surroundings { is_log: true, is_otlp: true, ..Surroundings::default() },
             Origin::surroundings,
         );
-        self.fields(&mut Cursor::new(bytes), around, LIST_DEPTH, &mut Object::default(), &mut Nobody).ok()?;
+        (self.bytes, self.patience) = (bytes, bytes.len());
+        let (mut cursor, mut object) = (Cursor::new(bytes), Object::default());
+        if !self.fit(&mut cursor, around, &mut object) {
+            self.fields(&mut cursor, around, LIST_DEPTH, &mut object, &mut Nobody).ok()?;
+        }
         Some(&self.span)
     }
 

@@ -7,7 +7,7 @@ use bumpalo::Bump;
 
 use crate::classify::{Bucket, Site, Turn};
 use crate::dialect::{Kind, NORMALISED, Slot, USAGE_KEYS, Usage, slot_of};
-use crate::format::{Attribute, RawSpan, Reader, Value};
+use crate::format::{Attribute, RawSpan, Reader, Stencils, Value};
 use crate::source::Store;
 
 /// Calls `visit` with each span of some turns and its record. Children come before parents, as from an exporter.
@@ -18,6 +18,8 @@ pub fn for_each_record(
 ) -> anyhow::Result<()> {
     /// About so many bytes of records are read at a time.
     const GULP: usize = 512 << 10;
+    /// Stencils are learnt from so many of them.
+    const SAMPLES: usize = 24;
     let analyses: Vec<_> = turns.iter().map(|turn| turn.analysis()).collect();
     let mut sites = Vec::new();
     for (turn, analysis) in turns.iter().zip(&analyses) {
@@ -25,11 +27,12 @@ pub fn for_each_record(
         sites.extend(analysis.members(turn.index).filter(|site| site.kind != Kind::Missing));
         sites[first..].sort_unstable_by_key(|site| (site.end, std::cmp::Reverse(site.id)));
     }
-    let mut bytes = Vec::new();
+    let (mut bytes, mut stencils) = (Vec::new(), Stencils::default());
     for gulp in super::output::groups(&sites, GULP, |site| site.span().locator.length()) {
         let locators: Vec<_> = gulp.iter().map(|site| site.span().locator).collect();
         let (places, arena) = (store.read_all(&locators, &mut bytes), Bump::new());
-        let mut reader = Reader::new(&arena);
+        places.iter().flatten().take(SAMPLES).for_each(|place| stencils.learn(&bytes[place.clone()]));
+        let mut reader = Reader::new(&arena).with(&stencils);
         for (site, place) in gulp.iter().zip(places) {
             let context =
                 || format!("cannot write span {} of {}", site.span().id, store.label(site.span().locator.segment()));

@@ -22,8 +22,9 @@ const FRAME: Duration = Duration::from_millis(25);
 /// How often the clock and the terminal are looked at.
 const TICK: Duration = Duration::from_millis(500);
 
-/// The longest that a pager waits for the keyboard.
-const KEY_POLL: Duration = Duration::from_millis(100);
+/// The longest that a pager waits for the keyboard. crossterm sleeps for the whole milliseconds that are left, and
+/// spins for the rest, so this is just over a whole number.
+const KEY_POLL: Duration = Duration::from_micros(100_150);
 
 pub fn run(options: Options, source: Source, looks: Looks, query: &str) -> anyhow::Result<()> {
     // The program at the other end of a pipe shares our terminal, and may print on it.
