@@ -72,8 +72,12 @@ class Job:
     check: Callable[[bytes], object] = lambda _: None
     piped: Path | None = None
     statuses: tuple[int, ...] = (0,)
+    outputs: Sequence[Path] = ()
 
     def run(self, checked: bool = True) -> Cost:
+        # Replacing a large file would time the file system.
+        for output in self.outputs:
+            output.unlink(missing_ok=True)
         with (
             TemporaryFile() as out,
             TemporaryFile() as errors,

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Draw the manual's images from the real explorer, running its demo in a pseudo-terminal.
 
-    screenshots.py BINARY [FOLDER]    (pip install pyte pillow; needs the font DejaVu Sans Mono)
+screenshots.py BINARY [FOLDER]    (pip install pyte pillow; needs the font DejaVu Sans Mono)
 """
 
 import contextlib
@@ -65,7 +65,10 @@ class Explorer:
 
     def picture(self, palette: list[str]) -> Image.Image:
         colours = dict(zip(NAMES + INDEXED, palette + palette[2:], strict=True))
-        size = (self.screen.columns * CELL[0] + 2 * MARGIN, self.screen.lines * CELL[1] + 2 * MARGIN)
+        size = (
+            self.screen.columns * CELL[0] + 2 * MARGIN,
+            self.screen.lines * CELL[1] + 2 * MARGIN,
+        )
         image = Image.new("RGB", size, palette[0])
         draw = ImageDraw.Draw(image)
         for row in range(self.screen.lines):

@@ -61,8 +61,8 @@ def split(bench: Bench, source: Input) -> Job:
         if truth["quarantined"]:
             bench.report(Input(dead, {"spans": truth["quarantined"]})).run()
 
-    outputs = [f"--accepted={accepted}", f"--dead-letter={dead}", "--force"]
-    return Job([bench.binary, "split", source.path, *outputs], check)
+    outputs = [f"--accepted={accepted}", f"--dead-letter={dead}"]
+    return Job([bench.binary, "split", source.path, *outputs], check, outputs=[accepted, dead])
 
 
 def check_export(path: Path, rows: int, _: bytes) -> None:
@@ -104,9 +104,9 @@ def jobs(bench: Bench, source: Input) -> dict[str, Job]:
     rows = {"spans": truth["spans"], "calls": truth["tool_calls"], "turns": truth["turns"]}
     for name, form in product(rows, ["csv", "jsonl", "parquet"]):
         out = bench.scratch / f"export.{form}"
-        export = job("export", path, "--table", name, "--out", out, "--force")
+        export = job("export", path, "--table", name, "--out", out)
         found[f"export {name}, {form}"] = replace(
-            export, check=partial(check_export, out, rows[name])
+            export, check=partial(check_export, out, rows[name]), outputs=[out]
         )
     return found
 

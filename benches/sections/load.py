@@ -22,7 +22,7 @@ def run(bench: Bench) -> None:
     rows = []
     for name, source in {"lean": bench.lean(), "content": bench.content()}.items():
         peers = {engine: peer(engine, source) for engine in ("clickhouse", "duckdb")}
-        own, clickhouse, duckdb = race({"tracetail": bench.report(source), **peers}).values()
+        own, clickhouse, duckdb = race({"tracetail": bench.report(source), **peers}, 5).values()
         speed = clickhouse.seconds / own.seconds
         rows.append(
             [

@@ -55,7 +55,10 @@ impl Session {
         loop {
             if shown.replace(self.app.outside_state()) != shown {
                 self.app.settle(self.screen.0.size()?.into(), PATIENCE);
-                self.screen.0.draw(|frame| self.app.draw(frame))?;
+                // A frame may say that a request is done, so those come first.
+                if self.app.requests.is_empty() {
+                    self.screen.0.draw(|frame| self.app.draw(frame))?;
+                }
             }
             let is_changed = !self.app.requests.is_empty() || self.wait(&keyboard)?;
             for request in std::mem::take(&mut self.app.requests) {
