@@ -9,9 +9,9 @@ from math import ceil
 from pathlib import Path
 
 from bench import Bench, Input
-from encode import FORMATS
+from encode import FORMATS, compact
 from measure import race
-from spans import marked, parse
+from spans import lines, marked, parse
 from tables import cells, ratio, table
 
 PLAIN = "OTLP lines"
@@ -20,6 +20,13 @@ HEADER = ["input", "size", "time", "peak memory", "MB/s"]
 
 def compressed(program: str, path: Path) -> Iterator[bytes]:
     yield subprocess.check_output([program, "-3", "-c", path])
+
+
+def scattered(path: Path) -> Iterator[bytes]:
+    """The order of the Collector's ClickHouse table, in which no trace lies together."""
+    with path.open("rb") as records:
+        spans = sorted((span["name"], compact(span)) for span in parse(records))
+    return lines(text for _, text in spans)
 
 
 def measure(bench: Bench, inputs: dict[str, Input]) -> dict[str, tuple[float, list[str]]]:
@@ -37,6 +44,7 @@ def formats(bench: Bench) -> None:
     copies = ceil(bench.scaled(200_000) / sample.truth["spans"])
     plain, spans = bench.repeated("sample", sample, copies), list(parse(marked(sample.path)))
     makers = {name: partial(form.write, spans, copies) for name, form in FORMATS.items()}
+    makers["OTLP lines sorted by span name"] = partial(scattered, plain.path)
     for program in filter(shutil.which, ["gzip", "zstd"]):
         makers[program] = partial(compressed, program, plain.path)
     inputs = {PLAIN: plain}

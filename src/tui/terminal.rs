@@ -20,6 +20,7 @@ static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 /// Never dropped: ratatui would panic there if the terminal has gone.
 pub struct Screen(pub ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
 
+#[cfg(unix)]
 pub fn is_taken() -> bool {
     IS_TAKEN.load(Relaxed)
 }
