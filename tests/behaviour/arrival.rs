@@ -6,7 +6,7 @@ use tracetail::query::steps::{self, Role};
 use tracetail::query::timing::Timing;
 use tracetail::{Engine, Options, Snapshot};
 
-use crate::support::spans::{chaos, lines};
+use crate::support::spans::{chaos, lines, turn};
 use crate::support::{Folder, load, report, wait_for};
 
 /// The report, without what rightly depends on how the file was written.
@@ -52,6 +52,20 @@ fn any_order_and_chunking_fed_live_equals_the_finished_file() {
         rows.into_iter().rev().for_each(|row| folder.append("live.log", row));
         wait_for(&engine, &format!("the report of seed {seed}"), |snapshot| verdict(snapshot) == expected);
     }
+}
+
+#[test]
+fn a_long_load_is_the_same_whether_its_traces_lie_together_or_scattered() {
+    let (mut rng, folder) = (Rng::with_seed(7), Folder::new());
+    // Enough spans that some are filed while the load goes on, and then get more.
+    let mut spans: Vec<_> = (0..6000).flat_map(|at| turn(&format!("c{}", at / 5), 1000 + at, at % 5, "Why?")).collect();
+    spans.extend(chaos(&mut rng, 60));
+    let together = load(&[folder.write("together.jsonl", lines(&spans))]);
+    assert_eq!(together.tally.spans as usize, spans.len());
+    rng.shuffle(&mut spans);
+    let scattered =
+        [folder.write("scattered.jsonl", lines(&spans)), folder.write("again.jsonl", lines(&spans[..3000]))];
+    assert!(verdict(&load(&scattered)) == verdict(&together));
 }
 
 #[test]
