@@ -20,15 +20,20 @@ pub fn now() -> Nanos {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as Nanos)
 }
 
+/// 0 if the clock ran backwards, or if the end is a date and the start is unknown.
+pub fn elapsed(start: Nanos, end: Nanos) -> Nanos {
+    if start == 0 && end > 1 << 50 { 0 } else { end.saturating_sub(start) }
+}
+
 /// A hash that is the same in every run, so that it can stand for a value or break a tie.
 #[inline]
 pub fn digest(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }
 
-/// An unstable sort, which takes all cores for a list as long as only a huge trace has.
+/// Takes all cores for a list as long as only a huge trace has.
 #[inline]
-pub fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
+pub fn sort_unstable_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
     if items.len() < 1 << 15 { items.sort_unstable_by_key(key) } else { items.par_sort_unstable_by_key(key) }
 }
 

@@ -39,6 +39,11 @@ pub fn safe_block(text: &str) -> Cow<'_, str> {
     replace_controls(text, '\n')
 }
 
+/// A string without its quotes, and any other value as JSON.
+pub fn unquoted(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// JSON need not escape all that a terminal obeys. This escapes the rest.
 pub fn inert_json(json: Vec<u8>) -> Vec<u8> {
     let (mut inert, mut copied) = (Vec::new(), 0);

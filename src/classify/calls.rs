@@ -8,7 +8,7 @@ use super::NodeId;
 use super::attempts::{self, Attempt, Outcome, Request};
 use super::outline::Nodes;
 use crate::base::intern::Name;
-use crate::base::{Nanos, sort_by_key};
+use crate::base::{Nanos, sort_unstable_by_key};
 use crate::model::Trace;
 
 /// How many calls with one id and tool may be retried at the same time.
@@ -76,7 +76,7 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) -> Calls {
 fn group_attempts(nodes: &Nodes, attempts: &mut [Attempt]) -> Vec<Call> {
     let id_of = |attempt: &Attempt| (attempt.turn, attempt.id.map(|(_, digest)| digest));
     let by_time = |attempt: &Attempt| (nodes[attempt.node].start, nodes[attempt.node].end, attempt.node);
-    sort_by_key(attempts, |attempt| (id_of(attempt), by_time(attempt)));
+    sort_unstable_by_key(attempts, |attempt| (id_of(attempt), by_time(attempt)));
     let mut calls = Vec::with_capacity(attempts.len());
     let mut position = 0;
     for alike in attempts.chunk_by_mut(|a, b| a.id.is_some() && id_of(a) == id_of(b)) {
@@ -137,7 +137,7 @@ impl Calls {
         let Self { attempts, calls, sets, .. } = self;
         let first = |call: &Call| &attempts[call.attempts.start];
         let response = |call: &Call| (call.turn, first(call).scope, first(call).round);
-        sort_by_key(calls, |call| (response(call), call.start, call.node));
+        sort_unstable_by_key(calls, |call| (response(call), call.start, call.node));
         let mut busy_until = 0;
         for (index, call) in calls.iter().enumerate() {
             // With no model spans only time can tell. Calls with no times at all have no known order either.
@@ -162,7 +162,7 @@ impl Calls {
             let position = |call: &Call| nodes[call.node].shape.call_index;
             set.is_ordered = members.iter().all(|call| position(call).is_some());
             // Ties fall to the id's digest: start times would suggest an order.
-            sort_by_key(members, |call| {
+            sort_unstable_by_key(members, |call| {
                 (position(call).filter(|_| set.is_ordered), call.tool, call.id.map(|id| id.1), call.node)
             });
             members.iter_mut().for_each(|call| call.set = index);

@@ -8,7 +8,7 @@ use imbl::OrdSet;
 
 use super::findings::{self, Finding, Mark};
 use super::joints::{self, End, Joint};
-use super::{Index, NodeId, Outcome, Reconciliation, Tally, Turn, TurnKey};
+use super::{Call, Index, NodeId, Outcome, Reconciliation, Tally, Turn, TurnKey};
 use crate::base::Nanos;
 use crate::base::intern::Name;
 use crate::format::{SpanId, TraceId};
@@ -82,10 +82,19 @@ pub struct Conversation {
 pub struct Continuations {
     /// For a call's first span, that of the part that goes on from it.
     pub next: HashMap<(TurnKey, NodeId), (Arc<Turn>, NodeId)>,
-    pub resumed: foldhash::HashSet<(TurnKey, NodeId)>,
+    resumed: foldhash::HashSet<(TurnKey, NodeId)>,
 }
 
 impl Continuations {
+    pub fn is_empty(&self) -> bool {
+        self.resumed.is_empty()
+    }
+
+    /// Whether a call only goes on from an earlier one, and so does not count.
+    pub fn is_resumed(&self, turn: &Turn, call: &Call) -> bool {
+        self.resumed.contains(&(turn.key(), call.node))
+    }
+
     /// How many attempts a call has in all turns, and how the last ended.
     pub fn whole(&self, turn: &Arc<Turn>, node: NodeId) -> (usize, Outcome) {
         let parts = std::iter::successors(Some((turn, node)), |(turn, node)| {

@@ -158,12 +158,12 @@ impl Conversation {
         }
         let positions: HashMap<_, _> =
             traced.iter().enumerate().flat_map(|(at, turns)| turns.iter().map(move |turn| (turn.key(), at))).collect();
-        let resumed = self.continuations().resumed;
+        let continuations = self.continuations();
         let mut by_id: HashMap<Box<str>, VecDeque<_>> = HashMap::default();
         let mut by_tool: HashMap<(Option<usize>, Name), VecDeque<Traced>> = HashMap::default();
         for turn in &self.turns {
             let analysis = turn.analysis();
-            for call in analysis.calls(turn.index).filter(|call| !resumed.contains(&(turn.key(), call.node))) {
+            for call in analysis.calls(turn.index).filter(|call| !continuations.is_resumed(turn, call)) {
                 let (key, id) = ((turn.key(), call.node), analysis.call_id(call));
                 unlogged.insert(key);
                 id.into_iter().for_each(|id| by_id.entry(id.into()).or_default().push_back(key));

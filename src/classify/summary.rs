@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::joints::{self, Link};
 use super::{Analysis, Anchor, Bucket, ConversationKey, Prices, Site, Tally, TurnOutline};
-use crate::base::Nanos;
 use crate::base::pack::{pack, unpack, unpack_each};
+use crate::base::{Nanos, elapsed};
 use crate::dialect::{Kind, Ordinal};
 use crate::format::{SpanId, TraceId};
 use crate::model::Trace;
@@ -108,7 +108,7 @@ impl Turn {
     }
 
     pub fn duration(&self) -> Nanos {
-        if self.start == 0 && self.end > 1 << 50 { 0 } else { self.end - self.start }
+        elapsed(self.start, self.end)
     }
 
     /// Its own figures: without the corrections and findings that come from its neighbours.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Conversation, LoggedCall, Mode, Turn};
+use super::{Anchor, Conversation, LoggedCall, Mode, Turn};
 use crate::dialect::Ordinal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +67,16 @@ pub struct Entry {
 impl Entry {
     pub(super) fn new(number: Number, presence: Presence, turn: Option<&Arc<Turn>>) -> Self {
         Self { number, presence, turn: turn.cloned(), untraced_calls: Vec::new() }
+    }
+
+    /// Whether this is the turn that a user means by a number. A gap is none.
+    pub fn has_number(&self, number: u32) -> bool {
+        self.number.value() == number && !matches!(self.presence, Presence::Missing(_))
+    }
+
+    /// Otherwise it is a trace with no model, tool or agent work.
+    pub fn is_turn(&self) -> bool {
+        self.turn.as_ref().is_none_or(|turn| turn.anchor != Anchor::Nothing)
     }
 }
 

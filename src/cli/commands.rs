@@ -12,8 +12,8 @@ use super::settings::Settings;
 use super::{FOUND, demo, receive};
 use crate::base::text::listing;
 use crate::base::units::plural;
+use crate::classify::Prices;
 use crate::classify::findings::RuleId;
-use crate::classify::{Presence, Prices};
 use crate::engine::{self, Options, Snapshot};
 use crate::query::diff::Diff;
 use crate::query::{Filter, Order, pick};
@@ -196,11 +196,7 @@ impl Settings {
         let snapshot = self.load(args.input.paths, Needs::Both)?;
         let (conversation, store) = (pick(&snapshot, &args.conversation)?, &*snapshot.store);
         let timeline = conversation.timeline();
-        let is_wanted = |at: &usize| {
-            args.turn.is_none_or(|number| {
-                timeline[*at].number.value() == number && !matches!(timeline[*at].presence, Presence::Missing(_))
-            })
-        };
+        let is_wanted = |at: &usize| args.turn.is_none_or(|number| timeline[*at].has_number(number));
         let wanted: Vec<_> = (0..timeline.len()).filter(is_wanted).collect();
         if let (Some(number), Some((first, last)), true) =
             (args.turn, timeline.first().zip(timeline.last()), wanted.is_empty())

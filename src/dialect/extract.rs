@@ -15,6 +15,7 @@ use super::{
 };
 use crate::base::digest;
 use crate::base::intern::{Interned, Name};
+use crate::base::text::unquoted;
 use crate::format::{Origin, RawSpan, SpanId, Status, Value};
 
 /// Names and ids are cut to this many bytes; a longer one keeps a digest of the rest, and so its identity.
@@ -270,7 +271,7 @@ fn reported(reading: &Reading<'_, '_>) -> Reported {
 fn describe(origin: Origin, host: Value<'_>, vocabulary: &Vocabulary) -> EmitterFacts {
     let text = |key: &str| {
         let value = origin.resource.get(key).filter(|value| !value.is_null())?;
-        Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned)).filter(|text| !text.is_empty())
+        Some(unquoted(value)).filter(|text| !text.is_empty())
     };
     let conversation = vocabulary.conversation_key.as_deref().and_then(text).or_else(|| {
         keys_for(Slot::Conversation).chain(keys_for(Slot::Session).filter(|_| !vocabulary.strict)).find_map(text)

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, IndexType, NodeIndex};
 use smallvec::SmallVec;
 
 use super::Span;
-use crate::base::{Nanos, sort_by_key};
+use crate::base::{Nanos, sort_unstable_by_key};
 use crate::dialect::Shape;
 use crate::format::SpanId;
 use crate::source::Locator;
@@ -32,7 +32,7 @@ impl Graph {
     pub fn of(arrived: &[(Span, SpanId)]) -> (Self, u32) {
         let mut records = List::new();
         records.extend(arrived.iter().map(|record| (record.0.id, record)));
-        sort_by_key(&mut records, |(id, _)| *id);
+        sort_unstable_by_key(&mut records, |(id, _)| *id);
         records.dedup_by(|next, kept| {
             if next.0 == kept.0 && next.1.0.precedence() > kept.1.0.precedence() {
                 *kept = *next;
@@ -89,7 +89,7 @@ fn connect<Ix: IndexType>(records: &[(SpanId, &(Span, SpanId))]) -> Spans<Ix> {
         graph.add_node(Span::new(*id, 0, 0, Locator::default(), Shape::missing()));
     }
     // petgraph lists a node's neighbours newest first.
-    sort_by_key(&mut edges, |&(start, end, child, _)| Reverse((start, end, child)));
+    sort_unstable_by_key(&mut edges, |&(start, end, child, _)| Reverse((start, end, child)));
     for &(start, end, child, parent) in &edges {
         let parent = parent.map(|parent| parent as usize).unwrap_or_else(|| {
             let index = records.len() + missing.partition_point(|id| *id < records[child as usize].1.1);

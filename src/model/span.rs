@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::base::Nanos;
+use crate::base::{Nanos, elapsed};
 use crate::dialect::{Emitter, Shape, ShapeFacts, Usage};
 use crate::format::SpanId;
 use crate::source::Locator;
@@ -37,7 +37,7 @@ impl Span {
 
     /// 0 if it is unknown, or if the clock ran backwards.
     pub fn duration(&self) -> Nanos {
-        if self.start == 0 && self.end > 1 << 50 { 0 } else { self.end.saturating_sub(self.start) }
+        elapsed(self.start, self.end)
     }
 
     /// Of two records of one span, the greater is kept: the later end, then the fuller content. Of equal

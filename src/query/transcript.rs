@@ -60,11 +60,14 @@ pub fn question(turn: &Turn, store: &Store) -> Option<String> {
     opening(turn, store).last().map(Message::text)
 }
 
+pub fn last_request(analysis: &Analysis, turn: u32) -> Option<Site<'_>> {
+    analysis.members(turn).filter(|site| site.is_request && site.kind == Kind::Inference).max_by_key(|site| site.end)
+}
+
 /// The last words of the turn's own agent.
 pub fn answer(turn: &Turn, store: &Store) -> Result<Option<String>, Gone> {
     let analysis = turn.analysis();
-    let requests = analysis.members(turn.index).filter(|site| site.is_request && site.kind == Kind::Inference);
-    let last = requests.max_by_key(|site| site.end).unwrap_or(analysis.site(analysis.turns[turn.index as usize].head));
+    let last = last_request(&analysis, turn.index).unwrap_or(analysis.site(analysis.turns[turn.index as usize].head));
     Ok(Content::of(last, store)?.output.last().map(Message::text).filter(|text| !text.is_empty()))
 }
 

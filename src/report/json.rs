@@ -199,8 +199,7 @@ impl FindingJson {
 fn sets(conversation: &Conversation, turn: &Arc<Turn>, continuations: &Continuations, into: &mut Vec<SetJson>) {
     let analysis = turn.analysis();
     for set in analysis.sets(turn.index) {
-        let own =
-            analysis.calls_in(set).iter().filter(|call| !continuations.resumed.contains(&(turn.key(), call.node)));
+        let own = analysis.calls_in(set).iter().filter(|call| !continuations.is_resumed(turn, call));
         let calls = own.map(|call| {
             let (attempts, outcome) = continuations.whole(turn, call.node);
             let is_unlogged = conversation.is_unlogged(turn, call.node);

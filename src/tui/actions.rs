@@ -70,7 +70,7 @@ impl App {
             Action::Show(view) => self.show(view),
             Action::Inspect(tab) => {
                 self.hold();
-                self.view = if self.view == View::TIMELINE { self.view } else { View::TURNS };
+                self.show_tree();
                 (self.tab, self.focus, self.is_zoomed) = (tab, Pane::Inspector, tab == Tab::Messages);
             }
             Action::Plumbing => self.tree.iter_mut().for_each(Tree::toggle_raw),
@@ -95,6 +95,12 @@ impl App {
     /// From now on, new data does not move the cursor.
     pub(super) fn hold(&mut self) {
         (self.is_following, self.selects_first) = (false, false);
+    }
+
+    pub(super) fn show_tree(&mut self) {
+        if !self.view.is_tree() {
+            self.view = View::TURNS;
+        }
     }
 
     fn show(&mut self, view: View) {

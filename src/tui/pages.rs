@@ -11,7 +11,6 @@ use crate::base::digest;
 use crate::base::text::clip;
 use crate::classify::findings::{Finding, RuleId};
 use crate::classify::{Conversation, Entry, NodeId, Prices, Turn};
-use crate::dialect::Kind;
 use crate::engine::{Phase, Snapshot};
 use crate::query::content::Content;
 use crate::query::steps::Role;
@@ -101,8 +100,7 @@ impl App {
         let analysis = turn.analysis();
         let last_attempt = |node| Some(analysis.last_attempt(analysis.site(node).tool_call()?).node);
         let of_step = step.map(|step| last_attempt(step.node).filter(|_| step.role == Role::Call).unwrap_or(step.node));
-        let requests = analysis.members(turn.index).filter(|site| site.is_request && site.kind == Kind::Inference);
-        let last_request = || requests.max_by_key(|site| site.end).map(|site| site.id);
+        let last_request = || transcript::last_request(&analysis, turn.index).map(|site| site.id);
         Some((
             turn.clone(),
             of_step

@@ -11,7 +11,7 @@ use super::chores::Done;
 use super::tree::Position;
 use crate::base::now;
 use crate::base::units::local_time;
-use crate::classify::{ConversationKey, Presence};
+use crate::classify::ConversationKey;
 use crate::report::evidence::{Evidence, Form};
 use crate::report::output::Output;
 
@@ -111,9 +111,7 @@ impl App {
             Purpose::Turn => {
                 let number: u32 = text.trim_start_matches('~').parse().map_err(|_| "type a number")?;
                 let timeline = self.tree.as_ref().map_or(&[][..], |tree| &tree.timeline);
-                let entry = timeline.iter().position(|entry| {
-                    entry.number.value() == number && !matches!(entry.presence, Presence::Missing(_))
-                });
+                let entry = timeline.iter().position(|entry| entry.has_number(number));
                 self.go_to_entry(entry.ok_or("there is no such turn")?);
             }
             Purpose::Save { is_whole, has_content } => {

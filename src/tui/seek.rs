@@ -100,7 +100,7 @@ impl App {
         self.seeker.on_heading =
             Some((turn.key(), node)).filter(|_| self.tree.as_ref().is_some_and(|tree| tree.cursor.row == 0));
         (self.focus, self.tab, self.document.top) = (Pane::Main, Tab::Summary, None);
-        self.view = if self.view == View::TIMELINE { self.view } else { View::TURNS };
+        self.show_tree();
     }
 
     pub(super) fn seek_flag(&mut self, backwards: bool) {

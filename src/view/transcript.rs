@@ -4,7 +4,7 @@ use super::content::{self, style_of};
 use super::style::{HEADING, WARNING, faint, plain, styled};
 use super::{Page, Spans, words};
 use crate::base::units::{duration, local_time};
-use crate::classify::{Anchor, Entry, Site, Turn};
+use crate::classify::{Entry, Site, Turn};
 use crate::query::content::Role;
 use crate::query::steps;
 use crate::query::transcript::{Block, Said, Transcript};
@@ -13,8 +13,9 @@ use crate::source::{Gone, Store};
 /// Returns whether the turn has any content.
 fn turn(page: &mut Page, entry: &Entry, previous: Option<&Turn>, store: &Store) -> bool {
     page.gap();
-    let is_turn = entry.turn.as_ref().is_none_or(|turn| turn.anchor != Anchor::Nothing);
-    let mut title = vec![styled(if is_turn { format!("Turn {} ", entry.number) } else { "Trace ".into() }, HEADING)];
+
+    let mut title =
+        vec![styled(if entry.is_turn() { format!("Turn {} ", entry.number) } else { "Trace ".into() }, HEADING)];
     title.extend(words::turn_state(entry).into_iter().flat_map(|state| [state, plain(" ")]));
     if let Some(turn) = &entry.turn {
         page.anchors.push((page.lines.len(), turn.key()));

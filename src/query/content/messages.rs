@@ -4,6 +4,7 @@ use serde_json::Value as Json;
 
 use super::lenient::{decoded, split};
 use super::{Message, Part, Role};
+use crate::base::text::unquoted;
 use crate::base::units::bytes;
 
 /// Wrappers within wrappers end here, and what is left is shown as data.
@@ -34,7 +35,7 @@ pub fn member<'j>(value: &'j Json, keys: &[&str]) -> Option<&'j Json> {
 }
 
 fn text_of(value: &Json, keys: &[&str]) -> String {
-    member(value, keys).map(|found| found.as_str().map_or_else(|| found.to_string(), str::to_owned)).unwrap_or_default()
+    member(value, keys).map(unquoted).unwrap_or_default()
 }
 
 /// What has no role of its own is given `role`.

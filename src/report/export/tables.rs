@@ -7,10 +7,10 @@ use anyhow::Context;
 use rayon::prelude::*;
 
 use super::Cell::{self, Count, Flag, Real, Text, Time};
+use crate::base::text::unquoted;
 use crate::classify::findings::{Finding, quarantine};
 use crate::classify::{
-    Anchor, Bucket, Call, Continuations, Conversation, ConversationKey, Entry, Number, Prices, Site, Tally, Turn,
-    whole_turns,
+    Bucket, Call, Continuations, Conversation, ConversationKey, Entry, Number, Prices, Site, Tally, Turn, whole_turns,
 };
 use crate::dialect::Kind;
 use crate::engine::Snapshot;
@@ -219,7 +219,7 @@ impl Rows<'_> {
             match self.table {
                 Table::Spans => place.turns().try_for_each(|turn| self.spans(&mut cells, &start, place, turn))?,
                 Table::Calls => self.calls(&mut cells, &start, place)?,
-                Table::Turns if place.turns().any(|turn| turn.anchor == Anchor::Nothing) => {}
+                Table::Turns if !place.parts.iter().all(Entry::is_turn) => {}
                 Table::Turns => self.turn(&mut cells, &start, place)?,
             }
         }
@@ -237,7 +237,7 @@ impl Rows<'_> {
                     Some(messages.iter().map(Message::text).collect::<Vec<_>>().join("\n").trim().to_owned())
                         .filter(|text| !text.is_empty())
                 }
-                _ => Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
+                _ => Some(unquoted(value)),
             };
             content_cells(
                 cells,
@@ -273,9 +273,7 @@ impl Rows<'_> {
         let Shared { conversation, continuations, .. } = &*place.shared;
         for turn in place.turns() {
             let analysis = turn.analysis();
-            for call in
-                analysis.calls(turn.index).filter(|call| !continuations.resumed.contains(&(turn.key(), call.node)))
-            {
+            for call in analysis.calls(turn.index).filter(|call| !continuations.is_resumed(turn, call)) {
                 let (attempts, outcome) = continuations.whole(turn, call.node);
                 let only_in = conversation.is_unlogged(turn, call.node).then_some("spans");
                 cells.extend_from_slice(start);
@@ -311,8 +309,8 @@ impl Rows<'_> {
         let mut tally = Tally::default();
         for turn in place.turns() {
             tally += &turn.tally();
-            if !place.shared.continuations.resumed.is_empty() {
-                let is_resumed = |call: &&Call| place.shared.continuations.resumed.contains(&(turn.key(), call.node));
+            if !place.shared.continuations.is_empty() {
+                let is_resumed = |call: &&Call| place.shared.continuations.is_resumed(turn, call);
                 tally.tool_calls -= turn.analysis().calls(turn.index).filter(is_resumed).count() as u32;
             }
         }

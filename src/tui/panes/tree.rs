@@ -183,10 +183,9 @@ fn figures(app: &App, step: Step, site: Site<'_>, columns: Columns) -> Spans {
 }
 
 fn heading(app: &App, entry: &Entry, rows: &Rows, columns: Columns) -> (Spans, Spans) {
-    let is_turn = entry.turn.as_ref().is_none_or(|turn| turn.anchor != Anchor::Nothing);
     let mut left = vec![
         faint(if rows.is_open { "▾ " } else { "▸ " }),
-        strong(if is_turn { format!("{} ", entry.number) } else { String::new() }),
+        strong(if entry.is_turn() { format!("{} ", entry.number) } else { String::new() }),
     ];
     left.extend(words::turn_state(entry).into_iter().flat_map(|state| [state, plain(" ")]));
     let Some((turn, analysis)) = entry.turn.as_ref().zip(rows.analysis.as_ref()) else { return (left, Vec::new()) };
