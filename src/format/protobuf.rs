@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use zstd::zstd_safe;
 
 use super::unpack::ZSTD_MAGIC;
-use super::{RECORD_LIMIT, weight};
+use super::{RECORD_LIMIT, line, weight};
 
 /// This much input is converted at a time, on all cores.
 const GULP: usize = 1 << 20;
@@ -26,13 +26,6 @@ pub(super) enum Framing {
     LengthPrefix,
     /// One request body, taken a resource at a time.
     Bare,
-}
-
-/// A request as one line of OTLP/JSON.
-pub fn json_line(request: &impl serde::Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(request).unwrap_or_default();
-    line.push(b'\n');
-    line
 }
 
 pub(super) struct Messages {
@@ -184,11 +177,11 @@ fn convert(message: &[u8]) -> Result<Vec<u8>, String> {
         let mut spans =
             request.resource_spans.iter().flat_map(|resource| &resource.scope_spans).flat_map(|scope| &scope.spans);
         if spans.any(|span| span.trace_id.len() == 16 && span.span_id.len() == 8) {
-            return Ok(json_line(request));
+            return Ok(line::of_traces(request));
         }
     }
     match (ExportLogsServiceRequest::decode(weighed(true)?), traces) {
-        (Ok(request), _) => Ok(json_line(&request)),
+        (Ok(request), _) => Ok(line::of_logs(&request)),
         _ if message.len() <= METRICS_LIMIT && ExportMetricsServiceRequest::decode(message).is_ok() => {
             Ok(b"{\"resourceMetrics\":[]}\n".to_vec())
         }

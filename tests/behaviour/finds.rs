@@ -37,6 +37,23 @@ fn a_broken_array_on_one_line_keeps_its_whole_spans() {
 }
 
 #[test]
+fn a_binary_file_keeps_the_doubles_that_json_has_no_number_for() {
+    use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue, any_value::Value};
+    use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, ScopeSpans, Span, TracesData};
+    let score = KeyValue {
+        key: "score".into(),
+        value: Some(AnyValue { value: Some(Value::DoubleValue(f64::NAN)) }),
+        ..KeyValue::default()
+    };
+    let spans = vec![Span { trace_id: vec![1; 16], span_id: vec![2; 8], attributes: vec![score], ..Span::default() }];
+    let scope_spans = vec![ScopeSpans { spans, ..ScopeSpans::default() }];
+    let request = TracesData { resource_spans: vec![ResourceSpans { scope_spans, ..ResourceSpans::default() }] };
+    let file = framed(&prost::Message::encode_to_vec(&request));
+    let written = Folder::new().pipe(&["split", "-", "--accepted", "-", "--dead-letter", "dead"], &file).stdout;
+    assert_has(&written, &[r#"{"key":"score","value":{"doubleValue":"NaN"}}"#]);
+}
+
+#[test]
 fn a_duration_that_is_no_number_is_none() {
     assert_eq!(row(r#""start_time":1799055000,"duration_ms":NaN"#), row(r#""start_time":1799055000"#));
 }
