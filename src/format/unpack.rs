@@ -65,6 +65,11 @@ impl Unpacker {
     }
 }
 
+/// No layer starts with such a byte, so there is no need to wait for more.
+fn is_plain(head: &[u8]) -> bool {
+    head.first().is_some_and(|first| first.is_ascii_graphic() && *first != ZSTD_MAGIC[0])
+}
+
 /// Field 1, its length, and then a resource or a scope.
 fn is_bare_request(head: &[u8]) -> bool {
     let mut rest = &head[1..];
@@ -74,11 +79,10 @@ fn is_bare_request(head: &[u8]) -> bool {
 impl Read for Unpacker {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(head) = &mut self.head {
-            let is_json = head.starts_with(b"{");
-            let missing = if is_json { 0 } else { SNIFF - head.len() };
+            let missing = if is_plain(head) { 0 } else { SNIFF - head.len() };
             // On an error, `WouldBlock` included, what was read stays in `head`.
             match self.reader.by_ref().take(missing as u64).read_to_end(head) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock && head.starts_with(b"{") => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock && is_plain(head) => {}
                 read => drop(read?),
             }
             let head = self.head.take().unwrap_or_default();

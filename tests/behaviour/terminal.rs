@@ -72,11 +72,13 @@ fn a_value_goes_to_the_pager_and_to_the_clipboard() {
 #[test]
 fn a_file_that_is_no_trace_ends_the_explorer_with_the_reason() {
     let folder = Folder::new();
-    folder.write("table.csv", "model,tokens\ngpt-4o,1200\n");
-    assert_eq!(
-        Pty::start(&folder, r#"exec "$0" table.csv"#).see("no span in any known format").is_given_back().status(),
-        2
-    );
+    for text in ["model,tokens\ngpt-4o,1200\n", "a,b\n"] {
+        folder.write("table.csv", text);
+        assert_eq!(
+            Pty::start(&folder, r#"exec "$0" table.csv"#).see("no span in any known format").is_given_back().status(),
+            2
+        );
+    }
 }
 
 #[test]
