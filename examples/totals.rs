@@ -7,9 +7,18 @@ fn main() -> anyhow::Result<()> {
     for conversation in snapshot.oldest_first() {
         // Ids and messages quote the spans, which may hold escape sequences.
         let (id, tally) = (conversation.key.to_string(), &conversation.tally);
-        println!("{}: {}, {} tokens", safe_line(&id), conversation.mode().name(), tally.tokens());
+        println!(
+            "{}: {}, {} tokens",
+            safe_line(&id),
+            conversation.mode().name(),
+            tally.tokens()
+        );
         for finding in conversation.findings(|mark| mark.severity == Severity::Error) {
-            println!("  {}: {}", finding.mark.rule.code, safe_line(&finding.message()));
+            println!(
+                "  {}: {}",
+                finding.mark.rule.code,
+                safe_line(&finding.message())
+            );
         }
     }
     Ok(())

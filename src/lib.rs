@@ -19,37 +19,37 @@
 pub mod base;
 
 #[doc(hidden)]
-pub mod source;
-
-#[doc(hidden)]
-pub mod format;
-
-#[doc(hidden)]
-pub mod receiver;
+pub mod ingest;
 
 #[doc(hidden)]
 pub mod dialect;
 
 #[doc(hidden)]
-pub mod model;
+pub mod trace;
 
 #[doc(hidden)]
-pub mod classify;
+pub mod conversation;
+
+#[doc(hidden)]
+pub mod rules;
 
 #[doc(hidden)]
 pub mod engine;
 
 #[doc(hidden)]
-pub mod query;
+pub mod answer;
 
 #[doc(hidden)]
-pub mod view;
+pub mod render;
 
 #[doc(hidden)]
-pub mod report;
+pub mod receiver;
 
 #[doc(hidden)]
 pub mod tui;
+
+#[doc(hidden)]
+pub mod mcp;
 
 #[doc(hidden)]
 pub mod cli;
@@ -57,8 +57,8 @@ pub mod cli;
 #[doc(inline)]
 pub use base::text::safe_line;
 #[doc(inline)]
-pub use classify::findings::{Finding, Severity};
-#[doc(inline)]
-pub use classify::{Conversation, ConversationKey, Mode, Tally, Turn};
+pub use conversation::{Conversation, ConversationKey, Mode, Tally, Turn};
 #[doc(inline)]
 pub use engine::{Engine, Options, Snapshot, load};
+#[doc(inline)]
+pub use rules::{Finding, Severity};

@@ -7,17 +7,20 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
-use tracetail::classify::findings::{Effect, RULES, quarantine};
+use tracetail::answer::Detail;
 use tracetail::dialect::{DIALECTS, Declaration, Kind, OPERATION, OPERATIONS, Part, Vocabulary};
 use tracetail::engine::{self, Options};
-use tracetail::query::Detail;
-use tracetail::report::collector::config;
+use tracetail::render::collector::config;
+use tracetail::rules::{Effect, RULES, quarantine};
 use yaml_rust2::{Yaml, YamlLoader};
 
 const TAG: &str = "tracetail.quarantine";
 
 fn profiles() -> [Vocabulary; 2] {
-    [false, true].map(|strict| Vocabulary { strict, ..Vocabulary::default() })
+    [false, true].map(|strict| Vocabulary {
+        strict,
+        ..Vocabulary::default()
+    })
 }
 
 fn document(vocabulary: &Vocabulary) -> Yaml {
@@ -27,7 +30,11 @@ fn document(vocabulary: &Vocabulary) -> Yaml {
 }
 
 fn texts(list: &Yaml) -> Vec<&str> {
-    list.as_vec().into_iter().flatten().map(|item| item.as_str().unwrap()).collect()
+    list.as_vec()
+        .into_iter()
+        .flatten()
+        .map(|item| item.as_str().unwrap())
+        .collect()
 }
 
 struct Gate(Vec<ottl::Statement>);
@@ -35,9 +42,14 @@ struct Gate(Vec<ottl::Statement>);
 impl Gate {
     fn new(vocabulary: &Vocabulary) -> Self {
         let document = document(vocabulary);
-        let statements = texts(&document["processors"]["transform/tracetail"]["trace_statements"][0]["statements"]);
+        let statements = texts(
+            &document["processors"]["transform/tracetail"]["trace_statements"][0]["statements"],
+        );
         let parse = |text: &str| {
-            assert!(!text.replace("$$", "").contains('$'), "the Collector would expand {text}");
+            assert!(
+                !text.replace("$$", "").contains('$'),
+                "the Collector would expand {text}"
+            );
             ottl::Statement::parse(&text.replace("$$", "$"))
         };
         Self(statements.into_iter().map(parse).collect())
@@ -47,26 +59,55 @@ impl Gate {
     fn verdict(&self, scope: &str, name: &str, mut attributes: Json) -> Option<String> {
         let span = json!({"name": name, "attributes": attributes, "cache": {}});
         let mut context = json!({"span": span, "instrumentation_scope": {"name": scope}});
-        self.0.iter().for_each(|statement| statement.run(&mut context));
+        self.0
+            .iter()
+            .for_each(|statement| statement.run(&mut context));
         let after = &mut context["span"]["attributes"];
-        let [_, code] = [&mut attributes, after].map(|map| map.as_object_mut().unwrap().shift_remove(TAG));
+        let [_, code] =
+            [&mut attributes, after].map(|map| map.as_object_mut().unwrap().shift_remove(TAG));
         assert_eq!(context["span"]["attributes"], attributes);
         code.map(|code| code.as_str().unwrap().to_owned())
     }
 }
 
 /// Asserts that gate and library agree on every span of a file, and counts the verdicts.
-fn compare(gate: &Gate, vocabulary: &Vocabulary, path: &Path, counts: &mut BTreeMap<&'static str, usize>) {
-    let snapshot = engine::load(&Options { vocabulary: vocabulary.clone(), ..Options::new([path]) }, |_| {}).unwrap();
-    for turn in snapshot.newest_first().flat_map(|conversation| &conversation.turns) {
+fn compare(
+    gate: &Gate,
+    vocabulary: &Vocabulary,
+    path: &Path,
+    counts: &mut BTreeMap<&'static str, usize>,
+) {
+    let snapshot = engine::load(
+        &Options {
+            vocabulary: vocabulary.clone(),
+            ..Options::new([path])
+        },
+        |_| {},
+    )
+    .unwrap();
+    for turn in snapshot
+        .newest_first()
+        .flat_map(|conversation| &conversation.turns)
+    {
         let analysis = turn.analysis();
-        for site in analysis.members(turn.index).filter(|site| site.kind != Kind::Missing) {
-            let attributes = Json::Object(Detail::of(site, &snapshot.store).unwrap().record.attributes);
-            let (scope, name) = (&site.shape.emitter.origin.scope_name, site.shape.name.as_str());
+        for site in analysis
+            .members(turn.index)
+            .filter(|site| site.kind != Kind::Missing)
+        {
+            let attributes =
+                Json::Object(Detail::of(site, &snapshot.store).unwrap().record.attributes);
+            let (scope, name) = (
+                &site.shape.emitter.origin.scope_name,
+                site.shape.name.as_str(),
+            );
             let expected = quarantine(site.shape).map(|rule| rule.code);
             assert_eq!(expected.is_some(), site.is_quarantined);
             let found = gate.verdict(scope, name, attributes.clone());
-            assert_eq!(found.as_deref(), expected, "{path:?} {vocabulary:?}: `{name}` of `{scope}` with {attributes}");
+            assert_eq!(
+                found.as_deref(),
+                expected,
+                "{path:?} {vocabulary:?}: `{name}` of `{scope}` with {attributes}"
+            );
             *counts.entry(expected.unwrap_or("accepted")).or_default() += 1;
         }
     }
@@ -76,8 +117,14 @@ fn compare(gate: &Gate, vocabulary: &Vocabulary, path: &Path, counts: &mut BTree
 type Sample = (&'static str, String, Json);
 
 /// Compares on each sample with each set of further attributes.
-fn compare_product(vocabulary: &Vocabulary, samples: &[Sample], extras: &[Json]) -> BTreeMap<&'static str, usize> {
-    let pairs = samples.iter().flat_map(|sample| extras.iter().map(move |extra| (sample, extra)));
+fn compare_product(
+    vocabulary: &Vocabulary,
+    samples: &[Sample],
+    extras: &[Json],
+) -> BTreeMap<&'static str, usize> {
+    let pairs = samples
+        .iter()
+        .flat_map(|sample| extras.iter().map(move |extra| (sample, extra)));
     let lines = pairs.zip(1..).map(|(((scope, name, own), extra), id)| {
         let mut attributes = extra.as_object().unwrap().clone();
         attributes.extend(own.as_object().unwrap().clone());
@@ -123,22 +170,42 @@ fn samples() -> Vec<Sample> {
     ]
     .map(|(scope, name, attributes)| (scope, name.to_owned(), attributes))
     .into();
-    let operations = OPERATIONS.iter().map(|(name, _)| *name).chain([" Chat ", "step", "llm_call", ""]);
-    samples.extend(operations.map(|operation| ("app", "work".into(), json!({OPERATION: operation}))));
+    let operations = OPERATIONS
+        .iter()
+        .map(|(name, _)| *name)
+        .chain([" Chat ", "step", "llm_call", ""]);
+    samples
+        .extend(operations.map(|operation| ("app", "work".into(), json!({OPERATION: operation}))));
     for dialect in DIALECTS {
         let scope = dialect.marker_scopes.first().unwrap_or(&"app");
         let name = dialect.marker_names.first().unwrap_or(&"work").to_string();
         for declaration in dialect.declarations {
-            let (Declaration::Translated(_, _, table) | Declaration::FirstWord(table)) = declaration else { continue };
-            samples.extend(table.iter().map(|(word, _)| *word).chain(["other"]).map(|word| match *declaration {
-                Declaration::Translated(key, part, _) => match part {
-                    Part::Whole => (*scope, name.clone(), json!({key: word.to_uppercase()})),
-                    Part::After(prefix) => (*scope, format!("{prefix}{word}"), json!({})),
-                    Part::AfterLastDot => (*scope, name.clone(), json!({key: format!("ai.streamText.{word}")})),
-                    Part::Unquoted => (*scope, name.clone(), json!({key: format!("\"{word}\"")})),
-                },
-                _ => (*scope, format!("{word} [weather]"), json!({})),
-            }));
+            let (Declaration::Translated(_, _, table) | Declaration::FirstWord(table)) =
+                declaration
+            else {
+                continue;
+            };
+            samples.extend(
+                table.iter().map(|(word, _)| *word).chain(["other"]).map(
+                    |word| match *declaration {
+                        Declaration::Translated(key, part, _) => match part {
+                            Part::Whole => {
+                                (*scope, name.clone(), json!({key: word.to_uppercase()}))
+                            }
+                            Part::After(prefix) => (*scope, format!("{prefix}{word}"), json!({})),
+                            Part::AfterLastDot => (
+                                *scope,
+                                name.clone(),
+                                json!({key: format!("ai.streamText.{word}")}),
+                            ),
+                            Part::Unquoted => {
+                                (*scope, name.clone(), json!({key: format!("\"{word}\"")}))
+                            }
+                        },
+                        _ => (*scope, format!("{word} [weather]"), json!({})),
+                    },
+                ),
+            );
         }
     }
     samples
@@ -159,31 +226,46 @@ fn gives_each_kind_of_span_the_librarys_code() {
         json!({TAG: "cross-family"}),
     ];
     // The standard key wins over most dialects, and loses to some.
-    let with_operation = ["chat", "execute_tool", "invoke_agent", "step"].into_iter().flat_map(|operation| {
-        [1, 3, 4].map(|index| {
-            let mut extra = keys[index].clone();
-            extra[OPERATION] = operation.into();
-            extra
-        })
-    });
+    let with_operation = ["chat", "execute_tool", "invoke_agent", "step"]
+        .into_iter()
+        .flat_map(|operation| {
+            [1, 3, 4].map(|index| {
+                let mut extra = keys[index].clone();
+                extra[OPERATION] = operation.into();
+                extra
+            })
+        });
     let extras: Vec<_> = keys.iter().cloned().chain(with_operation).collect();
     for vocabulary in profiles() {
         let counts = compare_product(&vocabulary, &samples(), &extras);
         println!("{vocabulary:?}: {counts:?}");
         for rule in RULES {
-            let effect = rule.strict.filter(|_| vocabulary.strict).map_or(rule.effect, |(_, effect)| effect);
-            assert_eq!(counts.contains_key(rule.code), effect == Effect::Quarantines, "{}", rule.code);
+            let effect = rule
+                .strict
+                .filter(|_| vocabulary.strict)
+                .map_or(rule.effect, |(_, effect)| effect);
+            assert_eq!(
+                counts.contains_key(rule.code),
+                effect == Effect::Quarantines,
+                "{}",
+                rule.code
+            );
         }
     }
 }
 
 #[test]
 fn agrees_with_the_library_on_the_recordings() {
-    let corpus = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/corpus")).unwrap();
-    let paths: Vec<PathBuf> = corpus.map(|folder| folder.unwrap().path().join("spans.jsonl")).collect();
+    let corpus =
+        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/corpus")).unwrap();
+    let paths: Vec<PathBuf> = corpus
+        .map(|folder| folder.unwrap().path().join("spans.jsonl"))
+        .collect();
     for vocabulary in profiles() {
         let (gate, mut counts) = (Gate::new(&vocabulary), BTreeMap::new());
-        paths.iter().for_each(|path| compare(&gate, &vocabulary, path, &mut counts));
+        paths
+            .iter()
+            .for_each(|path| compare(&gate, &vocabulary, path, &mut counts));
         assert!(!counts.is_empty());
     }
 }
@@ -192,24 +274,52 @@ fn agrees_with_the_library_on_the_recordings() {
 fn a_dialects_declaration_counts_only_by_default() {
     let [default, strict] = profiles().map(|vocabulary| Gate::new(&vocabulary));
     for (name, attributes, code) in [
-        ("llm", json!({"openinference.span.kind": "LLM", "gen_ai.system": "openai"}), "missing-operation"),
-        ("claude_code.llm_request", json!({"gen_ai.system": "anthropic"}), "missing-operation"),
-        ("claude_code.tool.execution", json!({"gen_ai.tool.call.id": "call_1"}), "misplaced-call-id"),
+        (
+            "llm",
+            json!({"openinference.span.kind": "LLM", "gen_ai.system": "openai"}),
+            "missing-operation",
+        ),
+        (
+            "claude_code.llm_request",
+            json!({"gen_ai.system": "anthropic"}),
+            "missing-operation",
+        ),
+        (
+            "claude_code.tool.execution",
+            json!({"gen_ai.tool.call.id": "call_1"}),
+            "misplaced-call-id",
+        ),
     ] {
         assert_eq!(default.verdict("app", name, attributes.clone()), None);
-        assert_eq!(strict.verdict("app", name, attributes).as_deref(), Some(code));
+        assert_eq!(
+            strict.verdict("app", name, attributes).as_deref(),
+            Some(code)
+        );
     }
 }
 
 #[test]
 fn chosen_keys_are_treated_as_the_library_treats_them() {
-    let samples = [json!({}), json!({OPERATION: "chat"}), json!({OPERATION: "execute_tool"})]
-        .map(|attributes| ("app", "work".to_owned(), attributes));
-    let keys = ["gen_ai.thread", "gen_ai.thread.0", "gen_ai.threads", "gen_ai.usage.turn", "gen_ai.tool.call.id"];
+    let samples = [
+        json!({}),
+        json!({OPERATION: "chat"}),
+        json!({OPERATION: "execute_tool"}),
+    ]
+    .map(|attributes| ("app", "work".to_owned(), attributes));
+    let keys = [
+        "gen_ai.thread",
+        "gen_ai.thread.0",
+        "gen_ai.threads",
+        "gen_ai.usage.turn",
+        "gen_ai.tool.call.id",
+    ];
     for profile in profiles() {
         for ordinal in [keys[3], keys[4], OPERATION] {
-            let vocabulary =
-                Vocabulary { conversation_key: Some(keys[0].into()), ordinal_key: Some(ordinal.into()), ..profile };
+            let vocabulary = Vocabulary {
+                conversation_key: Some(keys[0].into()),
+                ordinal_key: Some(ordinal.into()),
+                ..profile
+            };
             compare_product(&vocabulary, &samples, &keys.map(|key| json!({key: 1})));
         }
     }
@@ -228,15 +338,25 @@ fn hostile_keys_stay_text() {
         "é🙂\u{7f}\u{85}\u{9b}\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}",
     ] {
         let key = format!("gen_ai.{tail}");
-        let vocabulary = Vocabulary { conversation_key: Some(key.clone()), ..Vocabulary::default() };
+        let vocabulary = Vocabulary {
+            conversation_key: Some(key.clone()),
+            ..Vocabulary::default()
+        };
         // The Collector's YAML parser is stricter about characters than the one here.
         let is_allowed = |letter| matches!(letter, '\n' | ' '..='~' | 'é' | '🙂');
         assert!(config(&vocabulary).chars().all(is_allowed), "{key:?}");
         let gate = Gate::new(&vocabulary);
         assert_eq!(gate.0.len(), plain.0.len() + 1);
-        assert_eq!(gate.verdict("app", "work", json!({&key: "c"})), None, "{key:?}");
+        assert_eq!(
+            gate.verdict("app", "work", json!({&key: "c"})),
+            None,
+            "{key:?}"
+        );
         assert!(plain.verdict("app", "work", json!({&key: "c"})).is_some());
-        assert!(gate.verdict("app", "work", json!({format!("{key}x"): "c"})).is_some());
+        assert!(
+            gate.verdict("app", "work", json!({format!("{key}x"): "c"}))
+                .is_some()
+        );
     }
 }
 
@@ -244,8 +364,16 @@ fn hostile_keys_stay_text() {
 fn tagged_spans_reach_a_file_of_their_own_that_a_restart_keeps() {
     for document in profiles().iter().map(document) {
         for protocol in ["grpc", "http"] {
-            let endpoint = document["receivers"]["otlp"]["protocols"][protocol]["endpoint"].as_str().unwrap();
-            assert!(endpoint.parse::<std::net::SocketAddr>().unwrap().ip().is_loopback());
+            let endpoint = document["receivers"]["otlp"]["protocols"][protocol]["endpoint"]
+                .as_str()
+                .unwrap();
+            assert!(
+                endpoint
+                    .parse::<std::net::SocketAddr>()
+                    .unwrap()
+                    .ip()
+                    .is_loopback()
+            );
         }
         let pipelines = &document["service"]["pipelines"];
         let entry = &pipelines["traces/in"];
@@ -255,7 +383,10 @@ fn tagged_spans_reach_a_file_of_their_own_that_a_restart_keeps() {
         let routing = &document["connectors"][connector];
         let route = &routing["table"][0];
         assert_eq!(route["context"].as_str(), Some("span"));
-        assert_eq!(route["condition"].as_str().unwrap(), format!("attributes[\"{TAG}\"] != nil"));
+        assert_eq!(
+            route["condition"].as_str().unwrap(),
+            format!("attributes[\"{TAG}\"] != nil")
+        );
         let files = [&routing["default_pipelines"], &route["pipelines"]].map(|names| {
             let pipeline = &pipelines[texts(names)[0]];
             assert_eq!(texts(&pipeline["receivers"]), [connector]);

@@ -10,16 +10,16 @@ use std::io::Cursor;
 use std::sync::LazyLock;
 
 use bumpalo::Bump;
-use tracetail::format::{Chunk, Edit, Origin, OtlpWriter, Record, Stencils, event_log};
-use tracetail::query::{Filter, content};
-use tracetail::view::{self, Page};
+use tracetail::ingest::format::{Chunk, Edit, Origin, OtlpWriter, Record, Templates, event_log};
+use tracetail::answer::{Filter, content};
+use tracetail::render::text::{self as view, Page};
 use tracetail::{Options, Snapshot, receiver};
 
 use reading::{analyse, chunks, each_span, each_span_with};
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
     Ok("spans") => spans,
-    Ok("stencils") => stencils,
+    Ok("templates") => templates,
     Ok("writer") => writer,
     Ok("content") => messages,
     Ok("markdown") => markdown,
@@ -37,15 +37,15 @@ fn spans(bytes: &[u8]) {
     analyse(&chunks(Cursor::new([&padding, bytes].concat())));
 }
 
-/// Each line is read the same with the stencils of those before it, and of itself.
-fn stencils(bytes: &[u8]) {
-    let mut stencils = Stencils::default();
+/// Each line is read the same with the templates of those before it, and of itself.
+fn templates(bytes: &[u8]) {
+    let mut templates = Templates::default();
     for line in bytes.split(|byte| *byte == b'\n').chain([bytes]) {
         let (chunk, mut plain, mut fitted) = (Chunk::of(line.into()), Vec::new(), Vec::new());
         let outcome = each_span(&chunk, |span, _, _| plain.push(format!("{span:?}")));
-        each_span_with(&stencils, &chunk, |span, _, _| fitted.push(format!("{span:?}")));
+        each_span_with(&templates, &chunk, |span, _, _| fitted.push(format!("{span:?}")));
         assert_eq!(plain, fitted);
-        outcome.novelties.into_iter().for_each(|span| stencils.learn(&line[span]));
+        outcome.novelties.into_iter().for_each(|span| templates.learn(&line[span]));
     }
 }
 
@@ -99,9 +99,9 @@ fn draw(bytes: &[u8], write: impl FnOnce(&mut Page)) {
 }
 
 fn events(bytes: &[u8]) {
-    let mut ledger = tracetail::classify::Ledger::default();
+    let mut runtime_log = tracetail::conversation::RuntimeLog::default();
     for chunk in chunks(Cursor::new(bytes.to_vec())) {
-        event_log::read(&chunk).0.into_iter().for_each(|row| _ = ledger.add(row, 0));
+        event_log::read(&chunk).0.into_iter().for_each(|row| _ = runtime_log.add(row, 0));
     }
 }
 

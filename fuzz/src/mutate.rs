@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use tracetail::format::json::Cursor;
+use tracetail::ingest::format::json::Cursor;
 
 const AWKWARD: [&[u8]; 14] = [
     b"null",

@@ -6,11 +6,11 @@ use std::io::Read;
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use tracetail::classify::Analysis;
+use tracetail::trace::Analysis;
 use tracetail::dialect::{Extractor, Vocabulary};
-use tracetail::format::{Chunk, Frame, Framer, Outcome, RawSpan, Reader, Stencils, TraceId, Visitor};
-use tracetail::model::{Arrivals, Span, Trace};
-use tracetail::source::Locator;
+use tracetail::ingest::format::{Chunk, Frame, Framer, Outcome, RawSpan, Reader, Templates, TraceId, Visitor};
+use tracetail::trace::{Arrivals, Span, Trace};
+use tracetail::ingest::source::Locator;
 
 pub fn chunks(input: impl Read + Send + 'static) -> Vec<Chunk> {
     let (mut framer, mut chunks) = (Framer::new(Box::new(input), false), Vec::new());
@@ -34,16 +34,16 @@ impl<'a, F: FnMut(&RawSpan<'a>, &'a [u8], &'a Bump)> Visitor<'a> for Each<'a, F>
 }
 
 pub fn each_span(chunk: &Chunk, each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump)) -> Outcome {
-    each_span_with(&Stencils::default(), chunk, each)
+    each_span_with(&Templates::default(), chunk, each)
 }
 
 pub fn each_span_with(
-    stencils: &Stencils,
+    templates: &Templates,
     chunk: &Chunk,
     each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump),
 ) -> Outcome {
     let arena = Bump::new();
-    Reader::new(&arena).with(stencils).read(chunk, &mut Each(each, &arena))
+    Reader::new(&arena).with(templates).read(chunk, &mut Each(each, &arena))
 }
 
 pub fn analyse(chunks: &[Chunk]) {

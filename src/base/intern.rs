@@ -19,7 +19,10 @@ pub struct Pool<T> {
 
 impl<T> Pool<T> {
     pub const fn empty() -> Self {
-        Self { items: boxcar::Vec::new(), index: Mutex::new(HashTable::new()) }
+        Self {
+            items: boxcar::Vec::new(),
+            index: Mutex::new(HashTable::new()),
+        }
     }
 }
 
@@ -39,10 +42,17 @@ impl<T: Pooled> Interned<T> {
     fn find_or_make(digest: u64, is_it: impl Fn(&T) -> bool, make: impl FnOnce() -> T) -> Self {
         let pool = T::pool();
         let mut index = pool.index.lock();
-        let matches = |&(known, id): &(u64, NonZeroU32)| known == digest && is_it(Self(id, PhantomData).get());
+        let matches = |&(known, id): &(u64, NonZeroU32)| {
+            known == digest && is_it(Self(id, PhantomData).get())
+        };
         let entry = index
             .entry(digest, matches, |entry| entry.0)
-            .or_insert_with(|| (digest, NonZeroU32::MIN.saturating_add(pool.items.push(make()) as u32)));
+            .or_insert_with(|| {
+                (
+                    digest,
+                    NonZeroU32::MIN.saturating_add(pool.items.push(make()) as u32),
+                )
+            });
         Self(entry.get().1, PhantomData)
     }
 
@@ -121,7 +131,11 @@ impl Name {
 
 impl Ord for Name {
     fn cmp(&self, other: &Self) -> Ordering {
-        if self == other { Ordering::Equal } else { self.as_str().cmp(other.as_str()) }
+        if self == other {
+            Ordering::Equal
+        } else {
+            self.as_str().cmp(other.as_str())
+        }
     }
 }
 

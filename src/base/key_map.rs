@@ -11,10 +11,23 @@ impl Ends {
     #[inline(always)]
     fn of(key: &[u8]) -> Self {
         #[inline(always)]
-        fn both<const SIZE: usize, T: Into<u128>>(key: &[u8], read: impl Fn([u8; SIZE]) -> T) -> Option<Ends> {
-            Some(Ends(key.len(), read(*key.first_chunk()?).into(), read(*key.last_chunk()?).into()))
+        fn both<const SIZE: usize, T: Into<u128>>(
+            key: &[u8],
+            read: impl Fn([u8; SIZE]) -> T,
+        ) -> Option<Ends> {
+            Some(Ends(
+                key.len(),
+                read(*key.first_chunk()?).into(),
+                read(*key.last_chunk()?).into(),
+            ))
         }
-        let short = || Self(key.len(), key.iter().fold(0, |all, byte| all << 8 | u128::from(*byte)), 0);
+        let short = || {
+            Self(
+                key.len(),
+                key.iter().fold(0, |all, byte| all << 8 | u128::from(*byte)),
+                0,
+            )
+        };
         (both(key, u128::from_le_bytes)
             .or_else(|| both(key, u64::from_le_bytes))
             .or_else(|| both(key, u32::from_le_bytes)))
@@ -24,8 +37,10 @@ impl Ends {
     /// The input only looks keys up, so it cannot make them collide.
     #[inline(always)]
     fn slot(self) -> usize {
-        let mixed =
-            (self.1 as u64).rotate_left(17) ^ self.2 as u64 ^ ((self.2 >> 64) as u64).rotate_left(31) ^ self.0 as u64;
+        let mixed = (self.1 as u64).rotate_left(17)
+            ^ self.2 as u64
+            ^ ((self.2 >> 64) as u64).rotate_left(31)
+            ^ self.0 as u64;
         (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOTS.ilog2())) as usize
     }
 }
@@ -39,7 +54,10 @@ pub struct KeyMap<T> {
 
 impl<T> Default for KeyMap<T> {
     fn default() -> Self {
-        Self { slots: Box::new([u16::MAX; SLOTS]), entries: Vec::new() }
+        Self {
+            slots: Box::new([u16::MAX; SLOTS]),
+            entries: Vec::new(),
+        }
     }
 }
 
@@ -52,7 +70,11 @@ impl<T> KeyMap<T> {
         loop {
             let at = usize::from(self.slots[slot]);
             match self.entries.get(at) {
-                Some((known, _, whole)) if *known == ends && (key.len() <= 32 || **whole == *key) => return Ok(at),
+                Some((known, _, whole))
+                    if *known == ends && (key.len() <= 32 || **whole == *key) =>
+                {
+                    return Ok(at);
+                }
                 Some(_) => slot = (slot + 1) % SLOTS,
                 None => return Err(slot),
             }
@@ -66,9 +88,13 @@ impl<T> KeyMap<T> {
 
     pub fn entry(&mut self, key: &str, make: impl FnOnce() -> T) -> &mut T {
         let at = self.find(key.as_bytes()).unwrap_or_else(|slot| {
-            assert!(self.entries.len() < SLOTS / 2, "the table is for a few hundred keys");
+            assert!(
+                self.entries.len() < SLOTS / 2,
+                "the table is for a few hundred keys"
+            );
             self.slots[slot] = self.entries.len() as u16;
-            self.entries.push((Ends::of(key.as_bytes()), make(), key.as_bytes().into()));
+            self.entries
+                .push((Ends::of(key.as_bytes()), make(), key.as_bytes().into()));
             self.entries.len() - 1
         });
         &mut self.entries[at].1

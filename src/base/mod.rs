@@ -3,6 +3,7 @@
 pub mod intern;
 pub mod key_map;
 pub mod pack;
+pub mod privacy;
 pub mod text;
 pub mod units;
 
@@ -17,12 +18,18 @@ pub type Nanos = u64;
 pub const SECOND: Nanos = 1_000_000_000;
 
 pub fn now() -> Nanos {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as Nanos)
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_nanos() as Nanos)
 }
 
 /// 0 if the clock ran backwards, or if the end is a date and the start is unknown.
 pub fn elapsed(start: Nanos, end: Nanos) -> Nanos {
-    if start == 0 && end > 1 << 50 { 0 } else { end.saturating_sub(start) }
+    if start == 0 && end > 1 << 50 {
+        0
+    } else {
+        end.saturating_sub(start)
+    }
 }
 
 /// A hash that is the same in every run, so that it can stand for a value or break a tie.
@@ -34,7 +41,11 @@ pub fn digest(value: impl Hash) -> u64 {
 /// Takes all cores for a list as long as only a huge trace has.
 #[inline]
 pub fn sort_unstable_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
-    if items.len() < 1 << 15 { items.sort_unstable_by_key(key) } else { items.par_sort_unstable_by_key(key) }
+    if items.len() < 1 << 15 {
+        items.sort_unstable_by_key(key)
+    } else {
+        items.par_sort_unstable_by_key(key)
+    }
 }
 
 /// Gives a type the comparisons that follow from its `Ord`.

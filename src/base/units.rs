@@ -25,7 +25,11 @@ pub fn short_count(value: u64) -> String {
 /// `1 turn`, `2 turns`.
 pub fn plural(value: impl TryInto<u64>, noun: &str) -> String {
     let value = value.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", count(value), if value == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        count(value),
+        if value == 1 { "" } else { "s" }
+    )
 }
 
 pub fn bytes(size: u64) -> String {
@@ -78,7 +82,10 @@ pub fn local_time(time: Nanos, pattern: &str) -> String {
     if time == 0 {
         String::new()
     } else {
-        timestamp(time).to_zoned_datetime(TimeZone::system()).strftime(pattern).to_string()
+        timestamp(time)
+            .to_zoned_datetime(TimeZone::system())
+            .strftime(pattern)
+            .to_string()
     }
 }
 
@@ -86,9 +93,15 @@ pub fn local_time(time: Nanos, pattern: &str) -> String {
 pub fn parse_duration(text: &str) -> Result<Nanos, String> {
     let seconds = text.parse::<f64>().ok().or_else(|| {
         let span: Span = text.parse().ok()?;
-        Some(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.as_secs_f64())
+        Some(
+            span.to_duration(SpanRelativeTo::days_are_24_hours())
+                .ok()?
+                .as_secs_f64(),
+        )
     });
-    let nanos = seconds.filter(|seconds| *seconds >= 0.0).map(|seconds| (seconds * 1e9).round() as Nanos);
+    let nanos = seconds
+        .filter(|seconds| *seconds >= 0.0)
+        .map(|seconds| (seconds * 1e9).round() as Nanos);
     nanos.ok_or_else(|| format!("`{text}` is not a duration such as 30s, 5m or 2h"))
 }
 
@@ -105,7 +118,12 @@ pub fn parse_amount(text: &str) -> Result<f64, String> {
         "gi" => Some(1024f64.powi(3)),
         _ => None,
     };
-    let number = digits.trim().trim_start_matches('$').parse::<f64>().ok().filter(|number| *number >= 0.0);
+    let number = digits
+        .trim()
+        .trim_start_matches('$')
+        .parse::<f64>()
+        .ok()
+        .filter(|number| *number >= 0.0);
     number
         .zip(scale)
         .map(|(number, scale)| number * scale)
@@ -118,9 +136,18 @@ mod tests {
 
     #[test]
     fn figures_round_into_the_next_unit() {
-        assert_eq!([9_999, 48_213, 999_499, 999_500].map(short_count), ["9,999", "48.2k", "999k", "1.0M"]);
-        assert_eq!([0, 5, 999_999_999, 61 * SECOND].map(duration), ["0ms", "<1ms", "999ms", "1m01s"]);
-        assert_eq!([0, 1, 11_500_000, 410_000_000].map(money), ["$0.00", "<$0.0001", "$0.0115", "$0.41"]);
+        assert_eq!(
+            [9_999, 48_213, 999_499, 999_500].map(short_count),
+            ["9,999", "48.2k", "999k", "1.0M"]
+        );
+        assert_eq!(
+            [0, 5, 999_999_999, 61 * SECOND].map(duration),
+            ["0ms", "<1ms", "999ms", "1m01s"]
+        );
+        assert_eq!(
+            [0, 1, 11_500_000, 410_000_000].map(money),
+            ["$0.00", "<$0.0001", "$0.0115", "$0.41"]
+        );
     }
 
     #[test]

@@ -7,9 +7,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::base::units::plural;
 use crate::engine::Snapshot;
-use crate::report::output::write_page;
-use crate::view::Page;
-use crate::view::style::Looks;
+use crate::render::output::write_page;
+use crate::render::text::Page;
+use crate::render::text::style::Looks;
 
 /// A quicker load shows no bar.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -44,19 +44,35 @@ impl Console {
     fn new(is_stderr: bool, is_terminal: bool, ascii: bool) -> Self {
         let is_unwanted = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        Self { is_stderr, is_terminal, looks: Looks { no_colour: is_unwanted || !is_terminal, ascii } }
+        Self {
+            is_stderr,
+            is_terminal,
+            looks: Looks {
+                no_colour: is_unwanted || !is_terminal,
+                ascii,
+            },
+        }
     }
 
     pub fn page(self) -> Page {
-        let size = self.is_terminal.then(crossterm::terminal::size).and_then(Result::ok);
-        Page::new(size.filter(|(columns, _)| *columns > 0).map_or(UNLIMITED, |(columns, _)| columns.into()))
+        let size = self
+            .is_terminal
+            .then(crossterm::terminal::size)
+            .and_then(Result::ok);
+        Page::new(
+            size.filter(|(columns, _)| *columns > 0)
+                .map_or(UNLIMITED, |(columns, _)| columns.into()),
+        )
     }
 
     pub fn print(self, write: impl FnOnce(&mut Page)) -> io::Result<()> {
         let mut page = self.page();
         write(&mut page);
-        let mut out: Box<dyn Write> =
-            if self.is_stderr { Box::new(BufWriter::new(io::stderr().lock())) } else { Box::new(stdout()) };
+        let mut out: Box<dyn Write> = if self.is_stderr {
+            Box::new(BufWriter::new(io::stderr().lock()))
+        } else {
+            Box::new(stdout())
+        };
         let written = write_page(&mut out, &page, self.looks).and_then(|()| out.flush());
         if self.is_stderr { Ok(()) } else { written }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use regex::{Captures, Regex};
 
 use super::console::Console;
+use super::input::Paths;
 use super::settings::Settings;
 use crate::base::{Nanos, SECOND, now};
 use crate::tui::Source;
@@ -22,14 +23,18 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
         .map(move |line| {
             let mut end = 0;
             let shifted = times.replace_all(line, |found: &Captures<'_>| {
-                let time = (found[2].parse::<Nanos>().unwrap_or(PRESENT) + start).saturating_sub(PRESENT);
+                let time =
+                    (found[2].parse::<Nanos>().unwrap_or(PRESENT) + start).saturating_sub(PRESENT);
                 end = end.max(time);
                 format!("{}{time}", &found[1])
             });
             (end, shifted.into_owned() + "\n")
         })
         .peekable();
-    let (mut file, path) = tempfile::Builder::new().prefix("tracetail-demo-").tempfile()?.into_parts();
+    let (mut file, path) = tempfile::Builder::new()
+        .prefix("tracetail-demo-")
+        .tempfile()?
+        .into_parts();
     let is_live = Console::out(false).is_terminal;
     while let Some((_, line)) = lines.next_if(|(end, _)| *end <= start || !is_live) {
         file.write_all(line.as_bytes())?;
@@ -40,5 +45,11 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
             file.write_all(line.as_bytes())
         })
     });
-    settings.explore(vec![path.to_path_buf()], Some(Source { title: "demo".into(), ..Source::default() }))
+    settings.explore(
+        Paths::of(vec![path.to_path_buf()]),
+        Some(Source {
+            title: "demo".into(),
+            ..Source::default()
+        }),
+    )
 }

@@ -1,12 +1,21 @@
 //! The command line.
 
 mod args;
+mod check;
 mod commands;
 mod console;
 mod demo;
+mod diff;
+mod explore;
+mod export;
+mod input;
+mod load;
 mod receive;
+mod report;
 mod settings;
+mod show;
 mod signals;
+mod split;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;

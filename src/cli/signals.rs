@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::report::output::remove_unfinished;
+use crate::render::output::remove_unfinished;
 
 #[cfg(unix)]
 const ENDING: [i32; 3] = [SIGINT, SIGTERM, signal_hook::consts::SIGHUP];
@@ -17,9 +17,9 @@ const ENDING: [i32; 2] = [SIGINT, SIGTERM];
 /// From now on, a signal only makes the returned function give its number.
 pub fn catch() -> io::Result<impl Fn() -> Option<i32>> {
     let caught = Arc::new(AtomicUsize::new(0));
-    ENDING
-        .into_iter()
-        .try_for_each(|signal| signal_hook::flag::register_usize(signal, caught.clone(), signal as usize).map(drop))?;
+    ENDING.into_iter().try_for_each(|signal| {
+        signal_hook::flag::register_usize(signal, caught.clone(), signal as usize).map(drop)
+    })?;
     Ok(move || Some(caught.load(Relaxed) as i32).filter(|signal| *signal != 0))
 }
 

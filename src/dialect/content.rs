@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 
 use super::{Reading, Slot};
 use crate::base::digest;
-use crate::format::{Reader, Value};
+use crate::ingest::format::{Reader, Value};
 
 /// Exceptions that frameworks raise to wait for a person.
 const PAUSES: [&str; 7] = [
@@ -34,7 +34,13 @@ pub fn arguments_digest(reading: &Reading<'_, '_>) -> u64 {
     match members.is_empty() {
         _ if !arguments.is_set() => 0,
         true => arguments.digest() | 1,
-        false => members.into_iter().map(of_member).fold(0, u64::wrapping_add) | 1,
+        false => {
+            members
+                .into_iter()
+                .map(of_member)
+                .fold(0, u64::wrapping_add)
+                | 1
+        }
     }
 }
 
@@ -42,7 +48,11 @@ pub fn arguments_digest(reading: &Reading<'_, '_>) -> u64 {
 pub fn result_is_error(reading: &Reading<'_, '_>) -> bool {
     static ERROR: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("rror"));
     let result = reading.get(Slot::Result).or(reading.get(Slot::Reply));
-    ERROR.find(result.bytes()).is_some() && result.structure(reading.arena).get(&["isError", "is_error"]).is("true")
+    ERROR.find(result.bytes()).is_some()
+        && result
+            .structure(reading.arena)
+            .get(&["isError", "is_error"])
+            .is("true")
 }
 
 /// Whether a span that looks failed only stopped for approval.
@@ -51,7 +61,8 @@ pub fn is_pause(reading: &Reading<'_, '_>) -> bool {
         let start = Value::String(&value.bytes()[..value.bytes().len().min(120)]);
         PAUSES.iter().any(|pause| start.contains(pause))
     };
-    let mut is_pause = names_a_pause(reading.get(Slot::ErrorType)) || names_a_pause(reading.span.status_message);
+    let mut is_pause =
+        names_a_pause(reading.get(Slot::ErrorType)) || names_a_pause(reading.span.status_message);
     Reader::entries(reading.span.events, reading.arena, |event| {
         is_pause |= names_a_pause(event.attribute("exception.type"))
     });
@@ -64,12 +75,18 @@ pub fn calls_asked(reading: &Reading<'_, '_>) -> u8 {
     let reason = reading.get(Slot::FinishReason);
     let at_least = reason.is_set() && (reason.contains("tool") || reason.contains("function"));
     let reply = reading.get(Slot::Reply).bytes();
-    let counted = if reply.is_empty() { 0 } else { ARGUMENTS.find_iter(reply).take(255).count() };
+    let counted = if reply.is_empty() {
+        0
+    } else {
+        ARGUMENTS.find_iter(reply).take(255).count()
+    };
     counted.max(at_least.into()) as u8
 }
 
 pub fn is_cut_by_length(reading: &Reading<'_, '_>) -> bool {
     let reason = reading.get(Slot::FinishReason);
     reason.is_set()
-        && ["length", "max_tokens", "MAX_TOKENS", "max_output_tokens"].iter().any(|word| reason.contains(word))
+        && ["length", "max_tokens", "MAX_TOKENS", "max_output_tokens"]
+            .iter()
+            .any(|word| reason.contains(word))
 }

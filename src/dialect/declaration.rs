@@ -12,7 +12,11 @@ pub enum Declaration {
     /// An undeclared span is declared by the first word of its name.
     FirstWord(Translations),
     /// A span of a kind in `over` (of any, if that is empty) that shows one sign of each group is of this `kind`.
-    Fixed { over: &'static [Kind], signs: &'static [&'static [Sign]], kind: Kind },
+    Fixed {
+        over: &'static [Kind],
+        signs: &'static [&'static [Sign]],
+        kind: Kind,
+    },
 }
 
 impl Declaration {

@@ -6,7 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use super::Usage;
 use crate::base::intern::{Interned, Name, Pool, Pooled};
 use crate::base::pack::{pack, unpack};
-use crate::format::Origin;
+use crate::ingest::format::Origin;
 
 /// The family of a span's declared operation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -109,7 +109,7 @@ pub struct EmitterFacts {
 pub type Emitter = Interned<EmitterFacts>;
 
 #[derive(Debug)]
-pub struct ShapeFacts {
+pub struct ClassFacts {
     pub name: Name,
     pub kind: Kind,
     pub flags: Flags,
@@ -132,9 +132,9 @@ pub struct ShapeFacts {
     pub verdict: OnceLock<u32>,
 }
 
-pub type Shape = Interned<ShapeFacts>;
+pub type SpanClass = Interned<ClassFacts>;
 
-impl ShapeFacts {
+impl ClassFacts {
     pub fn has_key(&self, key: &str) -> bool {
         self.keys.iter().any(|known| known.as_str() == key)
     }
@@ -177,10 +177,18 @@ impl<'a> Facts<'a> {
         if *self == Self::default() {
             return;
         }
-        let Usage { input, output, cache_read, cache_write } = self.usage;
-        let usage = Some([input, output, cache_read, cache_write]).filter(|counts| *counts != [0; 4]);
-        let (conversation, ordinal) =
-            (self.conversation.map_or(0, Name::slot), self.ordinal.map_or(0, |ordinal| ordinal.0.get()));
+        let Usage {
+            input,
+            output,
+            cache_read,
+            cache_write,
+        } = self.usage;
+        let usage =
+            Some([input, output, cache_read, cache_write]).filter(|counts| *counts != [0; 4]);
+        let (conversation, ordinal) = (
+            self.conversation.map_or(0, Name::slot),
+            self.ordinal.map_or(0, |ordinal| ordinal.0.get()),
+        );
         // The id is appended apart, as one copy instead of a byte at a time.
         let head = (
             conversation,
@@ -200,18 +208,23 @@ impl<'a> Facts<'a> {
         Self {
             conversation: Name::from_slot(conversation),
             ordinal: NonZeroU32::new(ordinal).map(Ordinal),
-            usage: Usage { input, output, cache_read, cache_write },
+            usage: Usage {
+                input,
+                output,
+                cache_read,
+                cache_write,
+            },
             fingerprint: fingerprint.map_or(0, u64::from_le_bytes),
             call_id,
         }
     }
 }
 
-impl Shape {
+impl SpanClass {
     /// Of a span that is not in the input.
     pub fn missing() -> Self {
-        static SHAPE: LazyLock<Shape> = LazyLock::new(|| {
-            let shape = ShapeFacts {
+        static SHAPE: LazyLock<SpanClass> = LazyLock::new(|| {
+            let shape = ClassFacts {
                 name: Name::new("missing span"),
                 kind: Kind::Missing,
                 flags: Flags::empty(),
@@ -229,7 +242,7 @@ impl Shape {
                 emitter: Emitter::by_digest(0, EmitterFacts::default),
                 verdict: OnceLock::new(),
             };
-            Shape::by_digest(0, || shape)
+            SpanClass::by_digest(0, || shape)
         });
         *SHAPE
     }
@@ -246,4 +259,4 @@ macro_rules! pooled {
     )*};
 }
 
-pooled!(EmitterFacts, ShapeFacts, Vec<Name>);
+pooled!(EmitterFacts, ClassFacts, Vec<Name>);

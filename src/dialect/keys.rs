@@ -47,11 +47,14 @@ fn all_keys(dialects: usize) -> impl Iterator<Item = (Slot, &'static str)> {
 
 /// Every key that can give a fact, best first.
 pub fn keys_for(slot: Slot) -> impl Iterator<Item = &'static str> {
-    all_keys(DIALECTS.len()).filter(move |(given, _)| *given == slot).map(|(_, key)| key)
+    all_keys(DIALECTS.len())
+        .filter(move |(given, _)| *given == slot)
+        .map(|(_, key)| key)
 }
 
 pub fn slot_of(key: &[u8]) -> Option<Slot> {
-    static TABLE: std::sync::LazyLock<KeyTable> = std::sync::LazyLock::new(|| KeyTable::new(&Vocabulary::default()));
+    static TABLE: std::sync::LazyLock<KeyTable> =
+        std::sync::LazyLock::new(|| KeyTable::new(&Vocabulary::default()));
     TABLE.get(key)?.slot
 }
 
@@ -79,23 +82,33 @@ impl KeyTable {
             }
         }
         for (index, dialect) in DIALECTS[..dialects].iter().enumerate() {
-            dialect.marker_keys.iter().for_each(|key| table.entry(key).dialects |= 1 << index);
+            dialect
+                .marker_keys
+                .iter()
+                .for_each(|key| table.entry(key).dialects |= 1 << index);
         }
-        for (slot, key) in
-            [(Slot::Conversation, &vocabulary.conversation_key), (Slot::Ordinal, &vocabulary.ordinal_key)]
-        {
+        for (slot, key) in [
+            (Slot::Conversation, &vocabulary.conversation_key),
+            (Slot::Ordinal, &vocabulary.ordinal_key),
+        ] {
             if let Some(key) = key {
                 // A key that the user chose is a correlation key, and no sign of a GenAI span.
                 let entry = table.entry(key);
-                (entry.slot, entry.rank, entry.digest) =
-                    (Some(slot), u16::MAX, if vocabulary.strict { entry.digest } else { 0 });
+                (entry.slot, entry.rank, entry.digest) = (
+                    Some(slot),
+                    u16::MAX,
+                    if vocabulary.strict { entry.digest } else { 0 },
+                );
             }
         }
         table
     }
 
     fn entry(&mut self, key: &str) -> &mut Entry {
-        self.0.entry(key, || Entry { digest: gen_ai_key(key.as_bytes()).map_or(0, digest), ..Entry::default() })
+        self.0.entry(key, || Entry {
+            digest: gen_ai_key(key.as_bytes()).map_or(0, digest),
+            ..Entry::default()
+        })
     }
 
     #[inline(always)]
@@ -107,6 +120,10 @@ impl KeyTable {
 /// The key if it is in the `gen_ai` namespace, cut before its first index: `gen_ai.prompt.3.role` is `gen_ai.prompt`.
 #[inline]
 pub(super) fn gen_ai_key(key: &[u8]) -> Option<&[u8]> {
-    let index = || key.windows(2).position(|pair| pair[0] == b'.' && pair[1].is_ascii_digit());
-    key.starts_with(b"gen_ai.").then(|| &key[..index().unwrap_or(key.len())])
+    let index = || {
+        key.windows(2)
+            .position(|pair| pair[0] == b'.' && pair[1].is_ascii_digit())
+    };
+    key.starts_with(b"gen_ai.")
+        .then(|| &key[..index().unwrap_or(key.len())])
 }

@@ -6,6 +6,7 @@ mod declaration;
 mod extract;
 mod facts;
 mod keys;
+pub mod messages;
 mod reading;
 mod standard;
 mod usage;
@@ -13,7 +14,7 @@ mod vendors;
 
 pub use declaration::{Declaration, Part, Sign, Translations};
 pub use extract::{Extractor, Vocabulary};
-pub use facts::{Emitter, EmitterFacts, Facts, Flags, Kind, Ordinal, Shape, ShapeFacts};
+pub use facts::{ClassFacts, Emitter, EmitterFacts, Facts, Flags, Kind, Ordinal, SpanClass};
 pub use keys::{Slot, keys_for, slot_of};
 pub use reading::SPAN_NAME;
 pub use standard::{CALL_ID, CONVERSATION_ID, OPERATION, OPERATIONS, TURN_INDEX, USAGE_KEYS};
@@ -37,6 +38,12 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    const PLAIN: Self =
-        Self { keys: &[], marker_keys: &[], marker_scopes: &[], marker_names: &[], declarations: &[], refine: |_| {} };
+    const PLAIN: Self = Self {
+        keys: &[],
+        marker_keys: &[],
+        marker_scopes: &[],
+        marker_names: &[],
+        declarations: &[],
+        refine: |_| {},
+    };
 }

@@ -5,7 +5,7 @@ use bumpalo::Bump;
 use super::keys::SLOTS;
 use super::usage::Reported;
 use super::{EmitterFacts, Flags, Kind, Slot, standard};
-use crate::format::{RawSpan, SpanId, Value};
+use crate::ingest::format::{RawSpan, SpanId, Value};
 
 /// In a translation table: declared, but as nothing that the conventions have a name for.
 pub const STRUCTURE: &str = "";
@@ -27,9 +27,23 @@ pub struct Reading<'s, 'a> {
 impl<'s, 'a> Reading<'s, 'a> {
     #[inline(always)]
     pub fn new(span: &'s RawSpan<'a>, emitter: &'static EmitterFacts, arena: &'a Bump) -> Self {
-        let (slots, kind, flags, reported) =
-            ([Value::Null; SLOTS], Kind::Undeclared, Flags::empty(), Reported::default());
-        Self { span, emitter, arena, slots, kind, translated_from: None, flags, reported, starts_child_of: None }
+        let (slots, kind, flags, reported) = (
+            [Value::Null; SLOTS],
+            Kind::Undeclared,
+            Flags::empty(),
+            Reported::default(),
+        );
+        Self {
+            span,
+            emitter,
+            arena,
+            slots,
+            kind,
+            translated_from: None,
+            flags,
+            reported,
+            starts_child_of: None,
+        }
     }
 
     #[inline]
@@ -57,7 +71,10 @@ impl<'s, 'a> Reading<'s, 'a> {
     pub fn count(&self, slot: Slot) -> u32 {
         match self.get(slot) {
             Value::Null => 0,
-            value => value.whole().and_then(|count| count.try_into().ok()).unwrap_or(0),
+            value => value
+                .whole()
+                .and_then(|count| count.try_into().ok())
+                .unwrap_or(0),
         }
     }
 
@@ -67,7 +84,8 @@ impl<'s, 'a> Reading<'s, 'a> {
 
     /// Records what `source` declared, over whatever was declared before.
     pub fn declare(&mut self, source: &'static str, operation: &'static str) {
-        self.kind = standard::operation(Value::literal(operation)).map_or(Kind::Structure, |(_, kind)| kind);
+        self.kind = standard::operation(Value::literal(operation))
+            .map_or(Kind::Structure, |(_, kind)| kind);
         self.set(Slot::Operation, Value::literal(operation));
         self.translated_from = Some(source);
         self.flags.remove(Flags::UNKNOWN_OPERATION);
@@ -79,7 +97,12 @@ impl<'s, 'a> Reading<'s, 'a> {
         self.translate_value(key, self.span.attribute(key), table);
     }
 
-    pub fn translate_value(&mut self, source: &'static str, value: Value<'a>, table: &[(&str, &'static str)]) {
+    pub fn translate_value(
+        &mut self,
+        source: &'static str,
+        value: Value<'a>,
+        table: &[(&str, &'static str)],
+    ) {
         if !value.is_set() || self.has_standard_operation() && self.kind != Kind::Structure {
             return;
         }

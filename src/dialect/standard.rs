@@ -1,7 +1,7 @@
 //! The OpenTelemetry GenAI conventions, with their older and their commonly misspelled keys.
 
 use super::{Dialect, Kind, Slot};
-use crate::format::Value;
+use crate::ingest::format::Value;
 
 pub const OPERATION: &str = "gen_ai.operation.name";
 pub const CONVERSATION_ID: &str = "gen_ai.conversation.id";
@@ -26,24 +26,68 @@ pub const DIALECT: Dialect = Dialect {
         (Slot::Tool, &["gen_ai.tool.name"]),
         (Slot::CallId, &[CALL_ID]),
         (Slot::CallIndex, &["gen_ai.tool.call.index"]),
-        (Slot::Model, &["gen_ai.response.model", "gen_ai.request.model"]),
+        (
+            Slot::Model,
+            &["gen_ai.response.model", "gen_ai.request.model"],
+        ),
         (Slot::Provider, &["gen_ai.provider.name", "gen_ai.system"]),
         (Slot::ResponseId, &["gen_ai.response.id"]),
-        (Slot::FinishReason, &["gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason"]),
+        (
+            Slot::FinishReason,
+            &[
+                "gen_ai.response.finish_reasons",
+                "gen_ai.completion.0.finish_reason",
+            ],
+        ),
         (Slot::ErrorType, &["error.type"]),
         (Slot::Input, &[USAGE_KEYS[0], "gen_ai.usage.prompt_tokens"]),
-        (Slot::Output, &[USAGE_KEYS[1], "gen_ai.usage.completion_tokens"]),
-        (Slot::CacheRead, &[USAGE_KEYS[2], "gen_ai.usage.cache_read_input_tokens", "gen_ai.usage.cache_read_tokens"]),
-        (Slot::CacheRead, &["gen_ai.usage.input_tokens.cached", "gen_ai.usage.details.cache_read_tokens"]),
+        (
+            Slot::Output,
+            &[USAGE_KEYS[1], "gen_ai.usage.completion_tokens"],
+        ),
+        (
+            Slot::CacheRead,
+            &[
+                USAGE_KEYS[2],
+                "gen_ai.usage.cache_read_input_tokens",
+                "gen_ai.usage.cache_read_tokens",
+            ],
+        ),
+        (
+            Slot::CacheRead,
+            &[
+                "gen_ai.usage.input_tokens.cached",
+                "gen_ai.usage.details.cache_read_tokens",
+            ],
+        ),
         (
             Slot::CacheWrite,
-            &["gen_ai.usage.cache_write.input_tokens", USAGE_KEYS[3], "gen_ai.usage.cache_creation_input_tokens"],
+            &[
+                "gen_ai.usage.cache_write.input_tokens",
+                USAGE_KEYS[3],
+                "gen_ai.usage.cache_creation_input_tokens",
+            ],
         ),
-        (Slot::CacheWrite, &["gen_ai.usage.cache_write_input_tokens", "gen_ai.usage.details.cache_write_tokens"]),
-        (Slot::Reasoning, &["gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"]),
+        (
+            Slot::CacheWrite,
+            &[
+                "gen_ai.usage.cache_write_input_tokens",
+                "gen_ai.usage.details.cache_write_tokens",
+            ],
+        ),
+        (
+            Slot::Reasoning,
+            &[
+                "gen_ai.usage.reasoning.output_tokens",
+                "gen_ai.usage.reasoning_tokens",
+            ],
+        ),
         (Slot::Total, &["gen_ai.usage.total_tokens"]),
         (Slot::Prompt, &["gen_ai.input.messages", "gen_ai.prompt"]),
-        (Slot::Reply, &["gen_ai.output.messages", "gen_ai.completion"]),
+        (
+            Slot::Reply,
+            &["gen_ai.output.messages", "gen_ai.completion"],
+        ),
         (Slot::System, &["gen_ai.system_instructions"]),
         (Slot::Definitions, &["gen_ai.tool.definitions"]),
         (Slot::Arguments, &["gen_ai.tool.call.arguments"]),

@@ -46,9 +46,19 @@ impl Reported {
     /// A part that is larger than its whole was counted apart, and so was a part that the total needs.
     #[inline]
     pub fn normalised(self) -> Usage {
-        let Self { mut usage, reasoning, total, .. } = self;
-        let (cache, surplus) = (usage.cache(), u64::from(total).saturating_sub(usage.tokens().iter().sum()));
-        let total_needs = |part: u32| surplus == u64::from(part) || surplus == u64::from(cache) + u64::from(reasoning);
+        let Self {
+            mut usage,
+            reasoning,
+            total,
+            ..
+        } = self;
+        let (cache, surplus) = (
+            usage.cache(),
+            u64::from(total).saturating_sub(usage.tokens().iter().sum()),
+        );
+        let total_needs = |part: u32| {
+            surplus == u64::from(part) || surplus == u64::from(cache) + u64::from(reasoning)
+        };
         if self.input_excludes_cache || cache > usage.input || total_needs(cache) {
             usage.input = usage.input.saturating_add(cache);
         }
@@ -64,8 +74,20 @@ mod tests {
     use super::*;
 
     fn normalised([input, output, cache_read, reasoning, total]: [u32; 5]) -> [u64; 2] {
-        let usage = Usage { input, output, cache_read, cache_write: 0 };
-        Reported { usage, reasoning, total, ..Reported::default() }.normalised().tokens()
+        let usage = Usage {
+            input,
+            output,
+            cache_read,
+            cache_write: 0,
+        };
+        Reported {
+            usage,
+            reasoning,
+            total,
+            ..Reported::default()
+        }
+        .normalised()
+        .tokens()
     }
 
     #[test]
@@ -75,6 +97,9 @@ mod tests {
         assert_eq!(normalised([40, 25, 6000, 400, 0]), [6040, 425]);
         assert_eq!(normalised([900, 50, 800, 20, 1750]), [1700, 50]);
         assert_eq!(normalised([900, 50, 800, 20, 970]), [900, 70]);
-        assert_eq!(normalised([u32::MAX - 1, 0, u32::MAX, 0, 0]), [u32::MAX.into(), 0]);
+        assert_eq!(
+            normalised([u32::MAX - 1, 0, u32::MAX, 0, 0]),
+            [u32::MAX.into(), 0]
+        );
     }
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::Options;
 use crate::base::{Nanos, SECOND};
-use crate::classify::{Analysis, Prices, Turn, Turns};
-use crate::model::Trace;
+use crate::conversation::{Prices, Turn, Turns};
+use crate::trace::Analysis;
+use crate::trace::Trace;
 
 /// The grace of a turn whose model has asked for a tool that has not reported.
 const TOOL_GRACE: Nanos = 3600 * SECOND;
@@ -17,7 +18,10 @@ pub struct Assessor {
 
 impl Assessor {
     pub fn new(options: &Options) -> Self {
-        Self { prices: options.prices.apart(), grace: options.grace }
+        Self {
+            prices: options.prices.apart(),
+            grace: options.grace,
+        }
     }
 
     /// Whether it would not have to wait for the price table.
@@ -26,15 +30,31 @@ impl Assessor {
     }
 
     /// Also returns the end of the trace's grace, if it is within it. With no `now`, nothing is.
-    pub fn turns_of(&self, trace: Trace, heard: Nanos, now: Option<Nanos>) -> (Turns, Option<Nanos>) {
+    pub fn turns_of(
+        &self,
+        trace: Trace,
+        heard: Nanos,
+        now: Option<Nanos>,
+    ) -> (Turns, Option<Nanos>) {
         let trace = Arc::new(trace);
         let turns = |analysis, is_live| Turn::all_of(analysis, is_live, &self.prices);
-        let longest = if self.grace == 0 { 0 } else { self.grace.max(TOOL_GRACE) };
-        let end_of = |grace| Some(heard.saturating_add(grace)).filter(|end| now.is_some_and(|now| now < *end));
+        let longest = if self.grace == 0 {
+            0
+        } else {
+            self.grace.max(TOOL_GRACE)
+        };
+        let end_of = |grace| {
+            Some(heard.saturating_add(grace)).filter(|end| now.is_some_and(|now| now < *end))
+        };
         if end_of(longest).is_some() && trace.is_open() {
             let analysis = Analysis::of(trace.clone(), true);
             let is_running = analysis.turns.iter().any(|turn| turn.is_running);
-            if let Some(end) = end_of(if analysis.awaits_tool() { longest } else { self.grace }).filter(|_| is_running)
+            if let Some(end) = end_of(if analysis.awaits_tool() {
+                longest
+            } else {
+                self.grace
+            })
+            .filter(|_| is_running)
             {
                 return (turns(analysis, true), Some(end));
             }

@@ -11,14 +11,14 @@ use super::registry::Registry;
 use super::{Options, Phase, Snapshot};
 use crate::base::intern::Name;
 use crate::base::{Nanos, digest};
-use crate::classify::{ConversationKey, Grace, Ledger};
-use crate::format::event_log::Row;
-use crate::source::{SegmentId, Store};
+use crate::conversation::{ConversationKey, Grace, RuntimeLog};
+use crate::ingest::format::event_log::Row;
+use crate::ingest::source::{SegmentId, Store};
 
 pub struct Builder {
     forest: Forest,
     registry: Registry,
-    ledger: Ledger,
+    runtime_log: RuntimeLog,
     account: Account,
     /// The conversations that have new rows in the log.
     logged: HashSet<Name>,
@@ -34,9 +34,18 @@ impl Builder {
     pub fn new(options: &Options, store: Arc<Store>, is_following: bool) -> Self {
         let mut registry = Registry::default();
         registry.snapshot.store = store;
-        let (ledger, account, logged, rows) = Default::default();
+        let (runtime_log, account, logged, rows) = Default::default();
         let grace = is_following.then_some(options.grace);
-        Self { forest: Forest::new(options), registry, ledger, account, logged, rows, has_hurried: false, grace }
+        Self {
+            forest: Forest::new(options),
+            registry,
+            runtime_log,
+            account,
+            logged,
+            rows,
+            has_hurried: false,
+            grace,
+        }
     }
 
     pub fn note(&mut self, notice: Notice) {
@@ -48,7 +57,7 @@ impl Builder {
         self.forest.add(batch, now);
         if self.forest.wants_pass() {
             self.forest
-                .classify(self.grace.map(|_| now), true, &self.ledger)
+                .classify(self.grace.map(|_| now), true, &self.runtime_log)
                 .into_iter()
                 .for_each(|revision| self.registry.file(revision));
             self.registry.settle(None, None);
@@ -61,7 +70,11 @@ impl Builder {
             // A log that is written anew, or that overlaps another, repeats rows. Those that say when they were can be told.
             if row.time != 0 || row.turn_index.is_some() {
                 let (latest, here, most) = self.rows.entry(digest(&row)).or_insert((segment, 0, 0));
-                *here = if std::mem::replace(latest, segment) == segment { *here + 1 } else { 1 };
+                *here = if std::mem::replace(latest, segment) == segment {
+                    *here + 1
+                } else {
+                    1
+                };
                 if *here <= *most {
                     continue;
                 }
@@ -69,46 +82,69 @@ impl Builder {
             }
             self.logged.insert(row.conversation);
             let heard = if is_backlog { row.time.min(now) } else { now };
-            if self.ledger.add(row, heard) {
-                self.logged.extend(self.ledger.covered());
+            if self.runtime_log.add(row, heard) {
+                self.logged.extend(self.runtime_log.covered());
             }
         }
     }
 
     /// When a grace ends, and [`Builder::catch_up`] has work though nothing has come.
     pub fn next_deadline(&self) -> Option<Nanos> {
-        self.forest.next_deadline().into_iter().chain(self.registry.next_deadline()).min()
+        self.forest
+            .next_deadline()
+            .into_iter()
+            .chain(self.registry.next_deadline())
+            .min()
     }
 
     /// Classifies all that has come. The end of the input ends every grace.
     pub fn catch_up(&mut self, now: Nanos, has_ended: bool) {
-        let grace = self.grace.filter(|_| !has_ended).map(|length| Grace { now, length });
+        let grace = self
+            .grace
+            .filter(|_| !has_ended)
+            .map(|length| Grace { now, length });
         let time = if has_ended { Nanos::MAX } else { now };
         self.forest.expire(time);
         self.registry.expire(time);
         if !self.logged.is_empty() {
-            self.forest.replace(&self.ledger).into_iter().for_each(|revision| self.registry.file(revision));
+            self.forest
+                .replace(&self.runtime_log)
+                .into_iter()
+                .for_each(|revision| self.registry.file(revision));
             self.registry.settle(None, None);
             self.has_hurried = true;
         }
         self.forest
-            .classify(grace.map(|_| now), false, &self.ledger)
+            .classify(grace.map(|_| now), false, &self.runtime_log)
             .into_iter()
             .for_each(|revision| self.registry.file(revision));
         if std::mem::take(&mut self.has_hurried) {
             let snapshot = &self.registry.snapshot;
             let is_unreconciled = |name: &Name| {
-                snapshot.get(ConversationKey::Named(*name)).is_none_or(|known| known.reconciliation.is_none())
+                snapshot
+                    .get(ConversationKey::Named(*name))
+                    .is_none_or(|known| known.reconciliation.is_none())
             };
-            self.logged.extend(self.ledger.covered().filter(is_unreconciled));
+            self.logged
+                .extend(self.runtime_log.covered().filter(is_unreconciled));
         }
-        self.logged.drain().for_each(|name| self.registry.touch(ConversationKey::Named(name)));
-        self.registry.settle(Some(&self.ledger), grace);
+        self.logged
+            .drain()
+            .for_each(|name| self.registry.touch(ConversationKey::Named(name)));
+        self.registry.settle(Some(&self.runtime_log), grace);
     }
 
     pub fn snapshot(&self, phase: Phase) -> Snapshot {
         let snapshot = &self.registry.snapshot;
-        let input = Arc::new(self.account.summary(&snapshot.store, self.grace.is_none() || phase == Phase::Ended));
-        Snapshot { phase, input, latest: self.forest.latest, ..snapshot.clone() }
+        let input = Arc::new(self.account.summary(
+            &snapshot.store,
+            self.grace.is_none() || phase == Phase::Ended,
+        ));
+        Snapshot {
+            phase,
+            input,
+            latest: self.forest.latest,
+            ..snapshot.clone()
+        }
     }
 }

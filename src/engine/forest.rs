@@ -13,9 +13,9 @@ use super::assess::Assessor;
 use super::parse::Batch;
 use super::parts::{Content, Part};
 use crate::base::{Nanos, digest};
-use crate::classify::{ConversationKey, Ledger, Turn, Turns};
-use crate::format::TraceId;
-use crate::model::{Arrivals, Trace};
+use crate::conversation::{ConversationKey, RuntimeLog, Turn, Turns};
+use crate::ingest::format::TraceId;
+use crate::trace::{Arrivals, Trace};
 
 /// During a load, traces are filed after at least this many spans.
 const PASS: usize = 16384;
@@ -58,7 +58,9 @@ impl Pending {
     }
 
     fn len(&self) -> usize {
-        self.whole.as_ref().map_or(self.arrivals.len(), |turns| turns[0].trace.len())
+        self.whole
+            .as_ref()
+            .map_or(self.arrivals.len(), |turns| turns[0].trace.len())
     }
 }
 
@@ -104,8 +106,20 @@ impl Forest {
     pub fn add(&mut self, batch: Batch, now: Nanos) {
         self.batches += 1;
         self.backlog += batch.entries;
-        for Part { id, content, newest, is_wanted } in batch.parts {
-            let heard = newest.map_or(0, |newest| if batch.is_backlog { newest.min(now) } else { now });
+        for Part {
+            id,
+            content,
+            newest,
+            is_wanted,
+        } in batch.parts
+        {
+            let heard = newest.map_or(0, |newest| {
+                if batch.is_backlog {
+                    newest.min(now)
+                } else {
+                    now
+                }
+            });
             self.latest = self.latest.max(heard);
             let pending = self.pending.entry(id).or_default();
             (pending.batch, pending.heard) = (self.batches, pending.heard.max(heard));
@@ -120,23 +134,36 @@ impl Forest {
     }
 
     pub fn next_deadline(&self) -> Option<Nanos> {
-        self.deadlines.peek().map(|Reverse((deadline, _))| *deadline)
+        self.deadlines
+            .peek()
+            .map(|Reverse((deadline, _))| *deadline)
     }
 
     /// Has the traces whose grace is over by `time` classified again.
     pub fn expire(&mut self, time: Nanos) {
-        while let Some(&Reverse((deadline, id))) =
-            self.deadlines.peek().filter(|Reverse((deadline, _))| *deadline <= time)
+        while let Some(&Reverse((deadline, id))) = self
+            .deadlines
+            .peek()
+            .filter(|Reverse((deadline, _))| *deadline <= time)
         {
             self.deadlines.pop();
-            if self.live.get(&id).is_some_and(|(_, latest)| *latest == deadline) {
+            if self
+                .live
+                .get(&id)
+                .is_some_and(|(_, latest)| *latest == deadline)
+            {
                 self.pending.entry(id).or_default();
             }
         }
     }
 
     /// With no `now`, nothing is within its grace.
-    pub fn classify(&mut self, now: Option<Nanos>, hurry: bool, ledger: &Ledger) -> Vec<Revision> {
+    pub fn classify(
+        &mut self,
+        now: Option<Nanos>,
+        hurry: bool,
+        runtime_log: &RuntimeLog,
+    ) -> Vec<Revision> {
         let (mut whole, mut loose) = (Vec::new(), Vec::new());
         for (id, pending) in self.take_due(hurry) {
             match pending.whole {
@@ -144,30 +171,58 @@ impl Forest {
                 None => loose.push((id, pending)),
             }
         }
-        let build = |(id, Pending { arrivals, heard, .. })| {
-            let (turns, deadline) = self.assessor.turns_of(Trace::build(id, &arrivals), heard, now);
+        let build = |(
+            id,
+            Pending {
+                arrivals, heard, ..
+            },
+        )| {
+            let (turns, deadline) = self
+                .assessor
+                .turns_of(Trace::build(id, &arrivals), heard, now);
             (id, turns, deadline.map(|deadline| (heard, deadline)))
         };
         let built: Vec<_> = if loose.len() < 2 * PER_THREAD {
             loose.into_iter().map(build).collect()
         } else {
-            loose.into_par_iter().with_min_len(PER_THREAD).map(build).collect()
+            loose
+                .into_par_iter()
+                .with_min_len(PER_THREAD)
+                .map(build)
+                .collect()
         };
         let keep = |(id, turns, grace): (TraceId, Turns, Option<(Nanos, Nanos)>)| {
             if let Some((heard, deadline)) = grace {
                 self.live.insert(id, (heard, deadline));
                 self.deadlines.push(Reverse((deadline, id)));
             }
-            let new: Turns = turns.into_iter().map(|turn| place(&turn, ledger).map_or(turn, Arc::new)).collect();
-            let slot = self.traces.entry(digest(id), is_trace(id), |(digest, _)| *digest);
-            let (_, known) = slot.or_insert_with(|| (digest(id), Turns::new())).into_mut();
-            Revision { old: std::mem::replace(known, new.clone()), new }
+            let new: Turns = turns
+                .into_iter()
+                .map(|turn| place(&turn, runtime_log).map_or(turn, Arc::new))
+                .collect();
+            let slot = self
+                .traces
+                .entry(digest(id), is_trace(id), |(digest, _)| *digest);
+            let (_, known) = slot
+                .or_insert_with(|| (digest(id), Turns::new()))
+                .into_mut();
+            Revision {
+                old: std::mem::replace(known, new.clone()),
+                new,
+            }
         };
         let revisions: Vec<_> = built.into_iter().chain(whole).map(keep).collect();
         // Where traces are scattered, as in a table sorted by name, each pass would only build them again.
-        let rebuilt = revisions.iter().filter(|revision| !revision.old.is_empty()).count();
+        let rebuilt = revisions
+            .iter()
+            .filter(|revision| !revision.old.is_empty())
+            .count();
         let is_scattered = hurry && 8 * rebuilt > revisions.len();
-        self.interval = if is_scattered { self.interval.saturating_mul(4) } else { PASS.max(self.interval / 2) };
+        self.interval = if is_scattered {
+            self.interval.saturating_mul(4)
+        } else {
+            PASS.max(self.interval / 2)
+        };
         revisions
     }
 
@@ -178,7 +233,11 @@ impl Forest {
         /// A trace of this size costs less to build again than to pass over each time.
         const SMALL: usize = 256;
         self.backlog = 0;
-        let known = |id: TraceId| self.traces.find(digest(id), is_trace(id)).map(|(_, turns)| &turns[0].trace);
+        let known = |id: TraceId| {
+            self.traces
+                .find(digest(id), is_trace(id))
+                .map(|(_, turns)| &turns[0].trace)
+        };
         let is_due = |id: &TraceId, pending: &mut Pending| {
             !hurry
                 || pending.batch + SETTLED_AFTER <= self.batches
@@ -189,7 +248,9 @@ impl Forest {
             if let Some(old) = known(id) {
                 pending.loosen();
                 old.pour_into(&mut pending.arrivals);
-                pending.heard = pending.heard.max(self.live.remove(&id).map_or(0, |(heard, _)| heard));
+                pending.heard = pending
+                    .heard
+                    .max(self.live.remove(&id).map_or(0, |(heard, _)| heard));
             } else if !pending.is_wanted {
                 self.waiting.entry(id).or_default().append(pending.arrivals);
                 continue;
@@ -202,7 +263,7 @@ impl Forest {
     }
 
     /// Moves the turns with no conversation id to where the log now puts them.
-    pub fn replace(&mut self, ledger: &Ledger) -> Vec<Revision> {
+    pub fn replace(&mut self, runtime_log: &RuntimeLog) -> Vec<Revision> {
         let mut anonymous: Vec<_> = self
             .traces
             .iter_mut()
@@ -210,22 +271,36 @@ impl Forest {
             .filter(|turns| turns.iter().any(|turn| turn.is_anonymous))
             .collect();
         let revise = |turns: &mut &mut Turns| {
-            let new: Turns =
-                turns.iter().map(|turn| place(turn, ledger).map_or_else(|| turn.clone(), Arc::new)).collect();
-            let has_moved = new.iter().zip(turns.iter()).any(|(new, old)| !Arc::ptr_eq(new, old));
-            has_moved.then(|| Revision { old: std::mem::replace(*turns, new.clone()), new })
+            let new: Turns = turns
+                .iter()
+                .map(|turn| place(turn, runtime_log).map_or_else(|| turn.clone(), Arc::new))
+                .collect();
+            let has_moved = new
+                .iter()
+                .zip(turns.iter())
+                .any(|(new, old)| !Arc::ptr_eq(new, old));
+            has_moved.then(|| Revision {
+                old: std::mem::replace(*turns, new.clone()),
+                new,
+            })
         };
-        anonymous.par_iter_mut().with_min_len(PER_THREAD).filter_map(revise).collect()
+        anonymous
+            .par_iter_mut()
+            .with_min_len(PER_THREAD)
+            .filter_map(revise)
+            .collect()
     }
 }
 
 /// The turn in another conversation, if the log moves it.
-fn place(turn: &Turn, ledger: &Ledger) -> Option<Turn> {
-    if ledger.is_empty() || !turn.is_anonymous {
+fn place(turn: &Turn, runtime_log: &RuntimeLog) -> Option<Turn> {
+    if runtime_log.is_empty() || !turn.is_anonymous {
         return None;
     }
     let (trace, head) = turn.key();
-    let conversation =
-        ledger.conversation_of(turn).map_or(ConversationKey::anonymous(trace, head), ConversationKey::Named);
+    let conversation = runtime_log.conversation_of(turn).map_or(
+        ConversationKey::anonymous(trace, head),
+        ConversationKey::Named,
+    );
     (conversation != turn.conversation).then(|| turn.moved_to(conversation))
 }

@@ -6,8 +6,8 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use super::parse::Batch;
-use crate::format::{Problem, Suspicion};
-use crate::source::{SegmentId, Store};
+use crate::ingest::format::{Problem, Suspicion};
+use crate::ingest::source::{SegmentId, Store};
 
 /// So many skipped records of a file are listed. All are counted.
 const LISTED: usize = 100;
@@ -87,7 +87,11 @@ impl Account {
         match notice {
             Notice::Opened(segment, role) => self.file(segment).role = Some(role),
             Notice::Document(segment) => self.file(segment).records += 1,
-            Notice::Read { segment, entries, problems } => self.file(segment).add(entries, problems),
+            Notice::Read {
+                segment,
+                entries,
+                problems,
+            } => self.file(segment).add(entries, problems),
             Notice::Unreadable(paths) => self.unreadable = paths,
         }
     }
@@ -110,7 +114,9 @@ impl Account {
             let path = path.display().to_string();
             match is_named {
                 false => input.passed_over.push((path, error.to_string())),
-                true if error.kind() == ErrorKind::NotFound && !has_ended => input.awaited.push(path),
+                true if error.kind() == ErrorKind::NotFound && !has_ended => {
+                    input.awaited.push(path)
+                }
                 true => input.errors.push(format!("cannot read {path}: {error}")),
             }
         }
@@ -118,26 +124,56 @@ impl Account {
             let label = store.label(*segment);
             let is_alien = file.entries == 0 && file.records == 0;
             let is_node = |problem: &&Problem| problem.suspicion == Suspicion::NodeConsole;
-            let first =
-                file.damaged.first.iter().find(is_node).or(file.damaged.first.first()).or(file.strays.first.first());
+            let first = file
+                .damaged
+                .first
+                .iter()
+                .find(is_node)
+                .or(file.damaged.first.first())
+                .or(file.strays.first.first());
             if file.role == Some(Role::Found) && is_alien {
-                input.passed_over.extend(first.map(|problem| (label.to_owned(), problem.cause.clone())));
+                input
+                    .passed_over
+                    .extend(first.map(|problem| (label.to_owned(), problem.cause.clone())));
                 continue;
             }
-            let may_mend = !has_ended && store.is_pipe(*segment) && !first.is_some_and(|first| is_node(&first));
+            let may_mend = !has_ended
+                && store.is_pipe(*segment)
+                && !first.is_some_and(|first| is_node(&first));
             if let Some(Problem { line, cause, .. }) = first.filter(|_| is_alien && !may_mend) {
-                let lack = if file.role == Some(Role::EventLog) { "no event" } else { "no span in any known format" };
-                input.errors.push(format!("{label} has {lack}; line {line}: {cause}"));
+                let lack = if file.role == Some(Role::EventLog) {
+                    "no event"
+                } else {
+                    "no span in any known format"
+                };
+                input
+                    .errors
+                    .push(format!("{label} has {lack}; line {line}: {cause}"));
             }
             input.records += file.records;
-            let counted =
-                [Some(&file.damaged), Some(&file.strays).filter(|_| !(file.is_console || is_alien && may_mend))];
-            let mut listed: Vec<_> = counted.iter().flatten().flat_map(|faults| &faults.first).collect();
+            let counted = [
+                Some(&file.damaged),
+                Some(&file.strays).filter(|_| !(file.is_console || is_alien && may_mend)),
+            ];
+            let mut listed: Vec<_> = counted
+                .iter()
+                .flatten()
+                .flat_map(|faults| &faults.first)
+                .collect();
             listed.sort_by_key(|problem| problem.line);
-            let locate =
-                |problem: &Problem| Skipped { file: label.into(), line: problem.line, cause: problem.cause.clone() };
-            input.problems.extend(listed.into_iter().take(LISTED).map(locate));
-            input.skipped += counted.iter().flatten().map(|faults| faults.count).sum::<u64>();
+            let locate = |problem: &Problem| Skipped {
+                file: label.into(),
+                line: problem.line,
+                cause: problem.cause.clone(),
+            };
+            input
+                .problems
+                .extend(listed.into_iter().take(LISTED).map(locate));
+            input.skipped += counted
+                .iter()
+                .flatten()
+                .map(|faults| faults.count)
+                .sum::<u64>();
         }
         input
     }
@@ -147,10 +183,19 @@ impl File {
     fn add(&mut self, entries: usize, problems: Vec<Problem>) {
         self.entries += entries;
         for problem in problems {
-            let faults = if problem.suspicion == Suspicion::Stray { &mut self.strays } else { &mut self.damaged };
+            let faults = if problem.suspicion == Suspicion::Stray {
+                &mut self.strays
+            } else {
+                &mut self.damaged
+            };
             faults.count += 1;
             // Chunks finish in any order.
-            faults.first.insert(faults.first.partition_point(|known| known.line <= problem.line), problem);
+            faults.first.insert(
+                faults
+                    .first
+                    .partition_point(|known| known.line <= problem.line),
+                problem,
+            );
             faults.first.truncate(LISTED);
         }
     }

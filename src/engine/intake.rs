@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::Options;
 use super::input::{Notice, Role};
-use crate::format::event_log::{self, Row};
-use crate::format::{Chunk, Frame, Framer};
-use crate::source::{Follower, SegmentId, Store, Waker};
+use crate::ingest::format::event_log::{self, Row};
+use crate::ingest::format::{Chunk, Frame, Framer};
+use crate::ingest::source::{Follower, SegmentId, Store, Waker};
 
 /// Spans to parse.
 pub struct Job {
@@ -85,11 +85,9 @@ impl Intake {
                 self.advance(feed);
                 continue;
             }
-            let Some(waker) = self
-                .waker
-                .as_ref()
-                .filter(|_| !self.dry.is_empty() || self.followers.iter().any(Follower::expects_files))
-            else {
+            let Some(waker) = self.waker.as_ref().filter(|_| {
+                !self.dry.is_empty() || self.followers.iter().any(Follower::expects_files)
+            }) else {
                 return Some(Taken::Ended);
             };
             if !self.followers.iter().any(Follower::has_restarts) {
@@ -117,17 +115,34 @@ impl Intake {
                     (false, true) => Role::Found,
                     (false, false) => Role::Named,
                 };
-                self.queue.push_back(Taken::Notice(Notice::Opened(stream.segment, role)));
+                self.queue
+                    .push_back(Taken::Notice(Notice::Opened(stream.segment, role)));
                 let framer = Framer::new(stream.reader, role == Role::Found);
-                self.ready.push_back(Feed { segment: stream.segment, framer, role, on_disk: stream.on_disk });
+                self.ready.push_back(Feed {
+                    segment: stream.segment,
+                    framer,
+                    role,
+                    on_disk: stream.on_disk,
+                });
             }
-            unreadable.extend(scan.unreadable.into_iter().map(|(path, error)| (path, error, true)));
-            unreadable.extend(scan.passed_over.into_iter().map(|(path, error)| (path, error, false)));
+            unreadable.extend(
+                scan.unreadable
+                    .into_iter()
+                    .map(|(path, error)| (path, error, true)),
+            );
+            unreadable.extend(
+                scan.passed_over
+                    .into_iter()
+                    .map(|(path, error)| (path, error, false)),
+            );
         }
-        let now: Vec<_> =
-            unreadable.iter().map(|(path, error, _)| (path.display().to_string(), error.kind())).collect();
+        let now: Vec<_> = unreadable
+            .iter()
+            .map(|(path, error, _)| (path.display().to_string(), error.kind()))
+            .collect();
         if std::mem::replace(&mut self.unreadable, now) != self.unreadable {
-            self.queue.push_back(Taken::Notice(Notice::Unreadable(unreadable)));
+            self.queue
+                .push_back(Taken::Notice(Notice::Unreadable(unreadable)));
         }
     }
 
@@ -136,21 +151,42 @@ impl Intake {
         match feed.framer.next_frame() {
             Frame::Chunk(chunk) => {
                 let is_verbatim = feed.framer.is_verbatim();
-                let is_backlog = if is_verbatim { chunk.offset < feed.on_disk } else { feed.on_disk > 0 };
+                let is_backlog = if is_verbatim {
+                    chunk.offset < feed.on_disk
+                } else {
+                    feed.on_disk > 0
+                };
                 if feed.role == Role::EventLog {
                     let (rows, problems) = event_log::read(&chunk);
-                    self.queue.push_back(Taken::Notice(Notice::Read { segment, entries: rows.len(), problems }));
-                    self.queue.push_back(Taken::Rows { segment, rows, is_backlog });
+                    self.queue.push_back(Taken::Notice(Notice::Read {
+                        segment,
+                        entries: rows.len(),
+                        problems,
+                    }));
+                    self.queue.push_back(Taken::Rows {
+                        segment,
+                        rows,
+                        is_backlog,
+                    });
                 } else {
-                    let needs_copy =
-                        self.keeps_records && (!is_verbatim || chunk.offset + chunk.bytes.len() as u64 > feed.on_disk);
-                    self.queue.push_back(Taken::Job(Job { segment, chunk, is_backlog, needs_copy }));
+                    let needs_copy = self.keeps_records
+                        && (!is_verbatim || chunk.offset + chunk.bytes.len() as u64 > feed.on_disk);
+                    self.queue.push_back(Taken::Job(Job {
+                        segment,
+                        chunk,
+                        is_backlog,
+                        needs_copy,
+                    }));
                 }
             }
-            Frame::Document => self.queue.push_back(Taken::Notice(Notice::Document(segment))),
-            Frame::Problem(problem) => {
-                self.queue.push_back(Taken::Notice(Notice::Read { segment, entries: 0, problems: vec![problem] }))
-            }
+            Frame::Document => self
+                .queue
+                .push_back(Taken::Notice(Notice::Document(segment))),
+            Frame::Problem(problem) => self.queue.push_back(Taken::Notice(Notice::Read {
+                segment,
+                entries: 0,
+                problems: vec![problem],
+            })),
             Frame::Waiting => {
                 // Packed bytes have no offsets in the file, so the first wait is what ends their backlog.
                 feed.on_disk *= u64::from(feed.framer.is_verbatim());

@@ -15,7 +15,10 @@ pub struct MemoryGuard {
 
 impl MemoryGuard {
     pub fn new(limit: Option<u64>) -> Self {
-        Self { limit, checked: Instant::now() }
+        Self {
+            limit,
+            checked: Instant::now(),
+        }
     }
 
     /// The limit, if it has been reached.
@@ -33,9 +36,13 @@ impl MemoryGuard {
 }
 
 fn half_of_the_machine() -> u64 {
-    let system =
-        System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
-    let total = system
-        .map_or(0, |system| system.cgroup_limits().map_or(system.total_memory(), |container| container.total_memory));
+    let system = System::new_with_specifics(
+        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+    );
+    let total = system.map_or(0, |system| {
+        system
+            .cgroup_limits()
+            .map_or(system.total_memory(), |container| container.total_memory)
+    });
     if total == 0 { u64::MAX } else { total / 2 }
 }

@@ -20,7 +20,7 @@ use snapshot::Recent;
 pub use snapshot::{Phase, Snapshot};
 
 use crate::base::{Nanos, SECOND};
-use crate::classify::Prices;
+use crate::conversation::Prices;
 use crate::dialect::Vocabulary;
 
 /// What to read, and how.

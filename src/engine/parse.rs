@@ -6,10 +6,10 @@ use super::Options;
 use super::intake::Job;
 use super::parts::{Gatherer, Item, Part};
 use crate::dialect::Extractor;
-use crate::format::json::offset_in;
-use crate::format::{Outcome, RawSpan, Reader, Stencils, Visitor};
-use crate::model::{LogRecord, Span};
-use crate::source::{Locator, SegmentId, Store};
+use crate::ingest::format::json::offset_in;
+use crate::ingest::format::{Outcome, RawSpan, Reader, Templates, Visitor};
+use crate::ingest::source::{Locator, SegmentId, Store};
+use crate::trace::{LogRecord, Span};
 
 /// An arena that one huge record has grown past this is given back.
 const ARENA_LIMIT: usize = 8 << 20;
@@ -26,30 +26,56 @@ pub struct Batch {
 pub struct Parser {
     extractor: Extractor,
     arena: Bump,
-    stencils: Stencils,
+    templates: Templates,
     gatherer: Gatherer,
 }
 
 impl Parser {
     pub fn new(extractor: Extractor, options: &Options) -> Self {
-        Self { extractor, arena: Bump::new(), stencils: Stencils::default(), gatherer: Gatherer::new(options) }
+        Self {
+            extractor,
+            arena: Bump::new(),
+            templates: Templates::default(),
+            gatherer: Gatherer::new(options),
+        }
     }
 
     pub fn parse(&mut self, job: &Job, store: &Store) -> Batch {
         if job.needs_copy {
             store.keep(job.segment, job.chunk.offset, &job.chunk.bytes);
         }
-        let Self { extractor, arena, stencils, gatherer } = self;
+        let Self {
+            extractor,
+            arena,
+            templates,
+            gatherer,
+        } = self;
         extractor.begin_chunk();
-        let outcome =
-            Reader::new(arena).with(stencils).read(&job.chunk, &mut Collector { extractor, arena, job, gatherer });
-        outcome.novelties.iter().for_each(|span| stencils.learn(&job.chunk.bytes[span.clone()]));
+        let outcome = Reader::new(arena).with(templates).read(
+            &job.chunk,
+            &mut Collector {
+                extractor,
+                arena,
+                job,
+                gatherer,
+            },
+        );
+        outcome
+            .novelties
+            .iter()
+            .for_each(|span| templates.learn(&job.chunk.bytes[span.clone()]));
         if arena.allocated_bytes() > ARENA_LIMIT {
             *arena = Bump::new();
         }
         arena.reset();
         let entries = gatherer.items.len();
-        Batch { segment: job.segment, entries, parts: gatherer.take(), outcome, is_backlog: job.is_backlog }
+        Batch {
+            segment: job.segment,
+            entries,
+            parts: gatherer.take(),
+            outcome,
+            is_backlog: job.is_backlog,
+        }
     }
 }
 
@@ -68,19 +94,33 @@ impl<'a> Visitor<'a> for Collector<'a, '_> {
         let Gatherer { items, facts, .. } = self.gatherer;
         let item = if raw.around.is_log {
             let (emitter, details) = self.extractor.log(raw, self.arena);
-            Item::Log(LogRecord { span: raw.id, locator, emitter, details })
+            Item::Log(LogRecord {
+                span: raw.id,
+                locator,
+                emitter,
+                details,
+            })
         } else {
             let extracted = self.extractor.span(raw, self.arena);
-            let (id, parent, end) =
-                extracted.starts_child_of.map_or((raw.id, raw.parent, raw.end), |above| (raw.parent, above, 0));
+            let (id, parent, end) = extracted
+                .starts_child_of
+                .map_or((raw.id, raw.parent, raw.end), |above| {
+                    (raw.parent, above, 0)
+                });
             let before = facts.len();
             extracted.facts.pack(facts);
-            Item::Span(Span::new(id, raw.start, end, locator, extracted.shape), parent, before..facts.len())
+            Item::Span(
+                Span::new(id, raw.start, end, locator, extracted.shape),
+                parent,
+                before..facts.len(),
+            )
         };
         items.push((raw.trace, item));
     }
 
     fn retract(&mut self, visits: usize) {
-        self.gatherer.items.truncate(self.gatherer.items.len() - visits);
+        self.gatherer
+            .items
+            .truncate(self.gatherer.items.len() - visits);
     }
 }

@@ -18,7 +18,7 @@ use super::{Options, Phase, Snapshot};
 use crate::base::now;
 use crate::base::units::bytes;
 use crate::dialect::Extractor;
-use crate::source::{Store, Waker};
+use crate::ingest::source::{Store, Waker};
 
 /// More workers than this only wait for the builder.
 const WORKER_LIMIT: usize = 12;
@@ -40,7 +40,10 @@ pub fn load(options: &Options, mut progress: impl FnMut(&Snapshot)) -> anyhow::R
         last = snapshot;
     });
     if let Phase::OutOfMemory(limit) = last.phase {
-        bail!("stopped reading at the memory limit of {}; raise --max-memory, or read less with --since", bytes(limit));
+        bail!(
+            "stopped reading at the memory limit of {}; raise --max-memory, or read less with --since",
+            bytes(limit)
+        );
     }
     match &last.input.errors[..] {
         [] => Ok(last),
@@ -60,8 +63,17 @@ pub struct Engine {
 impl Engine {
     pub fn follow(options: Options) -> Self {
         let (changed, changes) = crossbeam_channel::bounded(1);
-        let engine = Self { current: Arc::default(), changes, stop: Arc::default(), waker: Waker::default() };
-        let (current, stop, waker) = (engine.current.clone(), engine.stop.clone(), engine.waker.clone());
+        let engine = Self {
+            current: Arc::default(),
+            changes,
+            stop: Arc::default(),
+            waker: Waker::default(),
+        };
+        let (current, stop, waker) = (
+            engine.current.clone(),
+            engine.stop.clone(),
+            engine.waker.clone(),
+        );
         thread::spawn(move || {
             run(&options, Some(waker), &stop, |snapshot| {
                 current.store(Arc::new(snapshot));
@@ -84,11 +96,18 @@ impl Drop for Engine {
     }
 }
 
-fn run(options: &Options, waker: Option<Waker>, stop: &Arc<AtomicBool>, publish: impl FnMut(Snapshot)) {
+fn run(
+    options: &Options,
+    waker: Option<Waker>,
+    stop: &Arc<AtomicBool>,
+    publish: impl FnMut(Snapshot),
+) {
     let store = Arc::new(Store::default());
     let mut builder = Builder::new(options, store.clone(), waker.is_some());
     let intake = Arc::new(Mutex::new(Intake::new(options, &store, waker)));
-    let workers = thread::available_parallelism().map_or(1, usize::from).min(WORKER_LIMIT);
+    let workers = thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(WORKER_LIMIT);
     let (sender, messages) = crossbeam_channel::bounded(8 * workers);
     let prices = options.prices.clone();
     thread::spawn(move || prices.warm_up());
@@ -98,7 +117,12 @@ fn run(options: &Options, waker: Option<Waker>, stop: &Arc<AtomicBool>, publish:
         let parser = Parser::new(extractor, options);
         thread::spawn(move || work(parser, &intake, &store, &sender, &stop));
     }
-    build(&mut builder, &messages, MemoryGuard::new(options.max_memory), publish);
+    build(
+        &mut builder,
+        &messages,
+        MemoryGuard::new(options.max_memory),
+        publish,
+    );
     stop.store(true, Relaxed);
     // It visits every turn, which nobody need wait for.
     thread::spawn(move || drop(builder));
@@ -124,7 +148,9 @@ fn work(
         };
         sender.send(Message::Promised).ok()?;
         drop(intake);
-        sender.send(Message::Batch(parser.parse(&job, store))).ok()?;
+        sender
+            .send(Message::Batch(parser.parse(&job, store)))
+            .ok()?;
     }
 }
 
@@ -139,8 +165,9 @@ fn build(
     let mut reached = None;
     let (mut published, mut rested) = (Instant::now(), Instant::now());
     loop {
-        let until_deadline =
-            builder.next_deadline().map(|deadline| Duration::from_nanos(deadline.saturating_sub(now())));
+        let until_deadline = builder
+            .next_deadline()
+            .map(|deadline| Duration::from_nanos(deadline.saturating_sub(now())));
         let wait = match reached {
             Some(_) if promised == 0 => Some(rested.saturating_duration_since(Instant::now())),
             _ => until_deadline.filter(|_| phase == Phase::Following && promised == 0),
@@ -151,19 +178,25 @@ fn build(
                 promised -= 1;
                 builder.add_spans(batch, now());
             }
-            Ok(Message::Taken(Taken::Rows { segment, rows, is_backlog })) => {
-                builder.add_rows(segment, rows, is_backlog, now())
-            }
+            Ok(Message::Taken(Taken::Rows {
+                segment,
+                rows,
+                is_backlog,
+            })) => builder.add_rows(segment, rows, is_backlog, now()),
             Ok(Message::Taken(Taken::Notice(notice))) => builder.note(notice),
             Ok(Message::Taken(Taken::Ended)) => reached = Some(Phase::Ended),
-            Ok(Message::Taken(_)) | Err(RecvTimeoutError::Timeout) => reached = reached.or(Some(Phase::Following)),
+            Ok(Message::Taken(_)) | Err(RecvTimeoutError::Timeout) => {
+                reached = reached.or(Some(Phase::Following))
+            }
             Err(RecvTimeoutError::Disconnected) => return,
         }
         if let Some(limit) = memory.exceeded() {
             (reached, promised) = (Some(Phase::OutOfMemory(limit)), 0);
         }
         let began = Instant::now();
-        match reached.filter(|reached| promised == 0 && (*reached != Phase::Following || began >= rested)) {
+        match reached
+            .filter(|reached| promised == 0 && (*reached != Phase::Following || began >= rested))
+        {
             Some(next) => {
                 (phase, reached) = (next, None);
                 builder.catch_up(now(), phase == Phase::Ended);

@@ -8,7 +8,9 @@ use rayon::prelude::*;
 use super::forest::Revision;
 use super::{Recent, Snapshot};
 use crate::base::Nanos;
-use crate::classify::{AgentKey, Change, Conversation, ConversationKey, Grace, Index, Ledger, Mode};
+use crate::conversation::{
+    AgentKey, Change, Conversation, ConversationKey, Grace, Index, Mode, RuntimeLog,
+};
 
 /// Fewer conversations than this are not worth waking another thread for.
 const PER_THREAD: usize = 32;
@@ -33,15 +35,28 @@ impl Registry {
         }
         for turn in old {
             for agent in turn.agents() {
-                if self.agents.get_mut(&agent).is_some_and(|turns| std::mem::replace(turns, *turns - 1) == 1) {
+                if self
+                    .agents
+                    .get_mut(&agent)
+                    .is_some_and(|turns| std::mem::replace(turns, *turns - 1) == 1)
+                {
                     self.agents.remove(&agent);
                 }
             }
-            self.changes.entry(turn.conversation).or_default().removed.push(turn);
+            self.changes
+                .entry(turn.conversation)
+                .or_default()
+                .removed
+                .push(turn);
         }
         for turn in new {
-            turn.agents().for_each(|agent| *self.agents.entry(agent).or_default() += 1);
-            self.changes.entry(turn.conversation).or_default().added.push(turn);
+            turn.agents()
+                .for_each(|agent| *self.agents.entry(agent).or_default() += 1);
+            self.changes
+                .entry(turn.conversation)
+                .or_default()
+                .added
+                .push(turn);
         }
     }
 
@@ -60,25 +75,35 @@ impl Registry {
         }
     }
 
-    /// With no `ledger`, the conversations are not reconciled.
-    pub fn settle(&mut self, ledger: Option<&Ledger>, grace: Option<Grace>) {
+    /// With no `runtime_log`, the conversations are not reconciled.
+    pub fn settle(&mut self, runtime_log: Option<&RuntimeLog>, grace: Option<Grace>) {
         let apply = |(key, change)| {
-            let mut conversation = self.snapshot.take(key).unwrap_or_else(|| Conversation::new(key));
+            let mut conversation = self
+                .snapshot
+                .take(key)
+                .unwrap_or_else(|| Conversation::new(key));
             let mut index = self.indexes.remove(&key);
             conversation.apply(change, &mut index);
             self.indexes.extend(index.map(|index| (key, index)));
             conversation
         };
         let mut changed: Vec<_> = self.changes.drain().map(apply).collect();
-        if let Some(ledger) = ledger.filter(|ledger| !ledger.is_empty()) {
+        if let Some(runtime_log) = runtime_log.filter(|runtime_log| !runtime_log.is_empty()) {
             changed
                 .par_iter_mut()
                 .with_min_len(PER_THREAD)
-                .for_each(|conversation| conversation.reconcile(ledger, grace));
+                .for_each(|conversation| conversation.reconcile(runtime_log, grace));
         }
-        for conversation in changed.into_iter().filter(|conversation| !conversation.is_empty()) {
-            let expiry = conversation.reconciliation.as_ref().and_then(|log| log.expires);
-            self.expiries.extend(expiry.map(|time| (conversation.key, time)));
+        for conversation in changed
+            .into_iter()
+            .filter(|conversation| !conversation.is_empty())
+        {
+            let expiry = conversation
+                .reconciliation
+                .as_ref()
+                .and_then(|log| log.expires);
+            self.expiries
+                .extend(expiry.map(|time| (conversation.key, time)));
             self.snapshot.put(conversation);
         }
         self.snapshot.tally.agents = self.agents.len() as u32;
@@ -90,20 +115,28 @@ impl Snapshot {
         let conversation = self.by_key.remove(&key)?;
         self.by_recency.remove(&Recent::of(conversation.clone()));
         self.tally -= &conversation.tally;
-        self.count_of(&conversation).into_iter().for_each(|count| *count -= 1);
+        self.count_of(&conversation)
+            .into_iter()
+            .for_each(|count| *count -= 1);
         Some(Arc::unwrap_or_clone(conversation))
     }
 
     pub(super) fn put(&mut self, conversation: impl Into<Arc<Conversation>>) {
         let conversation = conversation.into();
         self.tally += &conversation.tally;
-        self.count_of(&conversation).into_iter().for_each(|count| *count += 1);
+        self.count_of(&conversation)
+            .into_iter()
+            .for_each(|count| *count += 1);
         self.by_recency.insert(Recent::of(conversation.clone()));
         self.by_key.insert(conversation.key, conversation);
     }
 
     fn count_of(&mut self, conversation: &Conversation) -> Option<&mut u32> {
-        let count = if conversation.mode() == Mode::Advisory { &mut self.advisory } else { &mut self.authoritative };
+        let count = if conversation.mode() == Mode::Advisory {
+            &mut self.advisory
+        } else {
+            &mut self.authoritative
+        };
         (conversation.key != ConversationKey::Other).then_some(count)
     }
 }

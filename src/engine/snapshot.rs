@@ -9,11 +9,12 @@ use rayon::slice::ParallelSliceMut;
 
 use super::Input;
 use crate::base::Nanos;
-use crate::classify::{Conversation, ConversationKey, Tally, Turn};
-use crate::format::TraceId;
-use crate::source::Store;
+use crate::conversation::{Conversation, ConversationKey, Tally, Turn};
+use crate::ingest::format::TraceId;
+use crate::ingest::source::Store;
 
-type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;
+type Map<K, V> =
+    imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
@@ -60,25 +61,45 @@ impl Snapshot {
         let from = Excluded(Recent::of(from.clone()));
         let range = self
             .by_recency
-            .range(if backwards { (Unbounded, from) } else { (from, Unbounded) })
+            .range(if backwards {
+                (Unbounded, from)
+            } else {
+                (from, Unbounded)
+            })
             .map(|recent| &recent.conversation);
-        if backwards { Box::new(range.rev()) } else { Box::new(range) }
+        if backwards {
+            Box::new(range.rev())
+        } else {
+            Box::new(range)
+        }
     }
 
     /// The conversations by start time, which is the order of every report, and then the traces that are no turn.
     pub fn oldest_first(&self) -> Vec<&Arc<Conversation>> {
         let mut conversations: Vec<_> = self.newest_first().collect();
         conversations.sort_by_cached_key(|conversation| {
-            (conversation.key == ConversationKey::Other, conversation.start(), conversation.key)
+            (
+                conversation.key == ConversationKey::Other,
+                conversation.start(),
+                conversation.key,
+            )
         });
         conversations
     }
 
     /// All turns, those of one trace together, and the traces roughly as they lie in a file.
     pub fn turns_by_trace(&self) -> Vec<&Arc<Turn>> {
-        let mut turns: Vec<_> = self.newest_first().flat_map(|conversation| &conversation.turns).collect();
+        let mut turns: Vec<_> = self
+            .newest_first()
+            .flat_map(|conversation| &conversation.turns)
+            .collect();
         turns.par_sort_by_cached_key(|turn| {
-            (turn.trace.spans().next().map(|span| span.start), turn.trace.id, turn.start, turn.index)
+            (
+                turn.trace.spans().next().map(|span| span.start),
+                turn.trace.id,
+                turn.start,
+                turn.index,
+            )
         });
         turns
     }
@@ -99,9 +120,16 @@ impl Snapshot {
             moves: self.moves.clone(),
             ..Self::default()
         };
-        conversations.into_iter().for_each(|conversation| part.put(conversation));
-        let turns = part.newest_first().flat_map(|conversation| &conversation.turns);
-        part.tally.agents = turns.flat_map(|turn| turn.agents()).collect::<foldhash::HashSet<_>>().len() as u32;
+        conversations
+            .into_iter()
+            .for_each(|conversation| part.put(conversation));
+        let turns = part
+            .newest_first()
+            .flat_map(|conversation| &conversation.turns);
+        part.tally.agents = turns
+            .flat_map(|turn| turn.agents())
+            .collect::<foldhash::HashSet<_>>()
+            .len() as u32;
         part
     }
 }
@@ -114,13 +142,21 @@ pub struct Recent {
 
 impl Recent {
     pub(super) fn of(conversation: Arc<Conversation>) -> Self {
-        Self { rank: (conversation.key == ConversationKey::Other, Reverse(conversation.end())), conversation }
+        Self {
+            rank: (
+                conversation.key == ConversationKey::Other,
+                Reverse(conversation.end()),
+            ),
+            conversation,
+        }
     }
 }
 
 impl Ord for Recent {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.rank.cmp(&other.rank).then_with(|| self.conversation.key.cmp(&other.conversation.key))
+        self.rank
+            .cmp(&other.rank)
+            .then_with(|| self.conversation.key.cmp(&other.conversation.key))
     }
 }
 

@@ -28,37 +28,55 @@ impl Access {
     pub fn check(&self, request: &Parts) -> Result<(), Rejection> {
         // Browsers add this header to every POST, and no page can remove it.
         if request.headers.contains_key(ORIGIN) {
-            return Err(Cause::Forbidden.because("the request has an Origin header: web pages may not post here"));
+            return Err(Cause::Forbidden
+                .because("the request has an Origin header: web pages may not post here"));
         }
         match self {
-            Self::Token(token) if !bearer(request).is_some_and(|sent| sent.ct_eq(token.as_bytes()).into()) => {
-                Err(Cause::Unauthenticated.because("the header `Authorization: Bearer TOKEN` is missing or wrong"))
+            Self::Token(token)
+                if !bearer(request).is_some_and(|sent| sent.ct_eq(token.as_bytes()).into()) =>
+            {
+                Err(Cause::Unauthenticated
+                    .because("the header `Authorization: Bearer TOKEN` is missing or wrong"))
             }
-            Self::Local if !names_this_machine(request) => {
-                Err(Cause::Forbidden
-                    .because("the host name is not a local one: send to 127.0.0.1, or listen with --token"))
-            }
+            Self::Local if !names_this_machine(request) => Err(Cause::Forbidden.because(
+                "the host name is not a local one: send to 127.0.0.1, or listen with --token",
+            )),
             _ => Ok(()),
         }
     }
 }
 
 fn bearer(request: &Parts) -> Option<&[u8]> {
-    let (scheme, token) = request.headers.get(AUTHORIZATION)?.as_bytes().split_at_checked("Bearer ".len())?;
-    scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii())
+    let (scheme, token) = request
+        .headers
+        .get(AUTHORIZATION)?
+        .as_bytes()
+        .split_at_checked("Bearer ".len())?;
+    scheme
+        .eq_ignore_ascii_case(b"Bearer ")
+        .then(|| token.trim_ascii())
 }
 
 fn names_this_machine(request: &Parts) -> bool {
     match (request.uri.host(), request.headers.get(HOST)) {
         (Some(host), _) => is_local_name(host),
-        (None, Some(header)) => Authority::try_from(header.as_bytes()).is_ok_and(|name| is_local_name(name.host())),
+        (None, Some(header)) => {
+            Authority::try_from(header.as_bytes()).is_ok_and(|name| is_local_name(name.host()))
+        }
         (None, None) => true,
     }
 }
 
 /// DNS rebinding takes a name that a stranger can register. Containers reach their host under `.internal`.
 fn is_local_name(host: &str) -> bool {
-    let is_private = |ending: &str| ["localhost", "internal"].iter().any(|name| ending.eq_ignore_ascii_case(name));
+    let is_private = |ending: &str| {
+        ["localhost", "internal"]
+            .iter()
+            .any(|name| ending.eq_ignore_ascii_case(name))
+    };
     host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-        || host.trim_end_matches('.').rsplit_once('.').is_none_or(|(_, ending)| is_private(ending))
+        || host
+            .trim_end_matches('.')
+            .rsplit_once('.')
+            .is_none_or(|(_, ending)| is_private(ending))
 }

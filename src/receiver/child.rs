@@ -22,15 +22,26 @@ No spans arrived. The likely reasons:
 /// Returns the program's exit status, or 128 plus the signal that ended it.
 ///
 /// The program shares this process's terminal and process group, so job control and prompts work as without us.
-pub fn run_child(command: &[OsString], endpoint: SocketAddr, capture_content: bool) -> anyhow::Result<i32> {
-    let (program, arguments) = command.split_first().context("no command to run: put one after `--`")?;
+pub fn run_child(
+    command: &[OsString],
+    endpoint: SocketAddr,
+    capture_content: bool,
+) -> anyhow::Result<i32> {
+    let (program, arguments) = command
+        .split_first()
+        .context("no command to run: put one after `--`")?;
     let mut environment = Environment(std::env::vars_os().collect());
     environment.export_to(endpoint);
     if capture_content {
         environment.capture_content(program);
     }
-    supervise(Command::new(program).args(arguments).env_clear().envs(environment.0))
-        .with_context(|| format!("cannot run {}", program.display()))
+    supervise(
+        Command::new(program)
+            .args(arguments)
+            .env_clear()
+            .envs(environment.0),
+    )
+    .with_context(|| format!("cannot run {}", program.display()))
 }
 
 #[cfg(unix)]
@@ -42,7 +53,8 @@ fn supervise(command: &mut Command) -> io::Result<i32> {
     use signal_hook::iterator::SignalsInfo;
     use signal_hook::iterator::exfiltrator::WithOrigin;
 
-    let mut signals = SignalsInfo::<WithOrigin>::new([SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+    let mut signals =
+        SignalsInfo::<WithOrigin>::new([SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
     let mut child = command.spawn()?;
     // Only now, so that under `nohup` the child has inherited that it is ignored.
     signals.add_signal(SIGHUP)?;
@@ -53,7 +65,8 @@ fn supervise(command: &mut Command) -> io::Result<i32> {
         }
         for origin in signals.wait() {
             // The terminal sends its keys to the whole group, and many programs take a second Ctrl-C as "abort".
-            let is_from_keyboard = matches!(origin.signal, SIGINT | SIGQUIT) && origin.process.is_none();
+            let is_from_keyboard =
+                matches!(origin.signal, SIGINT | SIGQUIT) && origin.process.is_none();
             if origin.signal != SIGCHLD
                 && !is_from_keyboard
                 && let Some(signal) = Signal::from_named_raw(origin.signal)
@@ -66,14 +79,19 @@ fn supervise(command: &mut Command) -> io::Result<i32> {
     for signal in [SIGINT, SIGQUIT, SIGTERM] {
         signal_hook::flag::register_conditional_default(signal, Arc::new(AtomicBool::new(true)))?;
     }
-    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+    Ok(status
+        .code()
+        .unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
 }
 
 /// The console sends Ctrl-C to the child itself; this process only has to outlive it.
 #[cfg(not(unix))]
 fn supervise(command: &mut Command) -> io::Result<i32> {
     let has_ended = Arc::new(AtomicBool::new(false));
-    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, has_ended.clone())?;
+    signal_hook::flag::register_conditional_default(
+        signal_hook::consts::SIGINT,
+        has_ended.clone(),
+    )?;
     let status = command.status();
     has_ended.store(true, std::sync::atomic::Ordering::Relaxed);
     Ok(status?.code().unwrap_or(1))

@@ -23,7 +23,12 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
 pub async fn accept(listener: TcpListener, router: Router, mut stop: watch::Receiver<()>) {
     let places = Arc::new(Semaphore::new(CONNECTION_LIMIT));
     loop {
-        let next = async { (places.clone().acquire_owned().await, listener.accept().await) };
+        let next = async {
+            (
+                places.clone().acquire_owned().await,
+                listener.accept().await,
+            )
+        };
         let (place, accepted) = tokio::select! {
             next = next => next,
             _ = stop.changed() => return,
@@ -51,7 +56,11 @@ async fn serve(stream: TcpStream, router: Router, mut stop: watch::Receiver<()>)
     });
     let mut builder = Builder::new(TokioExecutor::new());
     // A program may send its last request and exit without reading the answer.
-    builder.http1().half_close(true).timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    builder
+        .http1()
+        .half_close(true)
+        .timer(TokioTimer::new())
+        .header_read_timeout(PATIENCE);
     builder.http2().max_concurrent_streams(STREAM_LIMIT);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
 

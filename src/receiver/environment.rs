@@ -28,22 +28,31 @@ const CAPTURE_SWITCHES: [(&str, &str); 6] = [
     ("OTEL_LOG_TOOL_DETAILS", "1"),
     ("OTEL_LOG_TOOL_CONTENT", "1"),
 ];
-const JAVASCRIPT_LAUNCHERS: [&str; 9] = ["node", "npm", "npx", "pnpm", "yarn", "tsx", "bun", "bunx", "deno"];
+const JAVASCRIPT_LAUNCHERS: [&str; 9] = [
+    "node", "npm", "npx", "pnpm", "yarn", "tsx", "bun", "bunx", "deno",
+];
 
 pub struct Environment(pub BTreeMap<OsString, OsString>);
 
 impl Environment {
     pub fn export_to(&mut self, endpoint: SocketAddr) {
-        self.0.retain(|name, value| !is_cleared(&name.to_string_lossy().to_ascii_uppercase(), value));
+        self.0
+            .retain(|name, value| !is_cleared(&name.to_string_lossy().to_ascii_uppercase(), value));
         // Per-signal endpoints are set, not just cleared, or a `.env` file would fill them in again.
         for signal in ["", "TRACES_", "LOGS_"] {
-            self.set(&format!("OTEL_EXPORTER_OTLP_{signal}ENDPOINT"), format!("http://{endpoint}"));
+            self.set(
+                &format!("OTEL_EXPORTER_OTLP_{signal}ENDPOINT"),
+                format!("http://{endpoint}"),
+            );
         }
         self.set("OTEL_EXPORTER_OTLP_INSECURE", "true");
         for name in ["OTEL_TRACES_EXPORTER", "OTEL_LOGS_EXPORTER"] {
             // Python also names the transport here, as in `otlp_proto_http`.
             let inherited = self.get(name).unwrap_or_default();
-            let otlp = inherited.split(',').map(str::trim).find(|exporter| exporter.starts_with("otlp"));
+            let otlp = inherited
+                .split(',')
+                .map(str::trim)
+                .find(|exporter| exporter.starts_with("otlp"));
             self.set(name, otlp.unwrap_or("otlp"));
         }
         self.bypass_proxies(&endpoint.ip().to_string());
@@ -55,7 +64,9 @@ impl Environment {
         for name in ["no_proxy", "NO_PROXY", "no_grpc_proxy"] {
             match self.get(name).or_else(|| inherited.clone()) {
                 // A star means every host only while it stands alone, and to gRPC not even then.
-                Some(hosts) if hosts.trim() == "*" && name != "no_grpc_proxy" => self.set(name, "*"),
+                Some(hosts) if hosts.trim() == "*" && name != "no_grpc_proxy" => {
+                    self.set(name, "*")
+                }
                 Some(hosts) => self.set(name, format!("{hosts},{host}")),
                 None => self.set(name, host),
             }
@@ -63,24 +74,42 @@ impl Environment {
     }
 
     pub fn capture_content(&mut self, program: &OsStr) {
-        CAPTURE_SWITCHES.iter().for_each(|(name, value)| self.set(name, *value));
-        let inherited = self.get(CAPTURE_MODE).unwrap_or_default().trim().to_ascii_lowercase();
+        CAPTURE_SWITCHES
+            .iter()
+            .for_each(|(name, value)| self.set(name, *value));
+        let inherited = self
+            .get(CAPTURE_MODE)
+            .unwrap_or_default()
+            .trim()
+            .to_ascii_lowercase();
         if ["true", "span_only", "event_only", "span_and_event"].contains(&inherited.as_str()) {
             return;
         }
         // No value suits all: JavaScript's instrumentations want `true`, which Python's current ones refuse.
         let program = Path::new(program).file_stem().unwrap_or_default();
-        if JAVASCRIPT_LAUNCHERS.iter().any(|launcher| program == *launcher) {
+        if JAVASCRIPT_LAUNCHERS
+            .iter()
+            .any(|launcher| program == *launcher)
+        {
             return self.set(CAPTURE_MODE, "true");
         }
         self.set(CAPTURE_MODE, "SPAN_ONLY");
-        let opted_in = self.get("OTEL_SEMCONV_STABILITY_OPT_IN").map(|list| list + ",").unwrap_or_default();
-        self.set("OTEL_SEMCONV_STABILITY_OPT_IN", opted_in + "gen_ai_latest_experimental");
+        let opted_in = self
+            .get("OTEL_SEMCONV_STABILITY_OPT_IN")
+            .map(|list| list + ",")
+            .unwrap_or_default();
+        self.set(
+            "OTEL_SEMCONV_STABILITY_OPT_IN",
+            opted_in + "gen_ai_latest_experimental",
+        );
     }
 
     /// An empty value counts as none.
     fn get(&self, name: &str) -> Option<String> {
-        self.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
+        self.0
+            .get(OsStr::new(name))
+            .filter(|value| !value.is_empty())
+            .map(|value| value.to_string_lossy().into_owned())
     }
 
     fn set(&mut self, name: &str, value: impl Into<OsString>) {
@@ -103,7 +132,12 @@ mod tests {
     use super::*;
 
     fn inheriting(variables: &[(&str, &str)]) -> Environment {
-        let mut environment = Environment(variables.iter().map(|(name, value)| (name.into(), value.into())).collect());
+        let mut environment = Environment(
+            variables
+                .iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        );
         environment.export_to(SocketAddr::from(([127, 0, 0, 1], 9)));
         environment
     }
@@ -124,8 +158,15 @@ mod tests {
             "OTEL_INSTRUMENTATION_GENAI_UPLOAD_BASE_PATH",
         ];
         let environment = inheriting(&names.map(|name| (name, "vendor")));
-        assert!(environment.0.values().all(|value| value != "vendor"), "{:?}", environment.0);
-        assert_eq!(environment.get("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT").unwrap(), "http://127.0.0.1:9");
+        assert!(
+            environment.0.values().all(|value| value != "vendor"),
+            "{:?}",
+            environment.0
+        );
+        assert_eq!(
+            environment.get("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT").unwrap(),
+            "http://127.0.0.1:9"
+        );
     }
 
     #[test]
@@ -137,7 +178,8 @@ mod tests {
             ("OTEL_SERVICE_NAME", "shop"),
         ];
         let environment = inheriting(&kept);
-        kept.iter().for_each(|(name, value)| assert_eq!(environment.get(name).unwrap(), *value));
+        kept.iter()
+            .for_each(|(name, value)| assert_eq!(environment.get(name).unwrap(), *value));
         let environment = inheriting(&[("OTEL_TRACES_EXPORTER", "zipkin, otlp")]);
         assert_eq!(environment.get("OTEL_TRACES_EXPORTER").unwrap(), "otlp");
     }
@@ -148,13 +190,20 @@ mod tests {
         for name in ["no_proxy", "NO_PROXY", "no_grpc_proxy"] {
             assert_eq!(environment.get(name).unwrap(), "corp.example,127.0.0.1");
         }
-        assert_eq!(inheriting(&[("no_proxy", "*")]).get("no_proxy").unwrap(), "*");
+        assert_eq!(
+            inheriting(&[("no_proxy", "*")]).get("no_proxy").unwrap(),
+            "*"
+        );
     }
 
     #[test]
     fn content_is_captured_only_when_asked_and_as_the_program_spells_it() {
         assert_eq!(inheriting(&[]).get(CAPTURE_MODE), None);
-        let cases = [("python", "false", "SPAN_ONLY"), ("/usr/bin/node", "", "true"), ("python", "true", "true")];
+        let cases = [
+            ("python", "false", "SPAN_ONLY"),
+            ("/usr/bin/node", "", "true"),
+            ("python", "true", "true"),
+        ];
         for (program, inherited, expected) in cases {
             let mut environment = inheriting(&[(CAPTURE_MODE, inherited)]);
             environment.capture_content(program.as_ref());

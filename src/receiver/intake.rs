@@ -29,7 +29,9 @@ pub struct Intake {
 
 impl Intake {
     pub fn new(output: Output, status: Arc<Status>) -> Self {
-        let workers = std::thread::available_parallelism().map_or(1, NonZero::get).min(WORKER_LIMIT);
+        let workers = std::thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(WORKER_LIMIT);
         Self {
             memory: Arc::new(Semaphore::new(BODY_BUDGET)),
             workers: Arc::new(Semaphore::new(workers)),
@@ -45,8 +47,15 @@ impl Intake {
         envelope: Envelope,
         body: &mut Body,
     ) -> Result<(), Rejection> {
-        let too_slow = |_| Cause::TooSlow.because(format!("the request took over {} s to arrive", PATIENCE.as_secs()));
-        let (body, memory) = timeout(PATIENCE, self.collect(body)).await.map_err(too_slow)??;
+        let too_slow = |_| {
+            Cause::TooSlow.because(format!(
+                "the request took over {} s to arrive",
+                PATIENCE.as_secs()
+            ))
+        };
+        let (body, memory) = timeout(PATIENCE, self.collect(body))
+            .await
+            .map_err(too_slow)??;
         let Ok(Ok(worker)) = timeout(PATIENCE, self.workers.clone().acquire_owned()).await else {
             return Err(overloaded());
         };
@@ -56,17 +65,31 @@ impl Intake {
             let _permits = (memory, worker);
             intake.store(&decode(signals, envelope.transport, &envelope.open(body)?)?)
         });
-        work.await.map_err(|error| Cause::Unavailable.because(format!("the request was not stored: {error}")))?
+        work.await.map_err(|error| {
+            Cause::Unavailable.because(format!("the request was not stored: {error}"))
+        })?
     }
 
     async fn collect(&self, body: &mut Body) -> Result<(Bytes, OwnedSemaphorePermit), Rejection> {
         // Never waits: bodies that have half arrived could wait for each other's memory for ever.
-        let reserve = |size: usize| self.memory.clone().try_acquire_many_owned(size as u32).map_err(|_| overloaded());
+        let reserve = |size: usize| {
+            self.memory
+                .clone()
+                .try_acquire_many_owned(size as u32)
+                .map_err(|_| overloaded())
+        };
         let (mut bytes, mut memory) = (Vec::new(), reserve(0)?);
         while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|error| Cause::Malformed.because(format!("the request broke off: {error}")))?;
-            let Some(data) = frame.data_ref() else { continue };
-            let least_size = body.size_hint().lower().saturating_add((bytes.len() + data.len()) as u64);
+            let frame = frame.map_err(|error| {
+                Cause::Malformed.because(format!("the request broke off: {error}"))
+            })?;
+            let Some(data) = frame.data_ref() else {
+                continue;
+            };
+            let least_size = body
+                .size_hint()
+                .lower()
+                .saturating_add((bytes.len() + data.len()) as u64);
             if least_size > (REQUEST_LIMIT + GRPC_PREFIX) as u64 {
                 return Err(Rejection::too_large());
             }
@@ -79,7 +102,10 @@ impl Intake {
     fn store(&self, batch: &Batch) -> Result<(), Rejection> {
         if batch.items > 0 {
             let mut output = self.output.lock();
-            let error = output.append(&batch.line).err().map(|error| format!("{error:#}"));
+            let error = output
+                .append(&batch.line)
+                .err()
+                .map(|error| format!("{error:#}"));
             self.status.set_write_error(error.as_deref());
             if let Some(error) = error {
                 return Err(Cause::Unavailable.because(error));
@@ -93,11 +119,17 @@ impl Intake {
 /// As the first of the signals that the message is valid for; else the first one's error.
 fn decode(signals: &[Signal], transport: Transport, message: &[u8]) -> Result<Batch, Rejection> {
     let mut attempts = signals.iter().map(|&signal| match (signal, transport) {
-        (Signal::Metrics, _) => Ok(Batch { signal, items: 0, line: Vec::new() }),
+        (Signal::Metrics, _) => Ok(Batch {
+            signal,
+            items: 0,
+            line: Vec::new(),
+        }),
         (_, Transport::Json) => json::batch(signal, message),
         (_, Transport::Protobuf | Transport::Grpc) => protobuf::batch(signal, message),
     });
-    let first = attempts.next().unwrap_or_else(|| Err(Cause::UnknownPath.because("no signal is served here")));
+    let first = attempts
+        .next()
+        .unwrap_or_else(|| Err(Cause::UnknownPath.because("no signal is served here")));
     first.or_else(|rejection| attempts.find_map(Result::ok).ok_or(rejection))
 }
 

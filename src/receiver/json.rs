@@ -8,12 +8,20 @@ use serde::de::IgnoredAny;
 
 use super::rejection::{Cause, Rejection};
 use super::{Batch, Signal};
-use crate::format::json::{Cursor, Fault, Parsed};
+use crate::ingest::format::json::{Cursor, Fault, Parsed};
 
 /// The lists that lead from a request down to its items, under OTLP's name and protobuf's.
 type Lists = [[&'static str; 2]];
-const TRACES: &Lists = &[["resourceSpans", "resource_spans"], ["scopeSpans", "scope_spans"], ["spans"; 2]];
-const LOGS: &Lists = &[["resourceLogs", "resource_logs"], ["scopeLogs", "scope_logs"], ["logRecords", "log_records"]];
+const TRACES: &Lists = &[
+    ["resourceSpans", "resource_spans"],
+    ["scopeSpans", "scope_spans"],
+    ["spans"; 2],
+];
+const LOGS: &Lists = &[
+    ["resourceLogs", "resource_logs"],
+    ["scopeLogs", "scope_logs"],
+    ["logRecords", "log_records"],
+];
 
 pub fn batch(signal: Signal, body: &[u8]) -> Result<Batch, Rejection> {
     let malformed = |cause: String| Cause::Malformed.because(format!("not OTLP/JSON: {cause}"));
@@ -23,12 +31,18 @@ pub fn batch(signal: Signal, body: &[u8]) -> Result<Batch, Rejection> {
     let lists = if signal == Signal::Logs { LOGS } else { TRACES };
     let items = count_items(&mut Cursor::new(body), lists)
         .map_err(|fault| malformed(format!("{} at byte {}", fault.cause, fault.at)))?;
-    Ok(Batch { signal, items, line: one_line(body) })
+    Ok(Batch {
+        signal,
+        items,
+        line: one_line(body),
+    })
 }
 
 /// Whether the body would be taken as traces or as logs. This is the fuzzer's way in.
 pub fn is_otlp_json(body: &[u8]) -> bool {
-    [Signal::Traces, Signal::Logs].into_iter().any(|signal| batch(signal, body).is_ok())
+    [Signal::Traces, Signal::Logs]
+        .into_iter()
+        .any(|signal| batch(signal, body).is_ok())
 }
 
 /// In valid JSON a line break can only lie between tokens, and so can the blanks around it.
@@ -57,7 +71,10 @@ fn count_items(cursor: &mut Cursor<'_>, lists: &Lists) -> Parsed<usize> {
             cursor.elements(|cursor, _| count_items(cursor, inner).map(|count| items += count))
         } else if !is_among(names) && (is_among(&TRACES[0]) || is_among(&LOGS[0])) {
             // Ignoring it like any unknown key would acknowledge data and drop it.
-            Err(fault(cursor, format!("{} does not belong at this path", key.escape_ascii())))
+            Err(fault(
+                cursor,
+                format!("{} does not belong at this path", key.escape_ascii()),
+            ))
         } else {
             cursor.value().map(drop)
         }
@@ -80,10 +97,17 @@ fn holds(cursor: &mut Cursor<'_>, key: &[u8], kind: Peek) -> Parsed<bool> {
     match cursor.peek()? {
         Peek::Null => Ok(false),
         found if found == kind => Ok(true),
-        _ => Err(fault(cursor, format!("{} has the wrong type", key.escape_ascii()))),
+        _ => Err(fault(
+            cursor,
+            format!("{} has the wrong type", key.escape_ascii()),
+        )),
     }
 }
 
 fn fault(cursor: &Cursor<'_>, cause: String) -> Box<Fault> {
-    Box::new(Fault { at: cursor.position(), is_cut_short: false, cause })
+    Box::new(Fault {
+        at: cursor.position(),
+        is_cut_short: false,
+        cause,
+    })
 }

@@ -71,10 +71,18 @@ pub struct Receiver {
 impl Receiver {
     /// Binds every address, and only then opens the file.
     pub fn start(options: Options) -> anyhow::Result<Self> {
-        ensure!(options.token.as_ref().is_none_or(|token| !token.trim().is_empty()), "--token is empty");
+        ensure!(
+            options
+                .token
+                .as_ref()
+                .is_none_or(|token| !token.trim().is_empty()),
+            "--token is empty"
+        );
         for Endpoint { address, flag } in &options.addresses {
             ensure!(
-                address.ip().to_canonical().is_loopback() || options.token.is_some() || options.insecure,
+                address.ip().to_canonical().is_loopback()
+                    || options.token.is_some()
+                    || options.insecure,
                 "{flag} {address} lets other machines write here: add --token, or --insecure if you trust the network"
             );
         }
@@ -96,12 +104,25 @@ impl Receiver {
         }
         let status = Arc::new(Status::default());
         let intake = Intake::new(Output::open(options.out)?, status.clone());
-        let router = routes::router(Access::new(options.token, options.insecure), intake, status.clone());
+        let router = routes::router(
+            Access::new(options.token, options.insecure),
+            intake,
+            status.clone(),
+        );
         let stop = watch::Sender::new(());
         for listener in listeners {
-            runtime.spawn(connections::accept(listener, router.clone(), stop.subscribe()));
+            runtime.spawn(connections::accept(
+                listener,
+                router.clone(),
+                stop.subscribe(),
+            ));
         }
-        Ok(Self { runtime, addresses, status, stop })
+        Ok(Self {
+            runtime,
+            addresses,
+            status,
+            stop,
+        })
     }
 
     /// As bound, so with the real port where 0 was asked for. An address given twice is listed once.

@@ -12,9 +12,18 @@ use crate::base::units::local_time;
 
 /// A new name in the user's state folder. Nothing is created until the receiver starts.
 pub fn default_output() -> anyhow::Result<PathBuf> {
-    let folders = etcetera::choose_base_strategy().context("cannot find your home folder: name a file with --out")?;
-    let name = format!("{}-{}.jsonl", local_time(now(), "%Y-%m-%d-%H%M%S"), std::process::id());
-    Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("tracetail").join(name))
+    let folders = etcetera::choose_base_strategy()
+        .context("cannot find your home folder: name a file with --out")?;
+    let name = format!(
+        "{}-{}.jsonl",
+        local_time(now(), "%Y-%m-%d-%H%M%S"),
+        std::process::id()
+    );
+    Ok(folders
+        .state_dir()
+        .unwrap_or_else(|| folders.data_dir())
+        .join("tracetail")
+        .join(name))
 }
 
 pub struct Output {
@@ -35,7 +44,8 @@ impl Output {
     }
 
     pub fn append(&mut self, line: &[u8]) -> anyhow::Result<()> {
-        self.append_in_turn(line).with_context(|| format!("cannot write to {}", self.path.display()))
+        self.append_in_turn(line)
+            .with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
     fn append_in_turn(&mut self, line: &[u8]) -> io::Result<()> {
@@ -60,10 +70,13 @@ impl Output {
             self.file.read_exact(&mut last)?;
         }
         let end_of_torn_line: &[u8] = if last == *b"\n" { b"" } else { b"\n" };
-        self.file.write_all(end_of_torn_line).and_then(|()| self.file.write_all(line)).inspect_err(|_| {
-            // If this fails too, the next line starts by ending the torn one.
-            self.file.set_len(length).ok();
-        })
+        self.file
+            .write_all(end_of_torn_line)
+            .and_then(|()| self.file.write_all(line))
+            .inspect_err(|_| {
+                // If this fails too, the next line starts by ending the torn one.
+                self.file.set_len(length).ok();
+            })
     }
 }
 

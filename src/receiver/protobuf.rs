@@ -6,25 +6,47 @@ use prost::{DecodeError, Message};
 
 use super::rejection::{Cause, Rejection};
 use super::{Batch, REQUEST_LIMIT, Signal};
-use crate::format::{line, weight};
+use crate::ingest::format::{decode_budget, otlp_json};
 
 pub fn batch(signal: Signal, message: &[u8]) -> Result<Batch, Rejection> {
-    if weight::is_excessive(message, signal == Signal::Logs, REQUEST_LIMIT) {
-        return Err(Cause::TooLarge.because("the request has too many spans and attributes: send smaller batches"));
+    if decode_budget::is_excessive(message, signal == Signal::Logs, REQUEST_LIMIT) {
+        return Err(Cause::TooLarge
+            .because("the request has too many spans and attributes: send smaller batches"));
     }
-    let decoded = if signal == Signal::Logs { logs(message) } else { traces(message) };
+    let decoded = if signal == Signal::Logs {
+        logs(message)
+    } else {
+        traces(message)
+    };
     decoded.map_err(|error| Cause::Malformed.because(format!("not OTLP: {error}")))
 }
 
 fn traces(message: &[u8]) -> Result<Batch, DecodeError> {
     let request = ExportTraceServiceRequest::decode(message)?;
-    let items = request.resource_spans.iter().flat_map(|group| &group.scope_spans).map(|group| group.spans.len()).sum();
-    Ok(Batch { signal: Signal::Traces, items, line: line::of_traces(&request) })
+    let items = request
+        .resource_spans
+        .iter()
+        .flat_map(|group| &group.scope_spans)
+        .map(|group| group.spans.len())
+        .sum();
+    Ok(Batch {
+        signal: Signal::Traces,
+        items,
+        line: otlp_json::of_traces(&request),
+    })
 }
 
 fn logs(message: &[u8]) -> Result<Batch, DecodeError> {
     let request = ExportLogsServiceRequest::decode(message)?;
-    let items =
-        request.resource_logs.iter().flat_map(|group| &group.scope_logs).map(|group| group.log_records.len()).sum();
-    Ok(Batch { signal: Signal::Logs, items, line: line::of_logs(&request) })
+    let items = request
+        .resource_logs
+        .iter()
+        .flat_map(|group| &group.scope_logs)
+        .map(|group| group.log_records.len())
+        .sum();
+    Ok(Batch {
+        signal: Signal::Logs,
+        items,
+        line: otlp_json::of_logs(&request),
+    })
 }

@@ -27,7 +27,10 @@ pub struct Rejection {
 
 impl Cause {
     pub fn because(self, reason: impl Into<String>) -> Rejection {
-        Rejection { cause: self, reason: reason.into() }
+        Rejection {
+            cause: self,
+            reason: reason.into(),
+        }
     }
 
     pub fn codes(self) -> (StatusCode, Code) {
@@ -47,6 +50,9 @@ impl Cause {
 
 impl Rejection {
     pub fn too_large() -> Self {
-        Cause::TooLarge.because(format!("the request is over {} MiB: send smaller batches", REQUEST_LIMIT >> 20))
+        Cause::TooLarge.because(format!(
+            "the request is over {} MiB: send smaller batches",
+            REQUEST_LIMIT >> 20
+        ))
     }
 }

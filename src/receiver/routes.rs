@@ -23,9 +23,18 @@ const ROUTES: [(&str, &[Signal]); 7] = [
     ("/v1/traces", &[Signal::Traces]),
     ("/v1/logs", &[Signal::Logs]),
     ("/v1/metrics", &[Signal::Metrics]),
-    ("/opentelemetry.proto.collector.trace.v1.TraceService/Export", &[Signal::Traces]),
-    ("/opentelemetry.proto.collector.logs.v1.LogsService/Export", &[Signal::Logs]),
-    ("/opentelemetry.proto.collector.metrics.v1.MetricsService/Export", &[Signal::Metrics]),
+    (
+        "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
+        &[Signal::Traces],
+    ),
+    (
+        "/opentelemetry.proto.collector.logs.v1.LogsService/Export",
+        &[Signal::Logs],
+    ),
+    (
+        "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export",
+        &[Signal::Metrics],
+    ),
     // An HTTP exporter adds no path to a per-signal endpoint, and some gRPC exporters allow none in it.
     ("/", &[Signal::Traces, Signal::Logs]),
 ];
@@ -40,9 +49,15 @@ pub fn router(access: Access, intake: Intake, status: Arc<Status>) -> Router {
     let handler = |signals| any(move |State(service), request| export(service, signals, request));
     ROUTES
         .into_iter()
-        .fold(Router::new(), |router, (path, signals)| router.route(path, handler(signals)))
+        .fold(Router::new(), |router, (path, signals)| {
+            router.route(path, handler(signals))
+        })
         .fallback(handler(&[]))
-        .with_state(Arc::new(Service { access, intake: Arc::new(intake), status }))
+        .with_state(Arc::new(Service {
+            access,
+            intake: Arc::new(intake),
+            status,
+        }))
 }
 
 async fn export(service: Arc<Service>, signals: &'static [Signal], request: Request) -> Response {
@@ -54,21 +69,35 @@ async fn export(service: Arc<Service>, signals: &'static [Signal], request: Requ
     service.status.count_rejected(&rejection.reason);
     if rejection.cause != Cause::TooSlow {
         // A client that is cut off while sending sees a reset, which it retries, and never the answer.
-        timeout(PATIENCE, async { while let Some(Ok(_)) = body.frame().await {} }).await.ok();
+        timeout(PATIENCE, async {
+            while let Some(Ok(_)) = body.frame().await {}
+        })
+        .await
+        .ok();
     }
     transport.failure(rejection)
 }
 
 impl Service {
-    async fn receive(&self, signals: &'static [Signal], request: &Parts, body: &mut Body) -> Result<(), Rejection> {
+    async fn receive(
+        &self,
+        signals: &'static [Signal],
+        request: &Parts,
+        body: &mut Body,
+    ) -> Result<(), Rejection> {
         self.access.check(request)?;
         if signals.is_empty() {
             let path = request.uri.path();
-            return Err(Cause::UnknownPath.because(format!("nothing is served at {path:.100}: use /v1/traces")));
+            return Err(Cause::UnknownPath
+                .because(format!("nothing is served at {path:.100}: use /v1/traces")));
         }
         if request.method != Method::POST {
-            return Err(Cause::WrongMethod.because("this is an OTLP receiver, which takes only POST"));
+            return Err(
+                Cause::WrongMethod.because("this is an OTLP receiver, which takes only POST")
+            );
         }
-        self.intake.take(signals, Envelope::of(&request.headers)?, body).await
+        self.intake
+            .take(signals, Envelope::of(&request.headers)?, body)
+            .await
     }
 }

@@ -49,7 +49,11 @@ impl Status {
 
     pub(super) fn count_accepted(&self, batch: &Batch) {
         self.requests.fetch_add(1, Relaxed);
-        let counter = if batch.signal == Signal::Logs { &self.log_records } else { &self.spans };
+        let counter = if batch.signal == Signal::Logs {
+            &self.log_records
+        } else {
+            &self.spans
+        };
         counter.fetch_add(batch.items as u64, Relaxed);
     }
 

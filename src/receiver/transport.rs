@@ -48,7 +48,12 @@ struct ErrorBody {
 impl Transport {
     /// A web page can send none of these types without asking first.
     pub fn of(headers: &HeaderMap) -> Option<Self> {
-        let media_type = headers.get(CONTENT_TYPE)?.to_str().ok()?.split(';').next()?;
+        let media_type = headers
+            .get(CONTENT_TYPE)?
+            .to_str()
+            .ok()?
+            .split(';')
+            .next()?;
         match media_type.trim().to_ascii_lowercase().as_str() {
             "application/x-protobuf" | "application/protobuf" => Some(Self::Protobuf),
             "application/json" => Some(Self::Json),
@@ -75,7 +80,8 @@ impl Transport {
                 let mut trailers = HeaderMap::new();
                 tonic::Status::ok("").add_header(&mut trailers).ok();
                 // Through `map_frame` the length is unknown, so that no Content-Length is sent.
-                let message = Full::new(Bytes::from_static(&[0; GRPC_PREFIX])).map_frame(|frame| frame);
+                let message =
+                    Full::new(Bytes::from_static(&[0; GRPC_PREFIX])).map_frame(|frame| frame);
                 self.respond(Body::new(message.with_trailers(ready(Some(Ok(trailers))))))
             }
         }
@@ -83,7 +89,10 @@ impl Transport {
 
     pub fn failure(self, Rejection { cause, reason }: Rejection) -> Response {
         let (http_code, grpc_code) = cause.codes();
-        let error = ErrorBody { code: grpc_code.into(), message: reason };
+        let error = ErrorBody {
+            code: grpc_code.into(),
+            message: reason,
+        };
         let body = match self {
             Self::Protobuf => error.encode_to_vec(),
             Self::Json => serde_json::to_vec(&error).unwrap_or_default(),
@@ -105,13 +114,28 @@ impl Transport {
 impl Envelope {
     pub fn of(headers: &HeaderMap) -> Result<Self, Rejection> {
         let transport = Transport::of(headers).ok_or_else(|| {
-            Cause::Unsupported.because("the Content-Type must be application/x-protobuf or application/json")
+            Cause::Unsupported
+                .because("the Content-Type must be application/x-protobuf or application/json")
         })?;
-        let header = if transport == Transport::Grpc { GRPC_ENCODING } else { CONTENT_ENCODING };
-        let encoding = headers.get(header).map(HeaderValue::as_bytes).unwrap_or_default().to_ascii_lowercase();
+        let header = if transport == Transport::Grpc {
+            GRPC_ENCODING
+        } else {
+            CONTENT_ENCODING
+        };
+        let encoding = headers
+            .get(header)
+            .map(HeaderValue::as_bytes)
+            .unwrap_or_default()
+            .to_ascii_lowercase();
         match &encoding[..] {
-            b"" | b"identity" => Ok(Self { transport, is_gzip: false }),
-            b"gzip" | b"x-gzip" => Ok(Self { transport, is_gzip: true }),
+            b"" | b"identity" => Ok(Self {
+                transport,
+                is_gzip: false,
+            }),
+            b"gzip" | b"x-gzip" => Ok(Self {
+                transport,
+                is_gzip: true,
+            }),
             _ => Err(Cause::Unsupported.because("the compression must be gzip or none")),
         }
     }
@@ -125,18 +149,31 @@ impl Envelope {
             {
                 (*flag == 1, body.slice(GRPC_PREFIX..))
             }
-            (Transport::Grpc, _) => return Err(Cause::Malformed.because("the body is not one gRPC message")),
+            (Transport::Grpc, _) => {
+                return Err(Cause::Malformed.because("the body is not one gRPC message"));
+            }
             _ => (self.is_gzip, body),
         };
-        let message = if is_gzip && !message.is_empty() { gunzip(&message)? } else { message };
-        if message.len() > REQUEST_LIMIT { Err(Rejection::too_large()) } else { Ok(message) }
+        let message = if is_gzip && !message.is_empty() {
+            gunzip(&message)?
+        } else {
+            message
+        };
+        if message.len() > REQUEST_LIMIT {
+            Err(Rejection::too_large())
+        } else {
+            Ok(message)
+        }
     }
 }
 
 /// Stops one byte past the limit.
 fn gunzip(packed: &[u8]) -> Result<Bytes, Rejection> {
     let mut message = Vec::new();
-    match MultiGzDecoder::new(packed).take(REQUEST_LIMIT as u64 + 1).read_to_end(&mut message) {
+    match MultiGzDecoder::new(packed)
+        .take(REQUEST_LIMIT as u64 + 1)
+        .read_to_end(&mut message)
+    {
         Ok(_) => Ok(message.into()),
         Err(error) => Err(Cause::Malformed.because(format!("not valid gzip: {error}"))),
     }

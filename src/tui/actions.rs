@@ -10,7 +10,7 @@ use super::panes::Target;
 use super::prompt::Purpose;
 use super::tree::Tree;
 use super::views::{CHAPTER, View};
-use crate::view::summary::by_rule;
+use crate::render::text::summary::by_rule;
 
 const WHEEL: isize = 3;
 const MAGNIFICATION_LIMIT: u32 = 20;
@@ -24,14 +24,20 @@ impl App {
                 self.message = None;
                 let is_control = key.modifiers == crossterm::event::KeyModifiers::CONTROL;
                 match keys::action(*key) {
-                    Some(action @ (Action::Quit | Action::Suspend | Action::Redraw)) if is_control => self.act(action),
+                    Some(action @ (Action::Quit | Action::Suspend | Action::Redraw))
+                        if is_control =>
+                    {
+                        self.act(action)
+                    }
                     _ if self.prompt.is_some() => self.type_in(event, key.code),
                     Some(action) if self.picker.is_some() => self.pick(action),
                     Some(action) => self.act(action),
                     None => {}
                 }
             }
-            Event::Mouse(mouse) if self.prompt.is_none() && self.picker.is_none() => self.point(*mouse),
+            Event::Mouse(mouse) if self.prompt.is_none() && self.picker.is_none() => {
+                self.point(*mouse)
+            }
             _ => {}
         }
     }
@@ -42,17 +48,21 @@ impl App {
             Action::Suspend => self.requests.push(Request::Suspend),
             Action::Redraw => self.requests.push(Request::Redraw),
             Action::Move(rows) => self.move_in(self.focus, rows),
-            Action::Scroll(pages) => {
-                self.move_in(self.focus, pages * self.layout.text(self.focus).height.saturating_sub(1).max(1) as isize)
-            }
+            Action::Scroll(pages) => self.move_in(
+                self.focus,
+                pages * self.layout.text(self.focus).height.saturating_sub(1).max(1) as isize,
+            ),
             Action::Left => self.sideways(false),
             Action::Right => self.sideways(true),
             Action::Open => self.open(),
             Action::Back => self.back(),
             Action::NextPane(step) => self.next_pane(step),
-            Action::NextTurn(step) => {
-                self.go_to_entry(self.tree.as_ref().map_or(0, |tree| tree.cursor.entry).saturating_add_signed(step))
-            }
+            Action::NextTurn(step) => self.go_to_entry(
+                self.tree
+                    .as_ref()
+                    .map_or(0, |tree| tree.cursor.entry)
+                    .saturating_add_signed(step),
+            ),
             Action::NextConversation(step) => self.move_in(Pane::Conversations, step),
             Action::GoToTurn => self.ask(Purpose::Turn, ""),
             Action::NextFlag(backwards) => self.seek_flag(backwards),
@@ -61,30 +71,43 @@ impl App {
             Action::LatestFailure => self.seek_failure(),
             Action::Search => self.ask_to_search(),
             Action::Sort => {
-                (self.listing.order, self.selects_first, self.is_following) = (self.listing.order.next(), true, false)
+                (self.listing.order, self.selects_first, self.is_following) =
+                    (self.listing.order.next(), true, false)
             }
             Action::Follow => {
                 (self.is_following, self.selects_first) = (!self.is_following, false);
-                self.listing.order = if self.is_following { Default::default() } else { self.listing.order };
+                self.listing.order = if self.is_following {
+                    Default::default()
+                } else {
+                    self.listing.order
+                };
             }
             Action::Show(view) => self.show(view),
             Action::Inspect(tab) => {
                 self.hold();
                 self.show_tree();
-                (self.tab, self.focus, self.is_zoomed) = (tab, Pane::Inspector, tab == Tab::Messages);
+                (self.tab, self.focus, self.is_zoomed) =
+                    (tab, Pane::Inspector, tab == Tab::Messages);
             }
             Action::Plumbing => self.tree.iter_mut().for_each(Tree::toggle_raw),
             Action::FoldAll => self.tree.iter_mut().for_each(Tree::fold_all),
             Action::ZoomPane => self.is_zoomed ^= true,
             Action::ZoomTime(closer) => {
-                self.magnification =
-                    self.magnification.saturating_add_signed(if closer { 1 } else { -1 }).min(MAGNIFICATION_LIMIT);
+                self.magnification = self
+                    .magnification
+                    .saturating_add_signed(if closer { 1 } else { -1 })
+                    .min(MAGNIFICATION_LIMIT);
                 (self.view, self.focus) = (View::TIMELINE, Pane::Main);
             }
-            Action::Mark => {
-                self.marked =
-                    self.tree.as_ref().map(|tree| tree.conversation.key).filter(|key| self.marked != Some(*key));
-                self.message = self.marked.map(|key| format!("Marked {key}. Select another and press d."));
+            Action::FindingKey => {
+                self.marked = self
+                    .tree
+                    .as_ref()
+                    .map(|tree| tree.conversation.key)
+                    .filter(|key| self.marked != Some(*key));
+                self.message = self
+                    .marked
+                    .map(|key| format!("Marked {key}. Select another and press d."));
                 self.hold();
             }
             Action::Hand(receiver) => self.offer(receiver),
@@ -104,14 +127,20 @@ impl App {
     }
 
     fn show(&mut self, view: View) {
-        self.view = if self.view == view && view.toggles { View::TURNS } else { view };
+        self.view = if self.view == view && view.toggles {
+            View::TURNS
+        } else {
+            view
+        };
         (self.is_zoomed, self.focus) = (self.is_zoomed && self.focus == Pane::Main, Pane::Main);
         self.document.top = None;
     }
 
     pub(super) fn go_to_entry(&mut self, entry: usize) {
         self.hold();
-        self.tree.iter_mut().for_each(|tree| tree.go_to_entry(entry));
+        self.tree
+            .iter_mut()
+            .for_each(|tree| tree.go_to_entry(entry));
         (self.focus, self.document.top) = (Pane::Main, None);
     }
 
@@ -135,7 +164,9 @@ impl App {
                 }
             }
             Pane::Findings => {
-                let rules: Vec<_> = by_rule(&self.snapshot.tally).map(|(rule, ..)| rule).collect();
+                let rules: Vec<_> = by_rule(&self.snapshot.tally)
+                    .map(|(rule, ..)| rule)
+                    .collect();
                 let at = rules
                     .iter()
                     .position(|rule| Some(*rule) == self.rule)
@@ -147,14 +178,18 @@ impl App {
                 self.seeker.start_over();
                 self.tree.iter_mut().for_each(|tree| tree.move_by(rows));
             }
-            Pane::Main if self.view == View::TRANSCRIPT && !self.explains_rule() => self.read_on(rows),
+            Pane::Main if self.view == View::TRANSCRIPT && !self.explains_rule() => {
+                self.read_on(rows)
+            }
             Pane::Main => {
                 self.is_following &= self.view == View::HELP;
-                self.document.top = Some(self.document.top.unwrap_or(0).saturating_add_signed(rows));
+                self.document.top =
+                    Some(self.document.top.unwrap_or(0).saturating_add_signed(rows));
             }
             Pane::Inspector => {
                 self.hold();
-                self.inspector.top = Some(self.inspector.top.unwrap_or(0).saturating_add_signed(rows));
+                self.inspector.top =
+                    Some(self.inspector.top.unwrap_or(0).saturating_add_signed(rows));
             }
         }
     }
@@ -162,35 +197,54 @@ impl App {
     /// Scrolls the transcript, into the next chapter at either end, and keeps the turn being read selected.
     fn read_on(&mut self, rows: isize) {
         self.hold();
-        let (Some(tree), Some(page), Some(top)) = (&mut self.tree, self.document.task.answer(), self.document.top)
-        else {
+        let (Some(tree), Some(page), Some(top)) = (
+            &mut self.tree,
+            self.document.task.answer(),
+            self.document.top,
+        ) else {
             return;
         };
         let first = tree.cursor.entry / CHAPTER * CHAPTER;
-        let bottom = page.lines.len().saturating_sub(self.layout.text(Pane::Main).height.into());
+        let bottom = page
+            .lines
+            .len()
+            .saturating_sub(self.layout.text(Pane::Main).height.into());
         let elsewhere = match rows {
             isize::MAX => Some(usize::MAX).filter(|_| first + CHAPTER < tree.timeline.len()),
             _ if rows == -isize::MAX => Some(0),
-            1.. => Some(first + CHAPTER).filter(|next| top >= bottom && *next < tree.timeline.len()),
+            1.. => {
+                Some(first + CHAPTER).filter(|next| top >= bottom && *next < tree.timeline.len())
+            }
             _ => first.checked_sub(1).filter(|_| top == 0),
         };
         if let Some(entry) = elsewhere {
             return self.go_to_entry(entry);
         }
-        let top = *self.document.top.insert(top.saturating_add_signed(rows).min(bottom.max(top)));
-        let reading = page.anchors.iter().rfind(|(line, _)| *line <= top).map(|(_, key)| *key);
+        let top = *self
+            .document
+            .top
+            .insert(top.saturating_add_signed(rows).min(bottom.max(top)));
+        let reading = page
+            .anchors
+            .iter()
+            .rfind(|(line, _)| *line <= top)
+            .map(|(_, key)| *key);
         let entry = tree.timeline[first..]
             .iter()
             .take(CHAPTER)
             .position(|entry| entry.turn.as_ref().map(|turn| turn.key()) == reading);
-        entry.into_iter().for_each(|entry| tree.go_to_entry(first + entry));
+        entry
+            .into_iter()
+            .for_each(|entry| tree.go_to_entry(first + entry));
     }
 
     fn sideways(&mut self, is_right: bool) {
         match (self.focus, is_right) {
             (Pane::Inspector, _) => {
-                self.tab =
-                    Tab::ALL[(self.tab as usize + if is_right { 1 } else { Tab::ALL.len() - 1 }) % Tab::ALL.len()].0
+                self.tab = Tab::ALL[(self.tab as usize
+                    + if is_right { 1 } else { Tab::ALL.len() - 1 })
+                    % Tab::ALL.len()]
+                .0
             }
             (Pane::Conversations | Pane::Findings, true) => self.open(),
             (Pane::Main, _) if self.shows_tree() => {
@@ -241,18 +295,32 @@ impl App {
 
     fn next_pane(&mut self, step: isize) {
         let has_inspector = self.view.is_tree();
-        let mut panes = vec![Pane::Conversations, Pane::Main, Pane::Inspector, Pane::Findings];
+        let mut panes = vec![
+            Pane::Conversations,
+            Pane::Main,
+            Pane::Inspector,
+            Pane::Findings,
+        ];
         panes.retain(|pane| *pane != Pane::Inspector || has_inspector);
-        let at = panes.iter().position(|pane| *pane == self.focus).unwrap_or(0);
+        let at = panes
+            .iter()
+            .position(|pane| *pane == self.focus)
+            .unwrap_or(0);
         self.focus = panes[(at + panes.len()).saturating_add_signed(step) % panes.len()];
         self.move_in(Pane::Findings, 0);
     }
 
     fn point(&mut self, mouse: MouseEvent) {
-        let Some((pane, target)) = self.layout.at((mouse.column, mouse.row).into()) else { return };
+        let Some((pane, target)) = self.layout.at((mouse.column, mouse.row).into()) else {
+            return;
+        };
         match mouse.kind {
-            MouseEventKind::ScrollDown => self.move_in(pane, if pane == Pane::Findings { 1 } else { WHEEL }),
-            MouseEventKind::ScrollUp => self.move_in(pane, if pane == Pane::Findings { -1 } else { -WHEEL }),
+            MouseEventKind::ScrollDown => {
+                self.move_in(pane, if pane == Pane::Findings { 1 } else { WHEEL })
+            }
+            MouseEventKind::ScrollUp => {
+                self.move_in(pane, if pane == Pane::Findings { -1 } else { -WHEEL })
+            }
             MouseEventKind::Down(MouseButton::Left) => {
                 self.focus = pane;
                 let Some(target) = target else { return };

@@ -17,10 +17,10 @@ use super::seek::Seeker;
 use super::task::Task;
 use super::tree::Tree;
 use super::views::View;
-use crate::classify::findings::RuleId;
-use crate::classify::{Conversation, ConversationKey, Prices, TurnKey};
+use crate::conversation::{Conversation, ConversationKey, Prices, TurnKey};
 use crate::engine::Snapshot;
-use crate::view::style::Looks;
+use crate::render::text::style::Looks;
+use crate::rules::RuleId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pane {
@@ -150,8 +150,12 @@ impl App {
         let Some(tree) = &mut self.tree else { return };
         let (key, selection) = (tree.conversation.key, tree.selection());
         let own = self.snapshot.get(key).cloned();
-        own.clone().filter(|own| !Arc::ptr_eq(own, &tree.conversation)).into_iter().for_each(|own| tree.update(own));
-        let is_kept = own.is_some() && tree.selection().map(|now| now.trace) == selection.map(|before| before.trace);
+        own.clone()
+            .filter(|own| !Arc::ptr_eq(own, &tree.conversation))
+            .into_iter()
+            .for_each(|own| tree.update(own));
+        let is_kept = own.is_some()
+            && tree.selection().map(|now| now.trace) == selection.map(|before| before.trace);
         let moved = selection
             .filter(|_| !is_kept)
             .and_then(|selection| self.snapshot.get(self.snapshot.moved_to(selection.trace)?));
@@ -166,10 +170,15 @@ impl App {
     }
 
     pub(super) fn select(&mut self, conversation: Arc<Conversation>) -> &mut Tree {
-        if self.tree.as_ref().is_none_or(|tree| tree.conversation.key != conversation.key) {
+        if self
+            .tree
+            .as_ref()
+            .is_none_or(|tree| tree.conversation.key != conversation.key)
+        {
             self.tree = Some(Tree::new(conversation.clone(), self.tree.as_ref()));
         }
-        self.tree.get_or_insert_with(|| Tree::new(conversation, None))
+        self.tree
+            .get_or_insert_with(|| Tree::new(conversation, None))
     }
 
     pub(super) fn selected(&self) -> Option<Arc<Conversation>> {
@@ -191,8 +200,10 @@ impl App {
         self.listing.task.poll();
         self.listing.refresh(&self.snapshot, self.version);
         if self.is_following || self.selects_first || self.tree.is_none() {
-            let (first, height) =
-                (self.listing.all(&self.snapshot).next().cloned(), self.layout.tree_height(self.view));
+            let (first, height) = (
+                self.listing.all(&self.snapshot).next().cloned(),
+                self.layout.tree_height(self.view),
+            );
             match (first, self.is_following) {
                 (Some(first), true) => self.select(first).go_to_newest(height),
                 (Some(first), false) => _ = self.select(first),

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use super::app::{App, Request};
 use super::handover::Picker;
 use super::task::{Progress, Ticket};
+use crate::answer::flags::Spot;
 use crate::base::units::bytes;
-use crate::query::flags::Spot;
 
 pub enum Done {
     Said(String),
@@ -23,13 +23,22 @@ impl App {
             return self.message = Some("Still working…".into());
         }
         self.chores += 1;
-        self.chore.ask(Ticket { subject: self.chores, version: 0 }, || move |_: &Progress<'_, Done>| chore());
+        self.chore.ask(
+            Ticket {
+                subject: self.chores,
+                version: 0,
+            },
+            || move |_: &Progress<'_, Done>| chore(),
+        );
     }
 
     /// Waits so long for the chore in hand, and acts on it if it is done.
     pub fn finish_chore(&mut self, patience: Duration) {
         let deadline = Instant::now() + patience;
-        while self.chore.is_busy() && !self.chore.poll() && self.wake.recv_deadline(deadline).is_ok() {}
+        while self.chore.is_busy()
+            && !self.chore.poll()
+            && self.wake.recv_deadline(deadline).is_ok()
+        {}
         match self.chore.take() {
             Some(Done::Said(message)) => self.message = Some(message),
             Some(Done::Offered(picker)) => self.picker = Some(picker),

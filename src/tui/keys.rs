@@ -4,9 +4,9 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::app::Tab;
 use super::views::{VIEWS, View};
-use crate::query::FIELDS;
-use crate::view::Page;
-use crate::view::style::{ACCENT, plain, styled};
+use crate::answer::FIELDS;
+use crate::render::text::Page;
+use crate::render::text::style::{ACCENT, plain, styled};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
@@ -34,7 +34,7 @@ pub enum Action {
     FoldAll,
     ZoomPane,
     ZoomTime(bool),
-    Mark,
+    FindingKey,
     Hand(Receiver),
     /// The whole conversation, or else the turn.
     Save(bool),
@@ -63,14 +63,32 @@ const GROUPS: [(&str, &[Binding]); 5] = {
             "Move",
             &[
                 (&[("j ↓", Move(1)), ("k ↑", Move(-1))], "down, up"),
-                (&[("PgDn ^d", Scroll(1)), ("PgUp ^u", Scroll(-1))], "a page down, up"),
-                (&[("g Home", Move(-isize::MAX)), ("G End", Move(isize::MAX))], "first, last"),
-                (&[("h ←", Left), ("l →", Right)], "fold, unfold; in the inspector, change tab"),
+                (
+                    &[("PgDn ^d", Scroll(1)), ("PgUp ^u", Scroll(-1))],
+                    "a page down, up",
+                ),
+                (
+                    &[("g Home", Move(-isize::MAX)), ("G End", Move(isize::MAX))],
+                    "first, last",
+                ),
+                (
+                    &[("h ←", Left), ("l →", Right)],
+                    "fold, unfold; in the inspector, change tab",
+                ),
                 (&[("Enter Space", Open)], "open, or fold and unfold"),
                 (&[("Esc", Back)], "back; clear the search"),
-                (&[("Tab", NextPane(1)), ("S-Tab", NextPane(-1))], "next, previous pane"),
-                (&[("}", NextTurn(1)), ("{", NextTurn(-1))], "next, previous turn"),
-                (&[("J", NextConversation(1)), ("K", NextConversation(-1))], "next, previous conversation"),
+                (
+                    &[("Tab", NextPane(1)), ("S-Tab", NextPane(-1))],
+                    "next, previous pane",
+                ),
+                (
+                    &[("}", NextTurn(1)), ("{", NextTurn(-1))],
+                    "next, previous turn",
+                ),
+                (
+                    &[("J", NextConversation(1)), ("K", NextConversation(-1))],
+                    "next, previous conversation",
+                ),
                 (&[(":", GoToTurn)], "go to a turn by its number"),
                 (&[("f", Follow)], "follow the newest span, or stop"),
             ],
@@ -78,19 +96,34 @@ const GROUPS: [(&str, &[Binding]); 5] = {
         (
             "Find",
             &[
-                (&[("]", NextFlag(false)), ("[", NextFlag(true))], "next, previous flagged span"),
-                (&[("s", NextSet(false)), ("S", NextSet(true))], "next, previous sibling set"),
+                (
+                    &[("]", NextFlag(false)), ("[", NextFlag(true))],
+                    "next, previous flagged span",
+                ),
+                (
+                    &[("s", NextSet(false)), ("S", NextSet(true))],
+                    "next, previous sibling set",
+                ),
                 (&[("e", LatestFailure)], "the latest failure"),
                 (&[("/", Search)], "search and filter"),
-                (&[("n", NextHit(false)), ("N", NextHit(true))], "next, previous match"),
-                (&[("c", Sort)], "sort by cost, tokens, duration, findings, time"),
+                (
+                    &[("n", NextHit(false)), ("N", NextHit(true))],
+                    "next, previous match",
+                ),
+                (
+                    &[("c", Sort)],
+                    "sort by cost, tokens, duration, findings, time",
+                ),
             ],
         ),
         (
             "Views",
             &[
-                (&[("x", Mark)], "mark a conversation"),
-                (&[("+ =", ZoomTime(true)), ("-", ZoomTime(false))], "zoom the timeline in, out"),
+                (&[("x", FindingKey)], "mark a conversation"),
+                (
+                    &[("+ =", ZoomTime(true)), ("-", ZoomTime(false))],
+                    "zoom the timeline in, out",
+                ),
                 (&[("p", Plumbing)], "the raw span tree, plumbing included"),
                 (&[("Z", FoldAll)], "fold or unfold all turns"),
                 (&[("z", ZoomPane)], "zoom the pane"),
@@ -101,24 +134,43 @@ const GROUPS: [(&str, &[Binding]); 5] = {
             &[
                 (&[("i", Inspect(Tab::Summary))], "summary and findings"),
                 (&[("m", Inspect(Tab::Messages))], "all that the model saw"),
-                (&[("a", Inspect(Tab::Attributes)), ("r", Inspect(Tab::Raw))], "attributes, raw record"),
-                (&[("o", Hand(Receiver::Pager)), ("O", Hand(Receiver::Editor))], "open a value in $PAGER, $EDITOR"),
+                (
+                    &[("a", Inspect(Tab::Attributes)), ("r", Inspect(Tab::Raw))],
+                    "attributes, raw record",
+                ),
+                (
+                    &[("o", Hand(Receiver::Pager)), ("O", Hand(Receiver::Editor))],
+                    "open a value in $PAGER, $EDITOR",
+                ),
                 (&[("y", Hand(Receiver::Clipboard))], "copy a value"),
-                (&[("w", Save(false)), ("W", Save(true))], "save the turn, the conversation"),
+                (
+                    &[("w", Save(false)), ("W", Save(true))],
+                    "save the turn, the conversation",
+                ),
             ],
         ),
-        ("Program", &[(&[("^l", Redraw), ("^z", Suspend)], "redraw, suspend"), (&[("q ^c", Quit)], "quit")]),
+        (
+            "Program",
+            &[
+                (&[("^l", Redraw), ("^z", Suspend)], "redraw, suspend"),
+                (&[("q ^c", Quit)], "quit"),
+            ],
+        ),
     ]
 };
 
 fn name(key: KeyEvent) -> Option<String> {
     let name = match key.code {
-        _ if key.modifiers.contains(KeyModifiers::ALT) && !key.modifiers.contains(KeyModifiers::CONTROL) => {
+        _ if key.modifiers.contains(KeyModifiers::ALT)
+            && !key.modifiers.contains(KeyModifiers::CONTROL) =>
+        {
             return None;
         }
         KeyCode::Char(' ') => "Space",
         // Windows reports AltGr, which types brackets on many keyboards, as Control with Alt.
-        KeyCode::Char(character) if key.modifiers == KeyModifiers::CONTROL => return Some(format!("^{character}")),
+        KeyCode::Char(character) if key.modifiers == KeyModifiers::CONTROL => {
+            return Some(format!("^{character}"));
+        }
         KeyCode::Char(character) => return Some(character.into()),
         KeyCode::Down => "↓",
         KeyCode::Up => "↑",
@@ -140,16 +192,32 @@ fn name(key: KeyEvent) -> Option<String> {
 /// Each binding under its heading. Every view brings its own.
 fn groups() -> [(&'static str, Vec<Binding<Vec<Keyed>>>); 5] {
     GROUPS.map(|(group, bindings)| {
-        let views =
-            VIEWS.iter().filter(|_| group == "Views").map(|view| (vec![(view.keys, Action::Show(*view))], view.help));
-        (group, views.chain(bindings.iter().map(|(actions, meaning)| (actions.to_vec(), *meaning))).collect())
+        let views = VIEWS
+            .iter()
+            .filter(|_| group == "Views")
+            .map(|view| (vec![(view.keys, Action::Show(*view))], view.help));
+        (
+            group,
+            views
+                .chain(
+                    bindings
+                        .iter()
+                        .map(|(actions, meaning)| (actions.to_vec(), *meaning)),
+                )
+                .collect(),
+        )
     })
 }
 
 pub fn action(key: KeyEvent) -> Option<Action> {
     let name = name(key)?;
-    let mut bound = groups().into_iter().flat_map(|(_, bindings)| bindings).flat_map(|(actions, _)| actions);
-    bound.find(|(keys, _)| keys.split(' ').any(|key| key == name)).map(|(_, action)| action)
+    let mut bound = groups()
+        .into_iter()
+        .flat_map(|(_, bindings)| bindings)
+        .flat_map(|(actions, _)| actions);
+    bound
+        .find(|(keys, _)| keys.split(' ').any(|key| key == name))
+        .map(|(_, action)| action)
 }
 
 pub fn help(page: &mut Page) {
@@ -159,19 +227,40 @@ pub fn help(page: &mut Page) {
     for (group, bindings) in groups() {
         page.heading(group);
         for (actions, meaning) in bindings {
-            entry(page, &actions.iter().map(|(keys, _)| *keys).collect::<Vec<_>>().join(", "), meaning);
+            entry(
+                page,
+                &actions
+                    .iter()
+                    .map(|(keys, _)| *keys)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+                meaning,
+            );
         }
     }
     page.heading("Search");
-    FIELDS.iter().for_each(|(example, meaning)| entry(page, example, meaning));
+    FIELDS
+        .iter()
+        .for_each(|(example, meaning)| entry(page, example, meaning));
 }
 
 /// The manual's tables of keys and of search terms.
 pub fn manual() -> [String; 2] {
     let row = |(actions, meaning): Binding<Vec<Keyed>>| {
-        let keys = actions.iter().map(|(keys, _)| format!("`{}`", keys.replace(' ', "` `")));
+        let keys = actions
+            .iter()
+            .map(|(keys, _)| format!("`{}`", keys.replace(' ', "` `")));
         format!("| {} | {meaning} |\n", keys.collect::<Vec<_>>().join(", "))
     };
-    let terms = FIELDS.iter().map(|(example, meaning)| format!("| `{example}` | {meaning} |\n"));
-    [groups().into_iter().flat_map(|(_, bindings)| bindings).map(row).collect(), terms.collect()]
+    let terms = FIELDS
+        .iter()
+        .map(|(example, meaning)| format!("| `{example}` | {meaning} |\n"));
+    [
+        groups()
+            .into_iter()
+            .flat_map(|(_, bindings)| bindings)
+            .map(row)
+            .collect(),
+        terms.collect(),
+    ]
 }

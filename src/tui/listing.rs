@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::task::{Progress, Task, Ticket};
+use crate::answer::{Filter, Order, Unread};
 use crate::base::{SECOND, digest, now};
-use crate::classify::{Conversation, ConversationKey};
+use crate::conversation::{Conversation, ConversationKey};
 use crate::engine::Snapshot;
-use crate::query::{Filter, Order, Unread};
 
 /// Conversations are searched in rounds of at most this many, the newest first.
 const ROUND: usize = 256;
@@ -38,7 +38,12 @@ pub struct Listing {
 
 impl Listing {
     pub fn new(wake: Sender<()>) -> Self {
-        Self { query: String::new(), filter: Arc::default(), order: Order::Time, task: Task::new(wake) }
+        Self {
+            query: String::new(),
+            filter: Arc::default(),
+            order: Order::Time,
+            task: Task::new(wake),
+        }
     }
 
     /// A query that does not parse changes nothing.
@@ -78,7 +83,12 @@ impl Listing {
         snapshot: &'l Snapshot,
     ) -> Box<dyn DoubleEndedIterator<Item = &'l Arc<Conversation>> + 'l> {
         match self.found() {
-            Some(found) => Box::new(found.conversations.iter().filter_map(|listed| snapshot.get(listed.key))),
+            Some(found) => Box::new(
+                found
+                    .conversations
+                    .iter()
+                    .filter_map(|listed| snapshot.get(listed.key)),
+            ),
             None => Box::new(snapshot.newest_first()),
         }
     }
@@ -90,8 +100,12 @@ impl Listing {
         from: &Arc<Conversation>,
         backwards: bool,
     ) -> Box<dyn Iterator<Item = &'l Arc<Conversation>> + 'l> {
-        let Some(found) = self.found() else { return snapshot.beyond(from, backwards) };
-        let (list, current) = (&found.conversations, |listed: &Arc<Conversation>| snapshot.get(listed.key));
+        let Some(found) = self.found() else {
+            return snapshot.beyond(from, backwards);
+        };
+        let (list, current) = (&found.conversations, |listed: &Arc<Conversation>| {
+            snapshot.get(listed.key)
+        });
         match (found.positions.get(&from.key), backwards) {
             (Some(at), true) => Box::new(list[..*at].iter().rev().filter_map(current)),
             (None, true) => Box::new(std::iter::empty()),
@@ -109,7 +123,9 @@ fn search(
     progress: &Progress<'_, Found>,
 ) -> Found {
     let is_first = known.is_none() && !filter.ages();
-    let (known, unread) = known.map(|(verdicts, unread)| (verdicts, Unread::new(unread))).unwrap_or_default();
+    let (known, unread) = known
+        .map(|(verdicts, unread)| (verdicts, Unread::new(unread)))
+        .unwrap_or_default();
     let verdict = |conversation: &Arc<Conversation>| {
         let before = known
             .get(&conversation.key)
@@ -117,32 +133,58 @@ fn search(
             .map(|(_, matched)| *matched);
         (
             conversation.clone(),
-            before
-                .unwrap_or_else(|| !progress.is_cancelled() && filter.matches(conversation, &snapshot.store, &unread)),
+            before.unwrap_or_else(|| {
+                !progress.is_cancelled() && filter.matches(conversation, &snapshot.store, &unread)
+            }),
         )
     };
     let list = |verdicts: &[(Arc<Conversation>, bool)]| {
-        let mut conversations: Vec<_> =
-            verdicts.iter().filter(|(_, matched)| *matched).map(|(conversation, _)| conversation.clone()).collect();
+        let mut conversations: Vec<_> = verdicts
+            .iter()
+            .filter(|(_, matched)| *matched)
+            .map(|(conversation, _)| conversation.clone())
+            .collect();
         order.sort(&mut conversations);
         Found {
-            positions: conversations.iter().map(|conversation| conversation.key).zip(0..).collect(),
+            positions: conversations
+                .iter()
+                .map(|conversation| conversation.key)
+                .zip(0..)
+                .collect(),
             conversations: conversations.into(),
             ..Found::default()
         }
     };
-    let (mut rest, mut verdicts, mut shown) = (snapshot.newest_first().peekable(), Vec::new(), None::<Instant>);
+    let (mut rest, mut verdicts, mut shown) = (
+        snapshot.newest_first().peekable(),
+        Vec::new(),
+        None::<Instant>,
+    );
     while rest.peek().is_some() && !progress.is_cancelled() {
-        let round: Vec<_> = rest.by_ref().take(verdicts.len().clamp(16, ROUND)).collect();
+        let round: Vec<_> = rest
+            .by_ref()
+            .take(verdicts.len().clamp(16, ROUND))
+            .collect();
         verdicts.par_extend(round.into_par_iter().map(verdict));
-        let is_due =
-            shown.map_or_else(|| verdicts.iter().any(|(_, matched)| *matched), |shown| shown.elapsed() > SHOW_EVERY);
+        let is_due = shown.map_or_else(
+            || verdicts.iter().any(|(_, matched)| *matched),
+            |shown| shown.elapsed() > SHOW_EVERY,
+        );
         if is_first && is_due && !filter.is_empty() {
             progress.show(list(&verdicts));
             shown = Some(Instant::now());
         }
     }
     let found = list(&verdicts);
-    let verdicts = Arc::new(verdicts.into_iter().map(|verdict| (verdict.0.key, verdict)).collect());
-    Found { unread: unread.into_inner(), verdicts, ..found }
+    let verdicts = Arc::new(
+        verdicts
+            .into_iter()
+            .map(|verdict| (verdict.0.key, verdict))
+            .collect(),
+    );
+    Found {
+        unread: unread.into_inner(),
+        verdicts,
+        ..found
+    }
 }

@@ -34,9 +34,17 @@ pub struct Source {
 
 impl Source {
     pub fn of(paths: &[PathBuf]) -> Self {
-        let name = |path: &PathBuf| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
-        let first =
-            paths.first().map(name).map(|name| if name == "-" { "stdin".into() } else { name }).unwrap_or_default();
+        let name = |path: &PathBuf| {
+            path.file_name()
+                .unwrap_or(path.as_os_str())
+                .to_string_lossy()
+                .into_owned()
+        };
+        let first = paths
+            .first()
+            .map(name)
+            .map(|name| if name == "-" { "stdin".into() } else { name })
+            .unwrap_or_default();
         Self {
             title: if paths.len() > 1 { format!("{first} +{}", paths.len() - 1) } else { first },
             advice: "An exporter writes a span when it ends, and most do so in batches every few seconds.\n\n\

@@ -11,9 +11,9 @@ use super::chores::Done;
 use super::tree::Position;
 use crate::base::now;
 use crate::base::units::local_time;
-use crate::classify::ConversationKey;
-use crate::report::evidence::{Evidence, Form};
-use crate::report::output::Output;
+use crate::conversation::ConversationKey;
+use crate::render::evidence::{Evidence, Form};
+use crate::render::output::Output;
 
 pub enum Purpose {
     Search(Before),
@@ -41,8 +41,12 @@ impl Prompt {
         let (label, hint) = match self.purpose {
             Purpose::Search(_) => ("/", "text  tool:  model:  failed  tokens>10k"),
             Purpose::Turn => ("turn ", ""),
-            Purpose::Save { has_content: true, .. } => ("save as ", ".md or .jsonl · with content (Tab)"),
-            Purpose::Save { has_content: false, .. } => ("save as ", ".md or .jsonl · no content (Tab)"),
+            Purpose::Save {
+                has_content: true, ..
+            } => ("save as ", ".md or .jsonl · with content (Tab)"),
+            Purpose::Save {
+                has_content: false, ..
+            } => ("save as ", ".md or .jsonl · no content (Tab)"),
         };
         (label, self.objection.clone().unwrap_or_else(|| hint.into()))
     }
@@ -50,24 +54,48 @@ impl Prompt {
 
 impl App {
     pub(super) fn ask(&mut self, purpose: Purpose, text: &str) {
-        self.prompt = Some(Prompt { purpose, input: text.into(), objection: None });
+        self.prompt = Some(Prompt {
+            purpose,
+            input: text.into(),
+            objection: None,
+        });
     }
 
     pub(super) fn ask_to_search(&mut self) {
-        let place =
-            self.tree.as_ref().map(|tree| (tree.conversation.key, tree.cursor, [tree.cursor_line, self.list_line]));
+        let place = self.tree.as_ref().map(|tree| {
+            (
+                tree.conversation.key,
+                tree.cursor,
+                [tree.cursor_line, self.list_line],
+            )
+        });
         let query = self.listing.query.clone();
-        self.ask(Purpose::Search(Before { query: query.clone(), is_following: self.is_following, place }), &query);
+        self.ask(
+            Purpose::Search(Before {
+                query: query.clone(),
+                is_following: self.is_following,
+                place,
+            }),
+            &query,
+        );
     }
 
     fn go_back_to(&mut self, before: &Before) {
         self.listing.set_query(&before.query).ok();
         (self.is_following, self.selects_first) = (before.is_following, false);
-        let Some((key, cursor, [cursor_line, list_line])) = before.place else { return };
-        let Some(conversation) = self.snapshot.get(key).cloned() else { return };
+        let Some((key, cursor, [cursor_line, list_line])) = before.place else {
+            return;
+        };
+        let Some(conversation) = self.snapshot.get(key).cloned() else {
+            return;
+        };
         let tree = self.select(conversation);
         tree.go_to_entry(cursor.entry);
-        tree.move_by(cursor.row.min(tree.rows(tree.cursor.entry).length.saturating_sub(1)) as isize);
+        tree.move_by(
+            cursor
+                .row
+                .min(tree.rows(tree.cursor.entry).length.saturating_sub(1)) as isize,
+        );
         (tree.cursor_line, self.list_line) = (cursor_line, list_line);
     }
 
@@ -75,12 +103,20 @@ impl App {
     pub(super) fn ask_to_save(&mut self, is_whole: bool) {
         self.hold();
         if self.tree.is_some() {
-            self.ask(Purpose::Save { is_whole, has_content: true }, &local_time(now(), "trace-%Y%m%d-%H%M%S.md"));
+            self.ask(
+                Purpose::Save {
+                    is_whole,
+                    has_content: true,
+                },
+                &local_time(now(), "trace-%Y%m%d-%H%M%S.md"),
+            );
         }
     }
 
     pub(super) fn type_in(&mut self, event: &Event, key: KeyCode) {
-        let Some(mut prompt) = self.prompt.take() else { return };
+        let Some(mut prompt) = self.prompt.take() else {
+            return;
+        };
         match (key, &mut prompt.purpose) {
             (KeyCode::Esc, Purpose::Search(before)) => return self.go_back_to(before),
             (KeyCode::Esc, _) => return,
@@ -90,12 +126,19 @@ impl App {
             },
             (KeyCode::Tab, Purpose::Save { has_content, .. }) => *has_content ^= true,
             (_, purpose) => {
-                let is_changed = prompt.input.handle_event(event).is_some_and(|change| change.value);
+                let is_changed = prompt
+                    .input
+                    .handle_event(event)
+                    .is_some_and(|change| change.value);
                 if is_changed {
                     let is_search = matches!(purpose, Purpose::Search(_));
-                    prompt.objection = is_search.then(|| self.listing.set_query(prompt.input.value()).err()).flatten();
-                    (self.selects_first, self.is_following) =
-                        (self.selects_first || is_search, self.is_following && !is_search);
+                    prompt.objection = is_search
+                        .then(|| self.listing.set_query(prompt.input.value()).err())
+                        .flatten();
+                    (self.selects_first, self.is_following) = (
+                        self.selects_first || is_search,
+                        self.is_following && !is_search,
+                    );
                 }
             }
         }
@@ -109,13 +152,21 @@ impl App {
                 self.seeker.awaits_hit = !text.is_empty();
             }
             Purpose::Turn => {
-                let number: u32 = text.trim_start_matches('~').parse().map_err(|_| "type a number")?;
+                let number: u32 = text
+                    .trim_start_matches('~')
+                    .parse()
+                    .map_err(|_| "type a number")?;
                 let timeline = self.tree.as_ref().map_or(&[][..], |tree| &tree.timeline);
                 let entry = timeline.iter().position(|entry| entry.has_number(number));
                 self.go_to_entry(entry.ok_or("there is no such turn")?);
             }
-            Purpose::Save { is_whole, has_content } => {
-                let in_home = text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+            Purpose::Save {
+                is_whole,
+                has_content,
+            } => {
+                let in_home = text
+                    .strip_prefix("~/")
+                    .and_then(|rest| Some(std::env::home_dir()?.join(rest)));
                 let path = Some(in_home.unwrap_or_else(|| text.into()))
                     .filter(|path| path.file_name().is_some() && !path.exists() && text != "-");
                 self.save(path.ok_or("name a new file")?, is_whole, has_content);
@@ -126,13 +177,26 @@ impl App {
 
     fn save(&mut self, path: PathBuf, is_whole: bool, has_content: bool) {
         let Some(tree) = &self.tree else { return };
-        let (conversation, timeline, at, store) =
-            (tree.conversation.clone(), tree.timeline.clone(), tree.cursor.entry, self.snapshot.store.clone());
+        let (conversation, timeline, at, store) = (
+            tree.conversation.clone(),
+            tree.timeline.clone(),
+            tree.cursor.entry,
+            self.snapshot.store.clone(),
+        );
         let write = move || {
-            let entries = if is_whole { &timeline[..] } else { timeline.get(at..=at).unwrap_or_default() };
+            let entries = if is_whole {
+                &timeline[..]
+            } else {
+                timeline.get(at..=at).unwrap_or_default()
+            };
             let mut out = Output::create(&path, false, &store)?;
-            Evidence { conversation: &conversation, entries, has_content, store: &store }
-                .write(&mut out, Form::of(&path))?;
+            Evidence {
+                conversation: &conversation,
+                entries,
+                has_content,
+                store: &store,
+            }
+            .write(&mut out, Form::of(&path))?;
             out.finish().map(|()| format!("Saved {}", path.display()))
         };
         self.start(move || Done::Said(write().unwrap_or_else(|error| format!("✗ {error:#}"))));

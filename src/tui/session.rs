@@ -13,7 +13,7 @@ use parking_lot::FairMutex;
 use super::terminal::{self, Screen};
 use super::{App, Request, Source};
 use crate::engine::{Engine, Options, Phase};
-use crate::view::style::Looks;
+use crate::render::text::style::Looks;
 
 /// How long a frame waits for its pages.
 const PATIENCE: Duration = Duration::from_millis(6);
@@ -29,14 +29,29 @@ const KEY_POLL: Duration = Duration::from_micros(100_150);
 pub fn run(options: Options, source: Source, looks: Looks, query: &str) -> anyhow::Result<()> {
     // The program at the other end of a pipe shares our terminal, and may print on it.
     let is_shared = options.paths.iter().any(|path| path.as_os_str() == "-");
-    let (app, signals) = (App::new(source, looks, options.prices.clone(), query), signals()?);
-    let mut session =
-        Session { app, engine: Engine::follow(options), screen: Screen::open()?, signals, is_shared, updated: None };
+    let (app, signals) = (
+        App::new(source, looks, options.prices.clone(), query),
+        signals()?,
+    );
+    let mut session = Session {
+        app,
+        engine: Engine::follow(options),
+        screen: Screen::open()?,
+        signals,
+        is_shared,
+        updated: None,
+    };
     let ended = session.run();
     drop(session.screen);
     // A file that is being saved is worth waiting for.
     session.app.finish_chore(Duration::from_secs(60));
-    ended.or_else(|error| if io::stdout().is_terminal() { Err(error) } else { Ok(()) })
+    ended.or_else(|error| {
+        if io::stdout().is_terminal() {
+            Err(error)
+        } else {
+            Ok(())
+        }
+    })
 }
 
 struct Session {
@@ -76,10 +91,15 @@ impl Session {
 
     /// Returns whether the screen is out of date.
     fn wait(&mut self, keyboard: &Keyboard) -> anyhow::Result<bool> {
-        let rest = self.updated.map_or(Duration::ZERO, |updated| FRAME.saturating_sub(updated.elapsed()));
+        let rest = self.updated.map_or(Duration::ZERO, |updated| {
+            FRAME.saturating_sub(updated.elapsed())
+        });
         let is_reading = matches!(self.app.snapshot.phase, Phase::Loading | Phase::Following);
-        let changes =
-            if rest.is_zero() && is_reading { self.engine.changes.clone() } else { crossbeam_channel::never() };
+        let changes = if rest.is_zero() && is_reading {
+            self.engine.changes.clone()
+        } else {
+            crossbeam_channel::never()
+        };
         select_biased! {
             recv(self.signals) -> request => self.app.requests.extend(request),
             recv(keyboard.events) -> first => {
@@ -104,10 +124,13 @@ impl Session {
     /// An input that is of no use ends the explorer, unless there is something on the screen to lose.
     fn take_snapshot(&mut self) -> anyhow::Result<()> {
         let snapshot = self.engine.snapshot();
-        let is_first = self.app.snapshot.phase == Phase::Loading && snapshot.phase != Phase::Loading;
+        let is_first =
+            self.app.snapshot.phase == Phase::Loading && snapshot.phase != Phase::Loading;
         let errors = &snapshot.input.errors;
         anyhow::ensure!(
-            errors.is_empty() || !is_first && snapshot.tally.spans > 0 || snapshot.phase == Phase::Loading,
+            errors.is_empty()
+                || !is_first && snapshot.tally.spans > 0
+                || snapshot.phase == Phase::Loading,
             "{}",
             errors.join("\n")
         );
@@ -124,12 +147,23 @@ fn serve(request: Request, screen: &mut Screen) -> anyhow::Result<()> {
     match request {
         Request::Quit => {}
         Request::Redraw => screen.lend(|| ())?,
-        Request::Copy(text) => crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?,
-        Request::Page(text) => {
-            screen.lend(|| terminal::open_in(&["PAGER"], if cfg!(windows) { "more.com" } else { "less" }, &text))??
+        Request::Copy(text) => {
+            crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?
         }
-        Request::Edit(text) => screen
-            .lend(|| terminal::open_in(&["VISUAL", "EDITOR"], if cfg!(windows) { "notepad" } else { "vi" }, &text))??,
+        Request::Page(text) => screen.lend(|| {
+            terminal::open_in(
+                &["PAGER"],
+                if cfg!(windows) { "more.com" } else { "less" },
+                &text,
+            )
+        })??,
+        Request::Edit(text) => screen.lend(|| {
+            terminal::open_in(
+                &["VISUAL", "EDITOR"],
+                if cfg!(windows) { "notepad" } else { "vi" },
+                &text,
+            )
+        })??,
         Request::Suspend => screen.lend(|| suspend(true))??,
         Request::Stop => screen.lend(|| suspend(false))??,
     }
@@ -144,12 +178,16 @@ struct Keyboard {
 
 impl Keyboard {
     fn open() -> Self {
-        let ((sender, events), turn) = (crossbeam_channel::unbounded(), Arc::new(FairMutex::new(())));
+        let ((sender, events), turn) =
+            (crossbeam_channel::unbounded(), Arc::new(FairMutex::new(())));
         let own_turn = turn.clone();
         std::thread::spawn(move || {
             loop {
                 let _turn = own_turn.lock();
-                match event::poll(KEY_POLL).and_then(|is_ready| is_ready.then(event::read).transpose()).transpose() {
+                match event::poll(KEY_POLL)
+                    .and_then(|is_ready| is_ready.then(event::read).transpose())
+                    .transpose()
+                {
                     None => {}
                     Some(Ok(Event::Mouse(mouse))) if mouse.kind == MouseEventKind::Moved => {}
                     Some(event @ Err(_)) => return sender.send(event),
@@ -164,16 +202,21 @@ impl Keyboard {
 #[cfg(unix)]
 fn suspend(with_pipeline: bool) -> io::Result<()> {
     use rustix::process::{Signal, getpid, kill_current_process_group, kill_process};
-    Ok(if with_pipeline { kill_current_process_group(Signal::STOP) } else { kill_process(getpid(), Signal::STOP) }?)
+    Ok(if with_pipeline {
+        kill_current_process_group(Signal::STOP)
+    } else {
+        kill_process(getpid(), Signal::STOP)
+    }?)
 }
 
 #[cfg(unix)]
 fn signals() -> io::Result<Receiver<Request>> {
     use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT])?;
-    [SIGTERM, SIGHUP]
-        .into_iter()
-        .try_for_each(|signal| signal_hook::flag::register(signal, terminal::IS_ENDING.clone()).map(drop))?;
+    let mut signals =
+        signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT])?;
+    [SIGTERM, SIGHUP].into_iter().try_for_each(|signal| {
+        signal_hook::flag::register(signal, terminal::IS_ENDING.clone()).map(drop)
+    })?;
     let (sender, requests) = crossbeam_channel::unbounded();
     std::thread::spawn(move || {
         for signal in &mut signals {

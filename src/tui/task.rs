@@ -51,17 +51,36 @@ pub struct Task<T> {
 
 impl<T: Send + 'static> Task<T> {
     pub fn new(wake: Sender<()>) -> Self {
-        let ((requests, queue), (done, results)) =
-            (crossbeam_channel::unbounded::<(Ticket, Work<T>)>(), crossbeam_channel::unbounded());
-        let task = Self { requests, queue: queue.clone(), results, wanted: Arc::default(), asked: None, latest: None };
+        let ((requests, queue), (done, results)) = (
+            crossbeam_channel::unbounded::<(Ticket, Work<T>)>(),
+            crossbeam_channel::unbounded(),
+        );
+        let task = Self {
+            requests,
+            queue: queue.clone(),
+            results,
+            wanted: Arc::default(),
+            asked: None,
+            latest: None,
+        };
         let wanted = task.wanted.clone();
         std::thread::spawn(move || {
             for (ticket, work) in queue {
-                let (progress, began) =
-                    (Progress { ticket, wanted: &wanted, results: &done, wake: &wake }, Instant::now());
+                let (progress, began) = (
+                    Progress {
+                        ticket,
+                        wanted: &wanted,
+                        results: &done,
+                        wake: &wake,
+                    },
+                    Instant::now(),
+                );
                 progress.send(work(&progress), true);
                 // Arriving data must not keep a core busy with one costly view.
-                let (rest, step) = (Instant::now() + 2 * began.elapsed(), Duration::from_millis(5));
+                let (rest, step) = (
+                    Instant::now() + 2 * began.elapsed(),
+                    Duration::from_millis(5),
+                );
                 while Instant::now() + step < rest && !progress.is_cancelled() {
                     std::thread::sleep(step);
                 }
@@ -93,7 +112,10 @@ impl<T: Send + 'static> Task<T> {
         let newest = self
             .results
             .try_iter()
-            .filter(|(ticket, ..)| self.asked.is_some_and(|asked| asked.subject == ticket.subject))
+            .filter(|(ticket, ..)| {
+                self.asked
+                    .is_some_and(|asked| asked.subject == ticket.subject)
+            })
             .last();
         newest.map(|newest| self.latest = Some(newest)).is_some()
     }
@@ -107,7 +129,9 @@ impl<T: Send + 'static> Task<T> {
 
     /// Differs for each answer.
     pub fn edition(&self) -> Option<(Ticket, bool)> {
-        self.latest.as_ref().map(|(ticket, _, is_whole)| (*ticket, *is_whole))
+        self.latest
+            .as_ref()
+            .map(|(ticket, _, is_whole)| (*ticket, *is_whole))
     }
 
     pub fn is_about(&self, subject: u64) -> bool {
@@ -116,13 +140,19 @@ impl<T: Send + 'static> Task<T> {
 
     pub fn is_busy(&self) -> bool {
         self.asked.is_some()
-            && self.asked != self.latest.as_ref().filter(|(.., is_whole)| *is_whole).map(|(ticket, ..)| *ticket)
+            && self.asked
+                != self
+                    .latest
+                    .as_ref()
+                    .filter(|(.., is_whole)| *is_whole)
+                    .map(|(ticket, ..)| *ticket)
     }
 
     /// The answer to the subject that was last asked, perhaps for an older version.
     pub fn answer(&self) -> Option<&T> {
         self.latest().filter(|_| {
-            self.latest.as_ref().map(|(ticket, ..)| ticket.subject) == self.asked.map(|asked| asked.subject)
+            self.latest.as_ref().map(|(ticket, ..)| ticket.subject)
+                == self.asked.map(|asked| asked.subject)
         })
     }
 

@@ -27,7 +27,13 @@ pub fn is_taken() -> bool {
 
 fn give_back() {
     if IS_TAKEN.swap(false, Relaxed) {
-        execute!(io::stdout(), DisableMouseCapture, LeaveAlternateScreen, cursor::Show).ok();
+        execute!(
+            io::stdout(),
+            DisableMouseCapture,
+            LeaveAlternateScreen,
+            cursor::Show
+        )
+        .ok();
         terminal::disable_raw_mode().ok();
     }
 }
@@ -41,10 +47,9 @@ impl Screen {
             // A screen whose engine has died would look like one with nothing new.
             std::process::exit(101);
         }));
-        let mut screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
-            1 << 16,
-            io::stdout(),
-        )))?));
+        let mut screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
+            BufWriter::with_capacity(1 << 16, io::stdout()),
+        ))?));
         screen.take()?;
         Ok(screen)
     }
@@ -52,7 +57,12 @@ impl Screen {
     fn take(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
         IS_TAKEN.store(true, Relaxed);
-        execute!(io::stdout(), EnterAlternateScreen, crossterm::event::EnableMouseCapture, Clear(ClearType::All))?;
+        execute!(
+            io::stdout(),
+            EnterAlternateScreen,
+            crossterm::event::EnableMouseCapture,
+            Clear(ClearType::All)
+        )?;
         self.repaint();
         Ok(())
     }
@@ -83,18 +93,36 @@ impl Drop for Screen {
 
 /// Opens text in the program that the first of these variables names. No shell is involved.
 pub fn open_in(variables: &[&str], fallback: &str, text: &str) -> anyhow::Result<()> {
-    let named =
-        variables.iter().filter_map(|variable| std::env::var(variable).ok()).find(|command| !command.trim().is_empty());
+    let named = variables
+        .iter()
+        .filter_map(|variable| std::env::var(variable).ok())
+        .find(|command| !command.trim().is_empty());
     let words = shell_words::split(named.as_deref().unwrap_or(fallback))?;
     let (program, arguments) = words.split_first().context("no program is named")?;
-    let suffix = if text.starts_with(['{', '[']) { ".json" } else { ".txt" };
-    let mut file = tempfile::Builder::new().prefix("tracetail-").suffix(suffix).tempfile()?;
+    let suffix = if text.starts_with(['{', '[']) {
+        ".json"
+    } else {
+        ".txt"
+    };
+    let mut file = tempfile::Builder::new()
+        .prefix("tracetail-")
+        .suffix(suffix)
+        .tempfile()?;
     file.write_all(text.as_bytes())?;
     // Our own input may be the pipe that the spans come through.
     let keyboard = std::fs::File::open(if cfg!(windows) { "CONIN$" } else { "/dev/tty" })
         .map_or_else(|_| Stdio::null(), Stdio::from);
-    let status = Command::new(program).args(arguments).arg(file.path()).stdin(keyboard).status();
-    let status = status.with_context(|| format!("cannot start {program}; set ${}", variables[variables.len() - 1]))?;
+    let status = Command::new(program)
+        .args(arguments)
+        .arg(file.path())
+        .stdin(keyboard)
+        .status();
+    let status = status.with_context(|| {
+        format!(
+            "cannot start {program}; set ${}",
+            variables[variables.len() - 1]
+        )
+    })?;
     ensure!(status.success(), "{program} ended with {status}");
     Ok(())
 }

@@ -1,17 +1,15 @@
 //! Tests of behaviour, as one program so that it is linked once.
 
-mod arrival;
+mod answers;
 mod cases;
-mod commands;
-mod files;
-mod finds;
+mod classifying;
+mod dialects;
+mod explorer;
 mod following;
-mod jobs;
+mod gates;
+mod journals;
 mod manual;
-mod screens;
-mod stencils;
+mod reading;
 mod support;
-#[cfg(unix)]
-mod terminal;
-mod untrusted;
-mod verdicts;
+mod transcripts;
+mod triage;

@@ -41,7 +41,12 @@ struct Tokens(VecDeque<String>);
 impl Tokens {
     fn of(text: &str) -> Self {
         let token = Regex::new(r#""(\\.|[^\\"])*"|[=!]=|\w+|\S"#).unwrap();
-        Self(token.find_iter(text).map(|found| found.as_str().to_owned()).collect())
+        Self(
+            token
+                .find_iter(text)
+                .map(|found| found.as_str().to_owned())
+                .collect(),
+        )
     }
 
     fn next(&mut self) -> String {
@@ -65,7 +70,12 @@ impl Tokens {
         while self.takes(".") {
             path.push(self.next());
         }
-        let known = ["span.name", "span.attributes", "span.cache", "instrumentation_scope.name"];
+        let known = [
+            "span.name",
+            "span.attributes",
+            "span.cache",
+            "instrumentation_scope.name",
+        ];
         assert!(known.contains(&path.join(".").as_str()), "{path:?}");
         if self.takes("[") {
             path.push(self.string());
@@ -98,7 +108,9 @@ impl Tokens {
     }
 
     fn condition(&mut self) -> Condition {
-        Condition::Any(self.joined("or", |tokens| Condition::All(tokens.joined("and", Self::term))))
+        Condition::Any(self.joined("or", |tokens| {
+            Condition::All(tokens.joined("and", Self::term))
+        }))
     }
 
     fn term(&mut self) -> Condition {
@@ -119,7 +131,11 @@ impl Tokens {
         } else {
             Condition::Compare(self.value(), self.next(), self.value())
         };
-        if is_negated { Condition::Not(Box::new(term)) } else { term }
+        if is_negated {
+            Condition::Not(Box::new(term))
+        } else {
+            term
+        }
     }
 }
 
@@ -132,7 +148,11 @@ impl Value {
         match self {
             Self::Literal(value) => value.clone(),
             Self::Path(path) => get(path, context).clone(),
-            Self::Len(path) => get(path, context).as_object().expect("Len of no map").len().into(),
+            Self::Len(path) => get(path, context)
+                .as_object()
+                .expect("Len of no map")
+                .len()
+                .into(),
         }
     }
 }
@@ -148,12 +168,14 @@ impl Condition {
                 Json::String(text) => pattern.is_match(text),
                 other => pattern.is_match(&other.to_string()),
             },
-            Self::Compare(left, operator, right) => match (left.get(context), operator.as_str(), right.get(context)) {
-                (left, "==", right) => left == right,
-                (left, "!=", right) => left != right,
-                (left, ">", right) => left.as_u64() > right.as_u64(),
-                _ => panic!("unknown operator {operator}"),
-            },
+            Self::Compare(left, operator, right) => {
+                match (left.get(context), operator.as_str(), right.get(context)) {
+                    (left, "==", right) => left == right,
+                    (left, "!=", right) => left != right,
+                    (left, ">", right) => left.as_u64() > right.as_u64(),
+                    _ => panic!("unknown operator {operator}"),
+                }
+            }
         }
     }
 }
@@ -173,22 +195,42 @@ impl Statement {
             _ => panic!("unknown editor {name}"),
         };
         tokens.expect(")");
-        let condition = if tokens.takes("where") { tokens.condition() } else { Condition::All(Vec::new()) };
+        let condition = if tokens.takes("where") {
+            tokens.condition()
+        } else {
+            Condition::All(Vec::new())
+        };
         assert!(tokens.0.is_empty(), "text after the end of {text}");
-        Self { target, editor, condition }
+        Self {
+            target,
+            editor,
+            condition,
+        }
     }
 
     pub fn run(&self, context: &mut Json) {
         if !self.condition.holds(context) {
             return;
         }
-        let value = if let Editor::Set(value) = &self.editor { value.get(context) } else { Json::Null };
-        let target = self.target.iter().fold(context, |value, name| &mut value[name]);
+        let value = if let Editor::Set(value) = &self.editor {
+            value.get(context)
+        } else {
+            Json::Null
+        };
+        let target = self
+            .target
+            .iter()
+            .fold(context, |value, name| &mut value[name]);
         match &self.editor {
             Editor::Set(_) => *target = value,
-            Editor::DeleteKey(key) => drop(target.as_object_mut().expect("no map").shift_remove(key)),
+            Editor::DeleteKey(key) => {
+                drop(target.as_object_mut().expect("no map").shift_remove(key))
+            }
             Editor::Filter(pattern, stays) => {
-                target.as_object_mut().expect("no map").retain(|key, _| pattern.is_match(key) == *stays);
+                target
+                    .as_object_mut()
+                    .expect("no map")
+                    .retain(|key, _| pattern.is_match(key) == *stays);
             }
         }
     }

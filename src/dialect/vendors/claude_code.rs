@@ -3,11 +3,15 @@
 use crate::dialect::declaration::{Declaration, Part, Sign, Translations};
 use crate::dialect::reading::SPAN_NAME;
 use crate::dialect::{Dialect, Flags, Kind, Reading, Slot};
-use crate::format::Value;
+use crate::ingest::format::Value;
 
 const PREFIX: &str = "claude_code.";
 const PHASE_PREFIX: &str = "claude_code.tool.";
-const KINDS: Translations = &[("interaction", "invoke_agent"), ("llm_request", "chat"), ("tool", "execute_tool")];
+const KINDS: Translations = &[
+    ("interaction", "invoke_agent"),
+    ("llm_request", "chat"),
+    ("tool", "execute_tool"),
+];
 
 pub const DIALECT: Dialect = Dialect {
     keys: &[
@@ -18,7 +22,11 @@ pub const DIALECT: Dialect = Dialect {
     marker_names: &[PREFIX],
     declarations: &[
         Declaration::Translated(SPAN_NAME, Part::After(PREFIX), KINDS),
-        Declaration::Fixed { over: &[], signs: &[&[Sign::StartsWith(SPAN_NAME, PHASE_PREFIX)]], kind: Kind::Phase },
+        Declaration::Fixed {
+            over: &[],
+            signs: &[&[Sign::StartsWith(SPAN_NAME, PHASE_PREFIX)]],
+            kind: Kind::Phase,
+        },
     ],
     refine,
     ..Dialect::PLAIN
@@ -27,7 +35,12 @@ pub const DIALECT: Dialect = Dialect {
 fn refine(reading: &mut Reading<'_, '_>) {
     let name = &reading.span.name.bytes()[PREFIX.len()..];
     reading.translate_value(SPAN_NAME, Value::String(name), KINDS);
-    if reading.span.name.bytes().starts_with(PHASE_PREFIX.as_bytes()) {
+    if reading
+        .span
+        .name
+        .bytes()
+        .starts_with(PHASE_PREFIX.as_bytes())
+    {
         reading.kind = Kind::Phase;
     }
     reading.fill_from(&[
@@ -43,7 +56,11 @@ fn refine(reading: &mut Reading<'_, '_>) {
         (Slot::CacheRead, "cache_read_tokens"),
         (Slot::CacheWrite, "cache_creation_tokens"),
     ]);
-    reading.name_subject(Value::literal(if reading.kind == Kind::Agent { "claude_code" } else { "" }));
+    reading.name_subject(Value::literal(if reading.kind == Kind::Agent {
+        "claude_code"
+    } else {
+        ""
+    }));
     reading.reported.input_excludes_cache = true;
     if reading.span.attribute("success").is("false") {
         reading.flags |= Flags::FAILED;

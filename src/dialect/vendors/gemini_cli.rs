@@ -22,7 +22,13 @@ pub const DIALECT: Dialect = Dialect {
     ],
     marker_keys: &[CALL_ID, THOUGHTS],
     marker_scopes: &["gemini-cli"],
-    marker_names: &["llm_call", "tool_call", "agent_call", "user_prompt", "schedule_tool_calls"],
+    marker_names: &[
+        "llm_call",
+        "tool_call",
+        "agent_call",
+        "user_prompt",
+        "schedule_tool_calls",
+    ],
     declarations: &[Declaration::Translated(OPERATION, Part::Whole, KINDS)],
     refine,
 };

@@ -13,7 +13,11 @@ pub const DIALECT: Dialect = Dialect {
     declarations: &[
         Declaration::Translated(OPERATION, Part::Whole, &CALL_TYPES),
         Declaration::Translated(REQUEST_TYPE, Part::Whole, &CALL_TYPES),
-        Declaration::Fixed { over: &[], signs: &[&[Sign::Is(SPAN_NAME, MIRROR)]], kind: Kind::Structure },
+        Declaration::Fixed {
+            over: &[],
+            signs: &[&[Sign::Is(SPAN_NAME, MIRROR)]],
+            kind: Kind::Structure,
+        },
     ],
     refine,
     ..Dialect::PLAIN

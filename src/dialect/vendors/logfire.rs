@@ -3,7 +3,7 @@
 use crate::dialect::declaration::{Declaration, Sign};
 use crate::dialect::reading::STRUCTURE;
 use crate::dialect::{Dialect, Kind, Reading, Slot};
-use crate::format::SpanId;
+use crate::ingest::format::SpanId;
 
 const TYPE: &str = "logfire.span_type";
 const LOG: &str = "log";
@@ -29,7 +29,9 @@ fn refine(reading: &mut Reading<'_, '_>) {
     let span = reading.span;
     // A pending span has an id of its own and is the real span's child. It is read as that span's start record.
     if span.attribute(TYPE).is("pending_span") && span.parent.is_set() {
-        reading.starts_child_of = Some(SpanId::read_parent(span.attribute("logfire.pending_parent_id")));
+        reading.starts_child_of = Some(SpanId::read_parent(
+            span.attribute("logfire.pending_parent_id"),
+        ));
     } else if span.attribute(TYPE).is(LOG) && reading.kind == Kind::Undeclared {
         reading.declare(TYPE, STRUCTURE);
     }

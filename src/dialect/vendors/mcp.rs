@@ -2,7 +2,7 @@
 
 use crate::dialect::declaration::{Declaration, Part, Translations};
 use crate::dialect::{Dialect, Flags, Kind, Reading, Slot};
-use crate::format::Value;
+use crate::ingest::format::Value;
 
 const METHOD: &str = "mcp.method.name";
 const KINDS: Translations = &[("tools/call", "execute_tool")];
@@ -20,7 +20,12 @@ fn refine(reading: &mut Reading<'_, '_>) {
         reading.flags |= Flags::MCP;
         reading.fill(
             Slot::Tool,
-            reading.span.name.bytes().strip_prefix(b"tools/call ").map_or(Value::Null, Value::String),
+            reading
+                .span
+                .name
+                .bytes()
+                .strip_prefix(b"tools/call ")
+                .map_or(Value::Null, Value::String),
         );
     }
 }

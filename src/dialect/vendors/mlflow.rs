@@ -2,7 +2,7 @@
 
 use crate::dialect::declaration::{Declaration, Part, Translations};
 use crate::dialect::{Dialect, Reading, Slot};
-use crate::format::Value;
+use crate::ingest::format::Value;
 
 const KIND: &str = "mlflow.spanType";
 const KINDS: Translations = &[
@@ -48,5 +48,9 @@ fn refine(reading: &mut Reading<'_, '_>) {
 }
 
 fn unquoted(value: Value<'_>) -> Value<'_> {
-    value.bytes().strip_prefix(br#"\""#).and_then(|rest| rest.strip_suffix(br#"\""#)).map_or(value, Value::String)
+    value
+        .bytes()
+        .strip_prefix(br#"\""#)
+        .and_then(|rest| rest.strip_suffix(br#"\""#))
+        .map_or(value, Value::String)
 }

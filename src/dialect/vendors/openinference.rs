@@ -27,9 +27,18 @@ pub const DIALECT: Dialect = Dialect {
         (Slot::FinishReason, &["llm.finish_reason"]),
         (Slot::Input, &["llm.token_count.prompt"]),
         (Slot::Output, &["llm.token_count.completion"]),
-        (Slot::CacheRead, &["llm.token_count.prompt_details.cache_read"]),
-        (Slot::CacheWrite, &["llm.token_count.prompt_details.cache_write"]),
-        (Slot::Reasoning, &["llm.token_count.completion_details.reasoning"]),
+        (
+            Slot::CacheRead,
+            &["llm.token_count.prompt_details.cache_read"],
+        ),
+        (
+            Slot::CacheWrite,
+            &["llm.token_count.prompt_details.cache_write"],
+        ),
+        (
+            Slot::Reasoning,
+            &["llm.token_count.completion_details.reasoning"],
+        ),
         (Slot::Total, &["llm.token_count.total"]),
         (Slot::Prompt, &["llm.input_messages", "input.value"]),
         (Slot::Reply, &["llm.output_messages", "output.value"]),
@@ -57,7 +66,9 @@ fn refine(reading: &mut Reading<'_, '_>) {
     if matches!(reading.kind, Kind::Agent | Kind::Tool) && reading.translated_from == Some(KIND) {
         let metadata = reading.object(METADATA);
         // The LangChain instrumentation labels as AGENT any run with "agent" in its name: tools and graph nodes too.
-        if reading.kind == Kind::Agent && (reading.scope_has(LANGCHAIN) || metadata.get(&[NODE]).is_set()) {
+        if reading.kind == Kind::Agent
+            && (reading.scope_has(LANGCHAIN) || metadata.get(&[NODE]).is_set())
+        {
             if reading.get(Slot::Tool).is_set() {
                 reading.declare(KIND, "execute_tool");
             } else if metadata.get(&[NODE]) == reading.span.name {

@@ -2,7 +2,7 @@
 
 use crate::dialect::declaration::{Declaration, Part, Translations};
 use crate::dialect::{Dialect, Kind, Reading, Slot};
-use crate::format::Value;
+use crate::ingest::format::Value;
 
 const KIND: &str = "traceloop.span.kind";
 const REQUEST_TYPE: &str = "llm.request.type";
@@ -14,18 +14,37 @@ const REQUEST_TYPES: Translations = &[
     ("completion", "text_completion"),
     ("embedding", "embeddings"),
 ];
-const KINDS: Translations = &[("workflow", "invoke_workflow"), ("agent", "invoke_agent"), ("tool", "execute_tool")];
+const KINDS: Translations = &[
+    ("workflow", "invoke_workflow"),
+    ("agent", "invoke_agent"),
+    ("tool", "execute_tool"),
+];
 
 pub const DIALECT: Dialect = Dialect {
     keys: &[
-        (Slot::Session, &["traceloop.association.properties.session_id", "traceloop.association.properties.thread_id"]),
-        (Slot::Session, &["traceloop.association.properties.conversation_id"]),
+        (
+            Slot::Session,
+            &[
+                "traceloop.association.properties.session_id",
+                "traceloop.association.properties.thread_id",
+            ],
+        ),
+        (
+            Slot::Session,
+            &["traceloop.association.properties.conversation_id"],
+        ),
         (Slot::Input, &["llm.usage.prompt_tokens"]),
         (Slot::Output, &["llm.usage.completion_tokens"]),
         (Slot::Reasoning, &["llm.usage.reasoning_tokens"]),
         (Slot::Total, &["llm.usage.total_tokens"]),
-        (Slot::Prompt, &["traceloop.entity.input", "gen_ai.task.input"]),
-        (Slot::Reply, &["traceloop.entity.output", "gen_ai.task.output"]),
+        (
+            Slot::Prompt,
+            &["traceloop.entity.input", "gen_ai.task.input"],
+        ),
+        (
+            Slot::Reply,
+            &["traceloop.entity.output", "gen_ai.task.output"],
+        ),
         (Slot::Definitions, &["llm.request.functions"]),
     ],
     marker_keys: &[KIND, REQUEST_TYPE, CALL_ID],

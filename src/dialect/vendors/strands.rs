@@ -24,8 +24,12 @@ fn refine(reading: &mut Reading<'_, '_>) {
     match reading.kind {
         // An agent reports its usage since it was made, not since the turn began.
         Kind::Agent => reading.flags |= Flags::RUNNING_TOTAL,
-        Kind::Tool if reading.span.attribute(TOOL_STATUS).is("error") => reading.flags |= Flags::FAILED,
-        Kind::Undeclared if reading.span.name.is(CYCLE_NAME) || reading.span.attribute(CYCLE).is_set() => {
+        Kind::Tool if reading.span.attribute(TOOL_STATUS).is("error") => {
+            reading.flags |= Flags::FAILED
+        }
+        Kind::Undeclared
+            if reading.span.name.is(CYCLE_NAME) || reading.span.attribute(CYCLE).is_set() =>
+        {
             reading.declare(SPAN_NAME, STRUCTURE);
         }
         _ => {}

@@ -8,9 +8,9 @@ use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::Target;
 use crate::base::text::clip;
+use crate::render::text::Spans;
+use crate::render::text::style::{ACCENT, FAINT, HEADING, plain, styled};
 use crate::tui::app::{App, Pane};
-use crate::view::Spans;
-use crate::view::style::{ACCENT, FAINT, HEADING, plain, styled};
 
 /// Spans on one safe line of at most `cells`.
 pub fn fitted(spans: impl IntoIterator<Item = Span<'static>>, cells: usize) -> Spans {
@@ -34,7 +34,12 @@ pub fn put(buffer: &mut Buffer, area: Rect, left: Spans, right: Spans) {
     }
     let right = Line::from(fitted(right, area.width.into()));
     let taken = right.width() as u16;
-    let left = Line::from(fitted(left, area.width.saturating_sub(taken + u16::from(taken > 0)).into()));
+    let left = Line::from(fitted(
+        left,
+        area.width
+            .saturating_sub(taken + u16::from(taken > 0))
+            .into(),
+    ));
     buffer.set_line(area.x, area.y, &left, area.width);
     buffer.set_line(area.right() - taken.min(area.width), area.y, &right, taken);
 }
@@ -45,32 +50,64 @@ pub fn border(buffer: &mut Buffer, area: Rect, has_focus: bool, title: Spans) {
         .border_style(if has_focus { ACCENT } else { FAINT })
         .render(area, buffer);
     if !title.is_empty() {
-        let title = [vec![plain(" ")], fitted(title, area.width.saturating_sub(4).into()), vec![plain(" ")]].concat();
-        label(buffer, Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }, title);
+        let title = [
+            vec![plain(" ")],
+            fitted(title, area.width.saturating_sub(4).into()),
+            vec![plain(" ")],
+        ]
+        .concat();
+        label(
+            buffer,
+            Rect {
+                x: area.x + 1,
+                width: area.width.saturating_sub(2),
+                ..area
+            },
+            title,
+        );
     }
 }
 
 /// Text on a border, which must not take the border's style.
 pub fn label(buffer: &mut Buffer, area: Rect, spans: Spans) {
     buffer.set_style(
-        Rect { width: area.width.min(width(&spans) as u16), height: area.height.min(1), ..area },
+        Rect {
+            width: area.width.min(width(&spans) as u16),
+            height: area.height.min(1),
+            ..area
+        },
         ratatui::style::Style::reset(),
     );
     put(buffer, area, spans, Vec::new());
 }
 
 /// Names along the first line of `area`, each with whether it is the current one.
-pub fn tabs(app: &mut App, buffer: &mut Buffer, area: Rect, tabs: impl Iterator<Item = (String, bool, Target)>) {
+pub fn tabs(
+    app: &mut App,
+    buffer: &mut Buffer,
+    area: Rect,
+    tabs: impl Iterator<Item = (String, bool, Target)>,
+) {
     let mut rest = Rect { height: 1, ..area };
     for (name, is_current, target) in tabs {
         let cells = rest.width.min(name.len() as u16 + 1);
-        let own = Rect { width: cells, ..rest };
+        let own = Rect {
+            width: cells,
+            ..rest
+        };
         label(
             buffer,
             own,
             vec![
                 plain(" "),
-                styled(name.trim_end(), if is_current { HEADING.add_modifier(Modifier::UNDERLINED) } else { FAINT }),
+                styled(
+                    name.trim_end(),
+                    if is_current {
+                        HEADING.add_modifier(Modifier::UNDERLINED)
+                    } else {
+                        FAINT
+                    },
+                ),
                 plain(" "),
             ],
         );
@@ -85,7 +122,10 @@ pub fn cursor(buffer: &mut Buffer, row: Rect, has_focus: bool) {
     buffer[(row.x - 1, row.y)].set_char('›').set_style(HEADING);
     for x in (row.left() - 1..=row.right()).filter(|_| has_focus) {
         let cell = &mut buffer[(x, row.y)];
-        (cell.fg, cell.modifier) = (Color::Reset, (cell.modifier - Modifier::DIM) | Modifier::REVERSED);
+        (cell.fg, cell.modifier) = (
+            Color::Reset,
+            (cell.modifier - Modifier::DIM) | Modifier::REVERSED,
+        );
     }
 }
 
@@ -100,7 +140,13 @@ pub fn window<T>(
 ) -> Vec<T> {
     let room = height.saturating_sub(1);
     let after: Vec<_> = after.take(room).collect();
-    let mut rows: Vec<_> = before.take((*line).max(if fills { room - after.len() } else { 0 }).min(room)).collect();
+    let mut rows: Vec<_> = before
+        .take(
+            (*line)
+                .max(if fills { room - after.len() } else { 0 })
+                .min(room),
+        )
+        .collect();
     rows.reverse();
     *line = rows.len();
     rows.push(own);

@@ -3,7 +3,7 @@
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{self, Margin, Position, Rect};
 
-use crate::classify::findings::RuleId;
+use crate::rules::RuleId;
 use crate::tui::app::{App, Pane, Tab};
 use crate::tui::views::View;
 
@@ -33,8 +33,13 @@ impl Layout {
     pub const TIMELINE_HEAD: u16 = 2;
 
     pub fn of(app: &mut App, whole: Rect) -> Self {
-        let status_lines = if whole.width < 150 && whole.height >= 12 { 2 } else { 1 };
-        let [status, body, footer] = layout::Layout::vertical([Length(status_lines), Fill(1), Length(1)]).areas(whole);
+        let status_lines = if whole.width < 150 && whole.height >= 12 {
+            2
+        } else {
+            1
+        };
+        let [status, body, footer] =
+            layout::Layout::vertical([Length(status_lines), Fill(1), Length(1)]).areas(whole);
         let mut panes = [Rect::default(); 4];
         let is_empty = app.snapshot.newest_first().next().is_none();
         if app.is_zoomed || is_empty || whole.width < 60 || whole.height < 12 {
@@ -43,25 +48,37 @@ impl Layout {
             let needs_room = app.view.is_wide && whole.width < 120;
             let has_side = !needs_room || matches!(app.focus, Pane::Conversations | Pane::Findings);
             let [side, rest] = layout::Layout::horizontal([
-                Length(if has_side { (whole.width / 4).clamp(27, 44) } else { 0 }),
+                Length(if has_side {
+                    (whole.width / 4).clamp(27, 44)
+                } else {
+                    0
+                }),
                 Fill(1),
             ])
             .areas(body);
             let findings = (super::findings::height(app) + 2).min(side.height / 2 + 1);
-            let [conversations, findings] = layout::Layout::vertical([Fill(1), Length(findings)]).areas(side);
+            let [conversations, findings] =
+                layout::Layout::vertical([Fill(1), Length(findings)]).areas(side);
             let [main, inspector] = match app.shows_tree() && app.tree.is_some() {
                 false => [rest, Rect::default()],
                 true if whole.width >= 180 && app.view == View::TURNS => {
                     layout::Layout::horizontal([Fill(1), Percentage(42)]).areas(rest)
                 }
-                true => {
-                    layout::Layout::vertical([Fill(1), Percentage(if app.focus == Pane::Inspector { 65 } else { 38 })])
-                        .areas(rest)
-                }
+                true => layout::Layout::vertical([
+                    Fill(1),
+                    Percentage(if app.focus == Pane::Inspector { 65 } else { 38 }),
+                ])
+                .areas(rest),
             };
             panes = [conversations, main, inspector, findings];
         }
-        Self { whole, status, footer, panes, targets: std::mem::take(&mut app.layout.targets) }
+        Self {
+            whole,
+            status,
+            footer,
+            panes,
+            targets: std::mem::take(&mut app.layout.targets),
+        }
     }
 
     pub fn pane(&self, pane: Pane) -> Rect {
@@ -74,13 +91,31 @@ impl Layout {
     }
 
     pub fn tree_height(&self, view: View) -> usize {
-        self.text(Pane::Main).height.saturating_sub(if view == View::TIMELINE { Self::TIMELINE_HEAD } else { 0 }).into()
+        self.text(Pane::Main)
+            .height
+            .saturating_sub(if view == View::TIMELINE {
+                Self::TIMELINE_HEAD
+            } else {
+                0
+            })
+            .into()
     }
 
     pub fn at(&self, position: Position) -> Option<(Pane, Option<Target>)> {
-        let pane = [Pane::Conversations, Pane::Main, Pane::Inspector, Pane::Findings]
-            .into_iter()
-            .find(|pane| self.pane(*pane).contains(position))?;
-        Some((pane, self.targets.iter().find(|(area, _)| area.contains(position)).map(|(_, target)| *target)))
+        let pane = [
+            Pane::Conversations,
+            Pane::Main,
+            Pane::Inspector,
+            Pane::Findings,
+        ]
+        .into_iter()
+        .find(|pane| self.pane(*pane).contains(position))?;
+        Some((
+            pane,
+            self.targets
+                .iter()
+                .find(|(area, _)| area.contains(position))
+                .map(|(_, target)| *target),
+        ))
     }
 }

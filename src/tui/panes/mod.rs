@@ -19,7 +19,7 @@ use ratatui::style::Color;
 
 use super::app::{App, Pane};
 use crate::base::text::{is_control, width};
-use crate::view::style::{HIGHLIGHT, ascii};
+use crate::render::text::style::{HIGHLIGHT, ascii};
 
 type Draw = fn(&mut App, &mut Buffer);
 
@@ -48,7 +48,9 @@ impl App {
         picker::draw(self, buffer);
         let cursor = footer::draw(self, buffer);
         self.adapt(buffer);
-        cursor.into_iter().for_each(|cursor| frame.set_cursor_position(cursor));
+        cursor
+            .into_iter()
+            .for_each(|cursor| frame.set_cursor_position(cursor));
     }
 
     /// Marks the search's words wherever they are on the screen.

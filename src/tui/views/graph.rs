@@ -1,7 +1,8 @@
 use super::{Title, View};
+use crate::answer as query;
+use crate::render::text as view;
 use crate::tui::app::App;
 use crate::tui::pages::{Listed, Wanted, wanted};
-use crate::{query, view};
 
 pub const VIEW: View = View {
     keys: "6",

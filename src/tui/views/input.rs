@@ -1,7 +1,7 @@
 use super::{Title, View};
+use crate::render::text as view;
 use crate::tui::app::App;
 use crate::tui::pages::{Wanted, wanted};
-use crate::view;
 
 pub const VIEW: View = View {
     keys: "7",
@@ -15,5 +15,7 @@ pub const VIEW: View = View {
 fn page(app: &App) -> Option<Wanted> {
     let (selected, input) = (app.selected(), app.snapshot.input.clone());
     let key = selected.as_ref().map(|conversation| conversation.key);
-    wanted((VIEW, key), app.version, move |page| view::input::sources(page, &input, selected.as_deref()))
+    wanted((VIEW, key), app.version, move |page| {
+        view::input::sources(page, &input, selected.as_deref())
+    })
 }

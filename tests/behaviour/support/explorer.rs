@@ -8,8 +8,8 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use tracetail::Snapshot;
+use tracetail::render::text::style::Looks;
 use tracetail::tui::{App, Request, Source};
-use tracetail::view::style::Looks;
 
 pub struct Explorer {
     app: App,
@@ -23,7 +23,12 @@ pub struct Explorer {
 
 impl Explorer {
     pub fn new(size: [u16; 2], looks: Looks) -> Self {
-        let app = App::new(Source::of(&["spans.jsonl".into()]), looks, Default::default(), "");
+        let app = App::new(
+            Source::of(&["spans.jsonl".into()]),
+            looks,
+            Default::default(),
+            "",
+        );
         Self {
             app,
             terminal: Terminal::new(TestBackend::new(size[0], size[1])).unwrap(),
@@ -45,9 +50,15 @@ impl Explorer {
     }
 
     fn draw(&mut self) -> &mut Self {
-        self.app.settle(self.terminal.size().unwrap().into(), super::PATIENCE);
+        self.app
+            .settle(self.terminal.size().unwrap().into(), super::PATIENCE);
         self.requests.append(&mut self.app.requests);
-        self.frame = self.terminal.draw(|frame| self.app.draw(frame)).unwrap().buffer.clone();
+        self.frame = self
+            .terminal
+            .draw(|frame| self.app.draw(frame))
+            .unwrap()
+            .buffer
+            .clone();
         self
     }
 
@@ -84,16 +95,25 @@ impl Explorer {
     }
 
     pub fn type_in(&mut self, text: &str) -> &mut Self {
-        text.chars().for_each(|character| _ = self.send(Event::Key(KeyCode::Char(character).into())));
+        text.chars()
+            .for_each(|character| _ = self.send(Event::Key(KeyCode::Char(character).into())));
         self
     }
 
     pub fn clear_prompt(&mut self) -> &mut Self {
-        self.send(Event::Key(KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL)))
+        self.send(Event::Key(KeyEvent::new(
+            KeyCode::Char('u'),
+            KeyModifiers::CONTROL,
+        )))
     }
 
     pub fn mouse(&mut self, kind: MouseEventKind, [column, row]: [u16; 2]) -> &mut Self {
-        self.send(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
+        self.send(Event::Mouse(MouseEvent {
+            kind,
+            column,
+            row,
+            modifiers: KeyModifiers::NONE,
+        }))
     }
 
     pub fn buffer(&self) -> &Buffer {
@@ -105,21 +125,34 @@ impl Explorer {
             let mut hidden = 0;
             let shown = row.iter().map(|cell| cell.symbol()).filter(|symbol| {
                 let is_shown = hidden == 0;
-                hidden = if is_shown { tracetail::base::text::width(symbol).max(1) } else { hidden } - 1;
+                hidden = if is_shown {
+                    tracetail::base::text::width(symbol).max(1)
+                } else {
+                    hidden
+                } - 1;
                 is_shown
             });
             shown.collect::<String>() + "\n"
         };
-        self.buffer().content.chunks(self.buffer().area.width.into()).map(line).collect()
+        self.buffer()
+            .content
+            .chunks(self.buffer().area.width.into())
+            .map(line)
+            .collect()
     }
 
     /// The column and row at which some text starts.
     pub fn find(&self, text: &str) -> [u16; 2] {
         let screen = self.screen();
         let mut places = screen.lines().enumerate().filter_map(|(row, line)| {
-            Some([tracetail::base::text::width(&line[..line.find(text)?]) as u16, row as u16])
+            Some([
+                tracetail::base::text::width(&line[..line.find(text)?]) as u16,
+                row as u16,
+            ])
         });
-        places.next().unwrap_or_else(|| panic!("no `{text}` in:\n{screen}"))
+        places
+            .next()
+            .unwrap_or_else(|| panic!("no `{text}` in:\n{screen}"))
     }
 
     /// The row of the main pane that has the cursor, and how far down the screen it is.
@@ -127,11 +160,15 @@ impl Explorer {
         let screen = self.screen();
         let mut rows = screen.lines().enumerate().filter_map(|(at, line)| {
             Some((
-                line.char_indices().skip(20).find(|(_, sign)| *sign == '›').map(|(from, _)| line[from..].to_owned())?,
+                line.char_indices()
+                    .skip(20)
+                    .find(|(_, sign)| *sign == '›')
+                    .map(|(from, _)| line[from..].to_owned())?,
                 at,
             ))
         });
-        rows.next().unwrap_or_else(|| panic!("no cursor in:\n{screen}"))
+        rows.next()
+            .unwrap_or_else(|| panic!("no cursor in:\n{screen}"))
     }
 
     #[track_caller]
@@ -148,7 +185,11 @@ impl Explorer {
 
     #[track_caller]
     pub fn is_on(&mut self, text: &str) -> &mut Self {
-        assert!(self.cursor().0.contains(text), "the cursor is not on `{text}`:\n{}", self.screen());
+        assert!(
+            self.cursor().0.contains(text),
+            "the cursor is not on `{text}`:\n{}",
+            self.screen()
+        );
         self
     }
 }

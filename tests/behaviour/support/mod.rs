@@ -35,11 +35,15 @@ pub fn load(paths: &[impl AsRef<Path>]) -> Snapshot {
 
 pub fn report(snapshot: &Snapshot) -> Json {
     let mut bytes = Vec::new();
-    tracetail::report::json::report(&mut bytes, snapshot, Some(&snapshot.oldest_first())).unwrap();
+    tracetail::render::json::report(&mut bytes, snapshot, Some(&snapshot.oldest_first())).unwrap();
     serde_json::from_slice(&bytes).unwrap()
 }
 
-pub fn wait_for(engine: &Engine, what: &str, is_there: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
+pub fn wait_for(
+    engine: &Engine,
+    what: &str,
+    is_there: impl Fn(&Snapshot) -> bool,
+) -> Arc<Snapshot> {
     let deadline = Instant::now() + PATIENCE;
     loop {
         let snapshot = engine.snapshot();
@@ -63,7 +67,8 @@ pub struct Ran {
 
 impl Ran {
     pub fn json(&self) -> Json {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
     }
 }
 
@@ -137,8 +142,13 @@ impl Folder {
         let mut child = self.command(args).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input).unwrap();
         let output = child.wait_with_output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { status: output.status.code().unwrap(), stdout, stderr }
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ran {
+            status: output.status.code().unwrap(),
+            stdout,
+            stderr,
+        }
     }
 }
 

@@ -21,16 +21,27 @@ pub struct Pty {
 impl Pty {
     /// In the script, `$0` is the binary.
     pub fn start(folder: &Folder, script: &str) -> Self {
-        let pair =
-            portable_pty::native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+        let pair = portable_pty::native_pty_system()
+            .openpty(PtySize {
+                rows: 24,
+                cols: 80,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut command = CommandBuilder::new("sh");
         command.args(["-c", script, env!("CARGO_BIN_EXE_tracetail")]);
         command.cwd(folder.path(""));
         command.env("TERM", "xterm-256color");
         command.env_remove("NO_COLOR");
-        folder.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        folder
+            .environment()
+            .into_iter()
+            .for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
-        let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), crossbeam_channel::unbounded());
+        let (mut reader, (sender, output)) = (
+            pair.master.try_clone_reader().unwrap(),
+            crossbeam_channel::unbounded(),
+        );
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 14];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
@@ -72,13 +83,25 @@ impl Pty {
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
         self.parser.screen_mut().set_size(rows, cols);
-        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self.master
+            .resize(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         self
     }
 
     pub fn signal(&mut self, name: &str) -> &mut Self {
         let script = format!("kill -{name} {}", self.child.process_id().unwrap());
-        assert!(std::process::Command::new("sh").args(["-c", &script]).status().unwrap().success());
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", &script])
+                .status()
+                .unwrap()
+                .success()
+        );
         self
     }
 

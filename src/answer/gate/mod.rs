@@ -1,0 +1,1 @@
+//! Expectations of what the agent does, and budgets against a baseline.

@@ -1,0 +1,1 @@
+//! What may stand in an output that promises no content.

@@ -1,0 +1,60 @@
+//! `split`.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use clap::Args;
+
+use super::console;
+use super::input::Paths;
+use super::load::Needs;
+use super::load::create;
+use super::settings::Settings;
+use crate::base::units::plural;
+use crate::render::split;
+
+#[derive(Args)]
+pub struct SplitArgs {
+    #[command(flatten)]
+    pub input: Paths,
+    /// Where the accepted spans go
+    #[arg(long, value_name = "FILE")]
+    pub accepted: PathBuf,
+    /// Where the quarantined spans go
+    #[arg(long, value_name = "FILE")]
+    pub dead_letter: PathBuf,
+    /// Replace the files if they exist
+    #[arg(long)]
+    pub force: bool,
+}
+
+impl Settings {
+    pub fn split(&self, args: SplitArgs) -> anyhow::Result<()> {
+        let snapshot = self.load(args.input, Needs::Records)?;
+        let [accepted, dead] = [&args.accepted, &args.dead_letter].map(|path| {
+            let whole = std::path::absolute(path).unwrap_or_default();
+            (
+                whole.with_file_name("").canonicalize().ok(),
+                whole.file_name().map(ToOwned::to_owned),
+            )
+        });
+        ensure!(
+            accepted != dead,
+            "--accepted and --dead-letter name the same file"
+        );
+        split::split(
+            &snapshot,
+            [
+                create(&args.accepted, args.force, &snapshot)?,
+                create(&args.dead_letter, args.force, &snapshot)?,
+            ],
+        )?;
+        let tally = &snapshot.tally;
+        console::say(&format!(
+            "{} accepted, {}",
+            plural(tally.spans - tally.quarantined, "span"),
+            plural(tally.quarantined, "dead letter")
+        ));
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! Figures that add up from turns to conversations to the whole input, and can be taken out again.
+
+use std::ops::{AddAssign, SubAssign};
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::rules::{Effect, FindingKey, RuleId, Severity};
+
+macro_rules! tally {
+    ($($(#[$doc:meta])* $field:ident: $number:ty,)*) => {
+        /// Sums are modular, so a tally may hold a correction such as "one call fewer". Real totals are far
+        /// below the modulus: a span adds less than 2³³ tokens.
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub struct Tally {
+            $($(#[$doc])* pub $field: $number,)*
+            /// How often each finding occurs, sorted.
+            marks: SmallVec<[(FindingKey, u32); 3]>,
+        }
+
+        impl AddAssign<&Tally> for Tally {
+            fn add_assign(&mut self, other: &Self) {
+                $(self.$field = self.$field.wrapping_add(other.$field);)*
+                other.marks.iter().for_each(|(mark, count)| self.mark(*mark, *count));
+            }
+        }
+
+        impl SubAssign<&Tally> for Tally {
+            fn sub_assign(&mut self, other: &Self) {
+                $(self.$field = self.$field.wrapping_sub(other.$field);)*
+                other.marks.iter().for_each(|(mark, count)| self.mark(*mark, count.wrapping_neg()));
+            }
+        }
+    };
+}
+
+tally! {
+    spans: u32,
+    turns: u32,
+    running: u32,
+    agents: u32,
+    tool_calls: u32,
+    tool_attempts: u32,
+    llm_calls: u32,
+    orphans: u32,
+    quarantined: u32,
+    failures: u32,
+    /// The failures that no later attempt made good.
+    unrecovered: u32,
+    /// Spans with counted tokens whose model has no known price.
+    unpriced: u32,
+    input_tokens: u64,
+    output_tokens: u64,
+    cached_tokens: u64,
+    held_input_tokens: u64,
+    held_output_tokens: u64,
+    naive_input_tokens: u64,
+    naive_output_tokens: u64,
+    /// The time spent in turns.
+    nanos: u128,
+    nanodollars: u128,
+}
+
+impl Tally {
+    pub(super) fn mark(&mut self, mark: FindingKey, count: u32) {
+        match self.marks.binary_search_by_key(&mark, |(known, _)| *known) {
+            Ok(at) if self.marks[at].1.wrapping_add(count) == 0 => drop(self.marks.remove(at)),
+            Ok(at) => self.marks[at].1 = self.marks[at].1.wrapping_add(count),
+            Err(at) if count != 0 => self.marks.insert(at, (mark, count)),
+            Err(_) => {}
+        }
+    }
+
+    /// Agents are counted distinct, and so do not add up.
+    pub fn with_agents(self, agents: usize) -> Self {
+        Self {
+            agents: agents as u32,
+            ..self
+        }
+    }
+
+    pub fn marks(&self) -> impl Iterator<Item = (FindingKey, u32)> {
+        self.marks.iter().copied()
+    }
+
+    pub fn count(&self, is_wanted: impl Fn(FindingKey) -> bool) -> u32 {
+        self.marks()
+            .filter(|(mark, _)| is_wanted(*mark))
+            .map(|(_, count)| count)
+            .sum()
+    }
+
+    pub fn of_severity(&self, severity: Severity) -> u32 {
+        self.count(|mark| mark.severity == severity)
+    }
+
+    /// The rules that make a conversation advisory.
+    pub fn reasons(&self) -> impl Iterator<Item = RuleId> {
+        let (demoting, mut last) = (
+            self.marks()
+                .filter(|(mark, _)| mark.effect == Effect::Demotes),
+            None,
+        );
+        demoting
+            .map(|(mark, _)| mark.rule)
+            .filter(move |rule| last.replace(*rule) != Some(*rule))
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens + self.output_tokens
+    }
+
+    pub fn naive_tokens(&self) -> u64 {
+        self.naive_input_tokens + self.naive_output_tokens
+    }
+
+    pub fn held_tokens(&self) -> u64 {
+        self.held_input_tokens + self.held_output_tokens
+    }
+
+    /// Whether some usage is known to be absent, so that the true total is higher.
+    pub fn is_lower_bound(&self) -> bool {
+        self.count(|mark| mark.rule.hides_usage) > 0
+    }
+
+    /// `None` if there are tokens and none of them has a price.
+    pub fn cost(&self) -> Option<u128> {
+        (self.nanodollars > 0 || self.unpriced == 0).then_some(self.nanodollars)
+    }
+}

@@ -1,0 +1,356 @@
+//! Cuts a stream into chunks of whole records, which can be parsed in any order on any thread.
+
+use std::io::{self, Read};
+
+use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
+
+use super::RECORD_LIMIT;
+use super::buffer::Buffer;
+use super::document::{Document, Piece, Step};
+use super::json::Cursor;
+use super::records::{Problem, Records, Suspicion, mentions_spans};
+use super::unpack::Unpacker;
+
+/// Large enough to hold most traces whole, and small enough to stay in the cache between the read and the parse.
+pub(super) const CHUNK: usize = 1 << 20;
+const STEP: usize = 64 << 10;
+/// A record larger than this is taken apart instead of being held whole.
+const LARGE: usize = 2 << 20;
+
+pub struct Chunk {
+    pub bytes: Buffer,
+    /// Of the first byte, in the unpacked stream.
+    pub offset: u64,
+    pub line: u64,
+    /// Present when the bytes are elements of a list in a large document.
+    pub(super) piece: Option<Piece>,
+}
+
+impl Chunk {
+    /// Whole records from the start of an input.
+    pub fn of(bytes: Vec<u8>) -> Self {
+        Self {
+            bytes: bytes.into(),
+            offset: 0,
+            line: 1,
+            piece: None,
+        }
+    }
+}
+
+pub enum Frame {
+    Chunk(Chunk),
+    /// A large document was read to its end.
+    Document,
+    Problem(Problem),
+    /// Nothing more for now.
+    Waiting,
+    End,
+}
+
+/// The bytes that have been read and not yet handed on.
+pub(super) struct Window {
+    pub bytes: Buffer,
+    offset: u64,
+    line: u64,
+}
+
+impl Window {
+    /// Takes the first `length` bytes off.
+    pub fn take(&mut self, length: usize) -> Chunk {
+        let chunk = Chunk {
+            bytes: self.bytes.split_to(length),
+            offset: self.offset,
+            line: self.line,
+            piece: None,
+        };
+        self.offset += length as u64;
+        self.line += memchr_iter(b'\n', &chunk.bytes).count() as u64;
+        chunk
+    }
+
+    fn problem(&self, cause: String) -> Frame {
+        Frame::Problem(Problem {
+            line: self.line,
+            suspicion: Suspicion::Span,
+            cause,
+        })
+    }
+}
+
+enum Mode {
+    Records,
+    Document(Box<Document>),
+    /// Dropping the rest of a line that cannot be read.
+    Discarding,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Supply {
+    Flowing,
+    Dry,
+    Ended,
+}
+
+pub struct Framer {
+    input: Unpacker,
+    window: Window,
+    mode: Mode,
+    supply: Supply,
+    /// The window has not changed since it was last found wanting.
+    is_stale: bool,
+    /// How much of the window is known to have no boundary between records.
+    searched: usize,
+    /// The window size at which an unfinished value is tried again; doubling it keeps the work linear.
+    retry_at: usize,
+    failure: Option<String>,
+    /// Gives up on a stream whose start does not mention spans.
+    is_sceptical: bool,
+}
+
+impl Framer {
+    pub fn new(reader: Box<dyn Read + Send>, is_sceptical: bool) -> Self {
+        let window = Window {
+            bytes: Buffer::default(),
+            offset: 0,
+            line: 1,
+        };
+        let (input, mode, supply) = (Unpacker::new(reader), Mode::Records, Supply::Flowing);
+        Self {
+            input,
+            window,
+            mode,
+            supply,
+            is_stale: true,
+            searched: 0,
+            retry_at: LARGE,
+            failure: None,
+            is_sceptical,
+        }
+    }
+
+    /// Whether offsets count bytes of the stream itself, not decompressed or converted ones.
+    pub fn is_verbatim(&self) -> bool {
+        self.input.is_verbatim()
+    }
+
+    pub fn next_frame(&mut self) -> Frame {
+        loop {
+            if let Some(cause) = self.input.take_problem() {
+                return self.window.problem(cause);
+            }
+            if !self.is_stale {
+                if let Some(frame) = self.cut() {
+                    return frame;
+                }
+                self.is_stale = true;
+                match self.supply {
+                    Supply::Flowing => {}
+                    Supply::Dry => return Frame::Waiting,
+                    Supply::Ended => continue,
+                }
+            }
+            if self.supply == Supply::Ended {
+                return self
+                    .failure
+                    .take()
+                    .map_or(Frame::End, |cause| self.window.problem(cause));
+            }
+            if !self.fill() {
+                return Frame::Waiting;
+            }
+        }
+    }
+
+    /// Returns whether there is anything new to look at.
+    fn fill(&mut self) -> bool {
+        let bytes = &mut self.window.bytes;
+        let (before, was) = (bytes.len(), self.supply);
+        // A quiet file should not cost a whole chunk on each poll, and what is read past a chunk's end is copied.
+        let wanted = before
+            + if was == Supply::Dry {
+                STEP / 4
+            } else {
+                CHUNK.saturating_sub(before).max(STEP)
+            };
+        self.supply = Supply::Flowing;
+        while bytes.len() < wanted && self.supply == Supply::Flowing {
+            match self.input.read(bytes.room(wanted - bytes.len())) {
+                Ok(0) => self.supply = Supply::Ended,
+                Ok(length) => bytes.advance(length),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    self.supply = Supply::Dry
+                }
+                Err(error) => {
+                    (self.supply, self.failure) =
+                        (Supply::Ended, Some(format!("cannot read further: {error}")))
+                }
+            }
+        }
+        let filled = bytes.len();
+        if self.is_sceptical && filled > 0 {
+            self.is_sceptical = !mentions_spans(bytes);
+            if self.is_sceptical && self.window.offset + filled as u64 >= CHUNK as u64 {
+                (*bytes, self.supply) = (Buffer::default(), Supply::Ended);
+            }
+        }
+        self.is_stale = filled == before && was == Supply::Dry && self.supply == Supply::Dry;
+        if self.is_stale {
+            bytes.shrink();
+        }
+        !self.is_stale
+    }
+
+    fn cut(&mut self) -> Option<Frame> {
+        loop {
+            let bytes = &self.window.bytes;
+            let may_be_whole = self.supply == Supply::Dry
+                && matches!(bytes.last(), Some(b'}' | b']' | b'\n' | b'\r' | b','));
+            let is_due =
+                self.supply == Supply::Ended || may_be_whole || bytes.len() >= self.retry_at;
+            match &mut self.mode {
+                Mode::Discarding => {
+                    let end = memchr(b'\n', bytes);
+                    self.window.take(end.map_or(bytes.len(), |at| at + 1));
+                    end?;
+                    self.enter(Mode::Records);
+                }
+                Mode::Records => {
+                    let boundary = last_boundary(bytes, self.searched);
+                    self.searched = bytes.len().saturating_sub(1);
+                    let length = match boundary {
+                        _ if self.supply == Supply::Ended && bytes.len() < LARGE => bytes.len(),
+                        Some(boundary) => boundary,
+                        None if is_due && !opens_large_value(bytes) => {
+                            settled(bytes, self.supply == Supply::Ended)
+                        }
+                        None => 0,
+                    };
+                    if length > 0 {
+                        (self.searched, self.retry_at) = (0, LARGE);
+                        return Some(Frame::Chunk(self.window.take(length)));
+                    } else if opens_large_value(bytes) {
+                        self.enter(Mode::Document(Box::default()));
+                    } else {
+                        return self.await_more(is_due);
+                    }
+                }
+                Mode::Document(document) => match is_due
+                    .then(|| document.step(&mut self.window, self.supply == Supply::Ended))?
+                {
+                    Step::Piece(chunk) => {
+                        self.retry_at = 0;
+                        return Some(Frame::Chunk(chunk));
+                    }
+                    Step::Hungry if self.window.bytes.len() > RECORD_LIMIT => {
+                        document.abandon(too_large())
+                    }
+                    Step::Hungry => return self.await_more(true),
+                    Step::Done => {
+                        self.enter(Mode::Records);
+                        return Some(Frame::Document);
+                    }
+                    Step::Broken(cause) if cause == too_large() => {
+                        return Some(self.refuse_window());
+                    }
+                    Step::Broken(cause) => {
+                        self.enter(if self.window.bytes.starts_with(b"{") {
+                            Mode::Records
+                        } else {
+                            Mode::Discarding
+                        });
+                        return Some(self.window.problem(cause));
+                    }
+                },
+            }
+        }
+    }
+
+    fn enter(&mut self, mode: Mode) {
+        self.retry_at = if matches!(mode, Mode::Records) {
+            LARGE
+        } else {
+            0
+        };
+        (self.mode, self.searched) = (mode, 0);
+    }
+
+    /// All of the window is one value. Dropping only a line of it would have the rest parsed again for each line.
+    fn refuse_window(&mut self) -> Frame {
+        let problem = self.window.problem(too_large());
+        // The last byte stays, in case it ends the line.
+        self.window.take(self.window.bytes.len().saturating_sub(1));
+        self.enter(Mode::Discarding);
+        problem
+    }
+
+    fn await_more(&mut self, was_tried: bool) -> Option<Frame> {
+        let length = self.window.bytes.len();
+        if length > RECORD_LIMIT {
+            return Some(self.refuse_window());
+        }
+        if was_tried {
+            self.retry_at = self.retry_at.max(2 * length).min(RECORD_LIMIT + 1);
+        }
+        None
+    }
+}
+
+fn too_large() -> String {
+    format!(
+        "one span or line is larger than the limit of {} MiB",
+        RECORD_LIMIT >> 20
+    )
+}
+
+/// Small records with no line break between them fill a window too, but must not be taken off it one at a time.
+fn opens_large_value(bytes: &[u8]) -> bool {
+    let goes_on = |head| {
+        Cursor::new(head)
+            .value()
+            .is_err_and(|fault| fault.is_cut_short || fault.at > STEP / 2)
+    };
+    bytes.len() >= LARGE && matches!(bytes[0], b'{' | b'[') && goes_on(&bytes[..STEP])
+}
+
+/// The last place, from `from` on, where a line opens a value that cannot be part of the one before.
+fn last_boundary(bytes: &[u8], from: usize) -> Option<usize> {
+    let starts = memrchr_iter(b'\n', &bytes[from..]).map(|at| from + at + 1);
+    starts
+        .filter(|start| matches!(bytes.get(*start), Some(b'{' | b'[')))
+        .find(|start| {
+            !matches!(
+                bytes[..*start].trim_ascii_end().last(),
+                Some(b',' | b'[' | b':')
+            )
+        })
+}
+
+/// How many bytes precede a record or line that is still being written.
+fn settled(bytes: &[u8], has_ended: bool) -> usize {
+    let (mut records, mut ignored) = (Records::new(bytes), Vec::new());
+    let whole_lines = if has_ended {
+        bytes.len()
+    } else {
+        memrchr(b'\n', bytes).map_or(0, |at| at + 1)
+    };
+    let mut end = 0;
+    while let Some(start) = records.next(&mut ignored) {
+        let mut cursor = Cursor::at(bytes, start);
+        match cursor.value() {
+            Ok(_) => {
+                end = cursor.position();
+                records.accept(end);
+            }
+            Err(fault) if !has_ended && (fault.is_cut_short || fault.at >= whole_lines) => {
+                return start;
+            }
+            Err(fault) => drop(records.reject(start, &fault, &mut ignored)),
+        }
+        ignored.clear();
+    }
+    // A copy-and-truncate leaves a hole of zeros before what is written next.
+    end.max(whole_lines)
+        .max(bytes.iter().take_while(|byte| **byte == 0).count())
+}

@@ -1,0 +1,162 @@
+//! Owned, decoded forms of what a span borrows: for the few spans that are looked at closely.
+
+use bumpalo::Bump;
+use serde_json::Value as Json;
+
+use super::encode::write_attributes;
+use super::span::{Surroundings, attributes_of};
+use super::{Attribute, RawSpan, Reader, SpanId, TraceId, Value};
+use crate::base::Nanos;
+
+pub type Attributes = serde_json::Map<String, Json>;
+
+fn decode(attributes: &[Attribute<'_>]) -> Attributes {
+    attributes
+        .iter()
+        .map(|attribute| {
+            (
+                Value::String(attribute.key).text().into_owned(),
+                attribute.value.to_json(),
+            )
+        })
+        .collect()
+}
+
+/// The resource and scope that a span came with.
+#[derive(Debug, Default)]
+pub struct Origin {
+    pub resource: Attributes,
+    pub scope_name: String,
+    pub scope_version: String,
+    /// Both as OTLP/JSON objects.
+    pub(super) encoded: [Vec<u8>; 2],
+    is_otlp: bool,
+}
+
+impl Origin {
+    pub fn of<'a>(around: &Surroundings<'a>, arena: &'a Bump) -> Self {
+        let (resource, scope) = (around.resource.structure(arena), around.scope);
+        let (mut attributes, mut scope_attributes) = (Vec::new(), Vec::new());
+        let service = resource.get(&["serviceName"]);
+        attributes.extend(service.is_set().then_some(Attribute {
+            key: b"service.name",
+            value: service,
+        }));
+        match resource.get(&["attributes", "tags"]) {
+            Value::Null if service.is_set() => {}
+            Value::Null => attributes_of(resource, &mut attributes, arena),
+            listed => attributes_of(listed, &mut attributes, arena),
+        }
+        attributes_of(scope.get(&["attributes"]), &mut scope_attributes, arena);
+        let scope_name = if let Value::String(_) = scope {
+            scope
+        } else {
+            scope.get(&["name"])
+        }
+        .text()
+        .into_owned();
+        let scope_version = scope.get(&["version"]).text().into_owned();
+        let scope_start = format!(
+            r#"{{"name":{},"version":{},"#,
+            Json::from(&*scope_name),
+            Json::from(&*scope_version)
+        );
+        let encoded = [
+            ("{".to_owned(), &attributes),
+            (scope_start, &scope_attributes),
+        ]
+        .map(|(start, attributes)| {
+            let mut object = start.into_bytes();
+            write_attributes(&mut object, attributes.iter().copied());
+            object.push(b'}');
+            object
+        });
+        Self {
+            resource: decode(&attributes),
+            scope_name,
+            scope_version,
+            encoded,
+            is_otlp: around.is_otlp,
+        }
+    }
+
+    /// With only some of the resource's attributes, and none of the scope's.
+    pub fn with_only(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        let resource: Attributes = self
+            .resource
+            .clone()
+            .into_iter()
+            .filter(|(key, _)| is_kept(key))
+            .collect();
+        let scope = serde_json::json!({"name": self.scope_name, "version": self.scope_version});
+        let texts =
+            [serde_json::json!({"attributes": resource}), scope].map(|json| json.to_string());
+        let [resource, scope] = texts.each_ref().map(|text| Value::Json(text.as_bytes()));
+        Self::of(
+            &Surroundings {
+                resource,
+                scope,
+                ..Surroundings::default()
+            },
+            &Bump::new(),
+        )
+    }
+
+    pub(super) fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings {
+            is_otlp: self.is_otlp,
+            ..Surroundings::default()
+        }
+    }
+}
+
+/// A span event, or a log record that belongs to a span.
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub name: String,
+    pub time: Nanos,
+    pub attributes: Attributes,
+    pub body: Json,
+}
+
+impl Event {
+    pub fn of(event: &RawSpan<'_>) -> Self {
+        let name = event
+            .name
+            .or(event.attribute("event.name"))
+            .text()
+            .into_owned();
+        Self {
+            name,
+            time: event.start,
+            attributes: decode(&event.attributes),
+            body: event.body.to_json(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub status_message: String,
+    pub attributes: Attributes,
+    pub events: Vec<Event>,
+    pub links: Vec<(TraceId, SpanId)>,
+}
+
+impl Record {
+    pub fn of<'a>(span: &RawSpan<'a>, arena: &'a Bump) -> Self {
+        let status_message = span.status_message.text().into_owned();
+        let mut record = Self {
+            status_message,
+            attributes: decode(&span.attributes),
+            ..Self::default()
+        };
+        Reader::entries(span.events, arena, |event| {
+            record.events.push(Event::of(event))
+        });
+        Reader::entries(span.links, arena, |link| {
+            record.links.push((link.trace, link.id))
+        });
+        record
+    }
+}

@@ -1,0 +1,1 @@
+//! The answers over the Model Context Protocol, on standard input and output.

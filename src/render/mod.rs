@@ -1,0 +1,16 @@
+//! Answers as text, JSON, tables and JUnit; OTLP and the Collector configuration.
+
+pub mod check;
+pub mod collector;
+pub mod evidence;
+pub mod export;
+pub mod json;
+pub mod junit;
+mod otlp;
+pub mod output;
+mod redact;
+pub mod report;
+pub mod show;
+pub mod split;
+pub mod text;
+pub mod triage;

@@ -1,0 +1,97 @@
+//! Findings in words: the same in the explorer, `check`, `explain` and the manual.
+
+use super::Page;
+use super::style::{ACCENT, faint, of_severity, plain, strong, styled};
+use crate::rules::{Effect, Finding, Rule, RuleId, Severity};
+
+pub fn title(rule: &Rule, severity: Severity, effect: Effect) -> super::Spans {
+    let (sign, style) = of_severity(severity);
+    let consequence = match effect {
+        Effect::None => "",
+        Effect::Quarantines => ", quarantines the span",
+        Effect::Demotes => ", makes the conversation advisory",
+    };
+    vec![
+        styled(format!("{sign} "), style),
+        strong(rule.code),
+        faint(format!("  {}{consequence}", severity.name())),
+    ]
+}
+
+fn code(page: &mut Page, lead: &str, text: &str) {
+    for (at, line) in text.lines().enumerate() {
+        page.hanging(
+            faint(if at == 0 {
+                lead.into()
+            } else {
+                " ".repeat(lead.len())
+            }),
+            [styled(line, ACCENT)],
+        );
+    }
+}
+
+pub fn fix(page: &mut Page, rule: &Rule) {
+    page.prose(faint("fix  "), rule.fix);
+    code(page, "     ", rule.snippet);
+}
+
+/// What was seen, why it matters, and the fix.
+pub fn seen(page: &mut Page, finding: &Finding) {
+    let mark = finding.mark;
+    page.wrapped(title(&mark.rule, mark.severity, mark.effect));
+    page.paragraph(&finding.message());
+    page.prose(faint("why  "), mark.rule.why);
+    fix(page, &mark.rule);
+}
+
+pub fn explain(page: &mut Page, rule: &Rule) {
+    page.wrapped(title(rule, rule.severity, rule.effect));
+    page.paragraph(rule.what);
+    page.gap();
+    code(page, "     ", rule.example);
+    page.gap();
+    page.prose(faint("why  "), rule.why);
+    fix(page, rule);
+}
+
+/// The least that would make a conversation authoritative.
+pub fn remedy(page: &mut Page, reasons: impl IntoIterator<Item = RuleId>) {
+    for rule in reasons {
+        page.line([plain("~ "), strong(rule.code)]);
+        page.inset(|page| fix(page, &rule));
+    }
+}
+
+/// The manual's page on findings.
+pub fn manual() -> String {
+    let mut text = String::from(
+        "# Findings\n\n`tracetail explain --markdown` writes this page. The codes are stable, so scripts may rely on them.\n",
+    );
+    let mut group = None;
+    for rule in RuleId::all() {
+        if group.replace(rule.group) != Some(rule.group) {
+            text += &format!("\n## {}\n", rule.group.heading());
+        }
+        let grade = |severity, effect| title(&rule, severity, effect)[2].content.trim().to_owned();
+        let strict = rule
+            .strict
+            .map(|(severity, effect)| format!(" Strict profile: {}.", grade(severity, effect)))
+            .unwrap_or_default();
+        text += &format!(
+            "\n### {}\n\n*{}.{strict}* {}\n\n```text\n{}\n```\n",
+            rule.code,
+            grade(rule.severity, rule.effect),
+            rule.what,
+            rule.example
+        );
+        text += &format!(
+            "\n**Why it matters.** {}\n\n**Fix.** {}\n",
+            rule.why, rule.fix
+        );
+        if !rule.snippet.is_empty() {
+            text += &format!("\n```python\n{}\n```\n", rule.snippet);
+        }
+    }
+    text
+}

@@ -1,0 +1,1 @@
+//! `triage` for people and for programs.

@@ -1,0 +1,34 @@
+use super::{Rule, Severity};
+use crate::conversation::joints::{Chain, End};
+
+pub const RULE: Rule = Rule {
+    code: "agent-id-reused",
+    severity: Severity::Warning,
+    what: "One agent id appears under several names.",
+    why: "Whatever counts agents by id sees one where there are several. Here an agent is its id and its name \
+        together.",
+    fix: "Give each agent an id of its own, or set none: the conventions keep `gen_ai.agent.id` for hosted \
+        agents.",
+    example: "\
+invoke_agent planner        gen_ai.agent.id=a1
+└ invoke_agent researcher   gen_ai.agent.id=a1",
+    joint: Some(|joint| {
+        joint
+            .on(Chain::Agent)
+            .is_some_and(|(before, after)| before.link.rank != after.link.rank)
+    }),
+    describe_joint: |joint| {
+        let name = |end: End<'_>| end.with_site(|site| site.shape.label());
+        let id = joint
+            .after
+            .with_site(|site| site.shape.agent_id)
+            .map_or("", |id| id.as_str());
+        format!(
+            "`{}` and `{}` share the agent id `{id}`.",
+            joint.before.map_or("", name),
+            name(joint.after)
+        )
+    },
+    offends: |_, key| key == "gen_ai.agent.id",
+    ..Rule::NOTE
+};

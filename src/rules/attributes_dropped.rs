@@ -1,0 +1,20 @@
+use super::{Group, Rule, Severity};
+use crate::dialect::{Flags, Kind};
+
+pub const RULE: Rule = Rule {
+    code: "attributes-dropped",
+    group: Group::Tokens,
+    severity: Severity::Warning,
+    what: "The SDK's attribute limit cut keys from a GenAI span.",
+    why: "Any key may be among them, the usage and the conversation id too.",
+    fix: "Raise `OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT`, which is 128 by default, or record messages as one attribute \
+        instead of one for each field.",
+    example: "\
+chat gpt-4o   droppedAttributesCount=14",
+    shape: Some(|shape| {
+        shape.is(Flags::DROPPED_ATTRIBUTES)
+            && (shape.kind != Kind::Undeclared || !shape.keys.is_empty())
+    }),
+    describe: |site| format!("{site} lost attributes to the SDK's limit."),
+    ..Rule::NOTE
+};

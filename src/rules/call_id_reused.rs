@@ -1,0 +1,35 @@
+use super::{Effect, Group, Rule, Severity};
+use crate::dialect::CALL_ID;
+use crate::trace::NodeRef;
+
+pub const RULE: Rule = Rule {
+    code: "call-id-reused",
+    group: Group::Retries,
+    severity: Severity::Warning,
+    effect: Effect::Demotes,
+    what: "One call id is on different calls: the tool or the arguments differ, a model request lies between \
+        them, or the earlier one succeeded in an earlier turn.",
+    why: "The id is what tells a retry from a new call. These are counted as separate calls, but that is a \
+        judgement and no longer a record.",
+    fix: "Make call ids unique within a conversation. Where a provider numbers them from `call_0` in each \
+        response, put the response id in front.",
+    example: "\
+execute_tool search   gen_ai.tool.call.id=call_0
+execute_tool book     gen_ai.tool.call.id=call_0",
+    snippet: "\
+span.set_attribute(\"gen_ai.tool.call.id\", f\"{response.id}:{tool_call.id}\")",
+    span: Some(|site| site.opened_call().is_some_and(|call| call.reuses_id)),
+    joint: Some(|joint| joint.continuation() == Some(None)),
+    describe: |site| describe(site, "this"),
+    describe_joint: |joint| joint.after.with_site(|site| describe(site, "an earlier")),
+    offends: |_, key| key == CALL_ID,
+    ..Rule::NOTE
+};
+
+fn describe(site: NodeRef<'_>, which: &str) -> String {
+    let id = site
+        .tool_call()
+        .and_then(|call| site.analysis.call_id(call))
+        .unwrap_or_default();
+    format!("{site} has the call id `{id}`, as a different call of {which} turn does.")
+}

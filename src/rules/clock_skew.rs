@@ -1,0 +1,31 @@
+use super::{Rule, ordinal_conflict};
+use crate::base::units::duration;
+
+pub const RULE: Rule = Rule {
+    code: "clock-skew",
+    what: "A child starts before its parent, or the ordinals run against the clocks of different hosts.",
+    why: "Bars and durations across these hosts are off by the difference. Parents and ordinals still decide the \
+        structure.",
+    fix: "Synchronise the hosts' clocks.",
+    example: "\
+execute_tool ask        starts 12:00:05
+└ invoke_agent remote   starts 12:00:00",
+    span: Some(|site| {
+        site.above()
+            .is_some_and(|above| (1..above.start).contains(&site.start) && above.loss.is_none())
+    }),
+    joint: Some(|joint| ordinal_conflict::runs_backwards_on_one_clock(joint) == Some(false)),
+    describe: |site| {
+        format!(
+            "{site} starts {} before its parent.",
+            duration(site.above().map_or(0, |above| above.start - site.start))
+        )
+    },
+    describe_joint: |joint| {
+        format!(
+            "Turn {} starts before the turn that it follows, by another host's clock.",
+            joint.after.link.rank
+        )
+    },
+    ..Rule::NOTE
+};

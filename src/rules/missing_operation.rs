@@ -1,0 +1,42 @@
+use super::{Effect, Group, Rule, Severity};
+use crate::base::text::listing;
+use crate::dialect::{CONVERSATION_ID, ClassFacts, Flags, Kind, OPERATION, TURN_INDEX};
+
+/// These say where a span belongs and not what it is, so any span may carry them.
+pub const CORRELATION_KEYS: [&str; 5] = [
+    CONVERSATION_ID,
+    "gen_ai.agent.id",
+    "gen_ai.agent.name",
+    TURN_INDEX,
+    "gen_ai.agent.turn",
+];
+
+pub const RULE: Rule = Rule {
+    code: "missing-operation",
+    group: Group::Closure,
+    severity: Severity::Error,
+    effect: Effect::Quarantines,
+    what: "A span has `gen_ai.*` attributes and declares no operation.",
+    why: "The same attributes fit a chat request and an embeddings request, which are priced differently, so the \
+        operation is never guessed. Pipelines that route on it drop the span.",
+    fix: "Set `gen_ai.operation.name`, or upgrade the instrumentation that made the span.",
+    example: "\
+llm.request   gen_ai.system=openai  gen_ai.usage.input_tokens=70",
+    snippet: "\
+span.set_attribute(\"gen_ai.operation.name\", \"chat\")",
+    shape: Some(|shape| {
+        shape.kind == Kind::Undeclared && shape.keys.iter().any(|key| offends(shape, key))
+    }),
+    describe: |site| {
+        format!(
+            "{site} carries {} but no {OPERATION}.",
+            listing(RULE.offending_keys(site.shape))
+        )
+    },
+    offends,
+    ..Rule::NOTE
+};
+
+fn offends(shape: &ClassFacts, key: &str) -> bool {
+    shape.is(Flags::STRICT) || !CORRELATION_KEYS.contains(&key)
+}

@@ -1,0 +1,71 @@
+//! The findings: one file each, with its check and its explanation.
+
+mod agent_id_reused;
+mod attributes_dropped;
+mod call_id_reused;
+mod clock_skew;
+mod cross_family;
+mod export_reordered;
+mod finding;
+mod misplaced_call_id;
+mod missing_operation;
+mod no_agent;
+mod no_call_id;
+mod no_conversation_id;
+mod no_turn_ordinal;
+mod ordinal_conflict;
+mod ordinal_gap;
+mod orphan;
+mod output_truncated;
+mod parent_cycle;
+mod retry;
+mod rule;
+mod runtime_drift;
+mod tool_loop;
+mod unknown_operation;
+mod usage_missing;
+mod usage_repeated;
+mod usage_unexplained;
+
+pub use cross_family::{MODEL_ONLY_KEYS, STRICT_COMMON_KEYS, STRICT_OPERATIONS, TOOL_ONLY_KEYS};
+pub use finding::Finding;
+pub use missing_operation::CORRELATION_KEYS;
+pub use rule::{Effect, FindingKey, Group, Rule, RuleId, Severity, quarantine};
+pub(super) use rule::{check_joint, check_span};
+
+/// In the order in which they are listed. Of several that quarantine a span, the first names the cause.
+pub const RULES: &[&Rule] = &[
+    &misplaced_call_id::RULE,
+    &cross_family::RULE,
+    &missing_operation::RULE,
+    &unknown_operation::RULE,
+    &orphan::RULE,
+    &no_agent::RULE,
+    &parent_cycle::RULE,
+    &retry::RULE,
+    &call_id_reused::RULE,
+    &tool_loop::RULE,
+    &runtime_drift::RULE,
+    &ordinal_conflict::RULE,
+    &ordinal_gap::RULE,
+    &agent_id_reused::RULE,
+    &no_conversation_id::RULE,
+    &no_turn_ordinal::RULE,
+    &no_call_id::RULE,
+    &export_reordered::RULE,
+    &clock_skew::RULE,
+    &attributes_dropped::RULE,
+    &usage_repeated::RULE,
+    &usage_missing::RULE,
+    &usage_unexplained::RULE,
+    &output_truncated::RULE,
+];
+
+/// The two findings that are of a conversation as a whole.
+pub(super) fn gap() -> FindingKey {
+    FindingKey::general(&ordinal_gap::RULE)
+}
+
+pub(super) fn drift() -> FindingKey {
+    FindingKey::general(&runtime_drift::RULE)
+}

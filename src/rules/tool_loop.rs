@@ -1,0 +1,22 @@
+use super::{Group, Rule};
+
+pub const RULE: Rule = Rule {
+    code: "tool-loop",
+    group: Group::Retries,
+    what: "An agent calls one tool with the same arguments three times in a turn.",
+    why: "Unless it is polling, the model is going round in circles, and each round sends the whole history \
+        again.",
+    fix: "Have the tool's result say what to do differently, and cap the rounds of a turn.",
+    example: "\
+execute_tool search   call_1  {\"q\": \"Lisbon\"}
+execute_tool search   call_2  {\"q\": \"Lisbon\"}
+execute_tool search   call_3  {\"q\": \"Lisbon\"}",
+    span: Some(|site| site.opened_call().is_some_and(|call| call.repetition == 3)),
+    describe: |site| {
+        format!(
+            "This is the third call of `{}` with the same arguments in one turn.",
+            site.shape.label()
+        )
+    },
+    ..Rule::NOTE
+};

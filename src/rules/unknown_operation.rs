@@ -1,0 +1,26 @@
+use super::{Effect, Group, Rule, Severity, cross_family};
+use crate::dialect::{Flags, OPERATION};
+
+pub const RULE: Rule = Rule {
+    code: "unknown-operation",
+    group: Group::Closure,
+    strict: Some((Severity::Error, Effect::Quarantines)),
+    what: "A span declares an operation that the conventions do not have.",
+    why: "That is legal, and the span is read as structure. If it is really a model request or a tool call, it \
+        is not counted as one.",
+    fix: "Use the conventions' name where one fits: `chat`, `embeddings`, `execute_tool`, `invoke_agent`.",
+    example: "\
+step 1   gen_ai.operation.name=agent_step",
+    shape: Some(|shape| match shape.is(Flags::STRICT) {
+        true => shape.operation.is_some() && cross_family::strict_keys(shape).is_none(),
+        false => shape.is(Flags::UNKNOWN_OPERATION),
+    }),
+    describe: |site| {
+        format!(
+            "{site} declares the operation `{}`.",
+            site.shape.operation.map_or("", |name| name.as_str())
+        )
+    },
+    offends: |_, key| key == OPERATION,
+    ..Rule::NOTE
+};

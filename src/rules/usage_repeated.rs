@@ -1,0 +1,31 @@
+use super::{Group, Rule};
+use crate::base::units::count;
+use crate::trace::Bucket;
+
+pub const RULE: Rule = Rule {
+    code: "usage-repeated",
+    group: Group::Tokens,
+    what: "A span legally repeats usage: it sums the requests below it, or it is a second record of one request.",
+    why: "A sum over all spans counts these tokens again. Here they are counted once.",
+    fix: "Sum only model spans, or sum the accepted file of `tracetail split`. Where two instrumentations record \
+        each request, switch one off.",
+    example: "\
+invoke_agent planner   gen_ai.usage.input_tokens=250
+├ chat gpt-4o          gen_ai.usage.input_tokens=100
+└ chat gpt-4o          gen_ai.usage.input_tokens=150",
+    span: Some(|site| site.bucket.is_some_and(Bucket::is_repeated) && !site.is_quarantined),
+    describe: |site| {
+        let source = if site.bucket == Some(Bucket::RollUp) {
+            "the spans below it"
+        } else {
+            "another record of the same request"
+        };
+        format!(
+            "{site} repeats {} input and {} output tokens of {source}.",
+            count(site.usage.input.into()),
+            count(site.usage.output.into())
+        )
+    },
+    offends: |_, key| key.starts_with("gen_ai.usage."),
+    ..Rule::NOTE
+};

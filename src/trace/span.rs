@@ -1,0 +1,142 @@
+//! What is kept of a span or log record, and what arrives to make one.
+
+use std::cmp::Reverse;
+
+use crate::base::{Nanos, elapsed};
+use crate::dialect::{ClassFacts, Emitter, SpanClass, Usage};
+use crate::ingest::format::SpanId;
+use crate::ingest::source::Locator;
+
+/// Packed, so that a node of the graph has no padding.
+#[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(2))]
+pub struct Span {
+    pub id: SpanId,
+    pub start: Nanos,
+    /// 0 while unfinished, or if the record has no times.
+    pub end: Nanos,
+    pub locator: Locator,
+    shape: SpanClass,
+    /// Where its packed facts start in the bytes of its trace; past their end if it has none.
+    pub(super) facts_at: u32,
+}
+
+impl Span {
+    pub fn new(id: SpanId, start: Nanos, end: Nanos, locator: Locator, shape: SpanClass) -> Self {
+        Self {
+            id,
+            start,
+            end,
+            locator,
+            shape,
+            facts_at: u32::MAX,
+        }
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &'static ClassFacts {
+        self.shape.get()
+    }
+
+    pub fn is_unfinished(&self) -> bool {
+        self.end == 0 && self.start != 0
+    }
+
+    /// 0 if it is unknown, or if the clock ran backwards.
+    pub fn duration(&self) -> Nanos {
+        elapsed(self.start, self.end)
+    }
+
+    /// Of two records of one span, the greater is kept: the later end, then the fuller content. Of equal
+    /// copies it is the first in the newest file, which is the most likely to stay readable.
+    pub(super) fn precedence(&self) -> impl Ord + use<> {
+        (
+            self.end,
+            self.locator.content(),
+            self.locator.segment(),
+            Reverse(self.locator.offset()),
+        )
+    }
+}
+
+/// A log record that names a span.
+#[derive(Clone, Copy, Debug)]
+pub struct LogRecord {
+    pub span: SpanId,
+    pub locator: Locator,
+    pub emitter: Emitter,
+    /// Cache counts, and reasoning as `output`: some emitters report them nowhere else.
+    pub details: Usage,
+}
+
+/// What has come for one trace since it was last built.
+#[derive(Clone, Debug, Default)]
+pub struct Arrivals {
+    /// Each with its parent's id.
+    pub(super) spans: Vec<(Span, SpanId)>,
+    pub(super) facts: Vec<u8>,
+    pub logs: Vec<LogRecord>,
+}
+
+impl Arrivals {
+    /// `facts` are the span's, packed.
+    #[inline]
+    pub fn add(&mut self, span: Span, parent: SpanId, facts: &[u8]) {
+        let facts_at = self
+            .facts
+            .len()
+            .try_into()
+            .ok()
+            .filter(|_| !facts.is_empty())
+            .unwrap_or(u32::MAX);
+        self.spans.push((Span { facts_at, ..span }, parent));
+        self.facts.extend_from_slice(facts);
+    }
+
+    /// Adds spans whose packed facts are in `facts`.
+    pub(super) fn extend(
+        &mut self,
+        spans: impl Iterator<Item = (Span, SpanId)>,
+        facts: &[u8],
+        logs: &[LogRecord],
+    ) {
+        let shift = self.facts.len().try_into().unwrap_or(u32::MAX);
+        self.spans.extend(spans.map(|(span, parent)| {
+            (
+                Span {
+                    facts_at: span.facts_at.saturating_add(shift),
+                    ..span
+                },
+                parent,
+            )
+        }));
+        self.facts.extend_from_slice(facts);
+        self.logs.extend_from_slice(logs);
+    }
+
+    pub fn append(&mut self, other: Self) {
+        if self.is_empty() {
+            return *self = other;
+        }
+        self.extend(other.spans.into_iter(), &other.facts, &other.logs);
+    }
+
+    /// Its spans and log records.
+    pub fn len(&self) -> usize {
+        self.spans.len() + self.logs.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn has_root(&self) -> bool {
+        self.spans.iter().any(|(_, parent)| !parent.is_set())
+    }
+
+    pub fn clear(&mut self) {
+        self.spans.clear();
+        self.facts.clear();
+        self.logs.clear();
+    }
+}

@@ -1,0 +1,134 @@
+//! One trace: its graph of spans, their facts and its log records.
+
+use std::cmp::Reverse;
+
+use petgraph::Direction;
+
+use super::graph::Graph;
+use super::{Arrivals, LogRecord, Span, SpanIndex};
+use crate::dialect::Facts;
+use crate::ingest::format::{SpanId, TraceId};
+
+#[derive(Debug)]
+pub struct Trace {
+    pub id: TraceId,
+    graph: Graph,
+    /// How many of the nodes are real spans.
+    present: u32,
+    /// The packed facts of its spans.
+    facts: Box<[u8]>,
+    /// By span, then in the order of writing. Most traces have none, and pay one word for that.
+    logs: Option<Box<Box<[LogRecord]>>>,
+}
+
+impl Trace {
+    pub fn build(id: TraceId, arrivals: &Arrivals) -> Self {
+        let (graph, present) = Graph::of(&arrivals.spans);
+        Self {
+            id,
+            graph,
+            present,
+            facts: arrivals.facts[..].into(),
+            logs: (!arrivals.logs.is_empty()).then(|| Box::new(distinct(arrivals.logs.clone()))),
+        }
+    }
+
+    /// Adds all that it was built from, so that it can be built again with more.
+    pub fn pour_into(&self, arrivals: &mut Arrivals) {
+        let parent_id = |index| {
+            self.parent(index)
+                .map(|parent| self.span(parent).id)
+                .unwrap_or_default()
+        };
+        let spans = self
+            .indices()
+            .zip(self.spans())
+            .map(|(index, span)| (*span, parent_id(index)));
+        arrivals.extend(spans, &self.facts, self.all_logs());
+    }
+
+    /// How many spans were read; placeholders do not count.
+    pub fn len(&self) -> usize {
+        self.present as usize
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.present == 0
+    }
+
+    /// Spans, then placeholders.
+    pub fn indices(&self) -> impl ExactSizeIterator<Item = SpanIndex> + use<> {
+        (0..self.graph.len()).map(SpanIndex::new)
+    }
+
+    /// The spans that were read.
+    pub fn spans(&self) -> impl Iterator<Item = &Span> {
+        self.indices()
+            .take(self.len())
+            .map(|index| self.span(index))
+    }
+
+    #[inline]
+    pub fn span(&self, index: SpanIndex) -> &Span {
+        self.graph.span(index)
+    }
+
+    #[inline]
+    pub fn parent(&self, index: SpanIndex) -> Option<SpanIndex> {
+        self.graph.neighbours(index, Direction::Incoming).next()
+    }
+
+    /// By start time.
+    #[inline]
+    pub fn children(&self, index: SpanIndex) -> impl Iterator<Item = SpanIndex> {
+        self.graph.neighbours(index, Direction::Outgoing)
+    }
+
+    /// Whether more is still to be expected: a parent, or the end of a span.
+    pub fn is_open(&self) -> bool {
+        self.len() < self.graph.len() || self.spans().any(Span::is_unfinished)
+    }
+
+    #[inline(always)]
+    pub fn facts(&self, span: &Span) -> Facts<'_> {
+        match self.facts.get(span.facts_at as usize..) {
+            Some(packed) => Facts::unpack(packed),
+            None => Facts::default(),
+        }
+    }
+
+    pub fn call_id(&self, span: &Span) -> Option<&str> {
+        str::from_utf8(self.facts(span).call_id)
+            .ok()
+            .filter(|id| !id.is_empty())
+    }
+
+    fn all_logs(&self) -> &[LogRecord] {
+        self.logs.as_ref().map_or(&[], |logs| logs)
+    }
+
+    pub fn logs(&self, span: SpanId) -> &[LogRecord] {
+        let logs = self.all_logs();
+        &logs[logs.partition_point(|log| log.span < span)
+            ..logs.partition_point(|log| log.span <= span)]
+    }
+
+    pub fn log_count(&self) -> usize {
+        self.all_logs().len()
+    }
+}
+
+/// Retried exports and overlapping files repeat log records too.
+fn distinct(mut logs: Vec<LogRecord>) -> Box<[LogRecord]> {
+    logs.sort_unstable_by_key(|log| {
+        (
+            log.span,
+            log.locator.content(),
+            Reverse(log.locator.segment()),
+            log.locator.offset(),
+        )
+    });
+    logs.dedup_by_key(|log| (log.span, log.locator.content()));
+    logs.sort_unstable_by_key(|log| (log.span, log.locator.segment(), log.locator.offset()));
+    logs.into()
+}

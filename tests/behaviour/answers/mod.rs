@@ -1,0 +1,3 @@
+//! What the headless commands print.
+
+mod commands;

@@ -1,0 +1,4 @@
+//! Turns, calls, tokens and findings.
+
+mod arrival;
+mod profiles;

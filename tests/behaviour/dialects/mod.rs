@@ -1,0 +1,1 @@
+//! Dialects, usage shapes and prices.

@@ -1,0 +1,7 @@
+//! The explorer, on rendered screens and in a pseudo-terminal.
+
+mod screens;
+mod tasks;
+#[cfg(unix)]
+mod terminal;
+mod untrusted;

@@ -1,0 +1,3 @@
+//! Following files, folders and pipes.
+
+mod rotation;

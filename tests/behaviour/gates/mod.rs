@@ -1,0 +1,1 @@
+//! Expectations in `check`, and the MCP server.

@@ -1,0 +1,1 @@
+//! Coding agents' logs and telemetry.

@@ -1,0 +1,1 @@
+//! Messages, transcripts and what `show` writes.

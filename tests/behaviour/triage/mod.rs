@@ -1,0 +1,1 @@
+//! What `triage` finds, and what it leaves alone.
