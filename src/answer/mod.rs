@@ -1,5 +1,6 @@
 //! Questions put to a snapshot. The answers are data; `view` and `report` put them in words.
 
+pub mod brief;
 pub mod content;
 mod detail;
 pub mod diff;
@@ -9,8 +10,11 @@ pub mod gate;
 pub mod graph;
 pub mod overview;
 mod pick;
+pub mod place;
 pub mod prompt;
+pub mod request_body;
 pub mod steps;
+pub mod thresholds;
 pub mod timing;
 pub mod transcript;
 pub mod triage;

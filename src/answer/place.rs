@@ -1,0 +1,1 @@
+//! A span, named so that it can be kept and opened later.

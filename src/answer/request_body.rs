@@ -1,0 +1,1 @@
+//! A model request as the body that its provider takes.

@@ -1,0 +1,1 @@
+//! Where triage draws its lines.
