@@ -311,6 +311,7 @@ impl Extractor {
                 provider: name(Slot::Provider),
                 error_type: name(Slot::ErrorType),
                 calls_asked,
+                unread_usage: None,
                 keys: Interned::by_digest(keys, || gen_ai_keys(span, table)),
                 emitter,
                 verdict: OnceLock::new(),

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::sync::{LazyLock, OnceLock};
 
-use super::Usage;
+use super::{Billing, Usage};
 use crate::base::intern::{Interned, Name, Pool, Pooled};
 use crate::base::pack::{pack, unpack};
 use crate::ingest::format::Origin;
@@ -56,7 +56,7 @@ impl Kind {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u16 {
+    pub struct Flags: u32 {
         const FAILED = 1;
         /// Stopped to wait for approval, which is no failure.
         const PAUSED = 1 << 1;
@@ -77,6 +77,16 @@ bitflags::bitflags! {
         const UNKNOWN_OPERATION = 1 << 10;
         /// Read under the strict profile.
         const STRICT = 1 << 11;
+        /// A model request that states only one of its input and its output.
+        const HALF_USAGE = 1 << 12;
+        /// The stated total is more than input and output, after every correction.
+        const TOTAL_UNREACHED = 1 << 13;
+        /// The tool keys of this model span are the calls that it asked for.
+        const ASKS_CALLS = 1 << 14;
+        /// The model's finish reason says that it asked for no tool.
+        const ASKED_NO_CALLS = 1 << 15;
+        /// A [`Billing`] is packed after the span's facts.
+        const HAS_BILLING = 1 << 16;
     }
 }
 
@@ -125,6 +135,8 @@ pub struct ClassFacts {
     pub error_type: Option<Name>,
     /// How many tool calls a model response is known to have asked for.
     pub calls_asked: u8,
+    /// The keys that hold token counts which no dialect reads, on a span with no other usage.
+    pub unread_usage: Option<Name>,
     /// Its `gen_ai.*` keys, sorted.
     pub keys: Interned<Vec<Name>>,
     pub emitter: Emitter,
@@ -220,6 +232,16 @@ impl<'a> Facts<'a> {
     }
 }
 
+impl Billing {
+    /// Of a span of this class, whose packed facts start `bytes`.
+    pub fn unpack(class: &ClassFacts, bytes: &[u8]) -> Self {
+        if !class.is(Flags::HAS_BILLING) {
+            return Self::default();
+        }
+        unpack::<(Packed<'_>, Self)>(bytes).1
+    }
+}
+
 impl SpanClass {
     /// Of a span that is not in the input.
     pub fn missing() -> Self {
@@ -238,6 +260,7 @@ impl SpanClass {
                 provider: None,
                 error_type: None,
                 calls_asked: 0,
+                unread_usage: None,
                 keys: Interned::by_digest(0, Vec::new),
                 emitter: Emitter::by_digest(0, EmitterFacts::default),
                 verdict: OnceLock::new(),

@@ -18,7 +18,7 @@ pub use facts::{ClassFacts, Emitter, EmitterFacts, Facts, Flags, Kind, Ordinal, 
 pub use keys::{Slot, keys_for, slot_of};
 pub use reading::SPAN_NAME;
 pub use standard::{CALL_ID, CONVERSATION_ID, OPERATION, OPERATIONS, TURN_INDEX, USAGE_KEYS};
-pub use usage::Usage;
+pub use usage::{Billing, LoggedUsage, Usage};
 pub use vendors::{DIALECTS, NORMALISED};
 
 use reading::Reading;

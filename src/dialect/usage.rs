@@ -1,5 +1,9 @@
 //! Token counts, normalised so that input includes the cache and output includes reasoning.
 
+use serde::{Deserialize, Serialize};
+
+use super::{ClassFacts, Flags};
+
 /// A count above `u32::MAX` is no real request's, and is read as absent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Usage {
@@ -18,11 +22,18 @@ impl Usage {
         [self.input.into(), self.output.into()]
     }
 
+    /// Whether two records may be of one request: equal, but that one may leave the cache out of its input.
+    pub fn is_same_request(self, other: Self) -> bool {
+        let difference = self.input.abs_diff(other.input);
+        self.output == other.output
+            && (difference == 0 || difference == self.cache().max(other.cache()))
+    }
+
     /// Takes the cache counts that only another record of the same request has.
     pub fn pool(&mut self, other: Self) {
         self.cache_read = self.cache_read.max(other.cache_read);
         self.cache_write = self.cache_write.max(other.cache_write);
-        if self.cache() > self.input {
+        if self.cache() > self.input || other.input.checked_sub(self.input) == Some(self.cache()) {
             self.input = self.input.saturating_add(self.cache());
         }
     }
@@ -30,6 +41,37 @@ impl Usage {
     fn cache(self) -> u32 {
         self.cache_read.saturating_add(self.cache_write)
     }
+}
+
+/// What a log record says of its span's usage.
+pub type LoggedUsage = Usage;
+
+impl LoggedUsage {
+    /// Adds to a model span's usage what only its log records have.
+    pub fn complete_all(logs: impl Iterator<Item = Self>, usage: &mut Usage, class: &ClassFacts) {
+        if usage.is_zero() {
+            return;
+        }
+        let mut reasoning = 0;
+        for log in logs {
+            usage.pool(log);
+            reasoning = reasoning.max(log.output);
+        }
+        if class.is(Flags::OUTPUT_EXCLUDES_REASONING) {
+            usage.output = usage.output.saturating_add(reasoning);
+        }
+    }
+}
+
+/// What only some spans say of their bill. The token counts are parts of the span's [`Usage`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Billing {
+    /// The emitter's own figure, in billionths of a dollar.
+    pub stated_cost: Option<u64>,
+    /// The emitter's total, where input and output do not reach it.
+    pub stated_total: u32,
+    /// The input and output under the keys that no dialect reads. They are not in the usage.
+    pub unread: [u32; 2],
 }
 
 /// Counts as an emitter gave them, and what is known of its habits.
