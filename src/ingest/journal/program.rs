@@ -1,0 +1,83 @@
+//! The programs whose journals can be read, and how the start of a file tells which wrote it.
+
+use memchr::memchr_iter;
+
+use crate::ingest::format::Value;
+use crate::ingest::format::json::Cursor;
+
+/// A log may open with so many rows of types that are unknown to us.
+const ROWS_TRIED: usize = 16;
+/// The keys that tell a program are within so many bytes of the start of a row.
+const ROW_HEAD: usize = 16 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Program {
+    ClaudeCode,
+    Codex,
+    GeminiCli,
+    Opencode,
+    Pi,
+}
+
+impl Program {
+    /// The program whose journal starts with these bytes. Their last row may be cut short.
+    pub fn recognise(head: &[u8]) -> Option<Self> {
+        let head = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);
+        let later_rows = memchr_iter(b'\n', head)
+            .map(|at| &head[at + 1..])
+            .filter(|row| row.starts_with(b"{"));
+        std::iter::once(head)
+            .chain(later_rows)
+            .take(ROWS_TRIED)
+            .find_map(|row| Self::of_row(&row[..row.len().min(ROW_HEAD)]))
+    }
+
+    fn of_row(row: &[u8]) -> Option<Self> {
+        let members = leading_members(row);
+        let get = |key: &str| members.iter().find(|(name, _)| *name == key.as_bytes());
+        let has = |key: &str| get(key).is_some();
+        let value = |key: &str| get(key).map_or(Value::Null, |(_, value)| *value);
+        let kind = value("type").text();
+        let is_claude_code = has("parentUuid") && (has("isSidechain") || has("sessionId"))
+            || has("sessionId") && matches!(&*kind, "user" | "assistant" | "queue-operation")
+            || has("sessionId") && (kind.starts_with("api-request") || kind.ends_with("mode"))
+            || has("leafUuid")
+            || kind == "file-history-snapshot"
+            || has("agentType") && has("toolUseId");
+        let is_codex = has("payload")
+            && matches!(
+                &*kind,
+                "session_meta" | "response_item" | "event_msg" | "turn_context"
+            );
+        let is_gemini_cli = has("sessionId") && has("projectHash")
+            || ["_spanContext", "_body", "_hrTime", "hrTime", "scopeMetrics"]
+                .into_iter()
+                .any(has)
+                && memchr::memmem::find(row, b"\"gemini-cli\"").is_some();
+        if is_claude_code {
+            Some(Self::ClaudeCode)
+        } else if is_codex {
+            Some(Self::Codex)
+        } else if is_gemini_cli {
+            Some(Self::GeminiCli)
+        } else if kind == "session" && has("cwd") && has("id") {
+            Some(Self::Pi)
+        } else if has("messages") && value("info").get(&["id"]).bytes().starts_with(b"ses_") {
+            Some(Self::Opencode)
+        } else {
+            None
+        }
+    }
+}
+
+/// The members of an object as far as it goes. A value that is cut short is null.
+fn leading_members(object: &[u8]) -> Vec<(&[u8], Value<'_>)> {
+    let mut members = Vec::new();
+    let read = Cursor::new(object).members(|cursor, key| {
+        let value = cursor.value();
+        members.push((key, value.as_ref().copied().unwrap_or_default()));
+        value.map(drop)
+    });
+    read.ok();
+    members
+}
