@@ -42,7 +42,7 @@ impl Settings {
             accepted != dead,
             "--accepted and --dead-letter name the same file"
         );
-        split::split(
+        let log_records = split::split(
             &snapshot,
             [
                 create(&args.accepted, args.force, &snapshot)?,
@@ -50,8 +50,12 @@ impl Settings {
             ],
         )?;
         let tally = &snapshot.tally;
+        let logs = match log_records {
+            0 => String::new(),
+            count => format!(", with {}", plural(count as u64, "log record")),
+        };
         console::say(&format!(
-            "{} accepted, {}",
+            "{} accepted, {}{logs}",
             plural(tally.spans - tally.quarantined, "span"),
             plural(tally.quarantined, "dead letter")
         ));

@@ -1,73 +1,179 @@
-//! Writes classified spans as OTLP again, with changes to their attributes.
+//! Writes classified spans as OTLP again, each with its log records, in memory that does not grow with a turn.
 
+use std::cmp::Reverse;
+use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::Context;
 use bumpalo::Bump;
+use foldhash::HashMap;
+use rayon::prelude::*;
 
+use super::output::{groups, in_order};
+use super::redact;
 use crate::conversation::Turn;
-use crate::dialect::{Kind, NORMALISED, Slot, USAGE_KEYS, Usage, slot_of};
-use crate::ingest::format::{Attribute, RawSpan, Reader, Templates, Value};
-use crate::ingest::source::Store;
-use crate::trace::{Bucket, NodeRef};
+use crate::dialect::{Emitter, Kind, NORMALISED, Slot, USAGE_KEYS, Usage, slot_of};
+use crate::ingest::format::{
+    Attribute, Edit, Origin, OtlpWriter, RawSpan, Reader, Templates, Value,
+};
+use crate::ingest::source::{Gone, Store};
+use crate::trace::{Bucket, LogRecord, NodeRef};
 
-/// Calls `visit` with each span of some turns and its record. Children come before parents, as from an exporter.
+/// Turns are analysed about so many spans at a time.
+const ROUND: usize = 32 << 10;
+/// So many bytes of a record weigh as much as a span does for [`in_order`].
+const BYTES_PER_WEIGHT: usize = 512;
+/// Templates are learnt from so many records of a run.
+const SAMPLES: usize = 24;
+
+/// Writes some turns as OTLP/JSON lines. Without content, spans are redacted and log records left out.
+#[allow(dead_code)]
+pub fn write_turns(
+    out: &mut impl Write,
+    turns: &[&Arc<Turn>],
+    store: &Store,
+    has_content: bool,
+) -> anyhow::Result<()> {
+    let encode = |nodes: &[NodeRef<'_>]| match has_content {
+        true => encode_whole(nodes, store),
+        false => encode_redacted(nodes, store),
+    };
+    in_runs(turns, encode, |bytes| Ok(out.write_all(&bytes)?))
+}
+
+fn encode_whole(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Vec<u8>> {
+    let mut writer = OtlpWriter::default();
+    for_each_span(nodes, store, |node, span, arena| {
+        let edit = Edit::keeping(span, &span.attributes);
+        writer.write(span, &node.shape.emitter.origin, &edit, arena);
+    })?;
+    for node in nodes {
+        write_logs(&mut writer, *node, store)?;
+    }
+    Ok(writer.finish())
+}
+
+fn encode_redacted(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Vec<u8>> {
+    let mut writer = OtlpWriter::default();
+    // Boxed, as the writer knows an origin by its address.
+    let mut origins: HashMap<Emitter, Box<Origin>> = HashMap::default();
+    for_each_span(nodes, store, |node, span, arena| {
+        let emitter = node.shape.emitter;
+        let origin = origins
+            .entry(emitter)
+            .or_insert_with(|| Box::new(emitter.origin.with_only(redact::keeps_resource_key)));
+        let edit = Edit {
+            name: Value::of_text(redact::span_name(node), arena),
+            attributes: &redact::attributes(node, span, arena),
+            filter: Some(redact::keeps_event_attribute),
+        };
+        writer.write(span, origin, &edit, arena);
+    })?;
+    Ok(writer.finish())
+}
+
+/// Encodes the nodes of some turns on all cores, in runs of about a MiB of records, and hands over the results in
+/// order. Children come before parents, as from an exporter.
+pub fn in_runs<R: Send>(
+    turns: &[&Arc<Turn>],
+    encode: impl Fn(&[NodeRef<'_>]) -> anyhow::Result<R> + Sync,
+    mut take: impl FnMut(R) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    for round in groups(turns, ROUND, |turn| turn.size()) {
+        let analyses: Vec<_> = round
+            .par_iter()
+            .with_min_len(64)
+            .map(|turn| turn.analysis())
+            .collect();
+        let mut nodes = Vec::new();
+        for (turn, analysis) in round.iter().zip(&analyses) {
+            let first = nodes.len();
+            nodes.extend(analysis.members(turn.index));
+            nodes[first..].sort_unstable_by_key(|node| (node.end, Reverse(node.id)));
+        }
+        in_order(&nodes, weight, &encode, |encoded| take(encoded?))?;
+    }
+    Ok(())
+}
+
+fn weight(node: &NodeRef<'_>) -> usize {
+    let logs: usize = logs_of(*node).iter().map(|log| log.locator.length()).sum();
+    1 + (node.span().locator.length() + logs) / BYTES_PER_WEIGHT
+}
+
+fn logs_of(node: NodeRef<'_>) -> &[LogRecord] {
+    node.analysis.trace.logs(node.span().id)
+}
+
+/// Calls `visit` with each node that is no placeholder, and its record.
+pub fn for_each_span(
+    nodes: &[NodeRef<'_>],
+    store: &Store,
+    mut visit: impl for<'a> FnMut(NodeRef<'_>, &RawSpan<'a>, &'a Bump),
+) -> anyhow::Result<()> {
+    let spans = || nodes.iter().filter(|node| node.kind != Kind::Missing);
+    let locators: Vec<_> = spans().map(|node| node.span().locator).collect();
+    let mut bytes = Vec::new();
+    let places = store.read_all(&locators, &mut bytes);
+    let mut templates = Templates::default();
+    for place in places.iter().flatten().take(SAMPLES) {
+        templates.learn(&bytes[place.clone()]);
+    }
+    let arena = Bump::new();
+    let mut reader = Reader::new(&arena).with(&templates);
+    for (node, place) in spans().zip(places) {
+        let context = || {
+            let file = store.label(node.span().locator.segment());
+            format!("cannot write span {} of {file}", node.span().id)
+        };
+        let record = &bytes[place.with_context(context)?];
+        let origin = &node.shape.emitter.get().origin;
+        let span = reader.reread(record, Some(origin)).with_context(context)?;
+        visit(*node, span, &arena);
+    }
+    Ok(())
+}
+
+/// Writes the log records of a span as they were read, and returns how many they are.
+pub fn write_logs(
+    writer: &mut OtlpWriter,
+    node: NodeRef<'_>,
+    store: &Store,
+) -> anyhow::Result<usize> {
+    let logs = logs_of(node);
+    let context = || format!("cannot write a log record of span {}", node.span().id);
+    let mut bytes = Vec::new();
+    for log in logs {
+        store.read(log.locator, &mut bytes).with_context(context)?;
+        let arena = Bump::new();
+        let mut reader = Reader::new(&arena);
+        let record = reader.reread(&bytes, None).ok_or(Gone);
+        let record = record.with_context(context)?;
+        let edit = Edit::keeping(record, &record.attributes);
+        writer.write(record, &log.emitter.origin, &edit, &arena);
+    }
+    Ok(logs.len())
+}
+
+/// Calls `visit` with each span of some turns and its record.
 pub fn for_each_record(
     turns: &[&Arc<Turn>],
     store: &Store,
     mut visit: impl for<'a> FnMut(NodeRef<'_>, &RawSpan<'a>, &'a Bump),
 ) -> anyhow::Result<()> {
-    /// About so many bytes of records are read at a time.
-    const GULP: usize = 512 << 10;
-    /// Templates are learnt from so many of them.
-    const SAMPLES: usize = 24;
-    let analyses: Vec<_> = turns.iter().map(|turn| turn.analysis()).collect();
-    let mut sites = Vec::new();
-    for (turn, analysis) in turns.iter().zip(&analyses) {
-        let first = sites.len();
-        sites.extend(
-            analysis
-                .members(turn.index)
-                .filter(|site| site.kind != Kind::Missing),
-        );
-        sites[first..].sort_unstable_by_key(|site| (site.end, std::cmp::Reverse(site.id)));
-    }
-    let (mut bytes, mut templates) = (Vec::new(), Templates::default());
-    for gulp in super::output::groups(&sites, GULP, |site| site.span().locator.length()) {
-        let locators: Vec<_> = gulp.iter().map(|site| site.span().locator).collect();
-        let (places, arena) = (store.read_all(&locators, &mut bytes), Bump::new());
-        places
-            .iter()
-            .flatten()
-            .take(SAMPLES)
-            .for_each(|place| templates.learn(&bytes[place.clone()]));
-        let mut reader = Reader::new(&arena).with(&templates);
-        for (site, place) in gulp.iter().zip(places) {
-            let context = || {
-                format!(
-                    "cannot write span {} of {}",
-                    site.span().id,
-                    store.label(site.span().locator.segment())
-                )
-            };
-            let record = &bytes[place.with_context(context)?];
-            visit(
-                *site,
-                reader
-                    .reread(record, Some(&site.shape.emitter.get().origin))
-                    .with_context(context)?,
-                &arena,
-            );
-        }
+    for turn in turns {
+        let analysis = turn.analysis();
+        let mut nodes: Vec<_> = analysis.members(turn.index).collect();
+        nodes.sort_unstable_by_key(|node| (node.end, Reverse(node.id)));
+        for_each_span(&nodes, store, &mut visit)?;
     }
     Ok(())
 }
 
 pub fn text<'a>(key: &'a str, text: &str, arena: &'a Bump) -> Attribute<'a> {
-    let quoted = serde_json::Value::from(text).to_string();
     Attribute {
         key: key.as_bytes(),
-        value: Value::literal(arena.alloc_str(&quoted[1..quoted.len() - 1])),
+        value: Value::of_text(text, arena),
     }
 }
 

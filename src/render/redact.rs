@@ -1,158 +1,176 @@
-//! A span without its content. Any key may hold a prompt, so this lists what stays instead of what goes.
+//! A span without its content. Any key may hold a prompt, so this lists what stays instead of what goes, and all
+//! text that stays passes [`privacy`].
 
 use bumpalo::Bump;
+use serde_json::Value as Json;
 
 use super::otlp;
 use crate::base::intern::Name;
+use crate::base::privacy;
 use crate::dialect::{Flags, Kind, Slot, keys_for, slot_of};
 use crate::ingest::format::{Attribute, RawSpan, Value};
 use crate::trace::NodeRef;
 
-/// A value of a few words is a name; a longer one may be a prompt that was used as a name.
-fn is_name(text: &str, words: usize) -> bool {
-    text.len() <= 96 && text.split_whitespace().count() <= words
+/// The numbers and flags under these keys stay.
+const MEASURES: [&str; 4] = [
+    "gen_ai.request.",
+    "gen_ai.usage.",
+    "tracetail.",
+    "process.exit.code",
+];
+
+pub fn span_name(node: NodeRef<'_>) -> &'static str {
+    privacy::name(node.shape.name.as_str())
 }
 
-pub fn span_name(site: NodeRef<'_>) -> &'static str {
-    let operation = site
-        .shape
-        .operation
-        .map(Name::as_str)
-        .filter(|operation| is_name(operation, 1));
-    Some(site.shape.name.as_str())
-        .filter(|name| is_name(name, 3))
-        .or(operation)
-        .unwrap_or("span")
-}
-
-/// Some emitters put the whole message here.
-pub fn error_type(site: NodeRef<'_>) -> Option<&'static str> {
-    site.shape.error_type.map(|name| {
-        if is_name(&name, 1) {
-            name.as_str()
-        } else {
-            "error"
-        }
-    })
+pub fn error_type(node: NodeRef<'_>) -> Option<&'static str> {
+    let name = node.shape.error_type?;
+    Some(privacy::error_type(name.as_str()))
 }
 
 pub fn keeps_resource_key(key: &str) -> bool {
-    ["service.", "telemetry.", "deployment.", "host.", "k8s."]
-        .iter()
-        .any(|namespace| key.starts_with(namespace))
-        || matches!(
-            slot_of(key.as_bytes()),
-            Some(Slot::Conversation | Slot::Session)
-        )
+    const NAMESPACES: [&str; 5] = ["service.", "telemetry.", "deployment.", "host.", "k8s."];
+    let names_conversation = matches!(
+        slot_of(key.as_bytes()),
+        Some(Slot::Conversation | Slot::Session)
+    );
+    names_conversation || NAMESPACES.iter().any(|own| key.starts_with(own))
 }
 
 pub fn keeps_event_attribute(attribute: &Attribute<'_>) -> bool {
-    attribute.key == b"exception.type" && is_name(&attribute.value.text(), 1)
+    let text = attribute.value.text();
+    attribute.key == b"exception.type" && privacy::error_type(&text) == text
 }
 
 /// The facts that the rules use, under the standard keys, so that the result gives the same figures.
 pub fn attributes<'a>(
-    site: NodeRef<'_>,
+    node: NodeRef<'_>,
     span: &RawSpan<'a>,
     arena: &'a Bump,
 ) -> Vec<Attribute<'a>> {
-    let is_harmless = |attribute: &&Attribute<'_>| match slot_of(attribute.key) {
-        Some(
-            Slot::ResponseId
-            | Slot::FinishReason
-            | Slot::CallId
-            | Slot::Model
-            | Slot::Provider
-            | Slot::Tool,
-        ) => attribute.key.starts_with(b"gen_ai."),
-        _ => {
-            (attribute.key.starts_with(b"gen_ai.request.")
-                || attribute.key.starts_with(b"gen_ai.usage."))
-                && attribute.value.number().is_some()
-        }
+    let mut kept = Kept {
+        attributes: Vec::new(),
+        arena,
     };
-    // Without its dialect's keys, structure that carries `gen_ai.*` keys would seem to lack an operation.
-    let is_bare = matches!(site.kind, Kind::Structure | Kind::Phase)
-        && !site.shape.is(Flags::UNKNOWN_OPERATION);
-    let mut kept: Vec<_> = span
-        .attributes
-        .iter()
-        .filter(is_harmless)
-        .filter(|_| !is_bare)
-        .copied()
-        .collect();
-    let shape = site.shape;
-    let own = |name: Option<Name>| name.map(Name::as_str).filter(|_| !is_bare);
-    let error = if shape.is(Flags::PAUSED) {
-        Some("ApprovalRequired")
-    } else {
-        error_type(site).or(shape.is(Flags::FAILED).then_some("error"))
-    };
-    let texts = [
-        (Slot::Operation, own(shape.operation)),
-        (
-            if shape.is(Flags::SESSION_ID) {
-                Slot::Session
-            } else {
-                Slot::Conversation
-            },
-            site.conversation.map(Name::as_str),
-        ),
-        (Slot::AgentId, own(shape.agent_id)),
-        (
-            Slot::AgentName,
-            own(shape.agent_name).filter(|name| is_name(name, 4)),
-        ),
-        (
-            Slot::Tool,
-            own(shape.tool).filter(|_| site.kind == Kind::Tool),
-        ),
-        (
-            Slot::CallId,
-            site.analysis
-                .trace
-                .call_id(site.span())
-                .filter(|_| !is_bare),
-        ),
-        (
-            Slot::Model,
-            own(shape.model).filter(|_| site.kind.is_model()),
-        ),
-        (
-            Slot::Provider,
-            own(shape.provider).filter(|_| site.kind.is_model()),
-        ),
-        (Slot::ErrorType, error),
-    ];
-    let key_for = |slot| keys_for(slot).next().unwrap_or_default();
-    for (slot, text) in texts {
-        if let Some(text) = text.filter(|_| {
-            !kept
-                .iter()
-                .any(|attribute| slot_of(attribute.key) == Some(slot))
-        }) {
-            kept.push(otlp::text(key_for(slot), text, arena));
+    // Without its dialect's keys, structure that carried `gen_ai.*` keys would seem to lack an operation.
+    let is_structure = matches!(node.kind, Kind::Structure | Kind::Phase)
+        && !node.shape.is(Flags::UNKNOWN_OPERATION);
+    if !is_structure {
+        for attribute in &span.attributes {
+            kept.add_own(*attribute);
         }
-    }
-    let numbers = [
-        (Slot::Ordinal, site.ordinal.map(|ordinal| ordinal.get())),
-        (Slot::CallIndex, shape.call_index),
-    ];
-    kept.extend(
-        numbers
-            .into_iter()
-            .filter_map(|(slot, number)| Some(otlp::number(key_for(slot), number?, arena))),
-    );
-    kept.extend(
-        shape
-            .is(Flags::MCP)
-            .then(|| otlp::text("mcp.method.name", "tools/call", arena)),
-    );
-    if !is_bare {
-        otlp::set_usage(&mut kept, site.usage, arena, |attribute| {
-            attribute.value = Value::Null
+        kept.add_work(node);
+        otlp::set_usage(&mut kept.attributes, node.usage, arena, |displaced| {
+            displaced.value = Value::Null
         });
+        kept.attributes.retain(|own| own.value != Value::Null);
     }
-    kept.retain(|attribute| attribute.value != Value::Null);
-    kept
+    kept.add_place(node);
+    kept.add_outcome(node);
+    kept.attributes
+}
+
+struct Kept<'a> {
+    attributes: Vec<Attribute<'a>>,
+    arena: &'a Bump,
+}
+
+impl<'a> Kept<'a> {
+    /// Some keys stay as the emitter wrote them, since findings are about where they stand.
+    fn add_own(&mut self, Attribute { key, value }: Attribute<'a>) {
+        let is_standard = key.starts_with(b"gen_ai.");
+        let hidden = |rule: fn(&str) -> &str| Value::of_text(rule(&value.text()), self.arena);
+        let value = match slot_of(key) {
+            Some(Slot::Tool) if is_standard => hidden(privacy::name),
+            Some(Slot::ResponseId | Slot::CallId | Slot::Model | Slot::Provider) if is_standard => {
+                hidden(privacy::id)
+            }
+            Some(Slot::FinishReason) if is_standard && are_names(value) => value,
+            _ if is_measure(key, value) => value,
+            _ => return,
+        };
+        self.attributes.push(Attribute { key, value });
+    }
+
+    /// What was done, and by whom.
+    fn add_work(&mut self, node: NodeRef<'_>) {
+        let class = node.shape;
+        let name = |name: Option<Name>| name.map(|name| privacy::name(name.as_str()));
+        let id = |id: Option<Name>| id.map(|id| privacy::id(id.as_str()));
+        self.add_text(Slot::Operation, name(class.operation));
+        self.add_text(Slot::AgentId, id(class.agent_id));
+        self.add_text(Slot::AgentName, name(class.agent_name));
+        if node.kind == Kind::Tool {
+            self.add_text(Slot::Tool, name(class.tool));
+        }
+        let call_id = node.analysis.trace.call_id(node.span());
+        self.add_text(Slot::CallId, call_id.map(privacy::id));
+        if node.kind.is_model() {
+            self.add_text(Slot::Model, id(class.model));
+            self.add_text(Slot::Provider, id(class.provider));
+        }
+    }
+
+    /// Where in which conversation it belongs.
+    fn add_place(&mut self, node: NodeRef<'_>) {
+        let slot = match node.shape.is(Flags::SESSION_ID) {
+            true => Slot::Session,
+            false => Slot::Conversation,
+        };
+        self.add_text(slot, node.conversation.map(|id| privacy::id(id.as_str())));
+        self.add_number(Slot::Ordinal, node.ordinal.map(|ordinal| ordinal.get()));
+        self.add_number(Slot::CallIndex, node.shape.call_index);
+        if node.shape.is(Flags::MCP) {
+            let method = otlp::text("mcp.method.name", "tools/call", self.arena);
+            self.attributes.push(method);
+        }
+    }
+
+    fn add_outcome(&mut self, node: NodeRef<'_>) {
+        let error = if node.shape.is(Flags::PAUSED) {
+            Some("ApprovalRequired")
+        } else {
+            error_type(node).or(node.shape.is(Flags::FAILED).then_some("error"))
+        };
+        self.add_text(Slot::ErrorType, error);
+    }
+
+    /// Unless one of the span's own keys gives that fact already.
+    fn add_text(&mut self, slot: Slot, text: Option<&str>) {
+        let gives_it = |own: &Attribute<'_>| slot_of(own.key) == Some(slot);
+        if let Some(text) = text
+            && !self.attributes.iter().any(gives_it)
+        {
+            let attribute = otlp::text(standard_key(slot), text, self.arena);
+            self.attributes.push(attribute);
+        }
+    }
+
+    fn add_number(&mut self, slot: Slot, number: Option<u32>) {
+        if let Some(number) = number {
+            let attribute = otlp::number(standard_key(slot), number, self.arena);
+            self.attributes.push(attribute);
+        }
+    }
+}
+
+fn standard_key(slot: Slot) -> &'static str {
+    keys_for(slot).next().unwrap_or_default()
+}
+
+fn is_measure(key: &[u8], value: Value<'_>) -> bool {
+    MEASURES
+        .iter()
+        .any(|start| key.starts_with(start.as_bytes()))
+        && (matches!(value, Value::Bool(_)) || value.number().is_some())
+        && privacy::is_name(&Value::String(key).text())
+}
+
+/// One name or a list of them, which may be JSON in a string.
+fn are_names(value: Value<'_>) -> bool {
+    let is_name = |json: &Json| json.as_str().is_some_and(privacy::is_name);
+    match serde_json::from_str::<Vec<Json>>(&value.text()) {
+        Ok(list) => list.iter().all(is_name),
+        Err(_) => privacy::is_name(&value.text()),
+    }
 }

@@ -1,50 +1,64 @@
-//! `split`: the closure gate. Every span goes to one of two files.
+//! `split`: every span goes to one of two files, and its log records with it. A **dead letter** is a quarantined span.
 
 use std::io::Write;
-use std::sync::Arc;
 
 use super::otlp;
-use super::output::{Output, in_order};
-use crate::conversation::Turn;
+use super::output::Output;
 use crate::engine::Snapshot;
 use crate::ingest::format::{Edit, OtlpWriter};
+use crate::ingest::source::Store;
 use crate::rules::quarantine;
+use crate::trace::NodeRef;
 
 pub const QUARANTINE: &str = "tracetail.quarantine";
 
 /// The outputs are for the accepted spans and for the dead letters. Neither appears unless both are whole.
-pub fn split(snapshot: &Snapshot, mut outputs: [Output; 2]) -> anyhow::Result<()> {
-    let encode = |turns: &[&Arc<Turn>]| {
-        let mut writers: [OtlpWriter; 2] = Default::default();
-        otlp::for_each_record(turns, &snapshot.store, |site, span, arena| {
-            let mut attributes = span.attributes.clone();
-            match quarantine(site.shape) {
-                Some(rule) => {
-                    attributes.retain(|attribute| attribute.key != QUARANTINE.as_bytes());
-                    attributes.push(otlp::text(QUARANTINE, rule.code, arena));
-                }
-                None => otlp::keep_only_counted(site, &mut attributes, arena),
-            }
-            writers[usize::from(site.is_quarantined)].write(
-                span,
-                &site.shape.emitter.origin,
-                &Edit::keeping(span, &attributes),
-                arena,
-            );
-        })?;
-        anyhow::Ok(writers.map(OtlpWriter::finish))
-    };
-    in_order(
+/// Returns how many log records were written.
+pub fn split(snapshot: &Snapshot, mut outputs: [Output; 2]) -> anyhow::Result<usize> {
+    let mut log_records = 0;
+    otlp::in_runs(
         &snapshot.turns_by_trace(),
-        |turn| turn.size(),
-        encode,
-        |sides| {
-            Ok(outputs
-                .iter_mut()
-                .zip(sides?)
-                .try_for_each(|(output, bytes)| output.write_all(&bytes))?)
+        |nodes| encode(nodes, &snapshot.store),
+        |encoded| {
+            log_records += encoded.log_records;
+            for (output, bytes) in outputs.iter_mut().zip(encoded.sides) {
+                output.write_all(&bytes)?;
+            }
+            Ok(())
         },
     )?;
     outputs.iter_mut().try_for_each(Write::flush)?;
-    outputs.into_iter().try_for_each(Output::finish)
+    outputs.into_iter().try_for_each(Output::finish)?;
+    Ok(log_records)
+}
+
+struct Encoded {
+    /// The accepted, and the dead letters.
+    sides: [Vec<u8>; 2],
+    log_records: usize,
+}
+
+fn encode(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Encoded> {
+    let mut writers: [OtlpWriter; 2] = Default::default();
+    let side = |node: NodeRef<'_>| usize::from(node.is_quarantined);
+    otlp::for_each_span(nodes, store, |node, span, arena| {
+        let mut attributes = span.attributes.clone();
+        match quarantine(node.shape) {
+            Some(rule) => {
+                attributes.retain(|attribute| attribute.key != QUARANTINE.as_bytes());
+                attributes.push(otlp::text(QUARANTINE, rule.code, arena));
+            }
+            None => otlp::keep_only_counted(node, &mut attributes, arena),
+        }
+        let edit = Edit::keeping(span, &attributes);
+        writers[side(node)].write(span, &node.shape.emitter.origin, &edit, arena);
+    })?;
+    let mut log_records = 0;
+    for node in nodes {
+        log_records += otlp::write_logs(&mut writers[side(*node)], *node, store)?;
+    }
+    Ok(Encoded {
+        sides: writers.map(OtlpWriter::finish),
+        log_records,
+    })
 }

@@ -19,12 +19,17 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    fn copy_of(bytes: &[u8]) -> Self {
-        let mut buffer = Self {
+    /// Empty, in memory that an earlier buffer has left, if there is any.
+    pub fn spare() -> Self {
+        Self {
             memory: SPARE.with_borrow_mut(Vec::pop).unwrap_or_default(),
             start: 0,
             length: 0,
-        };
+        }
+    }
+
+    fn copy_of(bytes: &[u8]) -> Self {
+        let mut buffer = Self::spare();
         buffer.room(bytes.len()).copy_from_slice(bytes);
         buffer.advance(bytes.len());
         buffer
@@ -32,8 +37,10 @@ impl Buffer {
 
     /// So many bytes after the end, to be written and then taken in by [`Buffer::advance`].
     pub fn room(&mut self, size: usize) -> &mut [u8] {
-        if let start @ 1.. = std::mem::take(&mut self.start) {
-            self.memory.copy_within(start..start + self.length, 0);
+        if self.start > 0 {
+            self.memory
+                .copy_within(self.start..self.start + self.length, 0);
+            self.start = 0;
         }
         if self.memory.len() < self.length + size {
             self.memory.resize(self.length + size, 0);
@@ -49,7 +56,8 @@ impl Buffer {
     pub fn split_to(&mut self, length: usize) -> Self {
         if length < self.length / 2 {
             let front = Self::copy_of(&self[..length]);
-            (self.start, self.length) = (self.start + length, self.length - length);
+            self.start += length;
+            self.length -= length;
             return front;
         }
         let mut front = std::mem::replace(self, Self::copy_of(&self[length..]));
@@ -86,14 +94,15 @@ impl Deref for Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         let memory = std::mem::take(&mut self.memory);
-        if (1..=SPARE_LIMIT).contains(&memory.len()) {
-            SPARE
-                .try_with(|spare| {
-                    Some(spare.borrow_mut())
-                        .filter(|spare| spare.len() < SPARES)
-                        .map(|mut spare| spare.push(memory))
-                })
-                .ok();
+        if !(1..=SPARE_LIMIT).contains(&memory.len()) {
+            return;
         }
+        // This fails only while the thread ends, and then the memory is simply freed.
+        _ = SPARE.try_with(|spares| {
+            let mut spares = spares.borrow_mut();
+            if spares.len() < SPARES {
+                spares.push(memory);
+            }
+        });
     }
 }

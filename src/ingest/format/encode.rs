@@ -4,6 +4,7 @@ use bumpalo::Bump;
 use serde_json::{Value as Json, json};
 
 use super::{Attribute, Origin, RawSpan, Reader, SpanId, Status, TraceId, Value};
+use crate::base::privacy;
 use crate::base::text::inert_json;
 
 /// Lines are closed at about this size, which every reader accepts.
@@ -13,7 +14,7 @@ const LINE: usize = 256 << 10;
 pub struct Edit<'e, 'a> {
     pub name: Value<'a>,
     pub attributes: &'e [Attribute<'a>],
-    /// Whether an attribute of an event or link may be written. With a filter, the status message is left out too.
+    /// Whether an attribute of an event or link may be written. With a filter, all other private text is left out too.
     pub filter: Option<fn(&Attribute<'_>) -> bool>,
 }
 
@@ -71,7 +72,7 @@ impl OtlpWriter {
             write_entries(out, "events", span.events, edit, arena);
             write_entries(out, "links", span.links, edit, arena);
         }
-        write_rest(out, span, edit.attributes.iter().copied());
+        write_rest(out, span, edit, edit.attributes.iter().copied());
     }
 
     fn begin_entry(&mut self, origin: &Origin, is_log: bool) {
@@ -141,22 +142,18 @@ fn write_entries<'a>(
             write_ids(out, entry.trace, entry.id);
         } else {
             // A logging bridge uses the whole message as the name.
-            let is_prose = edit.filter.is_some()
-                && (entry.name.contains(" ") || !entry.name.bytes().is_ascii());
-            write_text(
-                out,
-                "name",
-                if is_prose {
-                    Value::literal("event")
-                } else {
-                    entry.name
-                },
-            );
+            let is_message = || entry.name.contains(" ") || !privacy::is_name(&entry.name.text());
+            let name = match edit.filter {
+                Some(_) if is_message() => Value::literal("event"),
+                _ => entry.name,
+            };
+            write_text(out, "name", name);
             write_quoted(out, "timeUnixNano", entry.start);
         }
         write_rest(
             out,
             entry,
+            edit,
             entry
                 .attributes
                 .iter()
@@ -172,16 +169,17 @@ fn write_entries<'a>(
 fn write_rest<'a>(
     out: &mut Vec<u8>,
     span: &RawSpan<'_>,
+    edit: &Edit<'_, '_>,
     attributes: impl Iterator<Item = Attribute<'a>>,
 ) {
-    for Attribute { key, value } in &span.kept {
+    for Attribute { key, value } in span.kept.iter().filter(|kept| kept.value.is_set()) {
         let name = str::from_utf8(key).unwrap_or_default();
-        match value {
-            Value::String(_) if name == "traceState" => write_text(out, name, *value),
-            _ => value
-                .whole()
-                .into_iter()
-                .for_each(|number| write_number(out, name, number)),
+        match (name, value.whole()) {
+            ("traceState" | "severityText", _) if edit.filter.is_some() => {}
+            ("traceState" | "severityText", _) => write_text(out, name, *value),
+            ("observedTimeUnixNano", Some(time)) => write_quoted(out, name, time),
+            (_, Some(number)) => write_number(out, name, number),
+            (_, None) => {}
         }
     }
     if span.dropped_attributes > 0 {

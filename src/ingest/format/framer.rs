@@ -8,12 +8,13 @@ use super::RECORD_LIMIT;
 use super::buffer::Buffer;
 use super::document::{Document, Piece, Step};
 use super::json::Cursor;
-use super::records::{Problem, Records, Suspicion, mentions_spans};
+use super::records::{Problem, Records, Suspicion};
 use super::unpack::Unpacker;
 
 /// Large enough to hold most traces whole, and small enough to stay in the cache between the read and the parse.
 pub(super) const CHUNK: usize = 1 << 20;
 const STEP: usize = 64 << 10;
+const PROBE: usize = 16 << 10;
 /// A record larger than this is taken apart instead of being held whole.
 const LARGE: usize = 2 << 20;
 
@@ -87,6 +88,7 @@ enum Mode {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Supply {
+    Untried,
     Flowing,
     Dry,
     Ended,
@@ -104,29 +106,55 @@ pub struct Framer {
     /// The window size at which an unfinished value is tried again; doubling it keeps the work linear.
     retry_at: usize,
     failure: Option<String>,
-    /// Gives up on a stream whose start does not mention spans.
-    is_sceptical: bool,
+}
+
+/// A place between two records of a plain file, from which a new [`Framer`] can go on.
+#[derive(Clone, Copy, Debug)]
+pub struct Bookmark {
+    pub offset: u64,
+    pub line: u64,
 }
 
 impl Framer {
-    pub fn new(reader: Box<dyn Read + Send>, is_sceptical: bool) -> Self {
-        let window = Window {
-            bytes: Buffer::default(),
-            offset: 0,
-            line: 1,
-        };
-        let (input, mode, supply) = (Unpacker::new(reader), Mode::Records, Supply::Flowing);
+    pub fn new(reader: Box<dyn Read + Send>, _is_sceptical: bool) -> Self {
+        Self::open(reader)
+    }
+
+    /// For a stream at its start, whatever it is packed in.
+    pub fn open(reader: Box<dyn Read + Send>) -> Self {
+        Self::at(Unpacker::new(reader), Bookmark { offset: 0, line: 1 })
+    }
+
+    /// For plain text, with `reader` at the bookmark.
+    pub fn resume(reader: Box<dyn Read + Send>, at: Bookmark) -> Self {
+        Self::at(Unpacker::of_text(reader), at)
+    }
+
+    fn at(input: Unpacker, Bookmark { offset, line }: Bookmark) -> Self {
         Self {
             input,
-            window,
-            mode,
-            supply,
+            window: Window {
+                bytes: Buffer::spare(),
+                offset,
+                line,
+            },
+            mode: Mode::Records,
+            supply: Supply::Untried,
             is_stale: true,
             searched: 0,
             retry_at: LARGE,
             failure: None,
-            is_sceptical,
         }
+    }
+
+    /// Where the next chunk starts. `None` within a record that is taken apart, and until the first bytes have told
+    /// how the stream is packed.
+    pub fn bookmark(&self) -> Option<Bookmark> {
+        let is_between_records = matches!(self.mode, Mode::Records) && !self.input.is_sniffing();
+        is_between_records.then_some(Bookmark {
+            offset: self.window.offset,
+            line: self.window.line,
+        })
     }
 
     /// Whether offsets count bytes of the stream itself, not decompressed or converted ones.
@@ -145,7 +173,7 @@ impl Framer {
                 }
                 self.is_stale = true;
                 match self.supply {
-                    Supply::Flowing => {}
+                    Supply::Untried | Supply::Flowing => {}
                     Supply::Dry => return Frame::Waiting,
                     Supply::Ended => continue,
                 }
@@ -166,16 +194,18 @@ impl Framer {
     fn fill(&mut self) -> bool {
         let bytes = &mut self.window.bytes;
         let (before, was) = (bytes.len(), self.supply);
-        // A quiet file should not cost a whole chunk on each poll, and what is read past a chunk's end is copied.
-        let wanted = before
-            + if was == Supply::Dry {
-                STEP / 4
-            } else {
-                CHUNK.saturating_sub(before).max(STEP)
-            };
+        // What is read past a chunk's end is copied, so the window is filled to about one chunk.
+        let wanted = CHUNK.max(before + STEP);
         self.supply = Supply::Flowing;
         while bytes.len() < wanted && self.supply == Supply::Flowing {
-            match self.input.read(bytes.room(wanted - bytes.len())) {
+            // Room is cleared before it is used, so a small or quiet file is not given a whole chunk of it.
+            let is_probing = was != Supply::Flowing && bytes.len() - before < PROBE;
+            let room = if is_probing {
+                PROBE
+            } else {
+                wanted - bytes.len()
+            };
+            match self.input.read(bytes.room(room)) {
                 Ok(0) => self.supply = Supply::Ended,
                 Ok(length) => bytes.advance(length),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -183,18 +213,12 @@ impl Framer {
                     self.supply = Supply::Dry
                 }
                 Err(error) => {
-                    (self.supply, self.failure) =
-                        (Supply::Ended, Some(format!("cannot read further: {error}")))
+                    self.supply = Supply::Ended;
+                    self.failure = Some(format!("cannot read further: {error}"));
                 }
             }
         }
         let filled = bytes.len();
-        if self.is_sceptical && filled > 0 {
-            self.is_sceptical = !mentions_spans(bytes);
-            if self.is_sceptical && self.window.offset + filled as u64 >= CHUNK as u64 {
-                (*bytes, self.supply) = (Buffer::default(), Supply::Ended);
-            }
-        }
         self.is_stale = filled == before && was == Supply::Dry && self.supply == Supply::Dry;
         if self.is_stale {
             bytes.shrink();

@@ -15,15 +15,15 @@ pub mod otlp_json;
 mod protobuf;
 mod reader;
 mod record;
-mod records;
+pub mod records;
 mod span;
 mod template;
-mod time;
+pub mod time;
 mod unpack;
 mod value;
 
 pub use encode::{Edit, OtlpWriter};
-pub use framer::{Chunk, Frame, Framer};
+pub use framer::{Bookmark, Chunk, Frame, Framer};
 pub use ids::{SpanId, TraceId};
 pub use reader::{Outcome, Reader, Visitor};
 pub use record::{Attributes, Event, Origin, Record};

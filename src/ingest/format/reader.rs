@@ -23,6 +23,10 @@ const NO_ID: &str = "a span with no id";
 pub trait Visitor<'a> {
     /// A span or log record, with its own bytes and a tag that the spans of one write share.
     fn visit(&mut self, span: &RawSpan<'a>, bytes: &'a [u8], batch: u16);
+    /// A log record that names no span. Returns whether it was kept, and so counts as a visit.
+    fn visit_unattached(&mut self, _record: &RawSpan<'a>, _bytes: &'a [u8]) -> bool {
+        false
+    }
     /// Takes back the latest visits: their line turned out to be torn.
     fn retract(&mut self, visits: usize);
 }
@@ -304,6 +308,8 @@ impl<'a> Reader<'a> {
             if !has_fitted && self.novelties.len() < NOVELTIES {
                 self.novelties.push(start..cursor.position());
             }
+        } else if span.around.is_log {
+            self.visits += usize::from(visitor.visit_unattached(span, cursor.since(start)));
         }
         Ok(is_span || span.around.is_log)
     }

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::encode::write_attributes;
 use super::span::{Surroundings, attributes_of};
 use super::{Attribute, RawSpan, Reader, SpanId, TraceId, Value};
-use crate::base::Nanos;
+use crate::base::{Nanos, privacy};
 
 pub type Attributes = serde_json::Map<String, Json>;
 
@@ -80,15 +80,22 @@ impl Origin {
         }
     }
 
-    /// With only some of the resource's attributes, and none of the scope's.
+    /// With only some of the resource's attributes and none of the scope's, and with no private text.
     pub fn with_only(&self, is_kept: impl Fn(&str) -> bool) -> Self {
-        let resource: Attributes = self
-            .resource
-            .clone()
-            .into_iter()
-            .filter(|(key, _)| is_kept(key))
-            .collect();
-        let scope = serde_json::json!({"name": self.scope_name, "version": self.scope_version});
+        let mut resource = Attributes::new();
+        for (key, value) in &self.resource {
+            let value = match value {
+                _ if !is_kept(key) || !privacy::is_name(key) => continue,
+                Json::String(text) => privacy::id(text).into(),
+                Json::Number(_) | Json::Bool(_) => value.clone(),
+                Json::Null | Json::Array(_) | Json::Object(_) => continue,
+            };
+            resource.insert(key.clone(), value);
+        }
+        let scope = serde_json::json!({
+            "name": privacy::id(&self.scope_name),
+            "version": privacy::id(&self.scope_version),
+        });
         let texts =
             [serde_json::json!({"attributes": resource}), scope].map(|json| json.to_string());
         let [resource, scope] = texts.each_ref().map(|text| Value::Json(text.as_bytes()));

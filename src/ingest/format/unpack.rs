@@ -32,6 +32,18 @@ impl Unpacker {
         }
     }
 
+    /// For the middle of a stream that is known to be plain text.
+    pub fn of_text(reader: Boxed) -> Self {
+        Self {
+            head: None,
+            ..Self::new(reader)
+        }
+    }
+
+    pub fn is_sniffing(&self) -> bool {
+        self.head.is_some()
+    }
+
     pub fn is_verbatim(&self) -> bool {
         self.layers == 0
     }

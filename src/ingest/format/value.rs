@@ -65,6 +65,12 @@ impl<'a> Value<'a> {
         Self::String(text.as_bytes())
     }
 
+    /// For any text.
+    pub fn of_text(text: &str, arena: &'a Bump) -> Self {
+        let quoted = Json::from(text).to_string();
+        Self::literal(arena.alloc_str(&quoted[1..quoted.len() - 1]))
+    }
+
     /// Reads an attribute's value: an OTLP `AnyValue`, Go's `{Type, Value}`, or a plain one.
     #[inline(always)]
     pub(super) fn read_wrapped(cursor: &mut Cursor<'a>) -> Parsed<Self> {
