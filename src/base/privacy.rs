@@ -43,9 +43,19 @@ pub fn id(text: &str) -> &str {
     if is_id(text) { text } else { stand_in(text) }
 }
 
+/// The value of an attribute that the user has asked for by its key, which may also be an email address or a path.
+pub fn value(text: &str) -> &str {
+    let is_address_or_path = text.split(['@', '/', '\\', '~']).all(is_id)
+        && text.len() <= LONGEST
+        && !text.contains(' ')
+        && !text.contains("://");
+    if is_address_or_path { text } else { id(text) }
+}
+
 /// The class of an error. Some emitters put the whole message in its place.
 pub fn error_type(text: &str) -> &str {
-    let is_status_code = text.len() <= 6 && text.parse::<i32>().is_ok();
+    let code = text.strip_prefix("exit ").unwrap_or(text);
+    let is_status_code = code.len() <= 6 && code.parse::<i32>().is_ok();
     if is_status_code || is_name(text) && !text.contains(char::is_whitespace) {
         text
     } else {
@@ -259,8 +269,16 @@ mod tests {
     }
 
     #[test]
+    fn a_value_that_was_asked_for_may_be_an_address_or_a_path() {
+        for text in ["bob@example.org", "/home/bob/shop"] {
+            assert_eq!(value(text), text);
+        }
+        assert!(value("/reset?token=abc").starts_with("hidden-"));
+    }
+
+    #[test]
     fn an_error_type_is_one_word() {
-        let types = ["TimeoutError", "429", "-32602", "No such user"].map(error_type);
-        assert_eq!(types, ["TimeoutError", "429", "-32602", "error"]);
+        let types = ["TimeoutError", "exit 1", "-32602", "No such user"].map(error_type);
+        assert_eq!(types, ["TimeoutError", "exit 1", "-32602", "error"]);
     }
 }

@@ -54,7 +54,10 @@ fn encode(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Encoded> {
         writers[side(node)].write(span, &node.shape.emitter.origin, &edit, arena);
     })?;
     let mut log_records = 0;
-    for node in nodes {
+    for node in nodes
+        .iter()
+        .filter(|node| node.is_quarantined && node.kind.is_model())
+    {
         log_records += otlp::write_logs(&mut writers[side(*node)], *node, store)?;
     }
     Ok(Encoded {

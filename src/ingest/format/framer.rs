@@ -10,6 +10,7 @@ use super::document::{Document, Piece, Step};
 use super::json::Cursor;
 use super::records::{Problem, Records, Suspicion};
 use super::unpack::Unpacker;
+use crate::ingest::journal::Program;
 
 /// Large enough to hold most traces whole, and small enough to stay in the cache between the read and the parse.
 pub(super) const CHUNK: usize = 1 << 20;
@@ -17,12 +18,16 @@ const STEP: usize = 64 << 10;
 const PROBE: usize = 16 << 10;
 /// A record larger than this is taken apart instead of being held whole.
 const LARGE: usize = 2 << 20;
+/// A journal is recognised by the rows that start within so many bytes.
+const JOURNAL_HEAD: u64 = 4096;
 
 pub struct Chunk {
     pub bytes: Buffer,
     /// Of the first byte, in the unpacked stream.
     pub offset: u64,
     pub line: u64,
+    /// The program whose journal this is a part of.
+    pub journal: Option<Program>,
     /// Present when the bytes are elements of a list in a large document.
     pub(super) piece: Option<Piece>,
 }
@@ -34,6 +39,7 @@ impl Chunk {
             bytes: bytes.into(),
             offset: 0,
             line: 1,
+            journal: None,
             piece: None,
         }
     }
@@ -54,6 +60,7 @@ pub(super) struct Window {
     pub bytes: Buffer,
     offset: u64,
     line: u64,
+    journal: Option<Program>,
 }
 
 impl Window {
@@ -63,11 +70,32 @@ impl Window {
             bytes: self.bytes.split_to(length),
             offset: self.offset,
             line: self.line,
+            journal: self.journal,
             piece: None,
         };
         self.offset += length as u64;
         self.line += memchr_iter(b'\n', &chunk.bytes).count() as u64;
         chunk
+    }
+
+    fn look_for_journal(&mut self) {
+        if self.journal.is_none() && self.offset < JOURNAL_HEAD {
+            self.journal = Program::recognise(&self.bytes);
+        }
+    }
+
+    /// Small records with no line break between them fill a window too, but must not be taken off it one at a time.
+    /// A journal's rows come whole at any size.
+    fn opens_large_value(&self) -> bool {
+        let goes_on = |head| {
+            Cursor::new(head)
+                .value()
+                .is_err_and(|fault| fault.is_cut_short || fault.at > STEP / 2)
+        };
+        self.bytes.len() >= LARGE
+            && self.journal.is_none()
+            && matches!(self.bytes[0], b'{' | b'[')
+            && goes_on(&self.bytes[..STEP])
     }
 
     fn problem(&self, cause: String) -> Frame {
@@ -113,6 +141,7 @@ pub struct Framer {
 pub struct Bookmark {
     pub offset: u64,
     pub line: u64,
+    journal: Option<Program>,
 }
 
 impl Framer {
@@ -122,7 +151,12 @@ impl Framer {
 
     /// For a stream at its start, whatever it is packed in.
     pub fn open(reader: Box<dyn Read + Send>) -> Self {
-        Self::at(Unpacker::new(reader), Bookmark { offset: 0, line: 1 })
+        let start = Bookmark {
+            offset: 0,
+            line: 1,
+            journal: None,
+        };
+        Self::at(Unpacker::new(reader), start)
     }
 
     /// For plain text, with `reader` at the bookmark.
@@ -130,13 +164,14 @@ impl Framer {
         Self::at(Unpacker::of_text(reader), at)
     }
 
-    fn at(input: Unpacker, Bookmark { offset, line }: Bookmark) -> Self {
+    fn at(input: Unpacker, at: Bookmark) -> Self {
         Self {
             input,
             window: Window {
                 bytes: Buffer::spare(),
-                offset,
-                line,
+                offset: at.offset,
+                line: at.line,
+                journal: at.journal,
             },
             mode: Mode::Records,
             supply: Supply::Untried,
@@ -154,6 +189,7 @@ impl Framer {
         is_between_records.then_some(Bookmark {
             offset: self.window.offset,
             line: self.window.line,
+            journal: self.window.journal,
         })
     }
 
@@ -227,6 +263,7 @@ impl Framer {
     }
 
     fn cut(&mut self) -> Option<Frame> {
+        self.window.look_for_journal();
         loop {
             let bytes = &self.window.bytes;
             let may_be_whole = self.supply == Supply::Dry
@@ -246,7 +283,7 @@ impl Framer {
                     let length = match boundary {
                         _ if self.supply == Supply::Ended && bytes.len() < LARGE => bytes.len(),
                         Some(boundary) => boundary,
-                        None if is_due && !opens_large_value(bytes) => {
+                        None if is_due && !self.window.opens_large_value() => {
                             settled(bytes, self.supply == Supply::Ended)
                         }
                         None => 0,
@@ -254,7 +291,7 @@ impl Framer {
                     if length > 0 {
                         (self.searched, self.retry_at) = (0, LARGE);
                         return Some(Frame::Chunk(self.window.take(length)));
-                    } else if opens_large_value(bytes) {
+                    } else if self.window.opens_large_value() {
                         self.enter(Mode::Document(Box::default()));
                     } else {
                         return self.await_more(is_due);
@@ -326,16 +363,6 @@ fn too_large() -> String {
         "one span or line is larger than the limit of {} MiB",
         RECORD_LIMIT >> 20
     )
-}
-
-/// Small records with no line break between them fill a window too, but must not be taken off it one at a time.
-fn opens_large_value(bytes: &[u8]) -> bool {
-    let goes_on = |head| {
-        Cursor::new(head)
-            .value()
-            .is_err_and(|fault| fault.is_cut_short || fault.at > STEP / 2)
-    };
-    bytes.len() >= LARGE && matches!(bytes[0], b'{' | b'[') && goes_on(&bytes[..STEP])
 }
 
 /// The last place, from `from` on, where a line opens a value that cannot be part of the one before.
