@@ -1,6 +1,5 @@
-//! Finds one conversation by what the user typed, and puts many in order.
+//! Finds one conversation by what the user typed.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use anyhow::bail;
@@ -8,7 +7,6 @@ use anyhow::bail;
 use crate::base::text::{listing, suggestion};
 use crate::conversation::{Conversation, ConversationKey};
 use crate::engine::Snapshot;
-use crate::rules::Severity;
 
 /// By its id, or by any start of it that no other has; `latest` is the newest.
 pub fn pick<'s>(snapshot: &'s Snapshot, wanted: &str) -> anyhow::Result<&'s Arc<Conversation>> {
@@ -44,51 +42,5 @@ pub fn pick<'s>(snapshot: &'s Snapshot, wanted: &str) -> anyhow::Result<&'s Arc<
             near.len(),
             listing(near.iter().take(3).map(|(id, _)| id))
         ),
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum Order {
-    #[default]
-    Time,
-    Cost,
-    Tokens,
-    Duration,
-    Findings,
-}
-
-impl Order {
-    pub fn name(self) -> &'static str {
-        ["time", "cost", "tokens", "duration", "findings"][self as usize]
-    }
-
-    pub fn next(self) -> Self {
-        [
-            Self::Cost,
-            Self::Tokens,
-            Self::Duration,
-            Self::Findings,
-            Self::Time,
-        ][self as usize]
-    }
-
-    /// The greatest first. Ties keep their order, and so `Time` changes nothing.
-    pub fn sort(self, conversations: &mut [impl std::borrow::Borrow<Arc<Conversation>>]) {
-        conversations.sort_by_cached_key(|conversation| {
-            let tally = &conversation.borrow().tally;
-            Reverse(match self {
-                Self::Time => 0,
-                Self::Cost => tally.nanodollars,
-                Self::Tokens => tally.tokens().into(),
-                Self::Duration => tally.nanos,
-                Self::Findings => {
-                    let counts = [Severity::Error, Severity::Warning, Severity::Note]
-                        .map(|severity| tally.of_severity(severity));
-                    counts
-                        .into_iter()
-                        .fold(0, |rank, count| rank << 32 | u128::from(count))
-                }
-            })
-        });
     }
 }

@@ -1,8 +1,11 @@
 //! `report`.
 
 use std::io::Write;
+use std::str::FromStr;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
 
 use super::console;
 use super::console::Console;
@@ -10,14 +13,14 @@ use super::input::Paths;
 use super::load::Needs;
 use super::settings::Settings;
 use crate::answer::Order;
-use crate::base::units::plural;
+use crate::answer::report::Report;
 use crate::render::json;
 use crate::render::report;
 
 /// On a terminal, the report lists at most so many conversations.
 const LISTED: usize = 200;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct ReportArgs {
     #[command(flatten)]
     pub input: Paths,
@@ -33,48 +36,39 @@ pub struct ReportArgs {
         default_value = "time",
         hide_default_value = true,
         ignore_case = true,
-        value_name = "BY"
+        value_name = "BY",
+        value_parser = one_of::<Order>()
     )]
     pub sort: Order,
+}
+
+/// Parses the name of one of an enum's variants, and lists them in the help.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.to_lowercase().parse())
 }
 
 impl Settings {
     pub fn report(&self, args: ReportArgs) -> anyhow::Result<()> {
         let snapshot = self.load(args.input, Needs::Prices)?;
-        let mut conversations = if args.totals {
-            Vec::new()
+        let report = if args.totals {
+            Report::of_totals(&snapshot)
         } else {
-            snapshot.oldest_first()
+            Report::of(&snapshot, args.sort)
         };
-        args.sort.sort(&mut conversations);
         if args.json {
             let mut out = console::stdout();
-            json::report(
-                &mut out,
-                &snapshot,
-                Some(&conversations[..]).filter(|_| !args.totals),
-            )?;
+            json::write_report(&mut out, &report)?;
             return Ok(out.flush()?);
         }
         let console = Console::out(self.ascii);
-        let left_out = if console.is_terminal {
-            conversations.len().saturating_sub(LISTED)
+        let most_rows = if console.is_terminal {
+            LISTED
         } else {
-            0
+            usize::MAX
         };
-        let listed = if args.sort == Order::Time {
-            &conversations[left_out..]
-        } else {
-            &conversations[..conversations.len() - left_out]
-        };
-        Ok(console.print(|page| {
-            if left_out > 0 {
-                page.paragraph(&format!(
-                    "{} left out: narrow the list with `--where`, or pipe it to see all.",
-                    plural(left_out, "conversation")
-                ));
-            }
-            report::report(page, &snapshot, listed);
-        })?)
+        Ok(console.print(|page| report::write(page, &report, most_rows))?)
     }
 }

@@ -8,17 +8,15 @@ use serde_json::json;
 
 use super::output::in_order;
 use crate::answer::diff::{Diff, TurnDiff};
+use crate::answer::report::Report;
+use crate::answer::{ConversationAnswer, FindingAnswer, Order, Totals};
+pub use crate::answer::{FindingAnswer as FindingJson, id_of};
 use crate::base::Nanos;
-use crate::base::intern::Name;
 use crate::base::text::inert_json;
 use crate::base::units::timestamp;
-use crate::conversation::{
-    Continuations, Conversation, ConversationKey, Entry, Mode, Tally, Turn, whole_turns,
-};
+use crate::conversation::{Conversation, ConversationKey, Tally};
 use crate::engine::{Input, Snapshot};
-use crate::ingest::format::{SpanId, TraceId};
 use crate::render::text::diff::changed_findings;
-use crate::rules::{Finding, Severity};
 
 pub fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     out.write_all(&inert_json(serde_json::to_vec(value)?))
@@ -29,99 +27,12 @@ pub fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()
     out.write_all(b"\n")
 }
 
-#[derive(Serialize)]
-pub struct Totals {
-    spans: u32,
-    conversations: u32,
-    authoritative: u32,
-    advisory: u32,
-    turns: u32,
-    agents: u32,
-    tool_calls: u32,
-    tool_attempts: u32,
-    llm_calls: u32,
-    orphans: u32,
-    quarantined: u32,
-    failures: u32,
-    unrecovered_failures: u32,
-    input_tokens: u64,
-    output_tokens: u64,
-    cached_tokens: u64,
-    held_input_tokens: u64,
-    held_output_tokens: u64,
-    naive_input_tokens: u64,
-    naive_output_tokens: u64,
-    is_lower_bound: bool,
-    cost_usd: Option<f64>,
-    unpriced: u32,
-}
-
-impl Totals {
-    fn new(tally: &Tally, authoritative: u32, advisory: u32) -> Self {
-        let Tally {
-            spans,
-            turns,
-            agents,
-            tool_calls,
-            tool_attempts,
-            llm_calls,
-            orphans,
-            quarantined,
-            failures,
-            unpriced,
-            ..
-        } = *tally;
-        let Tally {
-            input_tokens,
-            output_tokens,
-            cached_tokens,
-            held_input_tokens,
-            held_output_tokens,
-            ..
-        } = *tally;
-        Self {
-            spans,
-            conversations: authoritative + advisory,
-            authoritative,
-            advisory,
-            turns,
-            agents,
-            tool_calls,
-            tool_attempts,
-            llm_calls,
-            orphans,
-            quarantined,
-            failures,
-            unrecovered_failures: tally.unrecovered,
-            input_tokens,
-            output_tokens,
-            cached_tokens,
-            held_input_tokens,
-            held_output_tokens,
-            naive_input_tokens: tally.naive_input_tokens,
-            naive_output_tokens: tally.naive_output_tokens,
-            is_lower_bound: tally.is_lower_bound(),
-            cost_usd: dollars(tally),
-            unpriced,
-        }
-    }
-
-    fn of(snapshot: &Snapshot) -> Self {
-        Self::new(&snapshot.tally, snapshot.authoritative, snapshot.advisory)
-    }
-}
-
 pub fn dollars(tally: &Tally) -> Option<f64> {
     tally.cost().map(|nanodollars| nanodollars as f64 / 1e9)
 }
 
 pub fn time(time: Nanos) -> Option<String> {
     (time != 0).then(|| timestamp(time).to_string())
-}
-
-/// `None` for the traces that are no turn.
-pub fn id_of(key: ConversationKey) -> Option<String> {
-    (key != ConversationKey::Other).then(|| key.to_string())
 }
 
 pub fn input(input: &Input) -> serde_json::Value {
@@ -139,235 +50,77 @@ pub fn input(input: &Input) -> serde_json::Value {
     json
 }
 
-#[derive(Serialize)]
-struct CallJson {
-    id: Option<String>,
-    tool: Option<Name>,
-    attempts: usize,
-    /// How the last attempt ended; absent if only the log has the call.
-    outcome: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    only_in: Option<&'static str>,
-}
-
-#[derive(Serialize)]
-struct SetJson {
-    ordered: bool,
-    calls: Vec<CallJson>,
-}
-
-#[derive(Serialize)]
-struct TurnJson {
-    ordinal: Option<u32>,
-    number: u32,
-    complete: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    only_in: Option<&'static str>,
-    trace_id: Option<TraceId>,
-    start: Option<String>,
-    input_tokens: u64,
-    output_tokens: u64,
-    sibling_sets: Vec<SetJson>,
-}
-
-#[derive(Serialize)]
-struct ConversationJson {
-    id: Option<String>,
-    mode: &'static str,
-    reasons: Vec<&'static str>,
-    totals: Totals,
-    turns: Vec<TurnJson>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reconciliation: Option<serde_json::Value>,
-}
-
-#[derive(Serialize)]
-pub struct FindingJson {
-    rule: &'static str,
-    severity: Severity,
-    conversation: Option<String>,
-    trace_id: Option<TraceId>,
-    span_id: Option<SpanId>,
-    keys: Vec<Name>,
-    message: String,
-}
-
-impl FindingJson {
-    pub fn new(finding: &Finding, conversation: ConversationKey) -> Self {
-        let (trace_id, span_id) = finding
-            .with_site(|site| (site.analysis.trace.id, site.span().id))
-            .unzip();
-        let (rule, severity) = (finding.mark.rule.get().code, finding.mark.severity);
-        Self {
-            rule,
-            severity,
-            conversation: id_of(conversation),
-            trace_id,
-            span_id,
-            keys: finding.keys(),
-            message: finding.message(),
-        }
-    }
-}
-
-fn sets(
-    conversation: &Conversation,
-    turn: &Arc<Turn>,
-    continuations: &Continuations,
-    into: &mut Vec<SetJson>,
-) {
-    let analysis = turn.analysis();
-    for set in analysis.sets(turn.index) {
-        let own = analysis
-            .calls_in(set)
-            .iter()
-            .filter(|call| !continuations.is_resumed(turn, call));
-        let calls = own.map(|call| {
-            let (attempts, outcome) = continuations.whole(turn, call.node);
-            let is_unlogged = conversation.is_unlogged(turn, call.node);
-            let id = analysis.call_id(call).map(str::to_owned);
-            CallJson {
-                id,
-                tool: Some(call.tool),
-                attempts,
-                outcome: Some(outcome.name()),
-                only_in: is_unlogged.then_some("spans"),
-            }
-        });
-        into.extend(
-            Some(SetJson {
-                ordered: set.is_ordered,
-                calls: calls.collect(),
-            })
-            .filter(|set| !set.calls.is_empty()),
-        );
-    }
-}
-
-fn turn(conversation: &Conversation, parts: &[Entry], continuations: &Continuations) -> TurnJson {
-    let (first, turns) = (
-        &parts[0],
-        parts.iter().filter_map(|entry| entry.turn.as_ref()),
-    );
-    let (mut tally, mut sibling_sets) = (Tally::default(), Vec::new());
-    for turn in turns.clone() {
-        tally += &turn.tally();
-        sets(conversation, turn, continuations, &mut sibling_sets);
-    }
-    sibling_sets.extend(first.untraced_calls.iter().map(|call| {
-        let call = CallJson {
-            id: call.id.as_deref().map(str::to_owned),
-            tool: call.tool,
-            attempts: call.attempts as usize,
-            outcome: None,
-            only_in: Some("log"),
-        };
-        SetJson {
-            ordered: false,
-            calls: vec![call],
-        }
-    }));
-    TurnJson {
-        ordinal: first.number.explicit(),
-        number: first.number.value(),
-        complete: first.turn.is_some() && turns.clone().all(|turn| turn.is_complete),
-        only_in: first.presence.only_in(),
-        trace_id: first.turn.as_ref().map(|turn| turn.trace.id),
-        start: first.turn.as_ref().and_then(|turn| time(turn.start)),
-        input_tokens: tally.input_tokens,
-        output_tokens: tally.output_tokens,
-        sibling_sets,
-    }
-}
-
-fn conversation(conversation: &Conversation) -> ConversationJson {
-    let (mode, continuations, timeline) = (
-        conversation.mode(),
-        conversation.continuations(),
-        conversation.timeline(),
-    );
-    let turns = whole_turns(&timeline);
-    ConversationJson {
-        id: id_of(conversation.key),
-        mode: mode.name(),
-        reasons: conversation
-            .tally
-            .reasons()
-            .map(|rule| rule.get().code)
-            .collect(),
-        totals: Totals::new(
-            &conversation.tally,
-            (mode == Mode::Authoritative).into(),
-            (mode == Mode::Advisory).into(),
-        ),
-        turns: turns
-            .map(|parts| turn(conversation, parts, &continuations))
-            .collect(),
-        reconciliation: conversation
-            .reconciliation
-            .as_ref()
-            .map(|log| json!({"drift": log.has_drift(), "spans": log.spans, "log": log.log})),
-    }
-}
-
 /// A list with one element on each line, written as it is made.
-fn write_list<T: Serialize>(
+fn write_list<T: Sync, E: Serialize>(
     out: &mut impl Write,
-    conversations: &[&Arc<Conversation>],
-    items: impl Fn(&Conversation) -> Vec<T> + Sync,
+    items: &[T],
+    weight: impl Fn(&T) -> usize,
+    elements_of: impl Fn(&T) -> Vec<E> + Sync,
 ) -> anyhow::Result<()> {
-    let encode = |group: &[&Arc<Conversation>]| {
+    let encode = |group: &[T]| {
         let mut bytes = Vec::new();
-        for item in group.iter().flat_map(|conversation| items(conversation)) {
+        for element in group.iter().flat_map(&elements_of) {
             bytes.extend_from_slice(b",\n");
-            serde_json::to_writer(&mut bytes, &item).ok();
+            serde_json::to_writer(&mut bytes, &element)?;
         }
-        inert_json(bytes)
+        anyhow::Ok(inert_json(bytes))
     };
     let mut is_first = true;
     out.write_all(b"[")?;
-    in_order(
-        conversations,
-        |conversation| conversation.tally.spans as usize,
-        encode,
-        |bytes| {
-            let has_comma = !bytes.is_empty() && std::mem::take(&mut is_first);
-            Ok(out.write_all(&bytes[usize::from(has_comma)..])?)
-        },
-    )?;
+    in_order(items, weight, encode, |bytes| {
+        let bytes = bytes?;
+        if is_first && let Some(after_comma) = bytes.strip_prefix(b",") {
+            is_first = false;
+            return Ok(out.write_all(after_comma)?);
+        }
+        Ok(out.write_all(&bytes)?)
+    })?;
     Ok(out.write_all(b"]")?)
 }
 
-/// Without `conversations`, only the totals and the input.
-pub fn report(
-    out: &mut impl Write,
-    snapshot: &Snapshot,
-    conversations: Option<&[&Arc<Conversation>]>,
-) -> anyhow::Result<()> {
+/// Begins a further member of an object, on a line of its own.
+fn write_key(out: &mut impl Write, key: &str) -> io::Result<()> {
+    write!(out, ",\n\"{key}\":")
+}
+
+fn write_member(out: &mut impl Write, key: &str, value: &impl Serialize) -> io::Result<()> {
+    write_key(out, key)?;
+    write(out, value)
+}
+
+pub fn write_report(out: &mut impl Write, report: &Report) -> anyhow::Result<()> {
     out.write_all(br#"{"schema":1,"input":"#)?;
-    write(out, &input(&snapshot.input))?;
-    out.write_all(b",\n\"totals\":")?;
-    write(out, &Totals::of(snapshot))?;
-    if let Some(conversations) = conversations {
-        if let Some(other) = snapshot.get(ConversationKey::Other) {
-            out.write_all(b",\n\"other\":")?;
-            write(
-                out,
-                &json!({"traces": other.turns.len(), "totals": Totals::new(&other.tally, 0, 0)}),
-            )?;
+    write(out, &input(&report.input))?;
+    write_member(out, "totals", &report.totals)?;
+    if let Some(list) = &report.list {
+        if let Some(other) = &list.other {
+            write_member(out, "other", other)?;
         }
-        out.write_all(b",\n\"conversations\":")?;
-        write_list(out, conversations, |own| {
-            Vec::from_iter((own.key != ConversationKey::Other).then(|| conversation(own)))
-        })?;
-        out.write_all(b",\n\"findings\":")?;
-        write_list(out, conversations, |own| {
-            own.findings(|_| true)
-                .map(|finding| FindingJson::new(&finding, own.key))
-                .collect()
+        let spans = |conversation: &Arc<Conversation>| conversation.tally.spans as usize;
+        write_key(out, "conversations")?;
+        write_list(
+            out,
+            &list.conversations,
+            spans,
+            |conversation| match conversation.key {
+                ConversationKey::Other => Vec::new(),
+                _ => vec![ConversationAnswer::of(conversation)],
+            },
+        )?;
+        write_key(out, "findings")?;
+        write_list(out, &list.conversations, spans, |conversation| {
+            FindingAnswer::all_of(conversation)
         })?;
     }
     Ok(out.write_all(b"}\n")?)
+}
+
+pub fn report(
+    out: &mut impl Write,
+    snapshot: &Snapshot,
+    _: Option<&[&Arc<Conversation>]>,
+) -> anyhow::Result<()> {
+    write_report(out, &Report::of(snapshot, Order::Time))
 }
 
 pub fn diff(out: &mut impl Write, diff: &Diff, sides: [&Snapshot; 2]) -> io::Result<()> {
@@ -377,7 +130,7 @@ pub fn diff(out: &mut impl Write, diff: &Diff, sides: [&Snapshot; 2]) -> io::Res
                 .as_ref()
                 .map(|(number, turn)| (number.value(), turn.tally().with_agents(turn.agents().count())))?;
             Some(
-                json!({"number": number, "duration_ms": tally.nanos as f64 / 1e6, "totals": Totals::new(&tally, 0, 0)}),
+                json!({"number": number, "duration_ms": tally.nanos as f64 / 1e6, "totals": Totals::from(tally.clone())}),
             )
         });
         let calls = |sign: i64| {
@@ -400,7 +153,7 @@ pub fn diff(out: &mut impl Write, diff: &Diff, sides: [&Snapshot; 2]) -> io::Res
     write!(
         out,
         r#"{{"schema":1,"totals":{},"findings":{},"conversations":["#,
-        json!({"a": Totals::of(sides[0]), "b": Totals::of(sides[1])}),
+        json!({"a": Totals::of_snapshot(sides[0]), "b": Totals::of_snapshot(sides[1])}),
         findings.collect::<serde_json::Value>()
     )?;
     for (at, conversation) in conversations.enumerate() {

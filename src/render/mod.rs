@@ -6,7 +6,7 @@ pub mod evidence;
 pub mod export;
 pub mod json;
 pub mod junit;
-mod otlp;
+pub mod otlp;
 pub mod output;
 mod redact;
 pub mod report;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::style::{self, BAD, PLAIN, WARNING, faint, plain, strong, styled};
 use super::{Page, finding, words};
+pub use crate::answer::by_rule;
 use crate::base::units::{count, duration, local_time, plural};
 use crate::conversation::{Conversation, ConversationKey, Reconciliation, Tally};
 use crate::rules::{RuleId, Severity};
 
-pub fn conversations(page: &mut Page, conversations: &[&Arc<Conversation>]) {
-    let row = |conversation: &&Arc<Conversation>| {
+pub fn conversations(page: &mut Page, conversations: &[Arc<Conversation>]) {
+    let row = |conversation: &Arc<Conversation>| {
         let (tally, is_other) = (
             &conversation.tally,
             conversation.key == ConversationKey::Other,
@@ -143,18 +144,6 @@ pub fn totals(page: &mut Page, tally: &Tally) {
         ),
     ];
     page.hanging(faint("spans   "), [plain(words::joined(spans))]);
-}
-
-/// Each rule that occurs, with its worst severity and its count.
-pub fn by_rule(tally: &Tally) -> impl Iterator<Item = (RuleId, Severity, u32)> {
-    RuleId::all().filter_map(|rule| {
-        let worst = tally
-            .marks()
-            .filter(|(mark, _)| mark.rule == rule)
-            .map(|(mark, _)| mark.severity)
-            .max()?;
-        Some((rule, worst, tally.count(|mark| mark.rule == rule)))
-    })
 }
 
 pub fn findings(page: &mut Page, tally: &Tally) {

@@ -159,6 +159,7 @@ fn split_loses_nothing_and_makes_a_plain_sum_true() {
             let requests = folder
                 .read(name)
                 .lines()
+                .filter(|line| line.starts_with(r#"{"resourceSpans""#))
                 .map(|line| serde_json::from_str(line).unwrap())
                 .collect::<Vec<opentelemetry_proto::tonic::trace::v1::TracesData>>();
             requests

@@ -1,0 +1,114 @@
+//! What evaluators and users thought of the agent's work.
+//!
+//! A *score* is one `gen_ai.evaluation.result`. It is a log record or an event of the span that it judges, or the
+//! attributes of a span of its own.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use serde::Serialize;
+
+use super::{WholeTurn, records};
+use crate::base::text::unquoted;
+use crate::conversation::Turn;
+use crate::ingest::format::{Attributes, Record};
+use crate::ingest::source::{Gone, Store};
+use crate::trace::{NodeId, NodeRef};
+
+const NAME: &str = "gen_ai.evaluation.name";
+const VALUE: &str = "gen_ai.evaluation.score.value";
+const LABEL: &str = "gen_ai.evaluation.score.label";
+const EXPLANATION: &str = "gen_ai.evaluation.explanation";
+
+/// It has a value, a label or both.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Score {
+    /// What was judged, such as `correctness`.
+    pub name: String,
+    pub value: Option<f64>,
+    pub label: Option<String>,
+    /// This is content: it may quote the conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<String>,
+}
+
+impl Score {
+    fn of(attributes: &Attributes) -> Option<Self> {
+        let text = |key| {
+            let value = attributes.get(key).filter(|value| !value.is_null())?;
+            Some(unquoted(value)).filter(|text| !text.is_empty())
+        };
+        let name = text(NAME)?;
+        let value = attributes.get(VALUE).and_then(|value| {
+            let number = value.as_bool().map(f64::from).or(records::number(value));
+            number.filter(|number| number.is_finite())
+        });
+        let label = text(LABEL);
+        // An evaluation that failed has neither.
+        (value.is_some() || label.is_some()).then(|| Self {
+            name,
+            value,
+            label,
+            explanation: text(EXPLANATION),
+        })
+    }
+
+    /// Those of a record that is already decoded, in the order in which they were written.
+    pub fn all_in(record: &Record) -> Vec<Self> {
+        let of_events = record.events.iter().map(|event| &event.attributes);
+        let carriers = [&record.attributes].into_iter().chain(of_events);
+        carriers.filter_map(Self::of).collect()
+    }
+
+    /// Its label, or else its value.
+    pub fn verdict(&self) -> String {
+        match (&self.label, self.value) {
+            (Some(label), _) => label.clone(),
+            (None, value) => value.map(|value| value.to_string()).unwrap_or_default(),
+        }
+    }
+}
+
+/// As in `correctness 0.9 pass`.
+impl fmt::Display for Score {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.name)?;
+        if let Some(value) = self.value {
+            write!(formatter, " {value}")?;
+        }
+        if let Some(label) = &self.label {
+            write!(formatter, " {label}")?;
+        }
+        Ok(())
+    }
+}
+
+pub fn of_span(site: NodeRef<'_>, store: &Store) -> Result<Vec<Score>, Gone> {
+    static KEY: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(NAME));
+    let detail = records::read_if(site, store, |bytes| KEY.find(bytes).is_some())?;
+    Ok(detail.map_or_else(Vec::new, |detail| Score::all_in(&detail.record)))
+}
+
+/// Each with the span that has it. This reads the bytes of all the turn's spans.
+pub fn of_turn(turn: &Turn, store: &Store) -> Result<Vec<(NodeId, Score)>, Gone> {
+    let mut scores = Vec::new();
+    for site in turn.analysis().members(turn.index) {
+        scores.extend(
+            of_span(site, store)?
+                .into_iter()
+                .map(|score| (site.id, score)),
+        );
+    }
+    Ok(scores)
+}
+
+impl WholeTurn {
+    pub fn scores(&self, store: &Store) -> Result<Vec<Score>, Gone> {
+        let mut scores = Vec::new();
+        for part in self.parts() {
+            scores.extend(of_turn(part, store)?.into_iter().map(|(_, score)| score));
+        }
+        Ok(scores)
+    }
+}

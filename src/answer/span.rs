@@ -1,0 +1,116 @@
+//! One span, with its own share of the figures. A model request is the span that `is_request`.
+
+use std::sync::Arc;
+
+use super::time::milliseconds;
+use super::{Time, Totals, WholeTurn};
+use crate::base::intern::Name;
+use crate::conversation::{Prices, Tally, Turn};
+use crate::dialect::Kind;
+use crate::ingest::format::{SpanId, TraceId};
+use crate::rules::{FindingKey, RuleId, quarantine};
+use crate::trace::{Bucket, NodeRef, Outcome};
+
+#[derive(Clone, Debug)]
+pub struct SpanAnswer {
+    pub trace_id: TraceId,
+    pub span_id: SpanId,
+    pub parent_span_id: Option<SpanId>,
+    pub name: &'static str,
+    pub kind: Kind,
+    pub operation: Option<&'static str>,
+    pub agent: Option<&'static str>,
+    pub tool: Option<&'static str>,
+    pub call_id: Option<String>,
+    pub model: Option<&'static str>,
+    pub provider: Option<&'static str>,
+    pub emitter: Option<&'static str>,
+    pub start: Option<Time>,
+    pub duration_ms: Option<f64>,
+    pub outcome: Outcome,
+    pub error_type: Option<&'static str>,
+    pub is_request: bool,
+    pub is_orphan: bool,
+    /// The rule that quarantines it.
+    pub quarantine: Option<RuleId>,
+    /// The codes of its findings, sorted, each once.
+    pub findings: Vec<&'static str>,
+    pub bucket: Option<Bucket>,
+    pub totals: Totals,
+}
+
+impl WholeTurn {
+    /// `site` is a span of `part`, which is one of [`WholeTurn::parts`].
+    pub fn span(&self, part: &Arc<Turn>, site: NodeRef<'_>, prices: &Prices) -> SpanAnswer {
+        let trace = &site.analysis.trace;
+        let class = site.shape;
+        let call = site.tool_call();
+        let mut tally = Tally::default();
+        self.add_span(&mut tally, part, site, prices);
+        SpanAnswer {
+            trace_id: trace.id,
+            span_id: site.span().id,
+            parent_span_id: trace.parent(site.span).map(|parent| trace.span(parent).id),
+            name: class.name.as_str(),
+            kind: site.kind,
+            operation: class.operation.map(Name::as_str),
+            agent: agent_of(site),
+            tool: call.map(|call| call.tool.as_str()),
+            call_id: call.and_then(|call| site.analysis.call_id(call).map(str::to_owned)),
+            model: class.model.map(Name::as_str),
+            provider: class.provider.map(Name::as_str),
+            emitter: class.emitter.name.map(Name::as_str),
+            start: Time::of(site.start),
+            duration_ms: milliseconds(site.start, site.span().end),
+            outcome: site.outcome(),
+            error_type: class.error_type.map(Name::as_str),
+            is_request: site.is_request,
+            is_orphan: site.marks().any(|key| key.rule.is_orphan()),
+            quarantine: quarantine(class),
+            findings: self.finding_codes_at(part, site),
+            bucket: site.bucket,
+            totals: tally.into(),
+        }
+    }
+
+    /// Adds a span's share of the turn's figures, its findings aside.
+    pub(super) fn add_span(
+        &self,
+        tally: &mut Tally,
+        part: &Turn,
+        site: NodeRef<'_>,
+        prices: &Prices,
+    ) {
+        tally.add_span(site, prices);
+        self.correct(tally, part, site);
+    }
+
+    fn finding_codes_at(&self, part: &Turn, site: NodeRef<'_>) -> Vec<&'static str> {
+        let keys = self.findings_at(part, site);
+        let mut codes: Vec<_> = keys.map(|key| key.rule.get().code).collect();
+        codes.sort_unstable();
+        codes.dedup();
+        codes
+    }
+
+    /// A span's own findings, and those that only its conversation shows.
+    pub(super) fn findings_at(
+        &self,
+        part: &Turn,
+        site: NodeRef<'_>,
+    ) -> impl Iterator<Item = FindingKey> {
+        let between = self.findings_between(part);
+        let from = between.partition_point(|finding| finding.node() < Some(site.id));
+        let here =
+            (between[from..].iter()).take_while(move |finding| finding.node() == Some(site.id));
+        site.marks().chain(here.map(|finding| finding.mark))
+    }
+}
+
+/// The name of the agent that a span is, or else of the nearest one above it.
+pub fn agent_of(site: NodeRef<'_>) -> Option<&'static str> {
+    if site.kind == Kind::Agent {
+        return Some(site.shape.label());
+    }
+    Some(site.analysis.site(site.agent?).shape.label())
+}
