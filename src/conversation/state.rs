@@ -6,12 +6,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use imbl::OrdSet;
 
-use super::joints::{self, End, Joint};
-use super::{Index, Reconciliation, Tally, Turn, TurnKey};
+use super::chains::{self, Neighbours};
+use super::{Finding, Index, Reconciliation, Tally, Turn, TurnKey};
 use crate::base::Nanos;
 use crate::base::intern::Name;
 use crate::ingest::format::{SpanId, TraceId};
-use crate::rules::{self, Finding, FindingKey};
+use crate::rules::{self, FindingKey};
 use crate::trace::{Call, NodeId, Outcome};
 
 /// A shorter conversation is summed afresh on each change, which is quick and needs no memory.
@@ -49,7 +49,8 @@ impl fmt::Display for ConversationKey {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Mode {
     /// The trace is the record of what happened.
     Authoritative,
@@ -59,10 +60,7 @@ pub enum Mode {
 
 impl Mode {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Authoritative => "authoritative",
-            Self::Advisory => "advisory",
-        }
+        self.into()
     }
 }
 
@@ -91,6 +89,13 @@ pub struct Continuations {
 }
 
 impl Continuations {
+    /// Each is a turn, and the first span of a call in it.
+    fn add(&mut self, before: (&Arc<Turn>, NodeId), after: (&Arc<Turn>, NodeId)) {
+        self.next
+            .insert((before.0.key(), before.1), (after.0.clone(), after.1));
+        self.resumed.insert((after.0.key(), after.1));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.resumed.is_empty()
     }
@@ -102,22 +107,20 @@ impl Continuations {
 
     /// How many attempts a call has in all turns, and how the last ended.
     pub fn whole(&self, turn: &Arc<Turn>, node: NodeId) -> (usize, Outcome) {
-        let parts = std::iter::successors(Some((turn, node)), |(turn, node)| {
-            self.next
-                .get(&(turn.key(), *node))
-                .map(|(turn, node)| (turn, *node))
-        });
-        parts.fold((0, Outcome::Succeeded), |(count, outcome), (turn, node)| {
-            let analysis = turn.analysis();
-            let attempts = analysis
-                .site(node)
-                .tool_call()
-                .map_or(&[][..], |call| analysis.attempts(call));
-            (
-                count + attempts.len(),
-                attempts.last().map_or(outcome, |last| last.outcome),
-            )
-        })
+        let mut count = 0;
+        let mut outcome = Outcome::Succeeded;
+        let mut part = Some((turn, node));
+        while let Some((turn, node)) = part {
+            for attempt in turn.analysis().site(node).attempts() {
+                count += 1;
+                outcome = attempt.outcome;
+            }
+            part = self
+                .next
+                .get(&(turn.key(), node))
+                .map(|(turn, node)| (turn, *node));
+        }
+        (count, outcome)
     }
 }
 
@@ -133,65 +136,68 @@ impl Conversation {
 
     /// Takes turns out and puts turns in. `index` belongs to this conversation, and is made when it is worth it.
     pub fn apply(&mut self, change: Change, index: &mut Option<Box<Index>>) {
-        change
-            .removed
-            .iter()
-            .for_each(|turn| drop(self.turns.remove(turn)));
+        for turn in &change.removed {
+            self.turns.remove(turn);
+        }
         self.turns.extend(change.added.iter().cloned());
         self.reconciliation = None;
-        match index {
-            Some(index) => {
-                change.removed.iter().for_each(|turn| index.remove(turn));
-                change.added.iter().for_each(|turn| index.insert(turn));
+        if let Some(index) = index {
+            for turn in &change.removed {
+                index.remove(turn);
             }
-            None if self.turns.len() >= INDEX_FROM => {
-                let index = index.insert(Box::default());
-                self.turns.iter().for_each(|turn| index.insert(turn));
+            for turn in &change.added {
+                index.insert(turn);
             }
-            None => {}
+        } else if self.turns.len() >= INDEX_FROM {
+            let index = index.insert(Box::default());
+            for turn in &self.turns {
+                index.insert(turn);
+            }
         }
-        let mut tally = index
-            .as_ref()
-            .map_or_else(Tally::default, |index| index.tally.clone());
-        let mut gaps = index
-            .iter()
-            .flat_map(|index| index.gaps())
-            .filter(|gap| self.missing_at(*gap) > 0)
-            .count() as u32;
-        if index.is_none() {
-            self.turns.iter().for_each(|turn| tally += &turn.tally());
-            joints::for_each(self.ends(), |joint| {
-                joint.add_to(&mut tally, 1);
-                gaps += u32::from(self.missing_at(joint) > 0);
-            });
-        }
-        tally.mark(rules::gap(), gaps);
-        self.tally = tally;
+        self.tally = match index {
+            Some(index) => self.tally_from(index),
+            None => self.tally_afresh(),
+        };
     }
 
-    fn ends(&self) -> Vec<End<'_>> {
-        let mut ends = Vec::with_capacity(8 * self.turns.len());
-        self.turns
-            .iter()
-            .for_each(|turn| ends.extend(turn.links().map(|link| End { turn, link })));
-        ends
+    fn tally_from(&self, index: &Index) -> Tally {
+        let mut tally = index.sums.tally.clone();
+        let gaps = index.sums.gaps().filter(|gap| self.lacks_turn(*gap));
+        tally.mark(rules::gap(), gaps.count() as u32);
+        tally
     }
 
-    /// How many turns are missing at a joint, once the unnumbered ones there have filled in.
-    fn missing_at(&self, joint: Joint<'_>) -> u32 {
-        match (joint.skipped(), joint.before) {
-            (skipped @ 1.., Some(before)) if before.turn < joint.after.turn => {
-                let between = self
-                    .turns
-                    .range::<_, Arc<Turn>>(before.turn..joint.after.turn);
-                skipped
-                    - between
-                        .filter(|turn| turn.ordinal.is_none())
-                        .take(skipped as usize)
-                        .count() as u32
-            }
-            (skipped, _) => skipped,
+    fn tally_afresh(&self) -> Tally {
+        let mut tally = Tally::default();
+        for turn in &self.turns {
+            tally += &turn.tally();
         }
+        chains::visit(self.turns.iter(), |neighbours| {
+            neighbours.add_to(&mut tally);
+            if self.lacks_turn(neighbours) {
+                tally.mark(rules::gap(), 1);
+            }
+        });
+        tally
+    }
+
+    /// Whether an ordinal is skipped here that no unnumbered turn fills in for.
+    fn lacks_turn(&self, neighbours: Neighbours<'_>) -> bool {
+        let Some(before) = neighbours.before else {
+            return false;
+        };
+        let skipped = neighbours.pair().skipped() as usize;
+        if skipped == 0 {
+            return false;
+        }
+        if before.turn >= neighbours.after.turn {
+            return true;
+        }
+        let between = self
+            .turns
+            .range::<_, Arc<Turn>>(before.turn..neighbours.after.turn);
+        let unnumbered = between.filter(|turn| turn.ordinal.is_none());
+        unnumbered.take(skipped).count() < skipped
     }
 
     pub fn mode(&self) -> Mode {
@@ -227,10 +233,12 @@ impl Conversation {
         if self.tally.count(|mark| mark.is_between && is_wanted(mark)) == 0 {
             return found;
         }
-        joints::for_each(self.ends(), |joint| {
-            joint.marks(|mark| found.push(Finding::at_joint(mark, joint)));
-            if self.missing_at(joint) > 0 {
-                found.push(Finding::at_joint(rules::gap(), joint));
+        chains::visit(self.turns.iter(), |neighbours| {
+            rules::check_pair(neighbours.pair(), |mark| {
+                found.push(Finding::between(mark, neighbours))
+            });
+            if self.lacks_turn(neighbours) {
+                found.push(Finding::between(rules::gap(), neighbours));
             }
         });
         found.extend(
@@ -260,24 +268,20 @@ impl Conversation {
 
     pub fn continuations(&self) -> Continuations {
         let mut found = Continuations::default();
-        let mut add = |before: (&Arc<Turn>, NodeId), after: (&Arc<Turn>, NodeId)| {
-            found
-                .next
-                .insert((before.0.key(), before.1), (after.0.clone(), after.1));
-            found.resumed.insert((after.0.key(), after.1));
-        };
-        joints::for_each(self.ends(), |joint| {
-            if let (Some(Some(_)), Some(before), after) =
-                (joint.continuation(), joint.before, joint.after)
+        chains::visit(self.turns.iter(), |neighbours| {
+            let Neighbours { before, after } = neighbours;
+            if let Some(before) = before
+                && neighbours.pair().is_one_call()
             {
-                add(
+                found.add(
                     (before.turn, before.link.node),
                     (after.turn, after.link.node),
                 );
             }
         });
-        let logged = self.reconciliation.iter().flat_map(|log| &log.retries);
-        logged.for_each(|[before, after]| add((&before.0, before.1), (&after.0, after.1)));
+        for [before, after] in self.reconciliation.iter().flat_map(|log| &log.retries) {
+            found.add((&before.0, before.1), (&after.0, after.1));
+        }
         found
     }
 }

@@ -7,14 +7,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::joints::{self, Link};
 use super::{ConversationKey, Prices, Tally};
 use crate::base::pack::{pack, unpack, unpack_each};
 use crate::base::{Nanos, elapsed};
 use crate::dialect::{Kind, Ordinal};
 use crate::ingest::format::{SpanId, TraceId};
-use crate::trace::Trace;
-use crate::trace::{Analysis, Anchor, Bucket, NodeRef, TurnOutline};
+use crate::rules;
+use crate::trace::{Analysis, Anchor, Bucket, Link, NodeRef, Trace, TurnOutline};
 
 /// A smaller trace is analysed again in less than a millisecond.
 const KEEP_ANALYSIS_FROM: usize = 2048;
@@ -73,9 +72,9 @@ impl Turn {
             } = *outline;
             let head = analysis.site(outline.head).span().id;
             packed.clear();
-            joints::links(analysis, index)
-                .iter()
-                .for_each(|link| pack(link, &mut packed));
+            for link in analysis.links(index) {
+                pack(&link, &mut packed);
+            }
             let tally_from = (packed.len() as u32).to_le_bytes();
             pack(&tally(analysis, index, prices), &mut packed);
             packed.extend(tally_from);
@@ -160,7 +159,7 @@ impl Turn {
                     .find(is_it)
                     .map(|(_, known)| known.clone())
                     .unwrap_or_else(|| {
-                        let analysis = Arc::new(Analysis::of(self.trace.clone(), self.is_live));
+                        let analysis = Arc::new(rules::analyse(self.trace.clone(), self.is_live));
                         recent.truncate(RECENT_ANALYSES - 1);
                         recent.push_front((self.is_live, analysis.clone()));
                         analysis
@@ -192,12 +191,12 @@ fn tally(analysis: &Analysis, turn: u32, prices: &Prices) -> Tally {
             (outline.end - outline.start).into()
         };
     }
-    analysis
-        .members(turn)
-        .for_each(|site| tally.add_span(site, prices));
-    for (_, mark) in analysis.marks(turn) {
-        tally.mark(*mark, 1);
-        tally.orphans += u32::from(mark.rule.is_orphan());
+    for site in analysis.members(turn) {
+        tally.add_span(site, prices);
+        rules::check_span(site, |mark| {
+            tally.mark(mark, 1);
+            tally.orphans += u32::from(mark.rule.is_orphan());
+        });
     }
     tally
 }
@@ -220,6 +219,7 @@ impl Tally {
         self.naive_input_tokens += input;
         self.naive_output_tokens += output;
         if bucket == Bucket::Held {
+            self.held_spans += 1;
             self.held_input_tokens += input;
             self.held_output_tokens += output;
         } else if bucket == Bucket::Counted {

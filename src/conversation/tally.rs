@@ -21,14 +21,18 @@ macro_rules! tally {
         impl AddAssign<&Tally> for Tally {
             fn add_assign(&mut self, other: &Self) {
                 $(self.$field = self.$field.wrapping_add(other.$field);)*
-                other.marks.iter().for_each(|(mark, count)| self.mark(*mark, *count));
+                for (mark, count) in other.marks() {
+                    self.mark(mark, count);
+                }
             }
         }
 
         impl SubAssign<&Tally> for Tally {
             fn sub_assign(&mut self, other: &Self) {
                 $(self.$field = self.$field.wrapping_sub(other.$field);)*
-                other.marks.iter().for_each(|(mark, count)| self.mark(*mark, count.wrapping_neg()));
+                for (mark, count) in other.marks() {
+                    self.mark(mark, count.wrapping_neg());
+                }
             }
         }
     };
@@ -44,8 +48,11 @@ tally! {
     llm_calls: u32,
     orphans: u32,
     quarantined: u32,
+    /// The quarantined spans whose tokens no other span has.
+    held_spans: u32,
+    /// Each error once, however many spans it marked.
     failures: u32,
-    /// The failures that no later attempt made good.
+    /// The failures that no later work made good.
     unrecovered: u32,
     /// Spans with counted tokens whose model has no known price.
     unpriced: u32,
@@ -62,7 +69,7 @@ tally! {
 }
 
 impl Tally {
-    pub(super) fn mark(&mut self, mark: FindingKey, count: u32) {
+    pub fn mark(&mut self, mark: FindingKey, count: u32) {
         match self.marks.binary_search_by_key(&mark, |(known, _)| *known) {
             Ok(at) if self.marks[at].1.wrapping_add(count) == 0 => drop(self.marks.remove(at)),
             Ok(at) => self.marks[at].1 = self.marks[at].1.wrapping_add(count),
@@ -94,16 +101,28 @@ impl Tally {
         self.count(|mark| mark.severity == severity)
     }
 
+    /// How often each rule was broken, by any emitter.
+    pub fn counts_by_rule(&self) -> impl Iterator<Item = (RuleId, u32)> {
+        self.marks
+            .chunk_by(|(a, _), (b, _)| a.rule == b.rule)
+            .map(|marks| (marks[0].0.rule, marks.iter().map(|(_, count)| count).sum()))
+    }
+
+    /// One finding of each rule that makes a conversation advisory.
+    pub fn demoting(&self) -> impl Iterator<Item = FindingKey> {
+        self.marks
+            .chunk_by(|(a, _), (b, _)| a.rule == b.rule)
+            .filter_map(|marks| {
+                marks
+                    .iter()
+                    .find(|(mark, _)| mark.effect == Effect::Demotes)
+            })
+            .map(|(mark, _)| *mark)
+    }
+
     /// The rules that make a conversation advisory.
     pub fn reasons(&self) -> impl Iterator<Item = RuleId> {
-        let (demoting, mut last) = (
-            self.marks()
-                .filter(|(mark, _)| mark.effect == Effect::Demotes),
-            None,
-        );
-        demoting
-            .map(|(mark, _)| mark.rule)
-            .filter(move |rule| last.replace(*rule) != Some(*rule))
+        self.demoting().map(|mark| mark.rule)
     }
 
     pub fn tokens(&self) -> u64 {
@@ -116,11 +135,6 @@ impl Tally {
 
     pub fn held_tokens(&self) -> u64 {
         self.held_input_tokens + self.held_output_tokens
-    }
-
-    /// Whether some usage is known to be absent, so that the true total is higher.
-    pub fn is_lower_bound(&self) -> bool {
-        self.count(|mark| mark.rule.hides_usage) > 0
     }
 
     /// `None` if there are tokens and none of them has a price.

@@ -1,5 +1,5 @@
-use super::{Rule, Severity};
-use crate::conversation::joints::{Chain, End};
+use super::{Rule, Severity, Side};
+use crate::trace::ChainKind;
 
 pub const RULE: Rule = Rule {
     code: "agent-id-reused",
@@ -12,21 +12,20 @@ pub const RULE: Rule = Rule {
     example: "\
 invoke_agent planner        gen_ai.agent.id=a1
 └ invoke_agent researcher   gen_ai.agent.id=a1",
-    joint: Some(|joint| {
-        joint
-            .on(Chain::Agent)
+    pair: Some(|pair| {
+        pair.on(ChainKind::Agent)
             .is_some_and(|(before, after)| before.link.rank != after.link.rank)
     }),
-    describe_joint: |joint| {
-        let name = |end: End<'_>| end.with_site(|site| site.shape.label());
-        let id = joint
+    describe_pair: |pair| {
+        let name = |side: Side<'_>| side.with_site(|site| site.shape.label());
+        let id = pair
             .after
             .with_site(|site| site.shape.agent_id)
             .map_or("", |id| id.as_str());
         format!(
             "`{}` and `{}` share the agent id `{id}`.",
-            joint.before.map_or("", name),
-            name(joint.after)
+            pair.before.map_or("", name),
+            name(pair.after)
         )
     },
     offends: |_, key| key == "gen_ai.agent.id",

@@ -11,9 +11,9 @@ pub const RULE: Rule = Rule {
         instead of one for each field.",
     example: "\
 chat gpt-4o   droppedAttributesCount=14",
-    shape: Some(|shape| {
-        shape.is(Flags::DROPPED_ATTRIBUTES)
-            && (shape.kind != Kind::Undeclared || !shape.keys.is_empty())
+    class: Some(|class| {
+        class.is(Flags::DROPPED_ATTRIBUTES)
+            && (class.kind != Kind::Undeclared || !class.keys.is_empty())
     }),
     describe: |site| format!("{site} lost attributes to the SDK's limit."),
     ..Rule::NOTE

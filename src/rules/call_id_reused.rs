@@ -1,4 +1,4 @@
-use super::{Effect, Group, Rule, Severity};
+use super::{Effect, Group, Rule, Severity, SharedId};
 use crate::dialect::CALL_ID;
 use crate::trace::NodeRef;
 
@@ -19,9 +19,9 @@ execute_tool book     gen_ai.tool.call.id=call_0",
     snippet: "\
 span.set_attribute(\"gen_ai.tool.call.id\", f\"{response.id}:{tool_call.id}\")",
     span: Some(|site| site.opened_call().is_some_and(|call| call.reuses_id)),
-    joint: Some(|joint| joint.continuation() == Some(None)),
+    pair: Some(|pair| pair.shared_id() == Some(SharedId::Reused)),
     describe: |site| describe(site, "this"),
-    describe_joint: |joint| joint.after.with_site(|site| describe(site, "an earlier")),
+    describe_pair: |pair| pair.after.with_site(|site| describe(site, "an earlier")),
     offends: |_, key| key == CALL_ID,
     ..Rule::NOTE
 };

@@ -14,17 +14,17 @@ execute_tool ask        starts 12:00:05
         site.above()
             .is_some_and(|above| (1..above.start).contains(&site.start) && above.loss.is_none())
     }),
-    joint: Some(|joint| ordinal_conflict::runs_backwards_on_one_clock(joint) == Some(false)),
+    pair: Some(|pair| ordinal_conflict::runs_backwards_on_one_clock(pair) == Some(false)),
     describe: |site| {
         format!(
             "{site} starts {} before its parent.",
             duration(site.above().map_or(0, |above| above.start - site.start))
         )
     },
-    describe_joint: |joint| {
+    describe_pair: |pair| {
         format!(
             "Turn {} starts before the turn that it follows, by another host's clock.",
-            joint.after.link.rank
+            pair.after.link.rank
         )
     },
     ..Rule::NOTE

@@ -63,27 +63,27 @@ pub const RULE: Rule = Rule {
     example: "\
 execute_tool summarize   gen_ai.usage.input_tokens=950
 └ chat gpt-4o            gen_ai.usage.input_tokens=950",
-    shape: Some(|shape| shape.keys.iter().any(|key| offends(shape, key))),
+    class: Some(|class| class.keys.iter().any(|key| offends(class, key))),
     describe,
     offends,
     ..Rule::NOTE
 };
 
-pub(super) fn strict_keys(shape: &ClassFacts) -> Option<&'static [&'static str]> {
+pub(super) fn strict_keys(class: &ClassFacts) -> Option<&'static [&'static str]> {
     STRICT_OPERATIONS
         .iter()
-        .find(|(name, _)| shape.operation.is_some_and(|own| own.as_str() == *name))
+        .find(|(name, _)| class.operation.is_some_and(|own| own.as_str() == *name))
         .map(|(_, keys)| *keys)
 }
 
-fn offends(shape: &ClassFacts, key: &str) -> bool {
+fn offends(class: &ClassFacts, key: &str) -> bool {
     let is_in = |keys: &[&str]| {
         keys.iter()
             .any(|known| key == *known || known.ends_with('.') && key.starts_with(known))
     };
-    match shape.kind {
-        _ if shape.is(Flags::STRICT) => {
-            strict_keys(shape).is_some_and(|own| !is_in(own) && !is_in(&STRICT_COMMON_KEYS))
+    match class.kind {
+        _ if class.is(Flags::STRICT) => {
+            strict_keys(class).is_some_and(|own| !is_in(own) && !is_in(&STRICT_COMMON_KEYS))
         }
         Kind::Tool => is_in(&MODEL_ONLY_KEYS),
         Kind::Inference | Kind::Embeddings => is_in(&TOOL_ONLY_KEYS),

@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
     fix: "Set the id on the tool span only. On a model span, call ids belong inside the output messages.",
     example: "\
 chat gpt-4o   gen_ai.tool.call.id=call_1",
-    shape: Some(|shape| shape.has_key(CALL_ID) && !matches!(shape.kind, Kind::Tool | Kind::Phase)),
+    class: Some(|class| class.has_key(CALL_ID) && !matches!(class.kind, Kind::Tool | Kind::Phase)),
     describe: |site| format!("{site} carries {CALL_ID}, and is no tool span."),
     offends: |_, key| key == CALL_ID,
     ..Rule::NOTE

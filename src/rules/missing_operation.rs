@@ -24,8 +24,8 @@ pub const RULE: Rule = Rule {
 llm.request   gen_ai.system=openai  gen_ai.usage.input_tokens=70",
     snippet: "\
 span.set_attribute(\"gen_ai.operation.name\", \"chat\")",
-    shape: Some(|shape| {
-        shape.kind == Kind::Undeclared && shape.keys.iter().any(|key| offends(shape, key))
+    class: Some(|class| {
+        class.kind == Kind::Undeclared && class.keys.iter().any(|key| offends(class, key))
     }),
     describe: |site| {
         format!(
@@ -37,6 +37,6 @@ span.set_attribute(\"gen_ai.operation.name\", \"chat\")",
     ..Rule::NOTE
 };
 
-fn offends(shape: &ClassFacts, key: &str) -> bool {
-    shape.is(Flags::STRICT) || !CORRELATION_KEYS.contains(&key)
+fn offends(class: &ClassFacts, key: &str) -> bool {
+    class.is(Flags::STRICT) || !CORRELATION_KEYS.contains(&key)
 }

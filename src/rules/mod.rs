@@ -1,12 +1,17 @@
-//! The findings: one file each, with its check and its explanation.
+//! The rules: one file each, with its check and its explanation.
+//!
+//! A *rule* is a kind of fault, and a *finding* is one place where it occurs. A [`FindingKey`], or
+//! *mark*, is as much of a finding as is needed to count it. A rule looks at a class of spans, at one
+//! span in its trace, or at a [`Pair`] of turns.
 
 mod agent_id_reused;
 mod attributes_dropped;
 mod call_id_reused;
 mod clock_skew;
 mod cross_family;
+mod cut_by_since;
 mod export_reordered;
-mod finding;
+mod key;
 mod misplaced_call_id;
 mod missing_operation;
 mod no_agent;
@@ -17,21 +22,26 @@ mod ordinal_conflict;
 mod ordinal_gap;
 mod orphan;
 mod output_truncated;
+mod pair;
 mod parent_cycle;
 mod retry;
 mod rule;
-mod runtime_drift;
+mod run;
+pub(crate) mod runtime_drift;
 mod tool_loop;
 mod unknown_operation;
 mod usage_missing;
 mod usage_repeated;
 mod usage_unexplained;
 
+pub use crate::conversation::Finding;
 pub use cross_family::{MODEL_ONLY_KEYS, STRICT_COMMON_KEYS, STRICT_OPERATIONS, TOOL_ONLY_KEYS};
-pub use finding::Finding;
+pub use key::FindingKey;
 pub use missing_operation::CORRELATION_KEYS;
-pub use rule::{Effect, FindingKey, Group, Rule, RuleId, Severity, quarantine};
-pub(super) use rule::{check_joint, check_span};
+pub use pair::{LinkedTurn, Pair, SharedId, Side};
+pub use rule::{Effect, Group, Rule, RuleId, Severity};
+pub use run::{analyse, quarantine};
+pub(crate) use run::{check_pair, check_span};
 
 /// In the order in which they are listed. Of several that quarantine a span, the first names the cause.
 pub const RULES: &[&Rule] = &[
@@ -58,6 +68,7 @@ pub const RULES: &[&Rule] = &[
     &usage_repeated::RULE,
     &usage_missing::RULE,
     &usage_unexplained::RULE,
+    &cut_by_since::RULE,
     &output_truncated::RULE,
 ];
 

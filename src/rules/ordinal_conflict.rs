@@ -1,6 +1,6 @@
-use super::{Effect, Rule, Severity};
-use crate::conversation::joints::{Chain, Joint};
+use super::{Effect, Pair, Rule, Severity};
 use crate::dialect::TURN_INDEX;
+use crate::trace::ChainKind;
 
 pub const RULE: Rule = Rule {
     code: "ordinal-conflict",
@@ -15,11 +15,9 @@ invoke_agent planner   trace a  gen_ai.turn.index=1
 invoke_agent planner   trace b  gen_ai.turn.index=1",
     snippet: "\
 span.set_attribute(\"gen_ai.turn.index\", sum(m.role == \"user\" for m in history))",
-    joint: Some(|joint| {
-        is_claimed_twice(joint) || runs_backwards_on_one_clock(joint) == Some(true)
-    }),
-    describe_joint: |joint| match joint.after.link.rank {
-        ordinal if is_claimed_twice(joint) => format!("Two traces claim to be turn {ordinal}."),
+    pair: Some(|pair| is_claimed_twice(pair) || runs_backwards_on_one_clock(pair) == Some(true)),
+    describe_pair: |pair| match pair.after.link.rank {
+        ordinal if is_claimed_twice(pair) => format!("Two traces claim to be turn {ordinal}."),
         ordinal => {
             format!("Turn {ordinal} starts before the turn that it follows, by the same clock.")
         }
@@ -28,17 +26,16 @@ span.set_attribute(\"gen_ai.turn.index\", sum(m.role == \"user\" for m in histor
     ..Rule::NOTE
 };
 
-fn is_claimed_twice(joint: Joint<'_>) -> bool {
-    joint
-        .on(Chain::Ordinals)
+fn is_claimed_twice(pair: Pair<'_>) -> bool {
+    pair.on(ChainKind::Ordinals)
         .is_some_and(|(before, after)| before.link.rank == after.link.rank)
 }
 
 /// `None` if the later turn does not start first.
-pub(super) fn runs_backwards_on_one_clock(joint: Joint<'_>) -> Option<bool> {
-    let (before, after) = joint
-        .on(Chain::Ordinals)
-        .filter(|(before, after)| (1..before.turn.start).contains(&after.turn.start))?;
+pub(super) fn runs_backwards_on_one_clock(pair: Pair<'_>) -> Option<bool> {
+    let (before, after) = pair
+        .on(ChainKind::Ordinals)
+        .filter(|(before, after)| (1..before.turn.start()).contains(&after.turn.start()))?;
     let [first, second] = [before, after].map(|end| end.with_site(|site| site.shape.emitter.clock));
     Some(first == second)
 }

@@ -10,11 +10,11 @@ pub const RULE: Rule = Rule {
     example: "\
 invoke_agent planner   gen_ai.turn.index=1
 invoke_agent planner   gen_ai.turn.index=3",
-    describe_joint: |joint| {
-        let ordinal = joint.after.link.rank;
+    describe_pair: |pair| {
+        let ordinal = pair.after.link.rank;
         format!(
             "The ordinals jump from {} to {ordinal}.",
-            ordinal - joint.skipped() - 1
+            ordinal - pair.skipped() - 1
         )
     },
     ..Rule::NOTE

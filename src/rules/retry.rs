@@ -1,4 +1,4 @@
-use super::{Group, Rule};
+use super::{Group, Rule, SharedId};
 use crate::trace::{NodeRef, Outcome};
 
 pub const RULE: Rule = Rule {
@@ -12,10 +12,10 @@ pub const RULE: Rule = Rule {
 execute_tool search   gen_ai.tool.call.id=call_1  error.type=timeout
 execute_tool search   gen_ai.tool.call.id=call_1",
     span: Some(|site| tries(site) > 1),
-    joint: Some(|joint| {
+    pair: Some(|pair| {
         matches!(
-            joint.continuation(),
-            Some(Some(Outcome::Failed | Outcome::Unfinished))
+            pair.shared_id(),
+            Some(SharedId::Continued(Outcome::Failed | Outcome::Unfinished))
         )
     }),
     describe: |site| {
@@ -33,9 +33,8 @@ execute_tool search   gen_ai.tool.call.id=call_1",
             tries(site)
         )
     },
-    describe_joint: |joint| {
-        joint
-            .after
+    describe_pair: |pair| {
+        pair.after
             .with_site(|site| format!("{site} retries a call of an earlier turn."))
     },
     ..Rule::NOTE

@@ -1,6 +1,5 @@
 use super::{Effect, Rule, Severity};
 use crate::base::units::count;
-use crate::conversation::Reconciliation;
 
 pub const RULE: Rule = Rule {
     code: "runtime-drift",
@@ -19,17 +18,13 @@ log     2 turns, 2 tool calls",
     ..Rule::NOTE
 };
 
-pub(super) fn describe(log: &Reconciliation) -> String {
-    let drifting = log.rows().filter(|(.., drifts)| *drifts);
-    let parts = drifting.map(|(name, spans, log, _)| {
-        format!(
-            "{name} {} against {}",
-            count(spans),
-            count(log.unwrap_or(0))
-        )
-    });
+/// From each figure that drifts: its name, and its values by the spans and by the log.
+pub(crate) fn describe(figures: impl Iterator<Item = (&'static str, u64, u64)>) -> String {
+    let parts: Vec<_> = figures
+        .map(|(name, spans, log)| format!("{name} {} against {}", count(spans), count(log)))
+        .collect();
     format!(
         "The spans differ from the runtime's log: {}.",
-        parts.collect::<Vec<_>>().join(", ")
+        parts.join(", ")
     )
 }

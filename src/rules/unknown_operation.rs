@@ -11,9 +11,9 @@ pub const RULE: Rule = Rule {
     fix: "Use the conventions' name where one fits: `chat`, `embeddings`, `execute_tool`, `invoke_agent`.",
     example: "\
 step 1   gen_ai.operation.name=agent_step",
-    shape: Some(|shape| match shape.is(Flags::STRICT) {
-        true => shape.operation.is_some() && cross_family::strict_keys(shape).is_none(),
-        false => shape.is(Flags::UNKNOWN_OPERATION),
+    class: Some(|class| match class.is(Flags::STRICT) {
+        true => class.operation.is_some() && cross_family::strict_keys(class).is_none(),
+        false => class.is(Flags::UNKNOWN_OPERATION),
     }),
     describe: |site| {
         format!(

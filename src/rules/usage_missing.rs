@@ -4,7 +4,7 @@ use crate::trace::Outcome;
 pub const RULE: Rule = Rule {
     code: "usage-missing",
     group: Group::Tokens,
-    hides_usage: true,
+    shortfall: Some("requests report no usage, or half of it"),
     what: "A model request ended without an error and reports no usage.",
     why: "It was billed all the same, so the totals are a lower bound.",
     fix: "When streaming, ask for the usage and read the stream to its end.",

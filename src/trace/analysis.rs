@@ -9,10 +9,9 @@ use smallvec::SmallVec;
 use super::calls::{self, Calls};
 use super::preorder::Nodes;
 use super::tokens::{self, Below};
-use super::{Attempt, Call, Node, NodeId, Outcome, SiblingSet, TurnOutline, turns};
+use super::{Attempt, Call, Node, NodeId, Outcome, SiblingSet, TurnOutline, failures, turns};
 use super::{Span, Trace};
-use crate::dialect::{Flags, Kind};
-use crate::rules::{self, FindingKey};
+use crate::dialect::ClassFacts;
 
 #[derive(Debug)]
 pub struct Analysis {
@@ -23,40 +22,43 @@ pub struct Analysis {
     below: Vec<Below>,
     /// The nodes, turn by turn.
     members: SmallVec<[NodeId; 32]>,
-    /// By turn and node.
-    marks: Vec<(NodeId, FindingKey)>,
+    /// Pairs of the span that stands for a request or attempt, and another record of it. Sorted.
+    twins: Vec<(NodeId, NodeId)>,
 }
 
 impl Analysis {
     /// While a trace `is_live`, a turn that lacks its agent is running instead of orphaned.
-    pub fn of(trace: Arc<Trace>, is_live: bool) -> Self {
+    pub fn new(
+        trace: Arc<Trace>,
+        is_live: bool,
+        is_quarantined: impl Fn(&ClassFacts) -> bool,
+    ) -> Self {
         let mut nodes = Nodes::of(&trace);
-        nodes
-            .ids()
-            .for_each(|id| nodes[id].is_quarantined = rules::quarantine(nodes[id].shape).is_some());
+        for id in nodes.ids() {
+            nodes[id].is_quarantined = is_quarantined(nodes[id].shape);
+        }
         let turns = turns::divide(&trace, &mut nodes, is_live);
         let below = tokens::count(&trace, &mut nodes);
         let calls = calls::find(&trace, &mut nodes);
+        failures::find(&mut nodes, &calls);
         let mut members: SmallVec<_> = nodes.ids().collect();
         if turns.len() > 1 {
             members.sort_by_key(|id| nodes[*id].turn);
         }
-        let mut analysis = Self {
+        let mut twins: Vec<_> = nodes
+            .ids()
+            .filter_map(|id| Some((nodes[id].twin_of?, id)))
+            .collect();
+        twins.sort_unstable();
+        Self {
             trace,
             nodes,
             turns,
             calls,
             below,
             members,
-            marks: Vec::new(),
-        };
-        let mut marks = Vec::new();
-        analysis
-            .members
-            .iter()
-            .for_each(|id| rules::check_span(analysis.site(*id), |mark| marks.push((*id, mark))));
-        analysis.marks = marks;
-        analysis
+            twins,
+        }
     }
 
     #[inline]
@@ -66,18 +68,13 @@ impl Analysis {
 
     /// A turn's nodes in preorder, placeholders included.
     pub fn members(&self, turn: u32) -> impl DoubleEndedIterator<Item = NodeRef<'_>> + Clone {
-        of_turn(&self.members, turn, |id| self.nodes[*id].turn)
+        run_of(&self.members, turn, |id| self.nodes[*id].turn)
             .iter()
             .map(|id| self.site(*id))
     }
 
-    /// A turn's findings, but for those that only its conversation shows.
-    pub fn marks(&self, turn: u32) -> &[(NodeId, FindingKey)] {
-        of_turn(&self.marks, turn, |(id, _)| self.nodes[*id].turn)
-    }
-
     pub fn sets(&self, turn: u32) -> &[SiblingSet] {
-        of_turn(&self.calls.sets, turn, |set| set.turn)
+        run_of(&self.calls.sets, turn, |set| set.turn)
     }
 
     pub fn set_of(&self, call: &Call) -> &SiblingSet {
@@ -111,9 +108,11 @@ impl Analysis {
     }
 }
 
-fn of_turn<T>(items: &[T], turn: u32, turn_of: impl Fn(&T) -> u32) -> &[T] {
-    &items[items.partition_point(|item| turn_of(item) < turn)
-        ..items.partition_point(|item| turn_of(item) <= turn)]
+/// The items with one key, out of some that are sorted by it.
+fn run_of<T>(items: &[T], key: u32, key_of: impl Fn(&T) -> u32) -> &[T] {
+    let start = items.partition_point(|item| key_of(item) < key);
+    let end = items.partition_point(|item| key_of(item) <= key);
+    &items[start..end]
 }
 
 /// A node, with the way to everything around it.
@@ -158,13 +157,20 @@ impl<'a> NodeRef<'a> {
         self.tool_call().filter(|call| call.node == self.id)
     }
 
-    pub fn marks(self) -> impl Iterator<Item = FindingKey> + use<'a> {
-        let marks = self.analysis.marks(self.turn);
-        let from = marks.partition_point(|(id, _)| *id < self.id);
-        marks[from..]
-            .iter()
-            .take_while(move |(id, _)| *id == self.id)
-            .map(|(_, mark)| *mark)
+    /// All the attempts of the call of which this is one. Empty on any other span.
+    pub fn attempts(self) -> &'a [Attempt] {
+        self.tool_call()
+            .map_or(&[], |call| self.analysis.attempts(call))
+    }
+
+    /// The other spans of this trace that record the same request or attempt.
+    pub fn twins(self) -> impl Iterator<Item = Self> {
+        let kept = self.twin_of.unwrap_or(self.id);
+        let others = run_of(&self.analysis.twins, kept, |(kept, _)| *kept);
+        std::iter::once(kept)
+            .chain(others.iter().map(|(_, twin)| *twin))
+            .filter(move |id| *id != self.id)
+            .map(move |id| self.analysis.site(id))
     }
 
     /// The input and output tokens of the requests below.
@@ -178,9 +184,7 @@ impl<'a> NodeRef<'a> {
 
     /// An attempt's outcome takes in the other spans that record it.
     pub fn outcome(self) -> Outcome {
-        let attempts = self
-            .tool_call()
-            .map_or(&[][..], |call| self.analysis.attempts(call));
+        let attempts = self.attempts();
         let by_time = |id: NodeId| {
             (
                 self.analysis.nodes[id].start,
@@ -196,33 +200,21 @@ impl<'a> NodeRef<'a> {
         )
     }
 
-    /// Whether this is an attempt, request or agent that failed. Each failure has one such span.
+    /// Whether this is an attempt, request or agent that an error marked, at its origin or on its way up.
     #[inline]
-    pub fn is_failure(self) -> bool {
-        match self.call {
-            Some(_) => self.outcome() == Outcome::Failed,
-            None => {
-                self.shape.is(Flags::FAILED)
-                    && (self.is_request || matches!(self.kind, Kind::Agent | Kind::Workflow))
-            }
-        }
+    pub fn has_failed(self) -> bool {
+        self.failure.is_some()
     }
 
-    /// Whether a failure was made good: by a later attempt of the call, or by the request that came next.
+    /// Whether an error began here. Each error has one such span.
+    #[inline]
+    pub fn is_failure(self) -> bool {
+        self.failure.is_some_and(|failure| failure.cause.is_none())
+    }
+
+    /// Whether this failed, and the same work succeeded later in the turn.
     pub fn is_recovered(self) -> bool {
-        match self.tool_call() {
-            Some(call) => self.analysis.last_attempt(call).node != self.id,
-            None => {
-                let next = self
-                    .analysis
-                    .nodes
-                    .ids()
-                    .contains(&self.after)
-                    .then(|| self.analysis.site(self.after));
-                self.is_request
-                    && next.is_some_and(|next| next.kind == self.kind && next.parent == self.parent)
-            }
-        }
+        self.failure.is_some_and(|failure| failure.is_recovered)
     }
 }
 

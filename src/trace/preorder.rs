@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use smallvec::SmallVec;
 
-use super::{Bucket, adoption};
+use super::{Bucket, Failure, adoption};
 use super::{SpanIndex, Trace};
 use crate::base::intern::Name;
 use crate::base::{Nanos, digest};
@@ -46,6 +46,7 @@ pub struct Node {
     pub turn: u32,
     /// The call of which it is an attempt.
     pub call: Option<u32>,
+    pub failure: Option<Failure>,
     /// Set on placeholders.
     pub loss: Option<Loss>,
     pub cuts_loop: bool,
@@ -180,6 +181,7 @@ impl Nodes {
             twin_of: None,
             turn: 0,
             call: None,
+            failure: None,
             loss: (shape.kind == Kind::Missing).then_some(if parent.is_some() {
                 Loss::Step
             } else {
@@ -196,6 +198,10 @@ impl Nodes {
             call_id: (!call_id.is_empty()).then(|| call_digest(call_id)),
         };
         self.0.push(node);
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Node> {
+        self.0.iter()
     }
 
     pub fn ids(&self) -> Range<NodeId> {

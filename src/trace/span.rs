@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::base::{Nanos, elapsed};
-use crate::dialect::{ClassFacts, Emitter, SpanClass, Usage};
+use crate::dialect::{ClassFacts, Emitter, LoggedUsage, SpanClass};
 use crate::ingest::format::SpanId;
 use crate::ingest::source::Locator;
 
@@ -65,8 +65,24 @@ pub struct LogRecord {
     pub span: SpanId,
     pub locator: Locator,
     pub emitter: Emitter,
-    /// Cache counts, and reasoning as `output`: some emitters report them nowhere else.
-    pub details: Usage,
+    pub details: LoggedUsage,
+}
+
+impl LogRecord {
+    pub fn new(
+        span: SpanId,
+        locator: Locator,
+        _bytes: &[u8],
+        emitter: Emitter,
+        details: LoggedUsage,
+    ) -> Self {
+        Self {
+            span,
+            locator,
+            emitter,
+            details,
+        }
+    }
 }
 
 /// What has come for one trace since it was last built.
@@ -76,6 +92,8 @@ pub struct Arrivals {
     pub(super) spans: Vec<(Span, SpanId)>,
     pub(super) facts: Vec<u8>,
     pub logs: Vec<LogRecord>,
+    /// `--since` has left out earlier spans of the trace.
+    pub is_cut: bool,
 }
 
 impl Arrivals {
@@ -115,10 +133,13 @@ impl Arrivals {
     }
 
     pub fn append(&mut self, other: Self) {
+        let is_cut = self.is_cut || other.is_cut;
         if self.is_empty() {
-            return *self = other;
+            *self = other;
+        } else {
+            self.extend(other.spans.into_iter(), &other.facts, &other.logs);
         }
-        self.extend(other.spans.into_iter(), &other.facts, &other.logs);
+        self.is_cut = is_cut;
     }
 
     /// Its spans and log records.
@@ -138,5 +159,6 @@ impl Arrivals {
         self.spans.clear();
         self.facts.clear();
         self.logs.clear();
+        self.is_cut = false;
     }
 }

@@ -6,7 +6,7 @@ use petgraph::Direction;
 
 use super::graph::Graph;
 use super::{Arrivals, LogRecord, Span, SpanIndex};
-use crate::dialect::Facts;
+use crate::dialect::{Billing, Facts};
 use crate::ingest::format::{SpanId, TraceId};
 
 #[derive(Debug)]
@@ -15,6 +15,7 @@ pub struct Trace {
     graph: Graph,
     /// How many of the nodes are real spans.
     present: u32,
+    is_cut: bool,
     /// The packed facts of its spans.
     facts: Box<[u8]>,
     /// By span, then in the order of writing. Most traces have none, and pay one word for that.
@@ -28,6 +29,7 @@ impl Trace {
             id,
             graph,
             present,
+            is_cut: arrivals.is_cut,
             facts: arrivals.facts[..].into(),
             logs: (!arrivals.logs.is_empty()).then(|| Box::new(distinct(arrivals.logs.clone()))),
         }
@@ -45,6 +47,12 @@ impl Trace {
             .zip(self.spans())
             .map(|(index, span)| (*span, parent_id(index)));
         arrivals.extend(spans, &self.facts, self.all_logs());
+        arrivals.is_cut |= self.is_cut;
+    }
+
+    /// Whether `--since` has left out earlier spans.
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
     }
 
     /// How many spans were read; placeholders do not count.
@@ -95,6 +103,11 @@ impl Trace {
             Some(packed) => Facts::unpack(packed),
             None => Facts::default(),
         }
+    }
+
+    pub fn billing(&self, span: &Span) -> Billing {
+        let packed = self.facts.get(span.facts_at as usize..);
+        Billing::unpack(span.shape(), packed.unwrap_or_default())
     }
 
     pub fn call_id(&self, span: &Span) -> Option<&str> {

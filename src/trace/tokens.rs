@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Trace;
 use super::preorder::Nodes;
 use super::{Node, NodeId};
-use crate::dialect::{Flags, Kind};
+use crate::dialect::{Flags, Kind, LoggedUsage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bucket {
@@ -62,16 +62,9 @@ pub fn count(trace: &Trace, nodes: &mut Nodes) -> Vec<Below> {
 }
 
 fn add_logged_details(trace: &Trace, node: &mut Node) {
-    if trace.log_count() == 0 || node.usage.is_zero() {
-        return;
-    }
-    let logs = trace.logs(trace.span(node.span).id);
-    logs.iter().for_each(|log| node.usage.pool(log.details));
-    if node.shape.is(Flags::OUTPUT_EXCLUDES_REASONING) {
-        node.usage.output = node
-            .usage
-            .output
-            .saturating_add(logs.iter().map(|log| log.details.output).max().unwrap_or(0));
+    if trace.log_count() > 0 {
+        let logs = trace.logs(trace.span(node.span).id).iter();
+        LoggedUsage::complete_all(logs.map(|log| log.details), &mut node.usage, node.shape);
     }
 }
 

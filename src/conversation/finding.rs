@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::{FindingKey, runtime_drift};
+use super::chains::Neighbours;
+use super::{Reconciliation, Turn};
 use crate::base::intern::Name;
-use crate::conversation::joints::Joint;
-use crate::conversation::{Reconciliation, Turn};
+use crate::rules::{self, FindingKey, runtime_drift};
 use crate::trace::{NodeId, NodeRef};
 
 #[derive(Clone, Debug)]
@@ -27,28 +27,33 @@ impl Finding {
         }
     }
 
-    pub(crate) fn at_joint(mark: FindingKey, joint: Joint<'_>) -> Self {
+    pub(super) fn between(mark: FindingKey, neighbours: Neighbours<'_>) -> Self {
         Self {
-            message: Some((mark.rule.describe_joint)(joint)),
-            ..Self::at_span(mark, joint.after.turn, joint.after.link.node)
+            message: Some((mark.rule.describe_pair)(neighbours.pair())),
+            ..Self::at_span(mark, neighbours.after.turn, neighbours.after.link.node)
         }
     }
 
-    pub(crate) fn of_drift(log: &Reconciliation, turn: Option<&Arc<Turn>>) -> Option<Self> {
-        let place = |turn: &Arc<Turn>| {
-            (
-                turn.clone(),
-                turn.analysis().turns[turn.index as usize].head,
-            )
-        };
-        log.has_drift().then(|| Self {
-            mark: super::drift(),
-            place: turn.map(place),
-            message: Some(runtime_drift::describe(log)),
-        })
+    /// A finding of a whole conversation, shown at the head of one of its turns.
+    fn general(mark: FindingKey, turn: Option<&Arc<Turn>>, message: String) -> Self {
+        let head = |turn: &Turn| turn.analysis().turns[turn.index as usize].head;
+        Self {
+            mark,
+            place: turn.map(|turn| (turn.clone(), head(turn))),
+            message: Some(message),
+        }
     }
 
-    pub(crate) fn order(&self) -> impl Ord {
+    pub(super) fn of_drift(log: &Reconciliation, turn: Option<&Arc<Turn>>) -> Option<Self> {
+        let drifting = log
+            .rows()
+            .filter(|(.., drifts)| *drifts)
+            .map(|(name, spans, log, _)| (name, spans, log.unwrap_or(0)));
+        log.has_drift()
+            .then(|| Self::general(rules::drift(), turn, runtime_drift::describe(drifting)))
+    }
+
+    pub(super) fn order(&self) -> impl Ord {
         (&self.place, self.mark.rule)
     }
 
@@ -67,12 +72,12 @@ impl Finding {
     /// All of a turn's findings: its own, and its share of those `between` turns.
     pub fn all_of(turn: &Arc<Turn>, between: &[Self]) -> Vec<Self> {
         let analysis = turn.analysis();
-        let own = analysis
-            .marks(turn.index)
-            .iter()
-            .map(|(node, mark)| Self::at_span(*mark, turn, *node));
-        own.chain(Self::of_turn(between, turn).iter().cloned())
-            .collect()
+        let mut found = Vec::new();
+        for site in analysis.members(turn.index) {
+            found.extend(site.marks().map(|mark| Self::at_span(mark, turn, site.id)));
+        }
+        found.extend_from_slice(Self::of_turn(between, turn));
+        found
     }
 
     pub fn node(&self) -> Option<NodeId> {

@@ -1,0 +1,61 @@
+//! Why a total is only a lower bound.
+
+use super::Tally;
+use crate::rules::RuleId;
+
+/// One reason to believe that the bill is higher than a total.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortfall {
+    /// A finding shows that there is usage which no counted span has.
+    Finding(RuleId),
+    /// Quarantined spans have tokens that no other span has.
+    Held,
+    /// Counted tokens are of a model with no known price. This bounds only the cost.
+    Unpriced,
+}
+
+impl Shortfall {
+    /// A name that scripts may rely on.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Finding(rule) => rule.code,
+            Self::Held => "held",
+            Self::Unpriced => "unpriced",
+        }
+    }
+
+    /// A few words that can follow "because".
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Finding(rule) => rule.shortfall.unwrap_or(rule.code),
+            Self::Held => "quarantined spans hold tokens",
+            Self::Unpriced => "a model has no known price",
+        }
+    }
+}
+
+impl Tally {
+    /// Why the tokens are a lower bound, each reason once and with how often it occurs.
+    pub fn token_shortfalls(&self) -> impl Iterator<Item = (Shortfall, u32)> {
+        let findings = self
+            .counts_by_rule()
+            .filter(|(rule, _)| rule.shortfall.is_some())
+            .map(|(rule, count)| (Shortfall::Finding(rule), count));
+        findings.chain((self.held_spans > 0).then_some((Shortfall::Held, self.held_spans)))
+    }
+
+    /// Why the cost is a lower bound.
+    pub fn cost_shortfalls(&self) -> impl Iterator<Item = (Shortfall, u32)> {
+        let unpriced = (self.unpriced > 0).then_some((Shortfall::Unpriced, self.unpriced));
+        self.token_shortfalls().chain(unpriced)
+    }
+
+    /// Whether the input shows that more tokens were billed than are counted.
+    pub fn is_lower_bound(&self) -> bool {
+        self.token_shortfalls().next().is_some()
+    }
+
+    pub fn is_cost_lower_bound(&self) -> bool {
+        self.cost_shortfalls().next().is_some()
+    }
+}

@@ -1,0 +1,79 @@
+//! One occurrence of a rule, as small as it can be counted.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Rule, RuleId, Severity};
+use crate::base::intern::Name;
+use crate::trace::NodeRef;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FindingKey {
+    pub rule: RuleId,
+    pub severity: Severity,
+    pub effect: Effect,
+    /// It lies between turns, so that no one turn has it.
+    pub is_between: bool,
+    /// The slot of the emitter's name, or 0.
+    emitter: u32,
+    /// The slot of the advice that the emitter's dialect gives, or 0.
+    advice: u32,
+}
+
+impl FindingKey {
+    /// Of a conversation as a whole.
+    pub(super) fn general(rule: &Rule) -> Self {
+        Self {
+            rule: RuleId::of(rule),
+            severity: rule.severity,
+            effect: rule.effect,
+            is_between: true,
+            emitter: 0,
+            advice: 0,
+        }
+    }
+
+    pub(super) fn at(rule: RuleId, site: NodeRef<'_>) -> Self {
+        let (severity, mut effect) = match rule.grade {
+            Some(grade) => grade(site),
+            None => rule.grade_for(site.shape),
+        };
+        if effect == Effect::Demotes && site.outline().is_running {
+            effect = Effect::None;
+        }
+        Self {
+            rule,
+            severity,
+            effect,
+            is_between: false,
+            emitter: site.shape.emitter.name.map_or(0, Name::slot),
+            advice: 0,
+        }
+    }
+
+    /// Whether a report would list the two as one.
+    pub fn is_alike(self, other: Self) -> bool {
+        self == Self {
+            is_between: self.is_between,
+            ..other
+        }
+    }
+
+    /// The name and version of the scope that emitted the span.
+    pub fn emitter(self) -> Option<Name> {
+        Name::from_slot(self.emitter)
+    }
+
+    /// What to do about it: the emitter's own switch if its dialect knows one, else the rule's fix.
+    pub fn fix(self) -> &'static str {
+        Name::from_slot(self.advice).map_or(self.rule.fix, Name::as_str)
+    }
+
+    /// The fix in Python. Empty if there is none, or if the emitter has a fix of its own.
+    pub fn snippet(self) -> &'static str {
+        if self.advice == 0 {
+            self.rule.snippet
+        } else {
+            ""
+        }
+    }
+}

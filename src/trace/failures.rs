@@ -1,0 +1,137 @@
+//! Tells where each error began, and whether later work made it good.
+//!
+//! An exception marks every span that it passes on its way up. The innermost is its *origin*, and the
+//! one that is counted.
+
+use foldhash::HashMap;
+
+use super::calls::Calls;
+use super::preorder::Nodes;
+use super::{Node, NodeId, Outcome};
+use crate::base::Nanos;
+use crate::base::intern::Name;
+use crate::dialect::{Flags, Kind};
+
+/// Of an attempt, a request or an agent that failed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Failure {
+    /// The failed span below whose error this one passes on. `None` at the origin.
+    pub cause: Option<NodeId>,
+    pub is_recovered: bool,
+}
+
+/// What a span has below it.
+#[derive(Clone, Copy, Default)]
+struct Inside {
+    /// The failure that ended last, of those that no span in between has caught.
+    uncaught: Option<NodeId>,
+    /// When the latest piece of work began.
+    last_start: Nanos,
+}
+
+/// Work that is done again has the same task.
+#[derive(PartialEq, Eq, Hash)]
+enum Task {
+    /// A tool, and the digest of its arguments.
+    Tool(Name, u64),
+    /// A kind of request, and the agent that makes it.
+    Request(Kind, Option<NodeId>),
+    Agent(&'static str),
+}
+
+/// Sets each node's failure. Requests and calls must be known by now.
+pub fn find(nodes: &mut Nodes, calls: &Calls) {
+    if !nodes.iter().any(|node| node.shape.is(Flags::FAILED)) {
+        return;
+    }
+    for id in nodes.ids() {
+        let node = &mut nodes[id];
+        if node.call.is_none() && is_work(node) && node.shape.is(Flags::FAILED) {
+            node.failure = Some(Failure::default());
+        }
+    }
+    for attempt in &calls.attempts {
+        if attempt.outcome == Outcome::Failed {
+            nodes[attempt.node].failure = Some(Failure::default());
+        }
+    }
+    find_causes(nodes);
+    find_recoveries(nodes, calls);
+}
+
+/// Whether this is the one span that stands for an attempt, a request or an agent's run.
+fn is_work(node: &Node) -> bool {
+    node.call.is_some() || node.is_request || matches!(node.kind, Kind::Agent | Kind::Workflow)
+}
+
+/// A failure below is the cause only if no work began after it: otherwise it was caught.
+fn find_causes(nodes: &mut Nodes) {
+    let mut insides = vec![Inside::default(); nodes.ids().len()];
+    for id in nodes.ids().rev() {
+        let mut inside = insides[id as usize];
+        let node = &nodes[id];
+        let (parent, has_failed) = (node.parent, node.failure.is_some());
+        let cause = inside.uncaught.filter(|below| {
+            let is_own_retry = node.call.is_some() && node.call == nodes[*below].call;
+            nodes[*below].end >= inside.last_start && !is_own_retry
+        });
+        if is_work(node) {
+            inside.uncaught = has_failed.then_some(id);
+            inside.last_start = inside.last_start.max(node.start);
+        }
+        if let Some(failure) = &mut nodes[id].failure {
+            failure.cause = cause;
+        }
+        if let Some(parent) = parent {
+            let above = &mut insides[parent as usize];
+            let candidates = above.uncaught.into_iter().chain(inside.uncaught);
+            above.uncaught = candidates.max_by_key(|failed| nodes[*failed].end);
+            above.last_start = above.last_start.max(inside.last_start);
+        }
+    }
+}
+
+fn find_recoveries(nodes: &mut Nodes, calls: &Calls) {
+    let mut work = Vec::new();
+    for attempt in &calls.attempts {
+        let task = Task::Tool(attempt.tool, attempt.arguments);
+        work.push((attempt.node, task, attempt.outcome == Outcome::Succeeded));
+    }
+    for id in nodes.ids() {
+        let node = &nodes[id];
+        let task = match node.kind {
+            Kind::Agent | Kind::Workflow => Task::Agent(node.shape.label()),
+            kind if node.is_request => Task::Request(kind, node.agent),
+            _ => continue,
+        };
+        work.push((id, task, node.failure.is_none()));
+    }
+    let mut last_success = HashMap::default();
+    for (id, task, _) in work.iter().filter(|(.., has_succeeded)| *has_succeeded) {
+        let began = (nodes[*id].start, *id);
+        let latest = last_success.entry((nodes[*id].turn, task)).or_insert(began);
+        *latest = began.max(*latest);
+    }
+    for (id, task, _) in &work {
+        let node = &nodes[*id];
+        let is_done_again = last_success
+            .get(&(node.turn, task))
+            .is_some_and(|began| *began > (node.end, *id));
+        let is_retried = node.call.is_some_and(|call| {
+            let last = &calls.attempts[calls.calls[call as usize].attempts.end - 1];
+            last.outcome == Outcome::Succeeded
+        });
+        if let Some(failure) = &mut nodes[*id].failure {
+            failure.is_recovered = is_done_again || is_retried;
+        }
+    }
+    // Making good the span that an error reached makes good the error.
+    for id in nodes.ids() {
+        if let Some(failure) = nodes[id].failure
+            && let Some(cause) = failure.cause
+            && let Some(below) = &mut nodes[cause].failure
+        {
+            below.is_recovered |= failure.is_recovered;
+        }
+    }
+}

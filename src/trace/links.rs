@@ -1,0 +1,106 @@
+//! What a turn may have in common with the other turns of its conversation.
+//!
+//! A *chain* is all that one conversation has of one call id, one agent and so on. A *link* is one
+//! turn's part of a chain. Links are kept when the turn's analysis is not.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::{Analysis, Bucket, NodeId, NodeRef};
+use crate::base::digest;
+use crate::base::intern::Name;
+use crate::dialect::Kind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum ChainKind {
+    /// The numbered turns, ranked by ordinal.
+    Ordinals,
+    /// The invocations of one agent id, ranked by name.
+    Agent,
+    /// The calls with one id.
+    Call,
+    /// The roll-ups of one agent.
+    RollUp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Link {
+    pub kind: ChainKind,
+    /// Tells the chains of one kind apart.
+    #[serde(with = "postcard::fixint::le")]
+    pub key: u64,
+    /// Orders the links of a chain. Where ranks are equal, their turns do.
+    pub rank: u32,
+    pub node: NodeId,
+    /// It is a finding unless the link before it explains it.
+    pub needs_explaining: bool,
+}
+
+impl Link {
+    fn new(kind: ChainKind, key: u64, node: NodeId) -> Self {
+        Self {
+            kind,
+            key,
+            rank: 0,
+            node,
+            needs_explaining: false,
+        }
+    }
+
+    fn of_agent(site: NodeRef<'_>) -> Self {
+        let id = site.shape.agent_id.map(Name::as_str);
+        let name = site.shape.agent_name.map(Name::as_str);
+        let key = match id {
+            Some(id) => digest(("id", id)),
+            None => digest(name),
+        };
+        Self {
+            rank: digest(name) as u32,
+            ..Self::new(ChainKind::Agent, key, site.id)
+        }
+    }
+
+    fn of_roll_up(site: NodeRef<'_>) -> Self {
+        let [own, below] = [site.usage.tokens(), site.tokens_below()];
+        Self {
+            needs_explaining: own[0] > below[0] || own[1] > below[1],
+            ..Self::new(ChainKind::RollUp, digest(site.shape.label()), site.id)
+        }
+    }
+
+    pub fn chain(self) -> (ChainKind, u64) {
+        (self.kind, self.key)
+    }
+}
+
+impl Analysis {
+    /// A turn's links, sorted. An agent has one, however often it is invoked.
+    pub fn links(&self, turn: u32) -> SmallVec<[Link; 8]> {
+        let mut links = SmallVec::<[Link; 8]>::new();
+        let outline = &self.turns[turn as usize];
+        if let Some(ordinal) = outline.ordinal {
+            links.push(Link {
+                rank: ordinal.get(),
+                ..Link::new(ChainKind::Ordinals, 0, outline.head)
+            });
+        }
+        for site in self.members(turn) {
+            if site.kind == Kind::Agent {
+                links.push(Link::of_agent(site));
+            }
+            if let Some((_, id)) = site.opened_call().and_then(|call| call.id) {
+                links.push(Link::new(ChainKind::Call, id, site.id));
+            }
+            if site.bucket == Some(Bucket::RollUp) {
+                links.push(Link::of_roll_up(site));
+            }
+        }
+        links.sort_unstable();
+        links.dedup_by(|next, first| {
+            next.kind == ChainKind::Agent
+                && next.chain() == first.chain()
+                && next.rank == first.rank
+        });
+        links
+    }
+}
