@@ -4,6 +4,7 @@
 //! [`Totals`] are the figures of any part of the input. A [`WholeTurn`] is a turn resolved against its conversation,
 //! and gives its totals, its calls and its spans. A [`Filter`] picks conversations, and the spans in them.
 
+pub mod brief;
 mod call;
 pub mod content;
 mod conversation;
@@ -16,12 +17,15 @@ pub mod graph;
 mod order;
 pub mod overview;
 mod pick;
+pub mod place;
 pub mod prompt;
 mod records;
 pub mod report;
+pub mod request_body;
 pub mod scores;
 mod span;
 pub mod steps;
+pub mod thresholds;
 mod time;
 pub mod timing;
 mod totals;

@@ -30,6 +30,7 @@ pub enum Order {
     Tokens,
     Duration,
     Findings,
+    Failures,
 }
 
 impl Order {
@@ -55,6 +56,7 @@ impl Order {
             Self::Cost => (tally.nanodollars, 0, 0),
             Self::Tokens => (tally.tokens().into(), 0, 0),
             Self::Duration => (tally.nanos, 0, 0),
+            Self::Failures => (tally.unrecovered.into(), tally.failures, 0),
             Self::Findings => (
                 tally.of_severity(Severity::Error).into(),
                 tally.of_severity(Severity::Warning),

@@ -6,7 +6,6 @@ use super::console::Console;
 use super::input::Paths;
 use super::report::ReportArgs;
 use super::settings::Settings;
-use crate::answer::Order;
 use crate::tui::Source;
 
 impl Settings {
@@ -16,9 +15,7 @@ impl Settings {
         if !console.is_terminal {
             return self.report(ReportArgs {
                 input,
-                json: false,
-                totals: false,
-                sort: Order::Time,
+                ..ReportArgs::default()
             });
         }
         let options = input.into_options(&self.options)?;

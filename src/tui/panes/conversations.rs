@@ -103,10 +103,10 @@ fn describe(app: &App, conversation: &Conversation, width: u16) -> (Spans, Spans
         Order::Cost => words::cost(tally),
         Order::Tokens => short_count(tally.tokens()),
         Order::Duration => duration(tally.nanos as u64),
-        Order::Time | Order::Findings if width >= 34 => {
+        _ if width >= 34 => {
             format!("{:>2} {:>8}", short_count(turns), words::cost(tally))
         }
-        Order::Time | Order::Findings => format!("{:>2}", short_count(turns)),
+        _ => format!("{:>2}", short_count(turns)),
     };
     let mut right = words::flags(tally);
     right.push(faint(format!(" {figure}")));
