@@ -1,6 +1,9 @@
 //! Reads the input for a headless command, and opens its output.
 
+use std::sync::Arc;
+
 use anyhow::ensure;
+use parking_lot::Mutex;
 
 use super::console;
 use super::console::Console;
@@ -8,13 +11,16 @@ use super::input::Paths;
 use super::settings::Settings;
 use crate::answer::Filter;
 use crate::base::text::listing;
-use crate::base::units::plural;
 use crate::conversation::Prices;
 use crate::engine;
 use crate::engine::Options;
 use crate::engine::Snapshot;
+use crate::ingest::source::Store;
 use crate::render::output::Output;
 use crate::render::text as view;
+
+/// Of every input that the command has loaded.
+static STORES: Mutex<Vec<Arc<Store>>> = Mutex::new(Vec::new());
 
 /// What a command needs beyond the figures.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,20 +56,25 @@ impl Settings {
             "no span in any known format is in {}",
             names()
         );
-        let (chosen, unread) = self.filter.apply(&snapshot);
-        if unread > 0 {
-            console::say(&format!(
-                "warning: --where could not read {} again, as the file has changed",
-                plural(unread, "record")
-            ));
-        }
+        STORES.lock().push(snapshot.store.clone());
+        let (chosen, _) = self.filter.apply(&snapshot);
+        ensure_nothing_gone()?;
         // Freeing a million spans takes longer than exiting does.
         std::mem::forget((snapshot, chosen.clone()));
         Ok(chosen)
     }
 }
 
+/// Fails if the command has asked for a record that could not be read again, since its answer is then short.
+pub fn ensure_nothing_gone() -> anyhow::Result<()> {
+    let stores = STORES.lock();
+    stores
+        .iter()
+        .try_for_each(|store| store.ensure_no_loss_since(0))
+}
+
+/// The file appears only if the command has had every record that it asked for, and no signal has ended it.
 pub fn create(path: &std::path::Path, force: bool, snapshot: &Snapshot) -> anyhow::Result<Output> {
     super::signals::clean_up_on_exit()?;
-    Output::create(path, force, &snapshot.store)
+    Ok(Output::create(path, force, &snapshot.store)?.provided(ensure_nothing_gone))
 }

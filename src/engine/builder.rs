@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::account::{Account, Notice};
 use super::forest::Forest;
-use super::input::{Account, Notice};
+use super::journals::Journals;
 use super::parse::Batch;
 use super::registry::Registry;
 use super::{Options, Phase, Snapshot};
@@ -16,6 +17,7 @@ use crate::ingest::format::event_log::Row;
 use crate::ingest::source::{SegmentId, Store};
 
 pub struct Builder {
+    journals: Journals,
     forest: Forest,
     registry: Registry,
     runtime_log: RuntimeLog,
@@ -33,10 +35,11 @@ pub struct Builder {
 impl Builder {
     pub fn new(options: &Options, store: Arc<Store>, is_following: bool) -> Self {
         let mut registry = Registry::default();
-        registry.snapshot.store = store;
+        registry.snapshot.store = store.clone();
         let (runtime_log, account, logged, rows) = Default::default();
         let grace = is_following.then_some(options.grace);
         Self {
+            journals: Journals::new(options, store),
             forest: Forest::new(options),
             registry,
             runtime_log,
@@ -53,6 +56,7 @@ impl Builder {
     }
 
     pub fn add_spans(&mut self, mut batch: Batch, now: Nanos) {
+        self.journals.add(&mut batch);
         self.account.note_batch(&mut batch);
         self.forest.add(batch, now);
         if self.forest.wants_pass() {
@@ -99,6 +103,9 @@ impl Builder {
 
     /// Classifies all that has come. The end of the input ends every grace.
     pub fn catch_up(&mut self, now: Nanos, has_ended: bool) {
+        if let Some(batch) = self.journals.changes(now) {
+            self.forest.add(batch, now);
+        }
         let grace = self
             .grace
             .filter(|_| !has_ended)
@@ -134,15 +141,14 @@ impl Builder {
         self.registry.settle(Some(&self.runtime_log), grace);
     }
 
-    pub fn snapshot(&self, phase: Phase) -> Snapshot {
+    pub fn snapshot(&mut self, phase: Phase) -> Snapshot {
         let snapshot = &self.registry.snapshot;
-        let input = Arc::new(self.account.summary(
-            &snapshot.store,
-            self.grace.is_none() || phase == Phase::Ended,
-        ));
+        let has_ended = self.grace.is_none() || phase == Phase::Ended;
+        let mut input = self.account.summary(&snapshot.store, has_ended);
+        input.notes = self.journals.notes();
         Snapshot {
             phase,
-            input,
+            input: Arc::new(input),
             latest: self.forest.latest,
             ..snapshot.clone()
         }

@@ -35,6 +35,8 @@ struct Pending {
     whole: Option<Turns>,
     arrivals: Arrivals,
     is_wanted: bool,
+    /// What was known of the trace before no longer counts.
+    replaces: bool,
     /// When it was last heard of: by our clock, or in a backlog by its own.
     heard: Nanos,
     /// The batch that last added to it.
@@ -111,6 +113,7 @@ impl Forest {
             content,
             newest,
             is_wanted,
+            replaces,
         } in batch.parts
         {
             let heard = newest.map_or(0, |newest| {
@@ -122,6 +125,12 @@ impl Forest {
             });
             self.latest = self.latest.max(heard);
             let pending = self.pending.entry(id).or_default();
+            if replaces {
+                *pending = Pending {
+                    replaces,
+                    ..Pending::default()
+                };
+            }
             (pending.batch, pending.heard) = (self.batches, pending.heard.max(heard));
             pending.is_wanted |= is_wanted;
             pending.add(content);
@@ -165,8 +174,12 @@ impl Forest {
         runtime_log: &RuntimeLog,
     ) -> Vec<Revision> {
         let (mut whole, mut loose) = (Vec::new(), Vec::new());
+        let mut removed = Vec::new();
         for (id, pending) in self.take_due(hurry) {
             match pending.whole {
+                None if pending.replaces && pending.arrivals.is_empty() => {
+                    removed.extend(self.remove(id))
+                }
                 Some(turns) => whole.push((id, turns, None)),
                 None => loose.push((id, pending)),
             }
@@ -211,7 +224,8 @@ impl Forest {
                 new,
             }
         };
-        let revisions: Vec<_> = built.into_iter().chain(whole).map(keep).collect();
+        let mut revisions: Vec<_> = built.into_iter().chain(whole).map(keep).collect();
+        revisions.append(&mut removed);
         // Where traces are scattered, as in a table sorted by name, each pass would only build them again.
         let rebuilt = revisions
             .iter()
@@ -224,6 +238,19 @@ impl Forest {
             PASS.max(self.interval / 2)
         };
         revisions
+    }
+
+    fn remove(&mut self, id: TraceId) -> Option<Revision> {
+        let ((_, old), _) = self
+            .traces
+            .find_entry(digest(id), is_trace(id))
+            .ok()?
+            .remove();
+        self.live.remove(&id);
+        Some(Revision {
+            old,
+            new: Turns::new(),
+        })
     }
 
     /// The traces that have changed, each with all there is of it. In a `hurry`, those that are still growing are left
@@ -245,7 +272,13 @@ impl Forest {
         };
         let mut due = Vec::with_capacity(self.pending.len());
         for (id, mut pending) in self.pending.extract_if(is_due) {
-            if let Some(old) = known(id) {
+            if pending.replaces {
+                self.live.remove(&id);
+                if !pending.is_wanted {
+                    pending.whole = None;
+                    pending.arrivals.clear();
+                }
+            } else if let Some(old) = known(id) {
                 pending.loosen();
                 old.pour_into(&mut pending.arrivals);
                 pending.heard = pending

@@ -1,205 +1,253 @@
-//! Takes the next chunk from whichever input has one. The parse workers call this in turn.
+//! Hands the feeds that have something to read to the workers, and scans the paths when none has.
 
 use std::collections::VecDeque;
-use std::io::ErrorKind;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Sender;
+use foldhash::{HashMap, HashSet};
+use parking_lot::{Condvar, Mutex};
 
 use super::Options;
-use super::input::{Notice, Role};
-use crate::ingest::format::event_log::{self, Row};
-use crate::ingest::format::{Chunk, Frame, Framer};
-use crate::ingest::source::{Follower, SegmentId, Store, Waker};
+use super::account::{Notice, Role};
+use super::feed::{Feed, Manner};
+use super::pipeline::Message;
+use crate::ingest::format::Chunk;
+use crate::ingest::source::{Follower, Scan, SegmentId, Store, Waker};
+
+/// How often paths are looked at without a notification.
+const POLL: Duration = Duration::from_secs(1);
+/// How often the paths are scanned while there is always something to read.
+const SCAN_WHILE_BUSY: Duration = Duration::from_millis(50);
+/// So many of the files that have nothing to read keep their framer.
+const WARM: usize = 32;
 
 /// Spans to parse.
 pub struct Job {
     pub segment: SegmentId,
     pub chunk: Chunk,
-    /// It was there before we came, so its age is told by its own times.
     pub is_backlog: bool,
+    /// It is from a pipe or a packed file, and so cannot be read again.
     pub needs_copy: bool,
+    /// It was just written to a plain file.
+    pub is_appended: bool,
 }
 
-pub enum Taken {
-    Job(Job),
-    Rows {
-        segment: SegmentId,
-        rows: Vec<Row>,
-        is_backlog: bool,
-    },
-    Notice(Notice),
-    /// All there is for now has been taken.
-    CaughtUp,
-    Ended,
-}
-
-struct Feed {
-    segment: SegmentId,
-    framer: Framer,
-    role: Role,
-    on_disk: u64,
-}
-
+/// A worker's turn begins with [`Intake::take`] and ends with [`Intake::finish_turn`]. In between it reads and
+/// parses with no lock held.
 pub struct Intake {
-    /// Of the event logs, and of the spans.
-    followers: [Follower; 2],
+    queue: Mutex<Queue>,
+    changed: Condvar,
+    /// Absent unless the inputs are followed.
     waker: Option<Waker>,
-    keeps_records: bool,
-    /// Those that may have more, and those that had none when last asked.
-    ready: VecDeque<Feed>,
-    dry: Vec<Feed>,
-    queue: VecDeque<Taken>,
-    is_caught_up: bool,
-    has_scanned: bool,
-    unreadable: Vec<(String, ErrorKind)>,
+    stop: Arc<AtomicBool>,
 }
 
 impl Intake {
-    /// With a waker, the inputs are followed.
-    pub fn new(options: &Options, store: &Arc<Store>, waker: Option<Waker>) -> Self {
-        Self {
-            followers: [&options.events, &options.paths]
-                .map(|paths| Follower::new(paths.clone(), store.clone(), waker.clone())),
-            waker,
-            keeps_records: options.keeps_records,
+    pub fn new(
+        options: &Options,
+        store: &Arc<Store>,
+        waker: Option<Waker>,
+        stop: Arc<AtomicBool>,
+    ) -> Self {
+        let follower = |paths| Follower::new(paths, store.clone(), waker.clone());
+        let queue = Queue {
+            // A backup repeats what was read, which spans do not mind and log rows do.
+            event_logs: follower(&options.events),
+            spans: follower(&options.paths)
+                .with_backups()
+                .with_filter(options.wanted),
+            manner: Manner {
+                is_following: waker.is_some(),
+                keeps_records: options.keeps_records,
+            },
             ready: VecDeque::new(),
-            dry: Vec::new(),
-            queue: VecDeque::new(),
-            is_caught_up: false,
-            has_scanned: false,
-            unreadable: Vec::new(),
+            resting: HashMap::default(),
+            warm: VecDeque::new(),
+            stirred: HashSet::default(),
+            turns: 0,
+            has_news: true,
+            scanned: None,
+            polled: Instant::now(),
+        };
+        Self {
+            queue: Mutex::new(queue),
+            changed: Condvar::new(),
+            waker,
+            stop,
         }
     }
 
-    /// `None` after a wait in which nothing came.
-    pub fn take(&mut self) -> Option<Taken> {
-        if !std::mem::replace(&mut self.has_scanned, true) {
-            self.scan();
-        }
-        let mut has_slept = false;
-        loop {
-            if let Some(taken) = self.queue.pop_front() {
-                self.is_caught_up = false;
-                return Some(taken);
+    /// Waits for a feed that may have more. There is none once the input has ended, or the engine has stopped.
+    pub fn take(&self, sender: &Sender<Message>) -> Option<Feed> {
+        let mut queue = self.queue.lock();
+        while !self.stop.load(Relaxed) {
+            if queue.is_scan_overdue() {
+                queue.scan(sender);
             }
-            if let Some(feed) = self.ready.pop_front() {
-                self.advance(feed);
+            if let Some(feed) = queue.ready.pop_front() {
+                queue.turns += 1;
+                if !queue.ready.is_empty() {
+                    self.changed.notify_one();
+                }
+                return Some(feed);
+            }
+            if queue.turns > 0 {
+                self.changed.wait(&mut queue);
                 continue;
             }
-            let Some(waker) = self.waker.as_ref().filter(|_| {
-                !self.dry.is_empty() || self.followers.iter().any(Follower::expects_files)
-            }) else {
-                return Some(Taken::Ended);
-            };
-            if !self.followers.iter().any(Follower::has_restarts) {
-                if !std::mem::replace(&mut self.is_caught_up, true) {
-                    return Some(Taken::CaughtUp);
+            match &self.waker {
+                Some(waker) if queue.expects_more() => {
+                    if std::mem::take(&mut queue.has_news) {
+                        sender.send(Message::CaughtUp).ok();
+                    }
+                    waker.sleep(POLL.saturating_sub(queue.polled.elapsed()));
+                    queue.scan(sender);
                 }
-                if std::mem::replace(&mut has_slept, true) {
-                    return None;
+                _ => {
+                    sender.send(Message::Ended).ok();
+                    break;
                 }
-                waker.sleep();
             }
-            self.ready.extend(self.dry.drain(..));
-            self.scan();
         }
+        self.stop.store(true, Relaxed);
+        self.changed.notify_all();
+        None
     }
 
-    fn scan(&mut self) {
-        let mut unreadable = Vec::new();
-        for (follower, is_log) in self.followers.iter_mut().zip([true, false]) {
-            // A backup repeats what was read, which spans do not mind and log rows do.
-            let scan = follower.scan(!is_log);
-            for stream in scan.streams {
-                let role = match (is_log, stream.unsolicited) {
-                    (true, _) => Role::EventLog,
-                    (false, true) => Role::Found,
-                    (false, false) => Role::Named,
-                };
-                self.queue
-                    .push_back(Taken::Notice(Notice::Opened(stream.segment, role)));
-                let framer = Framer::new(stream.reader, role == Role::Found);
-                self.ready.push_back(Feed {
-                    segment: stream.segment,
-                    framer,
-                    role,
-                    on_disk: stream.on_disk,
-                });
-            }
-            unreadable.extend(
-                scan.unreadable
-                    .into_iter()
-                    .map(|(path, error)| (path, error, true)),
-            );
-            unreadable.extend(
-                scan.passed_over
-                    .into_iter()
-                    .map(|(path, error)| (path, error, false)),
-            );
-        }
-        let now: Vec<_> = unreadable
-            .iter()
-            .map(|(path, error, _)| (path.display().to_string(), error.kind()))
-            .collect();
-        if std::mem::replace(&mut self.unreadable, now) != self.unreadable {
-            self.queue
-                .push_back(Taken::Notice(Notice::Unreadable(unreadable)));
-        }
-    }
-
-    fn advance(&mut self, mut feed: Feed) {
-        let segment = feed.segment;
-        match feed.framer.next_frame() {
-            Frame::Chunk(chunk) => {
-                let is_verbatim = feed.framer.is_verbatim();
-                let is_backlog = if is_verbatim {
-                    chunk.offset < feed.on_disk
-                } else {
-                    feed.on_disk > 0
-                };
-                if feed.role == Role::EventLog {
-                    let (rows, problems) = event_log::read(&chunk);
-                    self.queue.push_back(Taken::Notice(Notice::Read {
-                        segment,
-                        entries: rows.len(),
-                        problems,
-                    }));
-                    self.queue.push_back(Taken::Rows {
-                        segment,
-                        rows,
-                        is_backlog,
-                    });
-                } else {
-                    let needs_copy = self.keeps_records
-                        && (!is_verbatim || chunk.offset + chunk.bytes.len() as u64 > feed.on_disk);
-                    self.queue.push_back(Taken::Job(Job {
-                        segment,
-                        chunk,
-                        is_backlog,
-                        needs_copy,
-                    }));
-                }
-            }
-            Frame::Document => self
-                .queue
-                .push_back(Taken::Notice(Notice::Document(segment))),
-            Frame::Problem(problem) => self.queue.push_back(Taken::Notice(Notice::Read {
-                segment,
-                entries: 0,
-                problems: vec![problem],
-            })),
-            Frame::Waiting => {
-                // Packed bytes have no offsets in the file, so the first wait is what ends their backlog.
-                feed.on_disk *= u64::from(feed.framer.is_verbatim());
-                return self.dry.push(feed);
-            }
-            Frame::End => return,
-        }
+    /// For a feed that may have more at once.
+    pub fn put_back(&self, feed: Feed) {
+        let mut queue = self.queue.lock();
         // Files are read one after another, but one that never runs dry must not starve the rest.
-        if feed.on_disk == 0 && self.waker.is_some() {
-            self.ready.extend(self.dry.drain(..));
-            self.ready.push_back(feed);
+        if feed.is_live() {
+            queue.ready.push_back(feed);
         } else {
-            self.ready.push_front(feed);
+            queue.ready.push_front(feed);
+        }
+        self.changed.notify_one();
+    }
+
+    /// For a feed that has nothing more until a scan says so.
+    pub fn rest(&self, feed: Feed) {
+        self.queue.lock().rest(feed);
+    }
+
+    /// The worker has sent all that came of its turn; `has_news` if that was anything.
+    pub fn finish_turn(&self, has_news: bool) {
+        let mut queue = self.queue.lock();
+        queue.turns -= 1;
+        queue.has_news |= has_news;
+    }
+
+    pub fn stop(&self) {
+        self.stop.store(true, Relaxed);
+        self.changed.notify_all();
+        if let Some(waker) = &self.waker {
+            waker.wake();
+        }
+    }
+}
+
+struct Queue {
+    event_logs: Follower,
+    spans: Follower,
+    manner: Manner,
+    /// The feeds that may have more.
+    ready: VecDeque<Feed>,
+    /// The feeds that had nothing when they were last asked.
+    resting: HashMap<SegmentId, Feed>,
+    /// Those of them that are not paused, the latest first.
+    warm: VecDeque<SegmentId>,
+    /// The segments that changed while they were being read, and so must be asked once more.
+    stirred: HashSet<SegmentId>,
+    /// How many workers are within a turn.
+    turns: usize,
+    /// The builder has been told something since it last heard that this was all.
+    has_news: bool,
+    scanned: Option<Instant>,
+    polled: Instant,
+}
+
+impl Queue {
+    fn expects_more(&self) -> bool {
+        !self.resting.is_empty() || self.spans.expects_files() || self.event_logs.expects_files()
+    }
+
+    fn is_scan_overdue(&self) -> bool {
+        let is_busy = self.manner.is_following && !self.ready.is_empty();
+        self.scanned
+            .is_none_or(|scanned| is_busy && scanned.elapsed() >= SCAN_WHILE_BUSY)
+    }
+
+    fn scan(&mut self, sender: &Sender<Message>) {
+        let polls = self.polled.elapsed() >= POLL;
+        if polls {
+            self.polled = Instant::now();
+        }
+        let of_logs = self.event_logs.scan(polls);
+        self.take_in(of_logs, true, sender);
+        let of_spans = self.spans.scan(polls);
+        self.take_in(of_spans, false, sender);
+        self.scanned = Some(Instant::now());
+    }
+
+    fn take_in(&mut self, scan: Scan, is_of_logs: bool, sender: &Sender<Message>) {
+        for segment in scan.touched {
+            self.rouse(segment);
+        }
+        let mut opened = Vec::new();
+        for stream in scan.streams {
+            let role = match (is_of_logs, stream.is_named) {
+                (true, _) => Role::EventLog,
+                (false, true) => Role::Named,
+                (false, false) => Role::Found,
+            };
+            opened.push((stream.segment, role));
+            self.ready.push_back(Feed::new(stream, role, self.manner));
+        }
+        if !opened.is_empty() || !scan.unread.is_empty() {
+            let unread = scan.unread;
+            sender
+                .send(Message::Notice(Notice::Scanned { opened, unread }))
+                .ok();
+            self.has_news = true;
+        }
+    }
+
+    fn rouse(&mut self, segment: SegmentId) {
+        let Some(feed) = self.resting.remove(&segment) else {
+            if self.turns > 0 || !self.ready.is_empty() {
+                self.stirred.insert(segment);
+            }
+            return;
+        };
+        self.warm.retain(|warm| *warm != segment);
+        if !feed.is_abandoned() {
+            return self.ready.push_back(feed);
+        }
+        let follower = match feed.role {
+            Role::EventLog => &mut self.event_logs,
+            Role::Named | Role::Found => &mut self.spans,
+        };
+        if !follower.restart_if_grown(segment) {
+            self.resting.insert(segment, feed);
+        }
+    }
+
+    fn rest(&mut self, feed: Feed) {
+        if self.stirred.remove(&feed.segment) {
+            return self.ready.push_back(feed);
+        }
+        if feed.can_pause() {
+            self.warm.push_front(feed.segment);
+        }
+        self.resting.insert(feed.segment, feed);
+        if self.warm.len() > WARM
+            && let Some(coldest) = self.warm.pop_back()
+            && let Some(feed) = self.resting.get_mut(&coldest)
+        {
+            feed.pause();
         }
     }
 }

@@ -1,10 +1,19 @@
 //! Keeps the classification current: reads on all cores, rebuilds what changed, and publishes snapshots.
+//!
+//! - A **feed** is one file or pipe as it is being read. The **intake** hands feeds to the workers.
+//! - A worker cuts a chunk off a feed and parses it into a **batch**, which has a **part** for each trace in it.
+//! - The **builder** joins the parts in the **forest** of traces, and files their turns in the **registry** of
+//!   conversations. A **revision** is the turns of one trace, before and after.
+//! - A **backlog** is what was in a file before we came. Its age is told by its own times, not by our clock.
 
+mod account;
 mod assess;
 mod builder;
+mod feed;
 mod forest;
 mod input;
 mod intake;
+mod journals;
 mod memory;
 mod parse;
 mod parts;
@@ -22,12 +31,15 @@ pub use snapshot::{Phase, Snapshot};
 use crate::base::{Nanos, SECOND};
 use crate::conversation::Prices;
 use crate::dialect::Vocabulary;
+use crate::ingest::source::FileFilter;
 
 /// What to read, and how.
 #[derive(Clone)]
 pub struct Options {
     /// Files and folders; `-` is standard input.
     pub paths: Vec<PathBuf>,
+    /// If present, the other files in folders are neither opened nor listed.
+    pub wanted: Option<FileFilter>,
     /// The runtime's own event logs.
     pub events: Vec<PathBuf>,
     pub vocabulary: Vocabulary,
@@ -46,6 +58,7 @@ impl Options {
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         Self {
             paths: paths.into_iter().map(Into::into).collect(),
+            wanted: None,
             events: Vec::new(),
             vocabulary: Vocabulary::default(),
             prices: Prices::default(),

@@ -27,6 +27,8 @@ pub struct Part {
     pub newest: Option<Nanos>,
     /// It has a span that `since` does not leave out.
     pub is_wanted: bool,
+    /// It is all there is of the trace, whatever came before. If it is empty, the trace is no more.
+    pub replaces: bool,
 }
 
 pub enum Content {
@@ -112,6 +114,7 @@ impl Gatherer {
             content,
             newest,
             is_wanted,
+            replaces: false,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The threads: a parse worker for each core, and one builder that they all send to.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -8,28 +9,41 @@ use std::time::{Duration, Instant};
 use anyhow::bail;
 use arc_swap::ArcSwap;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use parking_lot::Mutex;
 
+use super::account::Notice;
 use super::builder::Builder;
-use super::intake::{Intake, Taken};
+use super::feed::{Feed, Step};
+use super::intake::Intake;
 use super::memory::MemoryGuard;
 use super::parse::{Batch, Parser};
-use super::{Options, Phase, Snapshot};
+use super::{Input, Options, Phase, Snapshot};
 use crate::base::now;
 use crate::base::units::bytes;
 use crate::dialect::Extractor;
-use crate::ingest::source::{Store, Waker};
+use crate::ingest::format::event_log::Row;
+use crate::ingest::source::{SPOOL_LIMIT, SegmentId, Store, Waker};
 
 /// More workers than this only wait for the builder.
 const WORKER_LIMIT: usize = 12;
 /// How often a load shows how far it is.
 const PROGRESS: Duration = Duration::from_millis(100);
 
-enum Message {
-    /// A job has been taken, so its batch is to come.
-    Promised,
+const PANICKED: &str =
+    "reading stopped at a fault in tracetail itself; please report the message above";
+
+/// From the workers to the builder.
+pub enum Message {
     Batch(Batch),
-    Taken(Taken),
+    Rows {
+        segment: SegmentId,
+        rows: Vec<Row>,
+        is_backlog: bool,
+    },
+    Notice(Notice),
+    /// All that there is for now has been sent.
+    CaughtUp,
+    Ended,
+    Panicked,
 }
 
 /// Reads the input to its present end. `progress` is called now and then with the state so far.
@@ -96,120 +110,151 @@ impl Drop for Engine {
     }
 }
 
+/// A panic in any of the threads ends the input with an error.
 fn run(
     options: &Options,
     waker: Option<Waker>,
     stop: &Arc<AtomicBool>,
-    publish: impl FnMut(Snapshot),
+    mut publish: impl FnMut(Snapshot),
 ) {
-    let store = Arc::new(Store::default());
+    let store = Arc::new(Store::new(SPOOL_LIMIT));
     let mut builder = Builder::new(options, store.clone(), waker.is_some());
-    let intake = Arc::new(Mutex::new(Intake::new(options, &store, waker)));
     let workers = thread::available_parallelism()
         .map_or(1, usize::from)
         .min(WORKER_LIMIT);
     let (sender, messages) = crossbeam_channel::bounded(8 * workers);
+    let intake = Arc::new(Intake::new(options, &store, waker, stop.clone()));
     let prices = options.prices.clone();
     thread::spawn(move || prices.warm_up());
     let extractor = Extractor::new(options.vocabulary.clone());
     for (extractor, sender) in std::iter::repeat_n((extractor, sender), workers) {
-        let (intake, store, stop) = (intake.clone(), store.clone(), stop.clone());
+        let (intake, store) = (intake.clone(), store.clone());
         let parser = Parser::new(extractor, options);
-        thread::spawn(move || work(parser, &intake, &store, &sender, &stop));
+        thread::spawn(move || {
+            if catch_unwind(AssertUnwindSafe(|| work(parser, &intake, &store, &sender))).is_err() {
+                sender.send(Message::Panicked).ok();
+            }
+        });
     }
-    build(
-        &mut builder,
-        &messages,
-        MemoryGuard::new(options.max_memory),
-        publish,
-    );
-    stop.store(true, Relaxed);
+    let memory = MemoryGuard::new(options.max_memory);
+    let built = catch_unwind(AssertUnwindSafe(|| {
+        build(&mut builder, &messages, memory, &mut publish)
+    }));
+    if !matches!(built, Ok(Ok(()))) {
+        publish(failure());
+    }
+    intake.stop();
     // It visits every turn, which nobody need wait for.
     thread::spawn(move || drop(builder));
 }
 
-/// A worker reads its own chunks, so that it parses them while they are in its core's cache.
-fn work(
-    mut parser: Parser,
-    intake: &Mutex<Intake>,
-    store: &Store,
-    sender: &Sender<Message>,
-    stop: &AtomicBool,
-) -> Option<()> {
-    loop {
-        let mut intake = intake.lock();
-        let job = loop {
-            match (!stop.load(Relaxed)).then(|| intake.take())? {
-                Some(Taken::Job(job)) => break job,
-                Some(Taken::Ended) => return sender.send(Message::Taken(Taken::Ended)).ok(),
-                Some(taken) => sender.send(Message::Taken(taken)).ok()?,
-                None => {}
-            }
-        };
-        sender.send(Message::Promised).ok()?;
-        drop(intake);
-        sender
-            .send(Message::Batch(parser.parse(&job, store)))
-            .ok()?;
+/// It has no figures, since those of an engine that has failed cannot be trusted.
+fn failure() -> Snapshot {
+    Snapshot {
+        phase: Phase::Ended,
+        input: Arc::new(Input {
+            errors: vec![PANICKED.into()],
+            ..Input::default()
+        }),
+        ..Snapshot::default()
     }
 }
+
+/// A worker reads its own chunks, so that it parses them while they are in its core's cache.
+fn work(mut parser: Parser, intake: &Intake, store: &Arc<Store>, sender: &Sender<Message>) {
+    while let Some(feed) = intake.take(sender) {
+        let has_news = advance(feed, &mut parser, intake, store, sender);
+        intake.finish_turn(has_news);
+    }
+}
+
+/// Takes one step in a feed, and returns whether the builder was told anything.
+fn advance(
+    mut feed: Feed,
+    parser: &mut Parser,
+    intake: &Intake,
+    store: &Arc<Store>,
+    sender: &Sender<Message>,
+) -> bool {
+    match feed.step(store) {
+        Step::Parse(job) => {
+            // Another worker may read on meanwhile.
+            intake.put_back(feed);
+            let batch = parser.parse(&job, store);
+            if job.is_appended && batch.entries > 0 {
+                store.remember(job.segment, job.chunk.offset, &job.chunk.bytes);
+            }
+            sender.send(Message::Batch(batch)).ok();
+        }
+        Step::Tell(messages) => {
+            for message in messages {
+                sender.send(message).ok();
+            }
+            intake.put_back(feed);
+        }
+        Step::Wait => {
+            intake.rest(feed);
+            return false;
+        }
+        Step::End => return false,
+    }
+    true
+}
+
+struct WorkerPanicked;
 
 fn build(
     builder: &mut Builder,
     messages: &Receiver<Message>,
     mut memory: MemoryGuard,
     mut publish: impl FnMut(Snapshot),
-) {
-    let (mut phase, mut promised) = (Phase::Loading, 0usize);
-    // What the intake has reached, which holds once every promised batch is here.
-    let mut reached = None;
-    let (mut published, mut rested) = (Instant::now(), Instant::now());
+) -> Result<(), WorkerPanicked> {
+    let mut phase = Phase::Loading;
+    let mut published = Instant::now();
+    // A costly change, such as one to a huge trace, is followed by as long a rest.
+    let mut rest_ends = Instant::now();
+    // Whether all that the workers had has come, and is yet to be classified.
+    let mut is_due = false;
     loop {
-        let until_deadline = builder
-            .next_deadline()
-            .map(|deadline| Duration::from_nanos(deadline.saturating_sub(now())));
-        let wait = match reached {
-            Some(_) if promised == 0 => Some(rested.saturating_duration_since(Instant::now())),
-            _ => until_deadline.filter(|_| phase == Phase::Following && promised == 0),
-        };
-        match messages.recv_timeout(wait.unwrap_or(Duration::MAX)) {
-            Ok(Message::Promised) => promised += 1,
-            Ok(Message::Batch(batch)) => {
-                promised -= 1;
-                builder.add_spans(batch, now());
+        let wait = match builder.next_deadline() {
+            _ if is_due => rest_ends.saturating_duration_since(Instant::now()),
+            Some(deadline) if phase == Phase::Following => {
+                Duration::from_nanos(deadline.saturating_sub(now()))
             }
-            Ok(Message::Taken(Taken::Rows {
+            _ => Duration::MAX,
+        };
+        match messages.recv_timeout(wait) {
+            Ok(Message::Batch(batch)) => builder.add_spans(batch, now()),
+            Ok(Message::Rows {
                 segment,
                 rows,
                 is_backlog,
-            })) => builder.add_rows(segment, rows, is_backlog, now()),
-            Ok(Message::Taken(Taken::Notice(notice))) => builder.note(notice),
-            Ok(Message::Taken(Taken::Ended)) => reached = Some(Phase::Ended),
-            Ok(Message::Taken(_)) | Err(RecvTimeoutError::Timeout) => {
-                reached = reached.or(Some(Phase::Following))
-            }
-            Err(RecvTimeoutError::Disconnected) => return,
+            }) => builder.add_rows(segment, rows, is_backlog, now()),
+            Ok(Message::Notice(notice)) => builder.note(notice),
+            Ok(Message::CaughtUp) | Err(RecvTimeoutError::Timeout) => is_due = true,
+            Ok(Message::Ended) => phase = Phase::Ended,
+            Ok(Message::Panicked) => return Err(WorkerPanicked),
+            // The engine was dropped.
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }
         if let Some(limit) = memory.exceeded() {
-            (reached, promised) = (Some(Phase::OutOfMemory(limit)), 0);
+            phase = Phase::OutOfMemory(limit);
         }
         let began = Instant::now();
-        match reached
-            .filter(|reached| promised == 0 && (*reached != Phase::Following || began >= rested))
-        {
-            Some(next) => {
-                (phase, reached) = (next, None);
-                builder.catch_up(now(), phase == Phase::Ended);
-                // A costly change, such as one to a huge trace, is followed by as long a rest.
-                rested = Instant::now() + began.elapsed();
-            }
-            None if began - published < PROGRESS => continue,
-            None => {}
+        if !matches!(phase, Phase::Loading | Phase::Following) {
+            builder.catch_up(now(), phase == Phase::Ended);
+            publish(builder.snapshot(phase));
+            return Ok(());
+        }
+        if is_due && began >= rest_ends {
+            is_due = false;
+            phase = Phase::Following;
+            builder.catch_up(now(), false);
+            rest_ends = Instant::now() + began.elapsed();
+        } else if began - published < PROGRESS {
+            continue;
         }
         publish(builder.snapshot(phase));
         published = Instant::now();
-        if !matches!(phase, Phase::Loading | Phase::Following) {
-            return;
-        }
     }
 }

@@ -29,9 +29,12 @@ pub struct Registry {
 impl Registry {
     /// A trace may be filed only once before the next [`Registry::settle`].
     pub fn file(&mut self, Revision { old, new }: Revision) {
-        let home = new[0].conversation;
-        if old.iter().any(|turn| turn.conversation != home) && old.len() == 1 {
-            self.snapshot.moves.insert(new[0].trace.id, home);
+        if let ([before], [after, ..]) = (&old[..], &new[..])
+            && before.conversation != after.conversation
+        {
+            self.snapshot
+                .moves
+                .insert(after.trace.id, after.conversation);
         }
         for turn in old {
             for agent in turn.agents() {

@@ -98,6 +98,7 @@ pub struct Output {
     /// Absent for standard output, devices and pipes.
     temporary: Option<TempPath>,
     force: bool,
+    condition: fn() -> anyhow::Result<()>,
 }
 
 impl Output {
@@ -142,11 +143,18 @@ impl Output {
             path: path.into(),
             temporary,
             force,
+            condition: || Ok(()),
         })
+    }
+
+    /// Has [`Output::finish`] fail, and leave no file, unless this then holds.
+    pub fn provided(self, condition: fn() -> anyhow::Result<()>) -> Self {
+        Self { condition, ..self }
     }
 
     pub fn finish(mut self) -> anyhow::Result<()> {
         self.flush()?;
+        (self.condition)()?;
         let named = self.temporary.map(|file| {
             if self.force {
                 file.persist(&self.path)

@@ -2,75 +2,27 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use crate::base::digest;
+use anyhow::bail;
 use parking_lot::{Mutex, RwLock};
 use same_file::Handle;
 
-/// The most that is copied aside. Past it figures stay right, but new records cannot be read back.
-const SPOOL_LIMIT: u64 = 8 << 30;
-const OFFSET_BITS: u32 = 44;
+use super::file::{FileId, fill_at};
+use super::handles::Handles;
+use super::ring::{Medium, Ring};
+use super::tail::Progress;
+use super::{Locator, SegmentId};
+use crate::base::units;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SegmentId(u32);
-
-/// Where a span or log record was read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Locator {
-    position: u64,
-    length: u32,
-    checksum: u16,
-    /// Equal for spans that were written together, as one line of an appended file.
-    batch: u16,
-}
-
-impl Locator {
-    pub fn new(segment: SegmentId, offset: u64, bytes: &[u8], batch: u16) -> Self {
-        let position = u64::from(segment.0) << OFFSET_BITS | offset;
-        Self {
-            position,
-            length: bytes.len() as u32,
-            checksum: checksum(bytes),
-            batch,
-        }
-    }
-
-    pub fn segment(self) -> SegmentId {
-        SegmentId((self.position >> OFFSET_BITS) as u32)
-    }
-
-    pub fn offset(self) -> u64 {
-        self.position & ((1 << OFFSET_BITS) - 1)
-    }
-
-    pub fn length(self) -> usize {
-        self.length as usize
-    }
-
-    fn is_of(self, bytes: &[u8]) -> bool {
-        checksum(bytes) == self.checksum
-    }
-
-    /// Size and checksum: the same for every copy of a record.
-    pub fn content(self) -> (u32, u16) {
-        (self.length, self.checksum)
-    }
-
-    /// Whether this was appended to the same file as `other`, in a later write.
-    pub fn was_written_after(self, other: Self) -> bool {
-        self.segment() == other.segment()
-            && self.batch != other.batch
-            && self.position > other.position
-    }
-}
-
-fn checksum(bytes: &[u8]) -> u16 {
-    digest(bytes) as u16
-}
+/// The most that the spool holds. Past it figures stay right, but the oldest records cannot be read back.
+pub const SPOOL_LIMIT: u64 = 8 << 30;
+/// So much of what was last appended to followed files stays in memory, for a program that starts its file afresh.
+const RECENT_LIMIT: u64 = 4 << 20;
 
 /// A record's bytes are no longer where they were read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,46 +30,81 @@ pub struct Gone;
 
 impl fmt::Display for Gone {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .write_str("its record is gone: the file was truncated or rewritten after it was read")
+        formatter.write_str(
+            "its record is gone: the file was truncated or removed after it was read, or the spool had no room",
+        )
     }
 }
 
 impl std::error::Error for Gone {}
 
-struct Segment {
-    label: String,
-    file: Option<Arc<Handle>>,
-    copies: RwLock<Vec<Copied>>,
+/// Appends the composed record with an index to the bytes, from other records that it reads from the store.
+pub type Composer = Box<dyn Fn(&Store, u32, &mut Vec<u8>) -> Result<(), Gone> + Send + Sync>;
+
+/// How to get at the file of a segment.
+#[derive(Clone)]
+pub(super) enum Place {
+    At(PathBuf, FileId),
+    /// It has no name that we know, so it cannot be opened again.
+    Held(Arc<File>),
+    Nowhere,
 }
 
-struct Copied {
-    offset: u64,
-    length: u64,
-    spool_offset: u64,
+pub(super) struct Segment {
+    label: Box<str>,
+    is_pipe: bool,
+    /// Its offsets are not those of a file, so that only the spool has its bytes.
+    is_spooled: AtomicBool,
+    place: Mutex<Place>,
+    pub progress: Mutex<Progress>,
 }
 
-/// Every segment read so far, with the spool that holds copies of bytes that may not be there again.
-#[derive(Default)]
+/// Every segment read so far, with the copies of bytes that may not be there again.
 pub struct Store {
     segments: boxcar::Vec<Segment>,
-    /// Unlinked, so that it is private and vanishes with the process.
-    spool: OnceLock<io::Result<File>>,
-    spooled: Mutex<u64>,
+    handles: Mutex<Handles>,
+    spool: RwLock<Ring>,
+    recent: RwLock<Ring>,
+    composer: OnceLock<Composer>,
+    /// How often a record was asked for in vain, and the segment of the last.
+    losses: Mutex<(u64, Option<SegmentId>)>,
     pub(super) bytes_found: AtomicU64,
     pub(super) bytes_read: AtomicU64,
 }
 
+impl Default for Store {
+    fn default() -> Self {
+        Self::new(SPOOL_LIMIT)
+    }
+}
+
 impl Store {
-    pub(super) fn add(&self, label: String, file: Option<Arc<Handle>>) -> SegmentId {
-        SegmentId(self.segments.push(Segment {
-            label,
-            file,
-            copies: RwLock::default(),
-        }) as u32)
+    pub fn new(spool_limit: u64) -> Self {
+        Self {
+            segments: boxcar::Vec::new(),
+            handles: Mutex::default(),
+            spool: RwLock::new(Ring::new(Medium::TemporaryFile(None), spool_limit)),
+            recent: RwLock::new(Ring::new(Medium::Memory(Vec::new()), RECENT_LIMIT)),
+            composer: OnceLock::new(),
+            losses: Mutex::default(),
+            bytes_found: AtomicU64::new(0),
+            bytes_read: AtomicU64::new(0),
+        }
     }
 
-    fn segment(&self, id: SegmentId) -> &Segment {
+    /// A pipe is the one kind of segment that starts nowhere.
+    pub(super) fn add(&self, label: String, place: Place) -> SegmentId {
+        let index = self.segments.push(Segment {
+            label: label.into(),
+            is_pipe: matches!(place, Place::Nowhere),
+            is_spooled: AtomicBool::new(false),
+            place: Mutex::new(place),
+            progress: Mutex::default(),
+        });
+        SegmentId(index as u32)
+    }
+
+    pub(super) fn segment(&self, id: SegmentId) -> &Segment {
         &self.segments[id.0 as usize]
     }
 
@@ -126,22 +113,21 @@ impl Store {
         &self.segment(id).label
     }
 
-    /// Whether a path names a file that was read, under that name or another.
-    pub fn has_read(&self, path: &std::path::Path) -> bool {
-        let is_input = |file: Handle| {
-            let is_it = |segment: &Segment| {
-                segment.file.as_deref().map_or_else(
-                    || Handle::stdin().is_ok_and(|stdin| stdin == file),
-                    |own| *own == file,
-                )
-            };
-            self.segments.iter().any(|(_, segment)| is_it(segment))
-        };
-        Handle::from_path(path).is_ok_and(is_input)
+    pub fn is_pipe(&self, id: SegmentId) -> bool {
+        self.segment(id).is_pipe
     }
 
-    pub fn is_pipe(&self, id: SegmentId) -> bool {
-        self.segment(id).file.is_none()
+    /// Whether a path names a file that was read, under that name or another.
+    pub fn has_read(&self, path: &Path) -> bool {
+        let Some(id) = FileId::named(path) else {
+            return false;
+        };
+        let is_stdin =
+            Handle::stdin().is_ok_and(|stdin| FileId::of(stdin.as_file()).ok() == Some(id));
+        self.segments.iter().any(|(_, segment)| {
+            let is_its_file = matches!(*segment.place.lock(), Place::At(_, own) if own == id);
+            is_its_file || segment.is_pipe && is_stdin
+        })
     }
 
     /// Bytes read from files, and how many the files held when they were found.
@@ -152,52 +138,82 @@ impl Store {
         )
     }
 
-    /// Copies bytes aside. A full spool or disk only means that they cannot be read back.
+    /// Fails with `NotFound` if the file is no longer where it was last seen.
+    pub(super) fn open(&self, id: SegmentId) -> io::Result<Arc<File>> {
+        if let Some(file) = self.handles.lock().get(id) {
+            return Ok(file);
+        }
+        let moved = || io::Error::new(ErrorKind::NotFound, "it was moved or removed meanwhile");
+        // The lock is held to the end, so that the handle of a former place never joins the open ones.
+        match &*self.segment(id).place.lock() {
+            Place::At(path, identity) => {
+                let file = Arc::new(File::open(path)?);
+                if FileId::of(&file)? != *identity {
+                    return Err(moved());
+                }
+                self.handles.lock().insert(id, file.clone());
+                Ok(file)
+            }
+            Place::Held(file) => Ok(file.clone()),
+            Place::Nowhere => Err(moved()),
+        }
+    }
+
+    /// Also closes the file. A `Held` place keeps it open by itself.
+    pub(super) fn relocate(&self, id: SegmentId, place: Place) {
+        let mut known = self.segment(id).place.lock();
+        *known = place;
+        self.handles.lock().remove(id);
+    }
+
+    /// Notes another name of the same file, which stays open if it is.
+    pub(super) fn rename(&self, id: SegmentId, path: &Path, identity: FileId) {
+        *self.segment(id).place.lock() = Place::At(path.into(), identity);
+    }
+
+    /// Ends a segment whose file has unread bytes, and returns that file's path.
+    pub(super) fn break_if_grown(&self, id: SegmentId) -> Option<PathBuf> {
+        let size = self.open(id).ok()?.metadata().ok()?.len();
+        let segment = self.segment(id);
+        let mut progress = segment.progress.lock();
+        match &*segment.place.lock() {
+            Place::At(path, _) if size > progress.length => {
+                progress.is_broken = true;
+                Some(path.clone())
+            }
+            _ => None,
+        }
+    }
+
+    /// Copies bytes that cannot be read again to the spool.
     pub fn keep(&self, id: SegmentId, offset: u64, bytes: &[u8]) {
-        let mut spooled = self.spooled.lock();
-        let length = bytes.len() as u64;
-        let Ok(mut spool) = self.spool.get_or_init(tempfile::tempfile).as_ref() else {
-            return;
-        };
-        if *spooled + length > SPOOL_LIMIT {
-            return;
-        }
-        // Windows moves the cursor on a positioned read, so it is set for each write.
-        if io::Seek::seek(&mut spool, io::SeekFrom::Start(*spooled))
-            .and_then(|_| spool.write_all(bytes))
-            .is_err()
-        {
-            return;
-        }
-        let mut copies = self.segment(id).copies.write();
-        match copies.last_mut() {
-            Some(last)
-                if last.offset + last.length == offset
-                    && last.spool_offset + last.length == *spooled =>
-            {
-                last.length += length;
-            }
-            _ => {
-                let at = copies.partition_point(|copy| copy.offset < offset);
-                copies.insert(
-                    at,
-                    Copied {
-                        offset,
-                        length,
-                        spool_offset: *spooled,
-                    },
-                );
-            }
-        }
-        *spooled += length;
+        self.segment(id).is_spooled.store(true, Relaxed);
+        self.spool.write().keep(id.position(offset), bytes);
+    }
+
+    /// Holds on for a while to bytes that were just appended to a file.
+    pub fn remember(&self, id: SegmentId, offset: u64, bytes: &[u8]) {
+        self.recent.write().keep(id.position(offset), bytes);
+    }
+
+    /// Only the first one counts.
+    pub fn set_composer(&self, composer: Composer) {
+        self.composer.get_or_init(|| composer);
+    }
+
+    fn compose(&self, locator: Locator, bytes: &mut Vec<u8>) -> Result<(), Gone> {
+        let composer = self.composer.get().ok_or(Gone)?;
+        composer(self, locator.offset() as u32, bytes)
     }
 
     /// Fills `bytes` with the record at `locator`.
     pub fn read(&self, locator: Locator, bytes: &mut Vec<u8>) -> Result<(), Gone> {
+        if locator.is_composed() {
+            bytes.clear();
+            return self.compose(locator, bytes);
+        }
         bytes.resize(locator.length(), 0);
-        self.read_from(locator, bytes)
-            .filter(|()| locator.is_of(bytes))
-            .ok_or(Gone)
+        self.read_record(locator, bytes)
     }
 
     /// Fills `bytes` with many records, with one read for those that lie close together. Returns where each is.
@@ -208,54 +224,87 @@ impl Store {
     ) -> Vec<Result<Range<usize>, Gone>> {
         /// Reading this much in vain costs less than another call.
         const GAP: u64 = 2048;
-        let mut order: Vec<_> = locators.iter().copied().zip(0..).collect();
+        let numbered = locators.iter().copied().zip(0..);
+        let (composed, mut order): (Vec<_>, Vec<_>) =
+            numbered.partition(|(locator, _)| locator.is_composed());
         order.sort_unstable_by_key(|(locator, _)| locator.position);
-        let (mut places, mut filled) = (vec![Err(Gone); locators.len()], 0);
-        let end_of = |locator: Locator| locator.position + u64::from(locator.length);
-        for run in order.chunk_by(|a, b| b.0.position <= end_of(a.0) + GAP) {
-            let (first, base) = (run[0].0, filled);
-            filled += (run
-                .iter()
-                .map(|(locator, _)| end_of(*locator))
-                .max()
-                .unwrap_or(0)
-                - first.position) as usize;
+        let mut places = vec![Err(Gone); locators.len()];
+        let mut filled = 0;
+        for run in order.chunk_by(|(a, _), (b, _)| b.position <= a.end() + GAP) {
+            let (first, _) = run[0];
+            let ends = run.iter().map(|(locator, _)| locator.end());
+            let base = filled;
+            filled += (ends.max().unwrap_or(0) - first.position) as usize;
             bytes.resize(bytes.len().max(filled), 0);
-            let is_read = self.read_from(first, &mut bytes[base..filled]).is_some();
+            let is_read = self.fill(&mut bytes[base..filled], first);
             for &(locator, at) in run {
                 let start = base + (locator.position - first.position) as usize;
-                let own = &mut bytes[start..start + locator.length()];
-                // A run may reach from the file into the spool, or over the end of a copy there.
-                if is_read && locator.is_of(own)
-                    || self.read_from(locator, own).is_some() && locator.is_of(own)
-                {
-                    places[at] = Ok(start..start + locator.length());
+                let place = start..start + locator.length();
+                let own = &mut bytes[place.clone()];
+                if is_read && locator.is_of(own) || self.read_record(locator, own).is_ok() {
+                    places[at] = Ok(place);
                 }
+            }
+        }
+        for (locator, at) in composed {
+            bytes.truncate(filled);
+            if self.compose(locator, bytes).is_ok() {
+                places[at] = Ok(filled..bytes.len());
+                filled = bytes.len();
             }
         }
         places
     }
 
-    fn read_from(&self, locator: Locator, bytes: &mut [u8]) -> Option<()> {
-        let (segment, offset) = (self.segment(locator.segment()), locator.offset());
-        let copied = {
-            let copies = segment.copies.read();
-            let copy = copies[..copies.partition_point(|copy| copy.offset <= offset)].last();
-            copy.filter(|copy| offset < copy.offset + copy.length)
-                .map(|copy| copy.spool_offset + offset - copy.offset)
-        };
-        let (file, offset) = match (copied, self.spool.get()) {
-            (Some(spool_offset), Some(Ok(spool))) => (spool, spool_offset),
-            _ => (segment.file.as_ref()?.as_file(), offset),
-        };
-        (read_at(file, bytes, offset).ok()? == bytes.len()).then_some(())
+    fn read_record(&self, locator: Locator, bytes: &mut [u8]) -> Result<(), Gone> {
+        if self.fill(bytes, locator) && locator.is_of(bytes) {
+            return Ok(());
+        }
+        if self.recent.read().fill(bytes, locator.position) {
+            return Ok(());
+        }
+        let mut losses = self.losses.lock();
+        *losses = (losses.0 + 1, Some(locator.segment()));
+        Err(Gone)
     }
-}
 
-/// Reads at an offset, so that threads can share the file.
-pub(super) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<usize> {
-    #[cfg(unix)]
-    return std::os::unix::fs::FileExt::read_at(file, bytes, offset);
-    #[cfg(windows)]
-    return std::os::windows::fs::FileExt::seek_read(file, bytes, offset);
+    /// Whether there were enough bytes, from where a record starts. They may be others than before.
+    fn fill(&self, bytes: &mut [u8], from: Locator) -> bool {
+        if self.segment(from.segment()).is_spooled.load(Relaxed) {
+            return self.spool.read().fill(bytes, from.position);
+        }
+        self.open(from.segment())
+            .is_ok_and(|file| fill_at(&file, bytes, from.offset()))
+    }
+
+    /// How often a record has turned out to be gone.
+    pub fn losses(&self) -> u64 {
+        self.losses.lock().0
+    }
+
+    /// Fails with the cause if a record was gone since [`Store::losses`] gave `before`: the answer is then short.
+    pub fn ensure_no_loss_since(&self, before: u64) -> anyhow::Result<()> {
+        let (count, latest) = *self.losses.lock();
+        let Some(id) = latest.filter(|_| count > before) else {
+            return Ok(());
+        };
+        let spool = self.spool.read();
+        let cause = match &spool.failure {
+            _ if !self.segment(id).is_spooled.load(Relaxed) => {
+                "it was truncated, rewritten or removed after it was read".to_owned()
+            }
+            Some(error) => format!(
+                "its copy in {} could not be written ({error}); set TMPDIR to a folder with room",
+                std::env::temp_dir().display()
+            ),
+            None => format!(
+                "the spool holds only the last {} of pipes and packed files; read it from a plain file",
+                units::bytes(spool.capacity)
+            ),
+        };
+        bail!(
+            "records of {} are gone, so the answer would be incomplete: {cause}",
+            self.label(id)
+        )
+    }
 }

@@ -1,67 +1,115 @@
-//! Reads one file from its start, and notices when what was read is no longer there.
+//! Reads the file of a segment, and notices when what was read is no longer there.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
-use same_file::Handle;
-
-use super::Store;
-use super::store::read_at;
+use super::file::{fill_at, read_at};
+use super::{SegmentId, Store};
+use crate::base::digest;
 
 /// Records of one emitter begin and end alike, so the fingerprint must be long enough to take in ids.
-const FINGERPRINT: usize = 4096;
+const FINGERPRINT: u64 = 4096;
 
+/// How far a followed file has been read.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    pub length: u64,
+    /// The digest of the last bytes of that.
+    fingerprint: u64,
+    /// The file was once seen without them.
+    pub is_broken: bool,
+}
+
+impl Progress {
+    /// The last bytes that were read, if the file has them at the same place.
+    fn last_bytes_in(self, file: &File) -> Option<Vec<u8>> {
+        if self.length == 0 {
+            return Some(Vec::new());
+        }
+        let length = self.length.min(FINGERPRINT);
+        let mut bytes = vec![0; length as usize];
+        let is_there = fill_at(file, &mut bytes, self.length - length);
+        (is_there && digest(&bytes) == self.fingerprint).then_some(bytes)
+    }
+
+    pub fn holds_for(self, file: &File) -> bool {
+        !self.is_broken && self.last_bytes_in(file).is_some()
+    }
+}
+
+/// It has no handle of its own, so any number of them may wait.
 pub struct Tail {
-    file: Arc<Handle>,
     store: Arc<Store>,
-    position: u64,
-    /// The bytes just before `position`.
-    fingerprint: Vec<u8>,
-    /// Present when following; set once the file has been truncated.
-    truncated: Option<Arc<AtomicBool>>,
+    segment: SegmentId,
+    offset: u64,
+    /// If so, a read at the end of the file fails with `WouldBlock`.
+    is_following: bool,
 }
 
 impl Tail {
-    pub fn new(file: Arc<Handle>, store: Arc<Store>, truncated: Option<Arc<AtomicBool>>) -> Self {
-        Self {
-            file,
-            store,
-            position: 0,
-            fingerprint: Vec::new(),
-            truncated,
+    pub fn open(
+        store: Arc<Store>,
+        segment: SegmentId,
+        offset: u64,
+        is_following: bool,
+    ) -> io::Result<Self> {
+        match store.open(segment) {
+            Err(error) if !is_following || error.kind() != ErrorKind::NotFound => {
+                return Err(error);
+            }
+            _ => {}
         }
+        Ok(Self {
+            store,
+            segment,
+            offset,
+            is_following,
+        })
     }
 
-    fn is_intact(&self) -> io::Result<bool> {
-        let found = &mut [0; FINGERPRINT][..self.fingerprint.len()];
-        let length = read_at(
-            self.file.as_file(),
-            found,
-            self.position - found.len() as u64,
-        )?;
-        Ok(found[..length] == self.fingerprint)
+    fn follow(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut progress = self.store.segment(self.segment).progress.lock();
+        let file = match self.store.open(self.segment) {
+            // The next scan finds its new name, or closes the segment.
+            Err(error) if error.kind() == ErrorKind::NotFound && !progress.is_broken => {
+                return Err(ErrorKind::WouldBlock.into());
+            }
+            Err(_) if progress.is_broken => return Ok(0),
+            opened => opened?,
+        };
+        let length = read_at(&file, buffer, self.offset)?;
+        // Checked after the read: a file can be emptied and outgrow the old offset at any moment.
+        let last_bytes = progress.last_bytes_in(&file);
+        progress.is_broken |= last_bytes.is_none();
+        if progress.is_broken {
+            return Ok(0);
+        }
+        if length == 0 && !buffer.is_empty() {
+            return Err(ErrorKind::WouldBlock.into());
+        }
+        let end = self.offset + length as u64;
+        if end > progress.length {
+            let new = (end - progress.length).min(FINGERPRINT) as usize;
+            let mut last_bytes = last_bytes.unwrap_or_default();
+            last_bytes.extend_from_slice(&buffer[length - new..length]);
+            last_bytes.drain(..last_bytes.len().saturating_sub(FINGERPRINT as usize));
+            progress.length = end;
+            progress.fingerprint = digest(&last_bytes);
+        }
+        Ok(length)
     }
 }
 
 impl Read for Tail {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = read_at(self.file.as_file(), buffer, self.position)?;
-        if let Some(truncated) = &self.truncated {
-            // Checked after the read: a file can be emptied and outgrow the old offset at any moment.
-            if truncated.load(Relaxed) || !self.is_intact()? {
-                truncated.store(true, Relaxed);
-                return Ok(0);
-            }
-            if length == 0 && !buffer.is_empty() {
-                return Err(io::ErrorKind::WouldBlock.into());
-            }
-            self.fingerprint
-                .extend_from_slice(&buffer[length.saturating_sub(FINGERPRINT)..length]);
-            self.fingerprint
-                .drain(..self.fingerprint.len().saturating_sub(FINGERPRINT));
-        }
-        self.position += length as u64;
+        let length = if self.is_following {
+            self.follow(buffer)?
+        } else {
+            read_at(&*self.store.open(self.segment)?, buffer, self.offset)?
+        };
+        self.offset += length as u64;
         self.store.bytes_read.fetch_add(length as u64, Relaxed);
         Ok(length)
     }

@@ -1,0 +1,173 @@
+//! One file or pipe as it is being read.
+
+use std::io;
+use std::sync::Arc;
+
+use super::account::{Notice, Role};
+use super::intake::Job;
+use super::pipeline::Message;
+use crate::ingest::format::{Bookmark, Chunk, Frame, Framer, event_log};
+use crate::ingest::source::{SegmentId, Store, Stream, Tail};
+
+/// What is the same for all feeds.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub is_following: bool,
+    pub keeps_records: bool,
+}
+
+/// A framer has buffers and perhaps a decoder, so only the feeds that are in use have one.
+enum Reading {
+    NotBegun,
+    /// The last attempt to open the file has failed.
+    Refused,
+    Open(Box<Framer>),
+    Paused(Bookmark),
+    /// It was paused where it cannot go on, as within a packed file.
+    Abandoned,
+}
+
+pub enum Step {
+    Parse(Job),
+    Tell(Vec<Message>),
+    /// There is nothing more for now.
+    Wait,
+    End,
+}
+
+pub struct Feed {
+    pub segment: SegmentId,
+    pub role: Role,
+    manner: Manner,
+    reading: Reading,
+    is_pipe: bool,
+    /// How many of its bytes were there before we came; 0 once they are read.
+    backlog: u64,
+}
+
+impl Feed {
+    pub fn new(stream: Stream, role: Role, manner: Manner) -> Self {
+        Self {
+            segment: stream.segment,
+            role,
+            manner,
+            is_pipe: stream.pipe.is_some(),
+            reading: match stream.pipe {
+                Some(pipe) => Reading::Open(Box::new(Framer::open(pipe))),
+                None => Reading::NotBegun,
+            },
+            backlog: stream.backlog,
+        }
+    }
+
+    /// Whether it may go on for ever, so that it must take turns with the others.
+    pub fn is_live(&self) -> bool {
+        self.manner.is_following && self.backlog == 0
+    }
+
+    pub fn can_pause(&self) -> bool {
+        !self.is_pipe && matches!(self.reading, Reading::Open(_))
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        matches!(self.reading, Reading::Abandoned)
+    }
+
+    /// Gives back the memory of a file that has gone quiet.
+    pub fn pause(&mut self) {
+        if let Reading::Open(framer) = &self.reading {
+            self.reading = match framer.bookmark() {
+                Some(bookmark) if framer.is_verbatim() => Reading::Paused(bookmark),
+                _ => Reading::Abandoned,
+            };
+        }
+    }
+
+    pub fn step(&mut self, store: &Arc<Store>) -> Step {
+        let segment = self.segment;
+        let Reading::Open(framer) = &mut self.reading else {
+            return self.open(store);
+        };
+        let notice = match framer.next_frame() {
+            Frame::Chunk(chunk) => {
+                let is_verbatim = framer.is_verbatim();
+                return self.hand_on(chunk, is_verbatim);
+            }
+            Frame::Document => Notice::Document(segment),
+            Frame::Problem(problem) => Notice::Read {
+                segment,
+                entries: 0,
+                problems: vec![problem],
+            },
+            Frame::Waiting => {
+                self.backlog = 0;
+                return Step::Wait;
+            }
+            Frame::End => return Step::End,
+        };
+        Step::Tell(vec![Message::Notice(notice)])
+    }
+
+    fn open(&mut self, store: &Arc<Store>) -> Step {
+        let was_refused = matches!(self.reading, Reading::Refused);
+        let refusal = match self.new_framer(store) {
+            Ok(framer) => {
+                self.reading = Reading::Open(Box::new(framer));
+                if !was_refused {
+                    return self.step(store);
+                }
+                None
+            }
+            Err(_) if was_refused && self.manner.is_following => return Step::Wait,
+            Err(_) if was_refused => return Step::End,
+            Err(error) => {
+                self.reading = Reading::Refused;
+                Some(error.to_string())
+            }
+        };
+        let notice = Notice::Refusal(self.segment, refusal);
+        Step::Tell(vec![Message::Notice(notice)])
+    }
+
+    fn new_framer(&self, store: &Arc<Store>) -> io::Result<Framer> {
+        let is_following = self.manner.is_following;
+        let tail =
+            |offset| Tail::open(store.clone(), self.segment, offset, is_following).map(Box::new);
+        Ok(match self.reading {
+            Reading::Paused(bookmark) => Framer::resume(tail(bookmark.offset)?, bookmark),
+            _ => Framer::open(tail(0)?),
+        })
+    }
+
+    fn hand_on(&mut self, chunk: Chunk, is_verbatim: bool) -> Step {
+        let segment = self.segment;
+        // Packed bytes have no offsets in the file, so it is the first wait that ends their backlog.
+        if is_verbatim && chunk.offset >= self.backlog {
+            self.backlog = 0;
+        }
+        let is_backlog = self.backlog > 0;
+        if self.role == Role::EventLog {
+            let (rows, problems) = event_log::read(&chunk);
+            let notice = Notice::Read {
+                segment,
+                entries: rows.len(),
+                problems,
+            };
+            let rows = Message::Rows {
+                segment,
+                rows,
+                is_backlog,
+            };
+            return Step::Tell(vec![Message::Notice(notice), rows]);
+        }
+        let is_in_a_file = is_verbatim && !self.is_pipe;
+        let keeps_records = self.manner.keeps_records;
+        Step::Parse(Job {
+            segment,
+            chunk,
+            is_backlog,
+            needs_copy: keeps_records && !is_in_a_file,
+            is_appended: keeps_records && is_in_a_file && self.is_live(),
+        })
+    }
+}
