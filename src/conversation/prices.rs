@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use crate::base::intern::Name;
 use crate::base::{Nanos, SECOND};
+use crate::dialect::Usage;
 use crate::trace::NodeRef;
 
 /// Prices change by the day, and discounts by the half hour.
@@ -121,6 +122,11 @@ impl Prices {
 
     /// In billionths of a dollar; `None` if the model has no known price.
     pub fn cost(&self, site: NodeRef<'_>) -> Option<u64> {
+        self.cost_with(site, site.usage)
+    }
+
+    /// What a request would have cost with other counts.
+    pub fn cost_with(&self, site: NodeRef<'_>, usage: Usage) -> Option<u64> {
         if self.is_off {
             return None;
         }
@@ -130,7 +136,6 @@ impl Prices {
                 .shape
                 .model
         })?;
-        let usage = site.usage;
         let case = (
             model,
             site.shape.provider,
