@@ -1,0 +1,1 @@
+"""Scripts of many conversations with an on-call agent, healthy or with planted problems."""

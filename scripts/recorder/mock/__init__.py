@@ -1,0 +1,1 @@
+"""A scripted model server that keeps a ledger of what it bills."""
