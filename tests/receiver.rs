@@ -407,6 +407,14 @@ fn logs_are_kept_and_metrics_and_empty_requests_are_dropped() {
 }
 
 #[test]
+fn a_vendors_prefix_may_stand_before_the_path() {
+    let server = Server::start();
+    let answer = server.post("/api/public/otel/v1/traces", &[JSON], &json_traces("chat"));
+    assert_eq!(answer.status, 200);
+    assert_eq!(server.names(), ["chat"]);
+}
+
+#[test]
 fn the_bare_address_tells_traces_from_logs() {
     let server = Server::start();
     server.post("/", &[PROTOBUF], &traces("chat").encode_to_vec());
@@ -696,7 +704,7 @@ mod unix {
     use std::os::unix::fs::PermissionsExt;
     use std::process::Command;
 
-    use tracetail::receiver::child::run_child;
+    use tracetail::receiver::child::Launch;
 
     use super::*;
 
@@ -721,12 +729,9 @@ mod unix {
     }
 
     fn run_script(script: &str) -> i32 {
-        run_child(
-            &["sh".into(), "-c".into(), script.into()],
-            SocketAddr::from(([127, 0, 0, 1], 9)),
-            false,
-        )
-        .unwrap()
+        let words = ["sh".into(), "-c".into(), script.into()];
+        let endpoint = SocketAddr::from(([127, 0, 0, 1], 9));
+        Launch::new(&words, endpoint, false).unwrap().run().unwrap()
     }
 
     #[test]
@@ -746,6 +751,18 @@ mod unix {
         fs::remove_file(&server.out).unwrap();
         server.post_span("chat", &[]);
         assert_eq!(server.names(), ["chat"]);
+    }
+
+    #[test]
+    fn after_a_rotation_lines_go_to_the_new_file() {
+        let server = Server::start();
+        let backup = server.out.with_extension("jsonl.1");
+        server.post_span("before", &[]);
+        fs::rename(&server.out, &backup).unwrap();
+        fs::write(&server.out, "").unwrap();
+        server.post_span("after", &[]);
+        assert_eq!(server.names(), ["after"]);
+        assert_eq!(lines(&backup).len(), 1);
     }
 
     #[cfg(target_os = "linux")]
@@ -784,7 +801,8 @@ mod unix {
                 7
             );
             assert_eq!(run_script("kill -KILL $$"), 128 + 9);
-            let error = run_child(&["./no-such-program".into()], any_port(), false).unwrap_err();
+            let launch = Launch::new(&["./no-such-program".into()], any_port(), false);
+            let error = launch.unwrap().run().unwrap_err();
             assert_eq!(error.to_string(), "cannot run ./no-such-program");
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::ensure;
+use anyhow::Context;
 use parking_lot::Mutex;
 
 use super::console;
@@ -34,6 +34,19 @@ pub enum Needs {
 impl Settings {
     /// Reads the input to its end, says what was skipped, and applies `--where`.
     pub fn load(&self, input: Paths, needs: Needs) -> anyhow::Result<Snapshot> {
+        let options = self.options_for(input, needs)?;
+        self.read(&options)?.with_context(|| {
+            let names = listing(options.paths.iter().map(|path| path.display()));
+            format!("no span in any known format is in {names}")
+        })
+    }
+
+    /// The same, where an input with no span is no error.
+    pub fn load_if_any(&self, input: Paths, needs: Needs) -> anyhow::Result<Option<Snapshot>> {
+        self.read(&self.options_for(input, needs)?)
+    }
+
+    fn options_for(&self, input: Paths, needs: Needs) -> anyhow::Result<Options> {
         let has_prices =
             matches!(needs, Needs::Prices | Needs::Both) || Filter::mentions_cost(&self.query);
         let prices = if has_prices {
@@ -43,25 +56,25 @@ impl Settings {
         };
         let keeps_records =
             matches!(needs, Needs::Records | Needs::Both) || !self.filter.is_empty();
-        let options = Options {
+        Ok(Options {
             prices,
             keeps_records,
             ..input.into_options(&self.options)?
-        };
-        let snapshot = engine::load(&options, console::progress())?;
+        })
+    }
+
+    fn read(&self, options: &Options) -> anyhow::Result<Option<Snapshot>> {
+        let snapshot = engine::load(options, console::progress())?;
         Console::err(self.ascii).print(|page| view::input::faults(page, &snapshot.input, 10))?;
-        let names = || listing(options.paths.iter().map(|path| path.display()));
-        ensure!(
-            snapshot.tally.spans > 0 || options.since > 0,
-            "no span in any known format is in {}",
-            names()
-        );
+        if snapshot.tally.spans == 0 && options.since == 0 {
+            return Ok(None);
+        }
         STORES.lock().push(snapshot.store.clone());
         let (chosen, _) = self.filter.apply(&snapshot);
         ensure_nothing_gone()?;
         // Freeing a million spans takes longer than exiting does.
         std::mem::forget((snapshot, chosen.clone()));
-        Ok(chosen)
+        Ok(Some(chosen))
     }
 }
 

@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 use std::io;
 use std::net::SocketAddr;
-use std::process::Command;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 
 use anyhow::Context;
 
+use super::captured::Captured;
 use super::environment::Environment;
 
 pub const NOTHING_ARRIVED: &str = "\
@@ -19,35 +19,95 @@ No spans arrived. The likely reasons:
   - A sampler dropped every trace: see OTEL_TRACES_SAMPLER.
   - It runs in a container or on another machine, where 127.0.0.1 is not this one: use `tracetail listen`.";
 
-/// Returns the program's exit status, or 128 plus the signal that ended it.
-///
-/// The program shares this process's terminal and process group, so job control and prompts work as without us.
-pub fn run_child(
-    command: &[OsString],
-    endpoint: SocketAddr,
-    capture_content: bool,
-) -> anyhow::Result<i32> {
-    let (program, arguments) = command
-        .split_first()
-        .context("no command to run: put one after `--`")?;
-    let mut environment = Environment(std::env::vars_os().collect());
-    environment.export_to(endpoint);
-    if capture_content {
-        environment.capture_content(program);
+/// A program that is ready to start.
+pub struct Launch {
+    command: Command,
+    environment: Environment,
+    /// The user's settings that switch telemetry off, and that the program will not see.
+    pub overridden: Vec<String>,
+}
+
+impl Launch {
+    pub fn new(
+        words: &[OsString],
+        endpoint: SocketAddr,
+        captures_content: bool,
+    ) -> anyhow::Result<Self> {
+        let (program, arguments) = words
+            .split_first()
+            .context("no command to run: put one after `--`")?;
+        let name = Path::new(program)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let inherited = Environment(std::env::vars_os().collect());
+        let mut environment = inherited.clone();
+        environment.export_to(endpoint);
+        environment.enable_coding_agent(&name, endpoint);
+        if captures_content {
+            environment.capture_content(&name);
+        }
+        // Windows itself finds only `.exe` files, and `npm` is `npm.cmd`.
+        #[cfg(windows)]
+        let program = which::which(program).map_or(program.clone(), OsString::from);
+        let mut command = Command::new(program);
+        if name == "codex" {
+            command.args(codex_settings(endpoint, captures_content));
+        }
+        command.args(arguments);
+        Ok(Self {
+            command,
+            overridden: environment.overridden_opt_outs(&inherited),
+            environment,
+        })
     }
-    supervise(
-        Command::new(program)
-            .args(arguments)
-            .env_clear()
-            .envs(environment.0),
-    )
-    .with_context(|| format!("cannot run {}", program.display()))
+
+    /// Returns the program's exit status. It shares this process's terminal and process group, so job control and
+    /// prompts work as without us. Afterwards the signals that were passed on are ignored, until they get a handler.
+    pub fn run(self) -> anyhow::Result<i32> {
+        self.start(|mut command| supervise(&mut command).map(status_number))
+    }
+
+    /// Starts the program in the background, with no terminal.
+    pub fn capture(mut self) -> anyhow::Result<Captured> {
+        // Python holds back what it prints to a pipe.
+        self.environment.set_default("PYTHONUNBUFFERED", "1");
+        self.start(Captured::spawn)
+    }
+
+    fn start<T>(mut self, start: impl FnOnce(Command) -> io::Result<T>) -> anyhow::Result<T> {
+        self.command.env_clear().envs(self.environment.0);
+        let context = format!("cannot run {}", self.command.get_program().display());
+        start(self.command).context(context)
+    }
+}
+
+/// Codex reads no variables for this, but takes settings before its other arguments.
+fn codex_settings(endpoint: SocketAddr, captures_content: bool) -> Vec<String> {
+    let exporter = |signal| {
+        format!(r#"{{otlp-http={{endpoint="http://{endpoint}/v1/{signal}",protocol="binary"}}}}"#)
+    };
+    let mut settings = vec![
+        format!("--config=otel.exporter={}", exporter("logs")),
+        format!("--config=otel.trace_exporter={}", exporter("traces")),
+    ];
+    if captures_content {
+        settings.push("--config=otel.log_user_prompt=true".into());
+    }
+    settings
+}
+
+/// As a shell gives it: 128 plus the signal, if one ended the program.
+pub(super) fn status_number(status: ExitStatus) -> i32 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal;
+    }
+    status.code().unwrap_or(1)
 }
 
 #[cfg(unix)]
-fn supervise(command: &mut Command) -> io::Result<i32> {
-    use std::os::unix::process::ExitStatusExt;
-
+fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
     use rustix::process::{Pid, Signal, kill_process};
     use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     use signal_hook::iterator::SignalsInfo;
@@ -59,14 +119,14 @@ fn supervise(command: &mut Command) -> io::Result<i32> {
     // Only now, so that under `nohup` the child has inherited that it is ignored.
     signals.add_signal(SIGHUP)?;
     // One thread both reaps and signals, so a signal never goes to a process id that was reused.
-    let status = loop {
+    loop {
         if let Some(status) = child.try_wait()? {
-            break status;
+            return Ok(status);
         }
         for origin in signals.wait() {
             // The terminal sends its keys to the whole group, and many programs take a second Ctrl-C as "abort".
-            let is_from_keyboard =
-                matches!(origin.signal, SIGINT | SIGQUIT) && origin.process.is_none();
+            let is_from_keyboard = matches!(origin.signal, SIGINT | SIGQUIT)
+                && may_be_from_terminal(origin.process.is_some());
             if origin.signal != SIGCHLD
                 && !is_from_keyboard
                 && let Some(signal) = Signal::from_named_raw(origin.signal)
@@ -74,25 +134,23 @@ fn supervise(command: &mut Command) -> io::Result<i32> {
                 kill_process(Pid::from_child(&child), signal).ok();
             }
         }
-    };
-    // A signal whose handler is dropped stays ignored, and what comes next must be interruptible.
-    for signal in [SIGINT, SIGQUIT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, Arc::new(AtomicBool::new(true)))?;
     }
-    Ok(status
-        .code()
-        .unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+}
+
+/// Linux names no sender for a key. Other systems always name one, so there it counts who has the keyboard.
+#[cfg(unix)]
+fn may_be_from_terminal(has_sender: bool) -> bool {
+    if cfg!(target_os = "linux") {
+        return !has_sender;
+    }
+    std::fs::File::open("/dev/tty").is_ok_and(|terminal| {
+        rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp())
+    })
 }
 
 /// The console sends Ctrl-C to the child itself; this process only has to outlive it.
 #[cfg(not(unix))]
-fn supervise(command: &mut Command) -> io::Result<i32> {
-    let has_ended = Arc::new(AtomicBool::new(false));
-    signal_hook::flag::register_conditional_default(
-        signal_hook::consts::SIGINT,
-        has_ended.clone(),
-    )?;
-    let status = command.status();
-    has_ended.store(true, std::sync::atomic::Ordering::Relaxed);
-    Ok(status?.code().unwrap_or(1))
+fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
+    signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default())?;
+    command.status()
 }

@@ -13,7 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
-use super::PATIENCE;
+use super::CLIENT_TIMEOUT;
 
 /// Further clients of a listener wait in the system's queue.
 const CONNECTION_LIMIT: usize = 512;
@@ -60,17 +60,22 @@ async fn serve(stream: TcpStream, router: Router, mut stop: watch::Receiver<()>)
         .http1()
         .half_close(true)
         .timer(TokioTimer::new())
-        .header_read_timeout(PATIENCE);
+        .header_read_timeout(CLIENT_TIMEOUT);
     builder.http2().max_concurrent_streams(STREAM_LIMIT);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
 
     // hyper times out neither a client that says nothing at all nor an idle HTTP/2 one.
-    let idle = async { while timeout(PATIENCE, request_began.notified()).await.is_ok() {} };
+    let idle = async {
+        while timeout(CLIENT_TIMEOUT, request_began.notified())
+            .await
+            .is_ok()
+        {}
+    };
     tokio::select! {
         _ = &mut connection => return,
         _ = stop.changed() => {}
         () = idle => {}
     }
     connection.as_mut().graceful_shutdown();
-    timeout(PATIENCE, connection).await.ok();
+    timeout(CLIENT_TIMEOUT, connection).await.ok();
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::net::SocketAddr;
-use std::path::Path;
 
 /// Names that start so choose a destination or credentials, or switch off what is set here.
 const CLEARED: [&str; 7] = [
@@ -17,21 +16,58 @@ const CLEARED: [&str; 7] = [
     "OTEL_INSTRUMENTATION_GENAI_UPLOAD_",
 ];
 
+/// Set for every program, unless the user has chosen a value.
+const DEFAULTS: [(&str, &str); 6] = [
+    // In milliseconds. The SDKs otherwise send in lumps, up to five seconds apart.
+    ("OTEL_BSP_SCHEDULE_DELAY", "200"),
+    ("OTEL_BLRP_SCHEDULE_DELAY", "200"),
+    // Some emitters write several keys for each message, and the SDKs drop all but 128.
+    ("OTEL_ATTRIBUTE_COUNT_LIMIT", "16384"),
+    ("OTEL_SPAN_EVENT_COUNT_LIMIT", "4096"),
+    // These two write no span for a model request without it.
+    ("USE_OTEL_LITELLM_REQUEST_SPAN", "true"),
+    (
+        "SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS",
+        "true",
+    ),
+];
+
 const CAPTURE_MODE: &str = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT";
-const CAPTURE_SWITCHES: [(&str, &str); 6] = [
+const CAPTURE_SWITCHES: [(&str, &str); 11] = [
     ("ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS", "true"),
+    ("ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE", "content"),
     // Microsoft Agent Framework.
     ("ENABLE_SENSITIVE_DATA", "true"),
+    ("GEMINI_TELEMETRY_LOG_PROMPTS", "true"),
+    ("GEMINI_TELEMETRY_TRACES_ENABLED", "true"),
+    ("HAYSTACK_CONTENT_TRACING_ENABLED", "true"),
+    (
+        "SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE",
+        "true",
+    ),
     ("TRACELOOP_TRACE_CONTENT", "true"),
     // Claude Code.
     ("OTEL_LOG_USER_PROMPTS", "1"),
     ("OTEL_LOG_TOOL_DETAILS", "1"),
     ("OTEL_LOG_TOOL_CONTENT", "1"),
 ];
-const JAVASCRIPT_LAUNCHERS: [&str; 9] = [
-    "node", "npm", "npx", "pnpm", "yarn", "tsx", "bun", "bunx", "deno",
+/// The instrumentations behind these want `true` as the capture mode, which most of Python's refuse.
+const CAPTURE_BY_TRUE: [&str; 10] = [
+    "node",
+    "npm",
+    "npx",
+    "pnpm",
+    "yarn",
+    "tsx",
+    "bun",
+    "bunx",
+    "deno",
+    "openlit-instrument",
 ];
 
+const PROXIES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "grpc_proxy"];
+
+#[derive(Clone)]
 pub struct Environment(pub BTreeMap<OsString, OsString>);
 
 impl Environment {
@@ -55,11 +91,19 @@ impl Environment {
                 .find(|exporter| exporter.starts_with("otlp"));
             self.set(name, otlp.unwrap_or("otlp"));
         }
+        for (name, value) in DEFAULTS {
+            self.set_default(name, value);
+        }
         self.bypass_proxies(&endpoint.ip().to_string());
     }
 
     /// Python and gRPC send even loopback requests through a proxy unless told otherwise.
     fn bypass_proxies(&mut self, host: &str) {
+        // With no proxy here, a list of exceptions would make Python ignore the system's proxy on macOS and Windows.
+        let is_set = |name: &&str| self.get(name).or(self.get(&name.to_uppercase())).is_some();
+        if !PROXIES.iter().any(is_set) {
+            return;
+        }
         let inherited = self.get("no_proxy").or_else(|| self.get("NO_PROXY"));
         for name in ["no_proxy", "NO_PROXY", "no_grpc_proxy"] {
             match self.get(name).or_else(|| inherited.clone()) {
@@ -73,10 +117,37 @@ impl Environment {
         }
     }
 
-    pub fn capture_content(&mut self, program: &OsStr) {
-        CAPTURE_SWITCHES
-            .iter()
-            .for_each(|(name, value)| self.set(name, *value));
+    /// Switches on the telemetry of a coding agent, which is off by default. `program` is its bare name.
+    pub fn enable_coding_agent(&mut self, program: &str, endpoint: SocketAddr) {
+        match program {
+            "claude" => {
+                self.set("CLAUDE_CODE_ENABLE_TELEMETRY", "1");
+                self.set_default("CLAUDE_CODE_ENHANCED_TELEMETRY_BETA", "1");
+                // It has no default.
+                self.set_default("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf");
+                self.set_default("OTEL_LOGS_EXPORT_INTERVAL", "200");
+                self.set_default("OTEL_TRACES_EXPORT_INTERVAL", "200");
+            }
+            "gemini" => {
+                self.set("GEMINI_TELEMETRY_ENABLED", "true");
+                self.set("GEMINI_TELEMETRY_TARGET", "local");
+                self.set(
+                    "GEMINI_TELEMETRY_OTLP_ENDPOINT",
+                    format!("http://{endpoint}"),
+                );
+                self.set("GEMINI_TELEMETRY_OTLP_PROTOCOL", "http");
+                // It would log them unasked.
+                self.set_default("GEMINI_TELEMETRY_LOG_PROMPTS", "false");
+                self.0.remove(OsStr::new("GEMINI_TELEMETRY_OUTFILE"));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn capture_content(&mut self, program: &str) {
+        for (name, value) in CAPTURE_SWITCHES {
+            self.set(name, value);
+        }
         let inherited = self
             .get(CAPTURE_MODE)
             .unwrap_or_default()
@@ -85,12 +156,7 @@ impl Environment {
         if ["true", "span_only", "event_only", "span_and_event"].contains(&inherited.as_str()) {
             return;
         }
-        // No value suits all: JavaScript's instrumentations want `true`, which Python's current ones refuse.
-        let program = Path::new(program).file_stem().unwrap_or_default();
-        if JAVASCRIPT_LAUNCHERS
-            .iter()
-            .any(|launcher| program == *launcher)
-        {
+        if CAPTURE_BY_TRUE.contains(&program) {
             return self.set(CAPTURE_MODE, "true");
         }
         self.set(CAPTURE_MODE, "SPAN_ONLY");
@@ -102,6 +168,30 @@ impl Environment {
             "OTEL_SEMCONV_STABILITY_OPT_IN",
             opted_in + "gen_ai_latest_experimental",
         );
+    }
+
+    /// The inherited settings that switched something off, and no longer hold; each as `NAME=value`.
+    pub fn overridden_opt_outs(&self, inherited: &Self) -> Vec<String> {
+        let mut overridden = Vec::new();
+        for (name, value) in &inherited.0 {
+            let text = value.to_string_lossy().trim().to_ascii_lowercase();
+            let was_off = match self.0.get(name) {
+                None => name == "OTEL_SDK_DISABLED" && text == "true",
+                // This one switches TLS off, not telemetry on.
+                Some(now) if now == value || name == "OTEL_EXPORTER_OTLP_INSECURE" => false,
+                Some(_) => ["false", "0", "none", "no_content"].contains(&text.as_str()),
+            };
+            if was_off {
+                overridden.push(format!("{}={text}", name.display()));
+            }
+        }
+        overridden
+    }
+
+    pub fn set_default(&mut self, name: &str, value: &str) {
+        if self.get(name).is_none() {
+            self.set(name, value);
+        }
     }
 
     /// An empty value counts as none.
@@ -186,14 +276,31 @@ mod tests {
 
     #[test]
     fn the_receiver_joins_the_hosts_that_need_no_proxy() {
-        let environment = inheriting(&[("NO_PROXY", "corp.example")]);
+        let proxy = ("HTTPS_PROXY", "http://proxy.example");
+        let environment = inheriting(&[proxy, ("NO_PROXY", "corp.example")]);
         for name in ["no_proxy", "NO_PROXY", "no_grpc_proxy"] {
             assert_eq!(environment.get(name).unwrap(), "corp.example,127.0.0.1");
         }
         assert_eq!(
-            inheriting(&[("no_proxy", "*")]).get("no_proxy").unwrap(),
+            inheriting(&[proxy, ("no_proxy", "*")])
+                .get("no_proxy")
+                .unwrap(),
             "*"
         );
+    }
+
+    #[test]
+    fn without_a_proxy_no_exception_is_made() {
+        let environment = inheriting(&[]);
+        assert_eq!(environment.get("no_proxy"), None);
+        assert_eq!(environment.get("NO_PROXY"), None);
+    }
+
+    #[test]
+    fn batches_come_sooner_unless_the_user_has_chosen() {
+        const DELAY: &str = "OTEL_BSP_SCHEDULE_DELAY";
+        assert_eq!(inheriting(&[]).get(DELAY).unwrap(), "200");
+        assert_eq!(inheriting(&[(DELAY, "9000")]).get(DELAY).unwrap(), "9000");
     }
 
     #[test]
@@ -201,12 +308,12 @@ mod tests {
         assert_eq!(inheriting(&[]).get(CAPTURE_MODE), None);
         let cases = [
             ("python", "false", "SPAN_ONLY"),
-            ("/usr/bin/node", "", "true"),
+            ("node", "", "true"),
             ("python", "true", "true"),
         ];
         for (program, inherited, expected) in cases {
             let mut environment = inheriting(&[(CAPTURE_MODE, inherited)]);
-            environment.capture_content(program.as_ref());
+            environment.capture_content(program);
             assert_eq!(environment.get(CAPTURE_MODE).unwrap(), expected);
         }
     }

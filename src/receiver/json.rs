@@ -7,7 +7,7 @@ use jiter::Peek;
 use serde::de::IgnoredAny;
 
 use super::rejection::{Cause, Rejection};
-use super::{Batch, Signal};
+use super::{Export, Signal};
 use crate::ingest::format::json::{Cursor, Fault, Parsed};
 
 /// The lists that lead from a request down to its items, under OTLP's name and protobuf's.
@@ -23,7 +23,7 @@ const LOGS: &Lists = &[
     ["logRecords", "log_records"],
 ];
 
-pub fn batch(signal: Signal, body: &[u8]) -> Result<Batch, Rejection> {
+pub fn batch(signal: Signal, body: &[u8]) -> Result<Export, Rejection> {
     let malformed = |cause: String| Cause::Malformed.because(format!("not OTLP/JSON: {cause}"));
     let body = if body.is_empty() { b"{}" } else { body };
     let text = simdutf8::basic::from_utf8(body).map_err(|error| malformed(error.to_string()))?;
@@ -31,7 +31,7 @@ pub fn batch(signal: Signal, body: &[u8]) -> Result<Batch, Rejection> {
     let lists = if signal == Signal::Logs { LOGS } else { TRACES };
     let items = count_items(&mut Cursor::new(body), lists)
         .map_err(|fault| malformed(format!("{} at byte {}", fault.cause, fault.at)))?;
-    Ok(Batch {
+    Ok(Export {
         signal,
         items,
         line: one_line(body),

@@ -1,14 +1,19 @@
 //! An OTLP receiver that appends each request to a file as one line of OTLP/JSON. It is the only async code,
 //! and keeps its runtime to itself.
+//!
+//! An **export** is one request, decoded. A **recording** is the file that exports go to. The **child** is the
+//! program that `run` starts.
 
 mod access;
+pub mod captured;
 pub mod child;
 mod connections;
 mod environment;
-mod intake;
 mod json;
 mod output;
 mod protobuf;
+mod recorder;
+mod recordings;
 mod rejection;
 mod routes;
 mod status;
@@ -24,22 +29,24 @@ use anyhow::{Context, anyhow, ensure};
 use tokio::net::TcpListener;
 use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use access::Access;
-use intake::Intake;
 pub use json::is_otlp_json;
 use output::Output;
-pub use output::default_output;
+use recorder::Recorder;
+pub use recordings::{new_recording, recordings};
 pub use status::Status;
 
 /// The most that a request may take, before and after decompression.
 pub const REQUEST_LIMIT: usize = 64 << 20;
 
 /// How long a client may take over its headers, its body or its next request.
-const PATIENCE: Duration = Duration::from_secs(30);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Time to notice what a program sent just before it exited.
 const SETTLE: Duration = Duration::from_millis(50);
+const SYNC_INTERVAL: Duration = Duration::from_millis(500);
 const DRAIN: Duration = Duration::from_secs(5);
 
 pub struct Options {
@@ -64,6 +71,7 @@ pub struct Receiver {
     runtime: Runtime,
     addresses: Vec<SocketAddr>,
     status: Arc<Status>,
+    recorder: Arc<Recorder>,
     /// Every listener and connection holds a subscription, so the channel closes when the last has ended.
     stop: watch::Sender<()>,
 }
@@ -94,7 +102,8 @@ impl Receiver {
             .build()
             .context("cannot start the receiver")?;
 
-        let (mut listeners, mut addresses) = (Vec::new(), Vec::new());
+        let mut listeners = Vec::new();
+        let mut addresses = Vec::new();
         for endpoint in &options.addresses {
             if !addresses.contains(&endpoint.address) {
                 let listener = runtime.block_on(bind(endpoint))?;
@@ -103,10 +112,11 @@ impl Receiver {
             }
         }
         let status = Arc::new(Status::default());
-        let intake = Intake::new(Output::open(options.out)?, status.clone());
+        let recorder = Arc::new(Recorder::new(Output::open(options.out)?, status.clone()));
+        runtime.spawn(keep_syncing(recorder.clone()));
         let router = routes::router(
             Access::new(options.token, options.insecure),
-            intake,
+            recorder.clone(),
             status.clone(),
         );
         let stop = watch::Sender::new(());
@@ -121,6 +131,7 @@ impl Receiver {
             runtime,
             addresses,
             status,
+            recorder,
             stop,
         })
     }
@@ -142,6 +153,15 @@ impl Receiver {
             timeout(DRAIN, self.stop.closed()).await.ok();
         });
         self.runtime.shutdown_timeout(DRAIN);
+        self.recorder.sync();
+    }
+}
+
+async fn keep_syncing(recorder: Arc<Recorder>) {
+    loop {
+        sleep(SYNC_INTERVAL).await;
+        let recorder = recorder.clone();
+        spawn_blocking(move || recorder.sync()).await.ok();
     }
 }
 
@@ -162,7 +182,7 @@ enum Signal {
 }
 
 /// A request that is ready for the file.
-struct Batch {
+struct Export {
     signal: Signal,
     /// Spans or log records. With none, there is nothing to write.
     items: usize,

@@ -3,44 +3,43 @@
 use std::fs::{DirBuilder, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use etcetera::BaseStrategy;
 
-use crate::base::now;
-use crate::base::units::local_time;
-
-/// A new name in the user's state folder. Nothing is created until the receiver starts.
-pub fn default_output() -> anyhow::Result<PathBuf> {
-    let folders = etcetera::choose_base_strategy()
-        .context("cannot find your home folder: name a file with --out")?;
-    let name = format!(
-        "{}-{}.jsonl",
-        local_time(now(), "%Y-%m-%d-%H%M%S"),
-        std::process::id()
-    );
-    Ok(folders
-        .state_dir()
-        .unwrap_or_else(|| folders.data_dir())
-        .join("tracetail")
-        .join(name))
-}
+use crate::ingest::source::{FileId, announce_write};
 
 pub struct Output {
     path: PathBuf,
-    file: File,
+    file: Arc<File>,
+    id: FileId,
+    /// The path without links, as followers know it.
+    real_path: PathBuf,
+    /// The files that were written since the last sync. After a rotation there are two.
+    unsynced: Vec<Arc<File>>,
 }
 
 impl Output {
     pub fn open(path: PathBuf) -> anyhow::Result<Self> {
         let cannot_open = || format!("cannot open {} (--out)", path.display());
-        let mut file = open_private(&path).with_context(cannot_open)?;
+        let output = Self::at(&path).with_context(cannot_open)?;
         ensure!(
-            !is_binary(&mut file).with_context(cannot_open)?,
+            !is_binary(&output.file).with_context(cannot_open)?,
             "{} is compressed or binary, so lines cannot be added to it: name another file with --out",
             path.display()
         );
-        Ok(Self { path, file })
+        Ok(output)
+    }
+
+    fn at(path: &Path) -> io::Result<Self> {
+        let file = open_private(path)?;
+        Ok(Self {
+            path: path.into(),
+            id: FileId::of(&file)?,
+            file: Arc::new(file),
+            real_path: path.canonicalize().unwrap_or_else(|_| path.into()),
+            unsynced: Vec::new(),
+        })
     }
 
     pub fn append(&mut self, line: &[u8]) -> anyhow::Result<()> {
@@ -48,36 +47,57 @@ impl Output {
             .with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
+    /// The caller syncs them, so that no request has to wait for the disk.
+    pub fn take_unsynced(&mut self) -> Vec<Arc<File>> {
+        std::mem::take(&mut self.unsynced)
+    }
+
     fn append_in_turn(&mut self, line: &[u8]) -> io::Result<()> {
-        // Nobody could read what goes to a deleted file.
-        if !self.path.exists() {
-            self.file = open_private(&self.path)?;
+        // A file that was rotated away is about to be compressed or deleted.
+        if FileId::named(&self.path) != Some(self.id) {
+            tracing::debug!(path = ?self.path, "rotated, so opened again");
+            let reopened = Self::at(&self.path)?;
+            let unsynced = self.take_unsynced();
+            *self = Self {
+                unsynced,
+                ..reopened
+            };
+        }
+        if !self
+            .unsynced
+            .iter()
+            .any(|file| Arc::ptr_eq(file, &self.file))
+        {
+            self.unsynced.push(self.file.clone());
         }
         // Receivers may share a file, and one must not cut back the other's line. On Windows a lock stops readers too.
         let is_locked = cfg!(unix) && self.file.lock().is_ok();
-        let written = self.append_or_undo(line);
+        let written = append_or_undo(&self.file, line);
         if is_locked {
             self.file.unlock().ok();
         }
+        announce_write(&self.real_path);
         written
     }
+}
 
-    fn append_or_undo(&mut self, line: &[u8]) -> io::Result<()> {
-        let length = self.file.metadata()?.len();
-        let mut last = *b"\n";
-        if length > 0 {
-            self.file.seek(SeekFrom::Start(length - 1))?;
-            self.file.read_exact(&mut last)?;
-        }
-        let end_of_torn_line: &[u8] = if last == *b"\n" { b"" } else { b"\n" };
-        self.file
-            .write_all(end_of_torn_line)
-            .and_then(|()| self.file.write_all(line))
-            .inspect_err(|_| {
-                // If this fails too, the next line starts by ending the torn one.
-                self.file.set_len(length).ok();
-            })
+fn append_or_undo(mut file: &File, line: &[u8]) -> io::Result<()> {
+    let length = file.metadata()?.len();
+    let mut last = *b"\n";
+    if length > 0 {
+        file.seek(SeekFrom::Start(length - 1))?;
+        // A file that was emptied just now has no last byte, and needs no line break.
+        file.read_exact(&mut last).ok();
     }
+    let end_of_torn_line: &[u8] = if last == *b"\n" { b"" } else { b"\n" };
+    let written = file
+        .write_all(end_of_torn_line)
+        .and_then(|()| file.write_all(line));
+    if written.is_err() {
+        // If this fails too, the next line starts by ending the torn one.
+        file.set_len(length).ok();
+    }
+    written
 }
 
 /// Creates the file and its folders for this user alone, since traces hold prompts.
@@ -96,7 +116,7 @@ fn open_private(path: &Path) -> io::Result<File> {
 }
 
 /// Whether it starts as gzip, zstd or the Collector's length prefix, which a line of text would spoil.
-fn is_binary(file: &mut File) -> io::Result<bool> {
+fn is_binary(mut file: &File) -> io::Result<bool> {
     let mut start = [b' '; 2];
     if file.metadata()?.len() >= 2 {
         file.read_exact(&mut start)?;

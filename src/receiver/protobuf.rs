@@ -5,10 +5,10 @@ use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use prost::{DecodeError, Message};
 
 use super::rejection::{Cause, Rejection};
-use super::{Batch, REQUEST_LIMIT, Signal};
+use super::{Export, REQUEST_LIMIT, Signal};
 use crate::ingest::format::{decode_budget, otlp_json};
 
-pub fn batch(signal: Signal, message: &[u8]) -> Result<Batch, Rejection> {
+pub fn batch(signal: Signal, message: &[u8]) -> Result<Export, Rejection> {
     if decode_budget::is_excessive(message, signal == Signal::Logs, REQUEST_LIMIT) {
         return Err(Cause::TooLarge
             .because("the request has too many spans and attributes: send smaller batches"));
@@ -21,7 +21,7 @@ pub fn batch(signal: Signal, message: &[u8]) -> Result<Batch, Rejection> {
     decoded.map_err(|error| Cause::Malformed.because(format!("not OTLP: {error}")))
 }
 
-fn traces(message: &[u8]) -> Result<Batch, DecodeError> {
+fn traces(message: &[u8]) -> Result<Export, DecodeError> {
     let request = ExportTraceServiceRequest::decode(message)?;
     let items = request
         .resource_spans
@@ -29,14 +29,14 @@ fn traces(message: &[u8]) -> Result<Batch, DecodeError> {
         .flat_map(|group| &group.scope_spans)
         .map(|group| group.spans.len())
         .sum();
-    Ok(Batch {
+    Ok(Export {
         signal: Signal::Traces,
         items,
         line: otlp_json::of_traces(&request),
     })
 }
 
-fn logs(message: &[u8]) -> Result<Batch, DecodeError> {
+fn logs(message: &[u8]) -> Result<Export, DecodeError> {
     let request = ExportLogsServiceRequest::decode(message)?;
     let items = request
         .resource_logs
@@ -44,7 +44,7 @@ fn logs(message: &[u8]) -> Result<Batch, DecodeError> {
         .flat_map(|group| &group.scope_logs)
         .map(|group| group.log_records.len())
         .sum();
-    Ok(Batch {
+    Ok(Export {
         signal: Signal::Logs,
         items,
         line: otlp_json::of_logs(&request),

@@ -8,68 +8,56 @@ use axum::extract::{Request, State};
 use axum::http::Method;
 use axum::http::request::Parts;
 use axum::response::Response;
-use axum::routing::any;
 use http_body_util::BodyExt;
 use tokio::time::timeout;
 
 use super::access::Access;
-use super::intake::Intake;
+use super::recorder::Recorder;
 use super::rejection::{Cause, Rejection};
 use super::transport::{Envelope, Transport};
-use super::{PATIENCE, Signal, Status};
+use super::{CLIENT_TIMEOUT, Signal, Status};
 
-/// Each path with the signals that its body may hold.
-const ROUTES: [(&str, &[Signal]); 7] = [
-    ("/v1/traces", &[Signal::Traces]),
-    ("/v1/logs", &[Signal::Logs]),
-    ("/v1/metrics", &[Signal::Metrics]),
-    (
-        "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
-        &[Signal::Traces],
-    ),
-    (
-        "/opentelemetry.proto.collector.logs.v1.LogsService/Export",
-        &[Signal::Logs],
-    ),
-    (
-        "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export",
-        &[Signal::Metrics],
-    ),
-    // An HTTP exporter adds no path to a per-signal endpoint, and some gRPC exporters allow none in it.
-    ("/", &[Signal::Traces, Signal::Logs]),
-];
+/// The signals that a body at this path may hold; none if nothing is served there.
+fn signals_at(path: &str) -> &'static [Signal] {
+    match path {
+        // An HTTP exporter adds no path to a per-signal endpoint, and some gRPC exporters allow none in it.
+        "/" => &[Signal::Traces, Signal::Logs],
+        "/opentelemetry.proto.collector.trace.v1.TraceService/Export" => &[Signal::Traces],
+        "/opentelemetry.proto.collector.logs.v1.LogsService/Export" => &[Signal::Logs],
+        "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => &[Signal::Metrics],
+        // Vendors' SDKs put a prefix of their own first, as Langfuse does `/api/public/otel`.
+        _ if path.ends_with("/v1/traces") => &[Signal::Traces],
+        _ if path.ends_with("/v1/logs") => &[Signal::Logs],
+        _ if path.ends_with("/v1/metrics") => &[Signal::Metrics],
+        _ => &[],
+    }
+}
 
 struct Service {
     access: Access,
-    intake: Arc<Intake>,
+    recorder: Arc<Recorder>,
     status: Arc<Status>,
 }
 
-pub fn router(access: Access, intake: Intake, status: Arc<Status>) -> Router {
-    let handler = |signals| any(move |State(service), request| export(service, signals, request));
-    ROUTES
-        .into_iter()
-        .fold(Router::new(), |router, (path, signals)| {
-            router.route(path, handler(signals))
-        })
-        .fallback(handler(&[]))
-        .with_state(Arc::new(Service {
-            access,
-            intake: Arc::new(intake),
-            status,
-        }))
+pub fn router(access: Access, recorder: Arc<Recorder>, status: Arc<Status>) -> Router {
+    let service = Service {
+        access,
+        recorder,
+        status,
+    };
+    Router::new().fallback(export).with_state(Arc::new(service))
 }
 
-async fn export(service: Arc<Service>, signals: &'static [Signal], request: Request) -> Response {
+async fn export(State(service): State<Arc<Service>>, request: Request) -> Response {
     let (request, mut body) = request.into_parts();
     let transport = Transport::of(&request.headers).unwrap_or(Transport::Json);
-    let Err(rejection) = service.receive(signals, &request, &mut body).await else {
+    let Err(rejection) = service.receive(&request, &mut body).await else {
         return transport.success();
     };
     service.status.count_rejected(&rejection.reason);
     if rejection.cause != Cause::TooSlow {
         // A client that is cut off while sending sees a reset, which it retries, and never the answer.
-        timeout(PATIENCE, async {
+        timeout(CLIENT_TIMEOUT, async {
             while let Some(Ok(_)) = body.frame().await {}
         })
         .await
@@ -79,13 +67,9 @@ async fn export(service: Arc<Service>, signals: &'static [Signal], request: Requ
 }
 
 impl Service {
-    async fn receive(
-        &self,
-        signals: &'static [Signal],
-        request: &Parts,
-        body: &mut Body,
-    ) -> Result<(), Rejection> {
+    async fn receive(&self, request: &Parts, body: &mut Body) -> Result<(), Rejection> {
         self.access.check(request)?;
+        let signals = signals_at(request.uri.path());
         if signals.is_empty() {
             let path = request.uri.path();
             return Err(Cause::UnknownPath
@@ -96,7 +80,7 @@ impl Service {
                 Cause::WrongMethod.because("this is an OTLP receiver, which takes only POST")
             );
         }
-        self.intake
+        self.recorder
             .take(signals, Envelope::of(&request.headers)?, body)
             .await
     }

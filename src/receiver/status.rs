@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use super::{Batch, Signal};
+use super::{Export, Signal};
 use crate::base::text::safe_line;
 
 #[derive(Debug, Default)]
@@ -47,7 +47,7 @@ impl Status {
         self.write_error.lock().clone()
     }
 
-    pub(super) fn count_accepted(&self, batch: &Batch) {
+    pub(super) fn count_accepted(&self, batch: &Export) {
         self.requests.fetch_add(1, Relaxed);
         let counter = if batch.signal == Signal::Logs {
             &self.log_records

@@ -18,6 +18,17 @@ use crate::render::text::style::{Looks, PLAIN, ascii};
 /// The files that are being written under temporary names.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
+/// A private file in `folder` that is removed when its path is dropped, or by [`remove_unfinished`].
+pub fn temporary_file(folder: &Path) -> io::Result<(File, TempPath)> {
+    // Taken first, so that no signal falls between making the file and listing it.
+    let mut unfinished = UNFINISHED.lock();
+    let file = tempfile::Builder::new()
+        .prefix(".tracetail-")
+        .tempfile_in(folder)?;
+    unfinished.push(file.path().into());
+    Ok(file.into_parts())
+}
+
 pub fn write_page(out: &mut impl Write, page: &Page, looks: Looks) -> io::Result<()> {
     for line in &page.lines {
         let last = line
@@ -129,12 +140,7 @@ impl Output {
                     path.display()
                 );
                 let folder = std::path::absolute(path)?.with_file_name("");
-                let (file, temporary) = tempfile::Builder::new()
-                    .prefix(".tracetail-")
-                    .tempfile_in(folder)
-                    .with_context(context)?
-                    .into_parts();
-                UNFINISHED.lock().push(temporary.to_path_buf());
+                let (file, temporary) = temporary_file(&folder).with_context(context)?;
                 (Box::new(file), Some(temporary))
             }
         };
@@ -155,16 +161,15 @@ impl Output {
     pub fn finish(mut self) -> anyhow::Result<()> {
         self.flush()?;
         (self.condition)()?;
-        let named = self.temporary.map(|file| {
-            if self.force {
-                file.persist(&self.path)
-            } else {
-                file.persist_noclobber(&self.path)
-            }
-        });
+        let Some(file) = self.temporary else {
+            return Ok(());
+        };
+        let named = if self.force {
+            file.persist(&self.path)
+        } else {
+            file.persist_noclobber(&self.path)
+        };
         named
-            .transpose()
-            .map(drop)
             .map_err(|failure| failure.error)
             .with_context(|| format!("cannot write {}", self.path.display()))
     }
@@ -187,10 +192,11 @@ impl Write for Output {
     }
 }
 
-/// For a process that a signal is about to end.
+/// For a process that a signal is about to end. No temporary file can be made afterwards.
 pub fn remove_unfinished() {
-    UNFINISHED
-        .lock()
-        .drain(..)
-        .for_each(|path| _ = fs::remove_file(path));
+    let unfinished = UNFINISHED.lock();
+    for path in unfinished.iter() {
+        fs::remove_file(path).ok();
+    }
+    std::mem::forget(unfinished);
 }

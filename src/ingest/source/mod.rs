@@ -22,6 +22,7 @@ mod watch;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+pub use file::FileId;
 pub use follow::Follower;
 pub use locator::{Locator, SegmentId};
 pub use store::{Composer, Gone, SPOOL_LIMIT, Store};

@@ -13,13 +13,13 @@ use tokio::time::timeout;
 use super::output::Output;
 use super::rejection::{Cause, Rejection};
 use super::transport::{Envelope, GRPC_PREFIX, Transport};
-use super::{Batch, PATIENCE, REQUEST_LIMIT, Signal, Status, json, protobuf};
+use super::{CLIENT_TIMEOUT, Export, REQUEST_LIMIT, Signal, Status, json, protobuf};
 
 /// For the bodies of all requests that are arriving or waiting.
 const BODY_BUDGET: usize = 4 * REQUEST_LIMIT;
 const WORKER_LIMIT: usize = 4;
 
-pub struct Intake {
+pub struct Recorder {
     /// A permit for each byte.
     memory: Arc<Semaphore>,
     workers: Arc<Semaphore>,
@@ -27,7 +27,7 @@ pub struct Intake {
     status: Arc<Status>,
 }
 
-impl Intake {
+impl Recorder {
     pub fn new(output: Output, status: Arc<Status>) -> Self {
         let workers = std::thread::available_parallelism()
             .map_or(1, NonZero::get)
@@ -50,24 +50,37 @@ impl Intake {
         let too_slow = |_| {
             Cause::TooSlow.because(format!(
                 "the request took over {} s to arrive",
-                PATIENCE.as_secs()
+                CLIENT_TIMEOUT.as_secs()
             ))
         };
-        let (body, memory) = timeout(PATIENCE, self.collect(body))
+        let (body, memory) = timeout(CLIENT_TIMEOUT, self.collect(body))
             .await
             .map_err(too_slow)??;
-        let Ok(Ok(worker)) = timeout(PATIENCE, self.workers.clone().acquire_owned()).await else {
+        let Ok(Ok(worker)) = timeout(CLIENT_TIMEOUT, self.workers.clone().acquire_owned()).await
+        else {
             return Err(overloaded());
         };
-        let intake = self.clone();
+        let recorder = self.clone();
         let work = spawn_blocking(move || {
             // The work goes on if the client hangs up, so the permits must go with it.
             let _permits = (memory, worker);
-            intake.store(&decode(signals, envelope.transport, &envelope.open(body)?)?)
+            recorder.store(&decode(signals, envelope.transport, &envelope.open(body)?)?)
         });
         work.await.map_err(|error| {
             Cause::Unavailable.because(format!("the request was not stored: {error}"))
         })?
+    }
+
+    /// Has what was written so far put on the disk.
+    pub fn sync(&self) {
+        let files = self.output.lock().take_unsynced();
+        for file in files {
+            let is_regular = file.metadata().is_ok_and(|found| found.is_file());
+            if is_regular && let Err(error) = file.sync_data() {
+                let error = format!("what was received may not be on the disk: {error}");
+                self.status.set_write_error(Some(&error));
+            }
+        }
     }
 
     async fn collect(&self, body: &mut Body) -> Result<(Bytes, OwnedSemaphorePermit), Rejection> {
@@ -99,7 +112,7 @@ impl Intake {
         Ok((bytes.into(), memory))
     }
 
-    fn store(&self, batch: &Batch) -> Result<(), Rejection> {
+    fn store(&self, batch: &Export) -> Result<(), Rejection> {
         if batch.items > 0 {
             let mut output = self.output.lock();
             let error = output
@@ -117,9 +130,9 @@ impl Intake {
 }
 
 /// As the first of the signals that the message is valid for; else the first one's error.
-fn decode(signals: &[Signal], transport: Transport, message: &[u8]) -> Result<Batch, Rejection> {
+fn decode(signals: &[Signal], transport: Transport, message: &[u8]) -> Result<Export, Rejection> {
     let mut attempts = signals.iter().map(|&signal| match (signal, transport) {
-        (Signal::Metrics, _) => Ok(Batch {
+        (Signal::Metrics, _) => Ok(Export {
             signal,
             items: 0,
             line: Vec::new(),
