@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Options;
 use crate::base::{Nanos, SECOND};
 use crate::conversation::{Prices, Turn, Turns};
-use crate::trace::Analysis;
+use crate::rules;
 use crate::trace::Trace;
 
 /// The grace of a turn whose model has asked for a tool that has not reported.
@@ -47,7 +47,7 @@ impl Assessor {
             Some(heard.saturating_add(grace)).filter(|end| now.is_some_and(|now| now < *end))
         };
         if end_of(longest).is_some() && trace.is_open() {
-            let analysis = Analysis::of(trace.clone(), true);
+            let analysis = rules::analyse(trace.clone(), true);
             let is_running = analysis.turns.iter().any(|turn| turn.is_running);
             if let Some(end) = end_of(if analysis.awaits_tool() {
                 longest
@@ -59,6 +59,6 @@ impl Assessor {
                 return (turns(analysis, true), Some(end));
             }
         }
-        (turns(Analysis::of(trace, false), false), None)
+        (turns(rules::analyse(trace, false), false), None)
     }
 }

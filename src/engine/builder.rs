@@ -5,7 +5,8 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::account::{Account, Notice};
-use super::forest::Forest;
+use super::eviction;
+use super::forest::{Forest, Pass, Revision};
 use super::journals::Journals;
 use super::parse::Batch;
 use super::registry::Registry;
@@ -24,30 +25,52 @@ pub struct Builder {
     account: Account,
     /// The conversations that have new rows in the log.
     logged: HashSet<Name>,
-    /// For each row of the log: the file that had it last, how often, and the most that any file had it.
-    rows: HashMap<u64, (SegmentId, u32, u32)>,
+    /// By the digest of each row of the log.
+    repeats: HashMap<u64, Repeats>,
     /// Whether passes have left conversations unreconciled.
     has_hurried: bool,
     /// `None` if the input is not followed.
     grace: Option<Nanos>,
 }
 
+/// A log that is written anew, or that overlaps another, has the same rows again.
+struct Repeats {
+    /// The file that had the row last, and how often.
+    segment: SegmentId,
+    count: u32,
+    /// The most that any file had it.
+    most: u32,
+}
+
+impl Repeats {
+    /// Returns whether this occurrence is a new one.
+    fn add(&mut self, segment: SegmentId) -> bool {
+        if self.segment != segment {
+            self.segment = segment;
+            self.count = 0;
+        }
+        self.count += 1;
+        let is_new = self.count > self.most;
+        self.most = self.most.max(self.count);
+        is_new
+    }
+}
+
 impl Builder {
-    pub fn new(options: &Options, store: Arc<Store>, is_following: bool) -> Self {
+    /// The input is followed if there is a `memory_limit` to stay within.
+    pub fn new(options: &Options, store: Arc<Store>, memory_limit: Option<u64>) -> Self {
         let mut registry = Registry::default();
         registry.snapshot.store = store.clone();
-        let (runtime_log, account, logged, rows) = Default::default();
-        let grace = is_following.then_some(options.grace);
         Self {
             journals: Journals::new(options, store),
-            forest: Forest::new(options),
+            forest: Forest::new(options, memory_limit),
             registry,
-            runtime_log,
-            account,
-            logged,
-            rows,
+            runtime_log: RuntimeLog::default(),
+            account: Account::default(),
+            logged: HashSet::default(),
+            repeats: HashMap::default(),
             has_hurried: false,
-            grace,
+            grace: memory_limit.map(|_| options.grace),
         }
     }
 
@@ -60,29 +83,38 @@ impl Builder {
         self.account.note_batch(&mut batch);
         self.forest.add(batch, now);
         if self.forest.wants_pass() {
-            self.forest
-                .classify(self.grace.map(|_| now), true, &self.runtime_log)
-                .into_iter()
-                .for_each(|revision| self.registry.file(revision));
-            self.registry.settle(None, None);
-            self.has_hurried = true;
+            let has_grace = self.grace.is_some();
+            let revisions = self
+                .forest
+                .classify(Pass::Partial, now, has_grace, &self.runtime_log);
+            self.file_in_a_hurry(revisions);
         }
+    }
+
+    /// Leaves the reconciling to the next [`Builder::catch_up`].
+    fn file_in_a_hurry(&mut self, revisions: Vec<Revision>) {
+        self.registry.file(revisions);
+        self.registry.settle(None, None);
+        self.has_hurried = true;
     }
 
     pub fn add_rows(&mut self, segment: SegmentId, rows: Vec<Row>, is_backlog: bool, now: Nanos) {
         for row in rows {
-            // A log that is written anew, or that overlaps another, repeats rows. Those that say when they were can be told.
+            // Only a row that says when it was can be told from an equal one.
             if row.time != 0 || row.turn_index.is_some() {
-                let (latest, here, most) = self.rows.entry(digest(&row)).or_insert((segment, 0, 0));
-                *here = if std::mem::replace(latest, segment) == segment {
-                    *here + 1
-                } else {
-                    1
+                let first = Repeats {
+                    segment,
+                    count: 0,
+                    most: 0,
                 };
-                if *here <= *most {
+                if !self
+                    .repeats
+                    .entry(digest(&row))
+                    .or_insert(first)
+                    .add(segment)
+                {
                     continue;
                 }
-                *most = *here;
             }
             self.logged.insert(row.conversation);
             let heard = if is_backlog { row.time.min(now) } else { now };
@@ -92,13 +124,10 @@ impl Builder {
         }
     }
 
-    /// When a grace ends, and [`Builder::catch_up`] has work though nothing has come.
+    /// When [`Builder::catch_up`] has work though nothing has come: a grace ends, or the window moves on.
     pub fn next_deadline(&self) -> Option<Nanos> {
-        self.forest
-            .next_deadline()
-            .into_iter()
-            .chain(self.registry.next_deadline())
-            .min()
+        let deadlines = [self.forest.next_deadline(), self.registry.next_deadline()];
+        deadlines.into_iter().flatten().min()
     }
 
     /// Classifies all that has come. The end of the input ends every grace.
@@ -106,25 +135,24 @@ impl Builder {
         if let Some(batch) = self.journals.changes(now) {
             self.forest.add(batch, now);
         }
-        let grace = self
-            .grace
-            .filter(|_| !has_ended)
-            .map(|length| Grace { now, length });
+        let grace = match self.grace {
+            Some(length) if !has_ended => Some(Grace { now, length }),
+            _ => None,
+        };
         let time = if has_ended { Nanos::MAX } else { now };
         self.forest.expire(time);
         self.registry.expire(time);
         if !self.logged.is_empty() {
-            self.forest
-                .replace(&self.runtime_log)
-                .into_iter()
-                .for_each(|revision| self.registry.file(revision));
-            self.registry.settle(None, None);
-            self.has_hurried = true;
+            let revisions = self.forest.place_anew(&self.runtime_log);
+            self.file_in_a_hurry(revisions);
         }
-        self.forest
-            .classify(grace.map(|_| now), false, &self.runtime_log)
-            .into_iter()
-            .for_each(|revision| self.registry.file(revision));
+        if grace.is_some() {
+            self.registry.file(self.forest.age(now));
+        }
+        let revisions = self
+            .forest
+            .classify(Pass::Full, now, grace.is_some(), &self.runtime_log);
+        self.registry.file(revisions);
         if std::mem::take(&mut self.has_hurried) {
             let snapshot = &self.registry.snapshot;
             let is_unreconciled = |name: &Name| {
@@ -135,10 +163,23 @@ impl Builder {
             self.logged
                 .extend(self.runtime_log.covered().filter(is_unreconciled));
         }
-        self.logged
-            .drain()
-            .for_each(|name| self.registry.touch(ConversationKey::Named(name)));
+        for name in self.logged.drain() {
+            self.registry.touch(name);
+        }
         self.registry.settle(Some(&self.runtime_log), grace);
+    }
+
+    /// What is in memory, in spans.
+    pub fn held(&self) -> usize {
+        self.registry.snapshot.held_spans() + self.forest.waiting()
+    }
+
+    /// Makes room of about so many spans.
+    pub fn evict(&mut self, spans: usize, now: Nanos) {
+        self.catch_up(now, false);
+        let traces = eviction::choose(&self.registry.snapshot, spans);
+        tracing::debug!(traces = traces.len(), "evicting");
+        self.registry.evict(self.forest.evict(&traces));
     }
 
     pub fn snapshot(&mut self, phase: Phase) -> Snapshot {

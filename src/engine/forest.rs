@@ -11,7 +11,11 @@ use rayon::prelude::*;
 use super::Options;
 use super::assess::Assessor;
 use super::parse::Batch;
-use super::parts::{Content, Part};
+use super::parts::Content;
+use super::pending::Pending;
+use super::remembered::Remembered;
+use super::waiting::Waiting;
+use super::window::Window;
 use crate::base::{Nanos, digest};
 use crate::conversation::{ConversationKey, RuntimeLog, Turn, Turns};
 use crate::ingest::format::TraceId;
@@ -28,56 +32,34 @@ pub struct Revision {
     pub new: Turns,
 }
 
-/// What has come for a trace since it was last classified.
-#[derive(Default)]
-struct Pending {
-    /// Its turns, while all that has come is one whole part.
-    whole: Option<Turns>,
-    arrivals: Arrivals,
-    is_wanted: bool,
-    /// What was known of the trace before no longer counts.
-    replaces: bool,
-    /// When it was last heard of: by our clock, or in a backlog by its own.
+/// A trace that waits for a missing span.
+#[derive(Clone, Copy)]
+struct Live {
     heard: Nanos,
-    /// The batch that last added to it.
-    batch: u64,
+    grace_ends: Nanos,
 }
 
-impl Pending {
-    fn add(&mut self, content: Content) {
-        match content {
-            Content::Whole(turns) if self.len() == 0 => return self.whole = Some(turns),
-            Content::Whole(turns) => turns[0].trace.pour_into(&mut self.arrivals),
-            Content::Loose(arrivals) => self.arrivals.append(arrivals),
-        }
-        self.loosen();
-    }
-
-    fn loosen(&mut self) {
-        if let Some(turns) = self.whole.take() {
-            turns[0].trace.pour_into(&mut self.arrivals);
-        }
-    }
-
-    fn len(&self) -> usize {
-        self.whole
-            .as_ref()
-            .map_or(self.arrivals.len(), |turns| turns[0].trace.len())
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pass {
+    /// More is on its way, so traces that are still growing are left for later. A load then builds most traces
+    /// once, and none more than a logarithmic number of times.
+    Partial,
+    Full,
 }
 
 pub struct Forest {
     /// Each trace, as its turns. They hold its id and its graph; the digest of the id spares a visit to them.
     traces: HashTable<(u64, Turns)>,
     pending: HashMap<TraceId, Pending>,
-    /// Log records, and spans too old for `since`, that wait for a span that is wanted.
-    waiting: HashMap<TraceId, Arrivals>,
-    /// The traces within their grace: when each was last heard of, and when its grace ends.
-    live: HashMap<TraceId, (Nanos, Nanos)>,
+    waiting: Waiting,
+    live: HashMap<TraceId, Live>,
     deadlines: BinaryHeap<Reverse<(Nanos, TraceId)>>,
+    window: Option<Window>,
+    /// The ids of evicted traces, and their spans with those ids.
+    evicted: Remembered,
     batches: u64,
     /// Items since the last pass.
-    backlog: usize,
+    unclassified: usize,
     /// How many of them make the next pass due.
     interval: usize,
     /// The time of the newest span.
@@ -90,15 +72,19 @@ fn is_trace(id: TraceId) -> impl Fn(&(u64, Turns)) -> bool {
 }
 
 impl Forest {
-    pub fn new(options: &Options) -> Self {
+    /// A follower has a `memory_limit`, of which it spends a small part on recognising what it has let go.
+    pub fn new(options: &Options, memory_limit: Option<u64>) -> Self {
+        let remembered = || Remembered::within(memory_limit.map_or(u64::MAX, |limit| limit / 8));
         Self {
             traces: HashTable::new(),
             pending: HashMap::default(),
-            waiting: HashMap::default(),
+            waiting: Waiting::new(remembered()),
             live: HashMap::default(),
             deadlines: BinaryHeap::new(),
+            window: memory_limit.and(options.window).map(Window::new),
+            evicted: remembered(),
             batches: 0,
-            backlog: 0,
+            unclassified: 0,
             interval: PASS,
             latest: 0,
             assessor: Assessor::new(options),
@@ -107,145 +93,250 @@ impl Forest {
 
     pub fn add(&mut self, batch: Batch, now: Nanos) {
         self.batches += 1;
-        self.backlog += batch.entries;
-        for Part {
-            id,
-            content,
-            newest,
-            is_wanted,
-            replaces,
-        } in batch.parts
-        {
-            let heard = newest.map_or(0, |newest| {
-                if batch.is_backlog {
-                    newest.min(now)
-                } else {
-                    now
-                }
-            });
+        self.unclassified += batch.entries;
+        for part in batch.parts {
+            let heard = match part.newest {
+                Some(newest) if batch.is_backlog => newest.min(now),
+                Some(_) => now,
+                None => 0,
+            };
             self.latest = self.latest.max(heard);
-            let pending = self.pending.entry(id).or_default();
-            if replaces {
-                *pending = Pending {
-                    replaces,
-                    ..Pending::default()
-                };
+            let pending = self.pending.entry(part.id).or_default();
+            if part.replaces {
+                *pending = Pending::default();
+                pending.replaces = true;
             }
-            (pending.batch, pending.heard) = (self.batches, pending.heard.max(heard));
-            pending.is_wanted |= is_wanted;
-            pending.add(content);
+            pending.batch = self.batches;
+            pending.heard = pending.heard.max(heard);
+            pending.is_wanted |= part.is_wanted;
+            pending.add(part.content);
         }
     }
 
     /// Whether enough has come for a partial pass, which would not have to wait for anything.
     pub fn wants_pass(&self) -> bool {
-        self.backlog >= self.interval && self.assessor.is_ready()
+        self.unclassified >= self.interval && self.assessor.is_ready()
     }
 
     pub fn next_deadline(&self) -> Option<Nanos> {
-        self.deadlines
-            .peek()
-            .map(|Reverse((deadline, _))| *deadline)
+        let of_grace = self.deadlines.peek().map(|Reverse((time, _))| *time);
+        let of_window = self.window.as_ref().and_then(Window::next_deadline);
+        of_grace.into_iter().chain(of_window).min()
     }
 
     /// Has the traces whose grace is over by `time` classified again.
     pub fn expire(&mut self, time: Nanos) {
-        while let Some(&Reverse((deadline, id))) = self
-            .deadlines
-            .peek()
-            .filter(|Reverse((deadline, _))| *deadline <= time)
+        while let Some(&Reverse((deadline, id))) = self.deadlines.peek()
+            && deadline <= time
         {
             self.deadlines.pop();
             if self
                 .live
                 .get(&id)
-                .is_some_and(|(_, latest)| *latest == deadline)
+                .is_some_and(|live| live.grace_ends == deadline)
             {
                 self.pending.entry(id).or_default();
             }
         }
     }
 
-    /// With no `now`, nothing is within its grace.
-    pub fn classify(
-        &mut self,
-        now: Option<Nanos>,
-        hurry: bool,
-        runtime_log: &RuntimeLog,
-    ) -> Vec<Revision> {
-        let (mut whole, mut loose) = (Vec::new(), Vec::new());
-        let mut removed = Vec::new();
-        for (id, pending) in self.take_due(hurry) {
-            match pending.whole {
-                None if pending.replaces && pending.arrivals.is_empty() => {
-                    removed.extend(self.remove(id))
-                }
-                Some(turns) => whole.push((id, turns, None)),
-                None => loose.push((id, pending)),
+    /// Lets go of what has grown too old while following: traces that have left the window, and log records.
+    pub fn age(&mut self, now: Nanos) -> Vec<Revision> {
+        self.waiting.expire_logs(now);
+        let mut revisions = Vec::new();
+        while let Some(id) = self.window.as_mut().and_then(|window| window.pop_aged(now)) {
+            let has_left = match (&self.window, self.turns_of(id)) {
+                (Some(window), Some(turns)) => window.has_left(turns, now),
+                _ => false,
+            };
+            // One that is running is noted again when its grace ends.
+            if has_left
+                && !self.live.contains_key(&id)
+                && let Some(revision) = self.remove(id)
+            {
+                let mut arrivals = Arrivals::default();
+                revision.old[0].trace.pour_into(&mut arrivals);
+                self.waiting.add(id, arrivals, true, now);
+                revisions.push(revision);
             }
         }
-        let build = |(
-            id,
-            Pending {
-                arrivals, heard, ..
-            },
-        )| {
-            let (turns, deadline) = self
-                .assessor
-                .turns_of(Trace::build(id, &arrivals), heard, now);
-            (id, turns, deadline.map(|deadline| (heard, deadline)))
-        };
-        let built: Vec<_> = if loose.len() < 2 * PER_THREAD {
-            loose.into_iter().map(build).collect()
-        } else {
-            loose
-                .into_par_iter()
-                .with_min_len(PER_THREAD)
-                .map(build)
-                .collect()
-        };
-        let keep = |(id, turns, grace): (TraceId, Turns, Option<(Nanos, Nanos)>)| {
-            if let Some((heard, deadline)) = grace {
-                self.live.insert(id, (heard, deadline));
-                self.deadlines.push(Reverse((deadline, id)));
+        revisions
+    }
+
+    pub fn evict(&mut self, ids: &[TraceId]) -> Vec<Revision> {
+        let revisions: Vec<_> = ids.iter().filter_map(|id| self.remove(*id)).collect();
+        for revision in &revisions {
+            let trace = &revision.old[0].trace;
+            self.evicted.insert(trace.id);
+            for span in trace.spans() {
+                self.evicted.insert((trace.id, span.id));
             }
-            let new: Turns = turns
-                .into_iter()
-                .map(|turn| place(&turn, runtime_log).map_or(turn, Arc::new))
-                .collect();
-            let slot = self
-                .traces
-                .entry(digest(id), is_trace(id), |(digest, _)| *digest);
-            let (_, known) = slot
-                .or_insert_with(|| (digest(id), Turns::new()))
-                .into_mut();
-            Revision {
-                old: std::mem::replace(known, new.clone()),
-                new,
+        }
+        self.waiting.thin_logs(self.traces.len());
+        revisions
+    }
+
+    /// How many traces are not shown, and yet take memory.
+    pub fn waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Unless it `has_grace`, no trace waits for a missing span.
+    pub fn classify(
+        &mut self,
+        pass: Pass,
+        now: Nanos,
+        has_grace: bool,
+        runtime_log: &RuntimeLog,
+    ) -> Vec<Revision> {
+        let mut revisions = Vec::new();
+        let mut whole = Vec::new();
+        let mut loose = Vec::new();
+        for (id, pending) in self.take_due(pass) {
+            let is_replaced = pending.replaces;
+            match self.complete(id, pending, now) {
+                Some(Pending {
+                    whole: Some(turns), ..
+                }) => whole.push((id, turns, None)),
+                Some(pending) => loose.push((id, pending)),
+                None if is_replaced => revisions.extend(self.remove(id)),
+                None => {}
             }
+        }
+        let built = self.build(loose, has_grace.then_some(now));
+        for (id, turns, live) in built.into_iter().chain(whole) {
+            if let Some(live) = live {
+                self.live.insert(id, live);
+                self.deadlines.push(Reverse((live.grace_ends, id)));
+            }
+            if let Some(window) = &mut self.window {
+                window.note(id, &turns, now);
+            }
+            revisions.push(self.keep(id, turns, runtime_log));
+        }
+        self.adjust_interval(pass, &revisions);
+        revisions
+    }
+
+    fn take_due(&mut self, pass: Pass) -> Vec<(TraceId, Pending)> {
+        const SETTLED_AFTER: u64 = 2;
+        /// A trace of this size costs less to build again than to pass over each time.
+        const SMALL: usize = 256;
+        self.unclassified = 0;
+        let is_due = |id: &TraceId, pending: &mut Pending| {
+            let is_worth_building =
+                |(_, turns): &(u64, Turns)| pending.len() + SMALL >= turns[0].trace.len();
+            pass == Pass::Full
+                || pending.batch + SETTLED_AFTER <= self.batches
+                    && self
+                        .traces
+                        .find(digest(id), is_trace(*id))
+                        .is_none_or(is_worth_building)
         };
-        let mut revisions: Vec<_> = built.into_iter().chain(whole).map(keep).collect();
-        revisions.append(&mut removed);
-        // Where traces are scattered, as in a table sorted by name, each pass would only build them again.
-        let rebuilt = revisions
-            .iter()
-            .filter(|revision| !revision.old.is_empty())
-            .count();
-        let is_scattered = hurry && 8 * rebuilt > revisions.len();
+        let mut due = Vec::with_capacity(self.pending.len());
+        due.extend(self.pending.extract_if(is_due));
+        due
+    }
+
+    /// Adds all else that there is of a trace. Returns nothing if it is not to be shown.
+    fn complete(&mut self, id: TraceId, mut pending: Pending, now: Nanos) -> Option<Pending> {
+        if pending.replaces {
+            self.live.remove(&id);
+            if !pending.is_wanted || pending.len() == 0 {
+                return None;
+            }
+        } else if let Some(known) = self.turns_of(id) {
+            pending.loosen();
+            known[0].trace.pour_into(&mut pending.arrivals);
+            if let Some(live) = self.live.remove(&id) {
+                pending.heard = pending.heard.max(live.heard);
+            }
+            return Some(pending);
+        } else if !pending.is_wanted {
+            self.waiting
+                .add(id, pending.arrivals, pending.heard > 0, now);
+            return None;
+        } else if let Some(earlier) = self.waiting.take(id) {
+            pending.add(Content::Loose(earlier));
+        }
+        if self.evicted.contains(id) {
+            // A backup or a retry repeats spans that are in the totals already. New ones lack their context.
+            pending.loosen();
+            let trace = Trace::build(id, &pending.arrivals);
+            if trace
+                .spans()
+                .all(|span| self.evicted.contains((id, span.id)))
+            {
+                return None;
+            }
+            pending.arrivals.is_cut = true;
+        }
+        Some(pending)
+    }
+
+    fn build(
+        &self,
+        traces: Vec<(TraceId, Pending)>,
+        now: Option<Nanos>,
+    ) -> Vec<(TraceId, Turns, Option<Live>)> {
+        let assessor = &self.assessor;
+        let build = |(id, pending): (TraceId, Pending)| {
+            let heard = pending.heard;
+            let trace = Trace::build(id, &pending.arrivals);
+            let (turns, grace_ends) = assessor.turns_of(trace, heard, now);
+            (
+                id,
+                turns,
+                grace_ends.map(|grace_ends| Live { heard, grace_ends }),
+            )
+        };
+        if traces.len() < 2 * PER_THREAD {
+            return traces.into_iter().map(build).collect();
+        }
+        traces
+            .into_par_iter()
+            .with_min_len(PER_THREAD)
+            .map(build)
+            .collect()
+    }
+
+    fn keep(&mut self, id: TraceId, mut new: Turns, runtime_log: &RuntimeLog) -> Revision {
+        for turn in &mut new {
+            if let Some(moved) = place(turn, runtime_log) {
+                *turn = Arc::new(moved);
+            }
+        }
+        let slot = self
+            .traces
+            .entry(digest(id), is_trace(id), |(digest, _)| *digest);
+        let (_, known) = slot
+            .or_insert_with(|| (digest(id), Turns::new()))
+            .into_mut();
+        Revision {
+            old: std::mem::replace(known, new.clone()),
+            new,
+        }
+    }
+
+    /// Where traces are scattered, as in a table sorted by name, each pass would only build them again.
+    fn adjust_interval(&mut self, pass: Pass, revisions: &[Revision]) {
+        let rebuilt = revisions.iter().filter(|revision| !revision.old.is_empty());
+        let is_scattered = pass == Pass::Partial && 8 * rebuilt.count() > revisions.len();
         self.interval = if is_scattered {
             self.interval.saturating_mul(4)
         } else {
             PASS.max(self.interval / 2)
         };
-        revisions
+    }
+
+    fn turns_of(&self, id: TraceId) -> Option<&Turns> {
+        let (_, turns) = self.traces.find(digest(id), is_trace(id))?;
+        Some(turns)
     }
 
     fn remove(&mut self, id: TraceId) -> Option<Revision> {
-        let ((_, old), _) = self
-            .traces
-            .find_entry(digest(id), is_trace(id))
-            .ok()?
-            .remove();
+        let entry = self.traces.find_entry(digest(id), is_trace(id)).ok()?;
+        let ((_, old), _) = entry.remove();
         self.live.remove(&id);
         Some(Revision {
             old,
@@ -253,50 +344,8 @@ impl Forest {
         })
     }
 
-    /// The traces that have changed, each with all there is of it. In a `hurry`, those that are still growing are left
-    /// for later, so that a load builds most traces once and none more than a logarithmic number of times.
-    fn take_due(&mut self, hurry: bool) -> Vec<(TraceId, Pending)> {
-        const SETTLED_AFTER: u64 = 2;
-        /// A trace of this size costs less to build again than to pass over each time.
-        const SMALL: usize = 256;
-        self.backlog = 0;
-        let known = |id: TraceId| {
-            self.traces
-                .find(digest(id), is_trace(id))
-                .map(|(_, turns)| &turns[0].trace)
-        };
-        let is_due = |id: &TraceId, pending: &mut Pending| {
-            !hurry
-                || pending.batch + SETTLED_AFTER <= self.batches
-                    && known(*id).is_none_or(|old| pending.len() + SMALL >= old.len())
-        };
-        let mut due = Vec::with_capacity(self.pending.len());
-        for (id, mut pending) in self.pending.extract_if(is_due) {
-            if pending.replaces {
-                self.live.remove(&id);
-                if !pending.is_wanted {
-                    pending.whole = None;
-                    pending.arrivals.clear();
-                }
-            } else if let Some(old) = known(id) {
-                pending.loosen();
-                old.pour_into(&mut pending.arrivals);
-                pending.heard = pending
-                    .heard
-                    .max(self.live.remove(&id).map_or(0, |(heard, _)| heard));
-            } else if !pending.is_wanted {
-                self.waiting.entry(id).or_default().append(pending.arrivals);
-                continue;
-            } else if let Some(earlier) = self.waiting.remove(&id) {
-                pending.add(Content::Loose(earlier));
-            }
-            due.push((id, pending));
-        }
-        due
-    }
-
     /// Moves the turns with no conversation id to where the log now puts them.
-    pub fn replace(&mut self, runtime_log: &RuntimeLog) -> Vec<Revision> {
+    pub fn place_anew(&mut self, runtime_log: &RuntimeLog) -> Vec<Revision> {
         let mut anonymous: Vec<_> = self
             .traces
             .iter_mut()

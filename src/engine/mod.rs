@@ -4,11 +4,13 @@
 //! - A worker cuts a chunk off a feed and parses it into a **batch**, which has a **part** for each trace in it.
 //! - The **builder** joins the parts in the **forest** of traces, and files their turns in the **registry** of
 //!   conversations. A **revision** is the turns of one trace, before and after.
+//! - To **evict** a trace is to forget it for lack of memory, and yet keep its figures in the totals.
 //! - A **backlog** is what was in a file before we came. Its age is told by its own times, not by our clock.
 
 mod account;
 mod assess;
 mod builder;
+mod eviction;
 mod feed;
 mod forest;
 mod input;
@@ -17,12 +19,17 @@ mod journals;
 mod memory;
 mod parse;
 mod parts;
+mod pending;
 mod pipeline;
 mod registry;
+mod remembered;
 mod snapshot;
+mod waiting;
+mod window;
 
 use std::path::PathBuf;
 
+pub use eviction::Evicted;
 pub use input::{Input, Skipped};
 pub use pipeline::{Engine, load};
 use snapshot::Recent;
@@ -48,7 +55,9 @@ pub struct Options {
     pub grace: Nanos,
     /// Traces that ended before this time are left out.
     pub since: Nanos,
-    /// Reading stops at this many bytes of memory; by default, at half of the machine's.
+    /// While following, traces also leave once they ended this long ago.
+    pub window: Option<Nanos>,
+    /// In bytes; by default, half of the machine's. A load stops there, and a follower evicts its oldest traces.
     pub max_memory: Option<u64>,
     /// Whether records will be read again, so that those of pipes and packed files need a copy.
     pub keeps_records: bool,
@@ -64,6 +73,7 @@ impl Options {
             prices: Prices::default(),
             grace: 120 * SECOND,
             since: 0,
+            window: None,
             max_memory: None,
             keeps_records: true,
         }

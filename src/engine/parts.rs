@@ -5,13 +5,10 @@ use std::ops::Range;
 
 use super::Options;
 use super::assess::Assessor;
-use crate::base::{Nanos, SECOND, digest};
+use crate::base::{Nanos, digest};
 use crate::conversation::Turns;
 use crate::ingest::format::{SpanId, TraceId};
 use crate::trace::{Arrivals, LogRecord, Span, Trace};
-
-/// With `since`, spans this much older are still kept, in case their trace goes on.
-const SINCE_MARGIN: Nanos = 3600 * SECOND;
 
 pub enum Item {
     /// With its parent, and where its packed facts lie.
@@ -65,7 +62,7 @@ impl Gatherer {
         let mut arrivals = Arrivals::default();
         let traces = order.chunk_by(|a, b| item(a).0 == item(b).0);
         let parts = traces
-            .filter_map(|keys| {
+            .map(|keys| {
                 self.part(
                     item(&keys[0]).0,
                     keys.iter().map(|key| &item(key).1),
@@ -83,38 +80,50 @@ impl Gatherer {
         id: TraceId,
         items: impl Iterator<Item = &'i Item>,
         arrivals: &mut Arrivals,
-    ) -> Option<Part> {
-        let (mut newest, mut is_wanted) = (None, false);
+    ) -> Part {
+        let mut newest = None;
+        let mut is_wanted = false;
         arrivals.clear();
         for item in items {
             match item {
                 Item::Span(span, parent, facts) => {
                     let time = span.end.max(span.start);
-                    if !(1..self.since.saturating_sub(SINCE_MARGIN)).contains(&time) {
-                        (newest, is_wanted) = (
-                            newest.max(Some(time)),
-                            is_wanted || !(1..self.since).contains(&time),
-                        );
-                        arrivals.add(*span, *parent, &self.facts[facts.clone()]);
-                    }
+                    newest = newest.max(Some(time));
+                    is_wanted |= !self.is_outdated(time);
+                    arrivals.add(*span, *parent, &self.facts[facts.clone()]);
                 }
                 Item::Log(record) => arrivals.logs.push(*record),
             }
         }
-        let may_be_whole = is_wanted && arrivals.has_root() && self.assessor.is_ready();
-        let content = match may_be_whole
-            .then(|| Trace::build(id, arrivals))
-            .filter(|trace| !trace.is_open())
-        {
-            Some(trace) => Content::Whole(self.assessor.turns_of(trace, 0, None).0),
-            None => Content::Loose(arrivals.clone()),
+        let whole = if is_wanted {
+            self.whole(id, arrivals)
+        } else {
+            None
         };
-        (!arrivals.is_empty()).then_some(Part {
+        Part {
             id,
-            content,
+            content: whole.map_or_else(|| Content::Loose(arrivals.clone()), Content::Whole),
             newest,
             is_wanted,
             replaces: false,
-        })
+        }
+    }
+
+    /// An unknown time is not.
+    fn is_outdated(&self, time: Nanos) -> bool {
+        (1..self.since).contains(&time)
+    }
+
+    /// The turns of a trace from which nothing is known to be missing.
+    fn whole(&self, id: TraceId, arrivals: &Arrivals) -> Option<Turns> {
+        if !arrivals.has_root() || !self.assessor.is_ready() {
+            return None;
+        }
+        let trace = Trace::build(id, arrivals);
+        if trace.is_open() {
+            return None;
+        }
+        let (turns, _) = self.assessor.turns_of(trace, 0, None);
+        Some(turns)
     }
 }

@@ -14,7 +14,7 @@ use super::account::Notice;
 use super::builder::Builder;
 use super::feed::{Feed, Step};
 use super::intake::Intake;
-use super::memory::MemoryGuard;
+use super::memory::{MemoryGuard, Pressure};
 use super::parse::{Batch, Parser};
 use super::{Input, Options, Phase, Snapshot};
 use crate::base::now;
@@ -28,6 +28,8 @@ const WORKER_LIMIT: usize = 12;
 /// How often a load shows how far it is.
 const PROGRESS: Duration = Duration::from_millis(100);
 
+/// The longest that a follower goes without a full pass while spans keep coming.
+const LONGEST_LAG: Duration = Duration::from_secs(1);
 const PANICKED: &str =
     "reading stopped at a fault in tracetail itself; please report the message above";
 
@@ -117,8 +119,11 @@ fn run(
     stop: &Arc<AtomicBool>,
     mut publish: impl FnMut(Snapshot),
 ) {
-    let store = Arc::new(Store::new(SPOOL_LIMIT));
-    let mut builder = Builder::new(options, store.clone(), waker.is_some());
+    let memory = MemoryGuard::new(options.max_memory, waker.is_some());
+    // The temporary folder is often memory too, and a follower would fill any spool in the end.
+    let spool_limit = SPOOL_LIMIT.min(memory.follower_limit().unwrap_or(u64::MAX));
+    let store = Arc::new(Store::new(spool_limit));
+    let mut builder = Builder::new(options, store.clone(), memory.follower_limit());
     let workers = thread::available_parallelism()
         .map_or(1, usize::from)
         .min(WORKER_LIMIT);
@@ -136,7 +141,6 @@ fn run(
             }
         });
     }
-    let memory = MemoryGuard::new(options.max_memory);
     let built = catch_unwind(AssertUnwindSafe(|| {
         build(&mut builder, &messages, memory, &mut publish)
     }));
@@ -209,6 +213,7 @@ fn build(
     mut memory: MemoryGuard,
     mut publish: impl FnMut(Snapshot),
 ) -> Result<(), WorkerPanicked> {
+    let is_following = memory.follower_limit().is_some();
     let mut phase = Phase::Loading;
     let mut published = Instant::now();
     // A costly change, such as one to a huge trace, is followed by as long a rest.
@@ -224,7 +229,11 @@ fn build(
             _ => Duration::MAX,
         };
         match messages.recv_timeout(wait) {
-            Ok(Message::Batch(batch)) => builder.add_spans(batch, now()),
+            Ok(Message::Batch(batch)) => {
+                // An input that never pauses must be classified too.
+                is_due |= is_following && !batch.is_backlog && rest_ends.elapsed() >= LONGEST_LAG;
+                builder.add_spans(batch, now());
+            }
             Ok(Message::Rows {
                 segment,
                 rows,
@@ -237,8 +246,10 @@ fn build(
             // The engine was dropped.
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }
-        if let Some(limit) = memory.exceeded() {
-            phase = Phase::OutOfMemory(limit);
+        match memory.check(builder.held()) {
+            Pressure::None => {}
+            Pressure::Evict(spans) => builder.evict(spans, now()),
+            Pressure::Exceeded(limit) => phase = Phase::OutOfMemory(limit),
         }
         let began = Instant::now();
         if !matches!(phase, Phase::Loading | Phase::Following) {

@@ -1,5 +1,6 @@
 //! The second and third stages: files turns under their conversations, and keeps the totals.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -8,8 +9,9 @@ use rayon::prelude::*;
 use super::forest::Revision;
 use super::{Recent, Snapshot};
 use crate::base::Nanos;
+use crate::base::intern::Name;
 use crate::conversation::{
-    AgentKey, Change, Conversation, ConversationKey, Grace, Index, Mode, RuntimeLog,
+    AgentKey, Change, Conversation, ConversationKey, Grace, Index, Mode, RuntimeLog, Turn,
 };
 
 /// Fewer conversations than this are not worth waking another thread for.
@@ -24,48 +26,101 @@ pub struct Registry {
     agents: HashMap<AgentKey, u32>,
     /// When conversations are to be reconciled again.
     expiries: HashMap<ConversationKey, Nanos>,
+    /// The evicted conversations that may go on, and how each was counted.
+    evicted: HashMap<Name, Mode>,
 }
 
 impl Registry {
-    /// A trace may be filed only once before the next [`Registry::settle`].
-    pub fn file(&mut self, Revision { old, new }: Revision) {
-        if let ([before], [after, ..]) = (&old[..], &new[..])
-            && before.conversation != after.conversation
-        {
-            self.snapshot
-                .moves
-                .insert(after.trace.id, after.conversation);
-        }
-        for turn in old {
-            for agent in turn.agents() {
-                if self
-                    .agents
-                    .get_mut(&agent)
-                    .is_some_and(|turns| std::mem::replace(turns, *turns - 1) == 1)
-                {
-                    self.agents.remove(&agent);
+    /// Turns that were added since the last [`Registry::settle`] must not be removed before the next.
+    pub fn file(&mut self, revisions: Vec<Revision>) {
+        for Revision { old, new } in revisions {
+            match (&old[..], &new[..]) {
+                ([before], [after, ..]) if before.conversation != after.conversation => {
+                    self.snapshot
+                        .moves
+                        .insert(after.trace.id, after.conversation);
                 }
+                ([before, ..], []) => drop(self.snapshot.moves.remove(&before.trace.id)),
+                _ => {}
             }
-            self.changes
-                .entry(turn.conversation)
-                .or_default()
-                .removed
-                .push(turn);
-        }
-        for turn in new {
-            turn.agents()
-                .for_each(|agent| *self.agents.entry(agent).or_default() += 1);
-            self.changes
-                .entry(turn.conversation)
-                .or_default()
-                .added
-                .push(turn);
+            for turn in old {
+                self.uncount_agents(&turn);
+                self.change_of(&turn).removed.push(turn);
+            }
+            for turn in new {
+                for agent in turn.agents() {
+                    *self.agents.entry(agent).or_default() += 1;
+                }
+                self.change_of(&turn).added.push(turn);
+            }
         }
     }
 
-    /// Has a conversation looked at again, though its turns are the same.
-    pub fn touch(&mut self, key: ConversationKey) {
-        self.changes.entry(key).or_default();
+    fn change_of(&mut self, turn: &Turn) -> &mut Change {
+        self.changes.entry(turn.conversation).or_default()
+    }
+
+    fn uncount_agents(&mut self, turn: &Turn) {
+        for agent in turn.agents() {
+            if let Entry::Occupied(mut turns) = self.agents.entry(agent) {
+                *turns.get_mut() -= 1;
+                if *turns.get() == 0 {
+                    turns.remove();
+                }
+            }
+        }
+    }
+
+    /// Takes the old turns out of their conversations, and leaves the totals as they are. All else must be settled.
+    pub fn evict(&mut self, revisions: Vec<Revision>) {
+        let mut totals = self.snapshot.tally.clone();
+        let mut modes = HashMap::default();
+        for turn in revisions.into_iter().flat_map(|revision| revision.old) {
+            if let Some(conversation) = self.snapshot.get(turn.conversation) {
+                modes
+                    .entry(conversation.key)
+                    .or_insert_with(|| conversation.mode());
+            }
+            totals.running -= u32::from(turn.is_running);
+            self.snapshot.evicted.spans =
+                self.snapshot.evicted.spans.wrapping_add(turn.size() as u32);
+            self.snapshot.moves.remove(&turn.trace.id);
+            self.change_of(&turn).removed.push(turn);
+        }
+        self.settle(None, None);
+        self.snapshot.tally = totals;
+        for (key, mode) in modes {
+            self.expiries.remove(&key);
+            if self.snapshot.get(key).is_some() {
+                self.snapshot.shortened.insert(key, ());
+            } else if key != ConversationKey::Other {
+                self.snapshot.evicted.conversations += 1;
+                *self.snapshot.count_of(mode) += 1;
+                if let ConversationKey::Named(name) = key {
+                    self.evicted.insert(name, mode);
+                }
+            }
+        }
+    }
+
+    /// An evicted conversation that goes on is still one conversation.
+    fn resume(&mut self, key: ConversationKey) {
+        if let ConversationKey::Named(name) = key
+            && let Some(mode) = self.evicted.remove(&name)
+        {
+            self.snapshot.evicted.conversations -= 1;
+            *self.snapshot.count_of(mode) -= 1;
+            self.snapshot.shortened.insert(key, ());
+        }
+    }
+
+    /// Has a conversation reconciled again, though its turns are the same.
+    pub fn touch(&mut self, name: Name) {
+        if !self.evicted.contains_key(&name) {
+            self.changes
+                .entry(ConversationKey::Named(name))
+                .or_default();
+        }
     }
 
     pub fn next_deadline(&self) -> Option<Nanos> {
@@ -80,36 +135,53 @@ impl Registry {
 
     /// With no `runtime_log`, the conversations are not reconciled.
     pub fn settle(&mut self, runtime_log: Option<&RuntimeLog>, grace: Option<Grace>) {
-        let apply = |(key, change)| {
-            let mut conversation = self
-                .snapshot
-                .take(key)
-                .unwrap_or_else(|| Conversation::new(key));
-            let mut index = self.indexes.remove(&key);
-            conversation.apply(change, &mut index);
-            self.indexes.extend(index.map(|index| (key, index)));
-            conversation
-        };
-        let mut changed: Vec<_> = self.changes.drain().map(apply).collect();
+        let mut changes = std::mem::take(&mut self.changes);
+        let mut changed: Vec<_> = changes
+            .drain()
+            .map(|(key, change)| self.apply(key, change))
+            .collect();
+        self.changes = changes;
         if let Some(runtime_log) = runtime_log.filter(|runtime_log| !runtime_log.is_empty()) {
+            // One that lacks its early turns would only seem to differ from the log.
+            let snapshot = &self.snapshot;
             changed
                 .par_iter_mut()
                 .with_min_len(PER_THREAD)
+                .filter(|conversation| !snapshot.lacks_early_turns(conversation.key))
                 .for_each(|conversation| conversation.reconcile(runtime_log, grace));
         }
-        for conversation in changed
-            .into_iter()
-            .filter(|conversation| !conversation.is_empty())
-        {
-            let expiry = conversation
+        for conversation in changed {
+            let key = conversation.key;
+            if conversation.is_empty() {
+                self.indexes.remove(&key);
+                self.snapshot.shortened.remove(&key);
+                continue;
+            }
+            if let Some(time) = conversation
                 .reconciliation
                 .as_ref()
-                .and_then(|log| log.expires);
-            self.expiries
-                .extend(expiry.map(|time| (conversation.key, time)));
+                .and_then(|log| log.expires)
+            {
+                self.expiries.insert(key, time);
+            }
             self.snapshot.put(conversation);
         }
         self.snapshot.tally.agents = self.agents.len() as u32;
+    }
+
+    /// Takes a conversation out of the snapshot, and returns it changed.
+    fn apply(&mut self, key: ConversationKey, change: Change) -> Conversation {
+        self.resume(key);
+        let mut conversation = self
+            .snapshot
+            .take(key)
+            .unwrap_or_else(|| Conversation::new(key));
+        let mut index = self.indexes.remove(&key);
+        conversation.apply(change, &mut index);
+        if let Some(index) = index {
+            self.indexes.insert(key, index);
+        }
+        conversation
     }
 }
 
@@ -118,28 +190,26 @@ impl Snapshot {
         let conversation = self.by_key.remove(&key)?;
         self.by_recency.remove(&Recent::of(conversation.clone()));
         self.tally -= &conversation.tally;
-        self.count_of(&conversation)
-            .into_iter()
-            .for_each(|count| *count -= 1);
+        if key != ConversationKey::Other {
+            *self.count_of(conversation.mode()) -= 1;
+        }
         Some(Arc::unwrap_or_clone(conversation))
     }
 
     pub(super) fn put(&mut self, conversation: impl Into<Arc<Conversation>>) {
         let conversation = conversation.into();
         self.tally += &conversation.tally;
-        self.count_of(&conversation)
-            .into_iter()
-            .for_each(|count| *count += 1);
+        if conversation.key != ConversationKey::Other {
+            *self.count_of(conversation.mode()) += 1;
+        }
         self.by_recency.insert(Recent::of(conversation.clone()));
         self.by_key.insert(conversation.key, conversation);
     }
 
-    fn count_of(&mut self, conversation: &Conversation) -> Option<&mut u32> {
-        let count = if conversation.mode() == Mode::Advisory {
-            &mut self.advisory
-        } else {
-            &mut self.authoritative
-        };
-        (conversation.key != ConversationKey::Other).then_some(count)
+    fn count_of(&mut self, mode: Mode) -> &mut u32 {
+        match mode {
+            Mode::Authoritative => &mut self.authoritative,
+            Mode::Advisory => &mut self.advisory,
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use imbl::OrdSet;
 use rayon::slice::ParallelSliceMut;
 
-use super::Input;
+use super::{Evicted, Input};
 use crate::base::Nanos;
 use crate::conversation::{Conversation, ConversationKey, Tally, Turn};
 use crate::ingest::format::TraceId;
@@ -32,6 +32,8 @@ pub struct Snapshot {
     pub tally: Tally,
     pub authoritative: u32,
     pub advisory: u32,
+    /// What is in the totals above, but no longer among the conversations.
+    pub evicted: Evicted,
     pub input: Arc<Input>,
     /// When the newest span arrived or, if it was there before us, ended.
     pub latest: Nanos,
@@ -40,9 +42,20 @@ pub struct Snapshot {
     pub(super) by_key: Map<ConversationKey, Arc<Conversation>>,
     pub(super) by_recency: OrdSet<Recent>,
     pub(super) moves: Map<TraceId, ConversationKey>,
+    /// The conversations whose early turns were evicted.
+    pub(super) shortened: Map<ConversationKey, ()>,
 }
 
 impl Snapshot {
+    /// Whether some of a conversation's turns were evicted, so that its own figures are those of the rest.
+    pub fn lacks_early_turns(&self, key: ConversationKey) -> bool {
+        self.shortened.contains_key(&key)
+    }
+
+    pub(super) fn held_spans(&self) -> usize {
+        self.tally.spans.wrapping_sub(self.evicted.spans) as usize
+    }
+
     pub fn get(&self, key: ConversationKey) -> Option<&Arc<Conversation>> {
         self.by_key.get(&key)
     }
@@ -118,11 +131,12 @@ impl Snapshot {
             input: self.input.clone(),
             store: self.store.clone(),
             moves: self.moves.clone(),
+            shortened: self.shortened.clone(),
             ..Self::default()
         };
-        conversations
-            .into_iter()
-            .for_each(|conversation| part.put(conversation));
+        for conversation in conversations {
+            part.put(conversation);
+        }
         let turns = part
             .newest_first()
             .flat_map(|conversation| &conversation.turns);

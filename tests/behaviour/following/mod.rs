@@ -1,3 +1,79 @@
 //! Following files, folders and pipes.
 
+mod folders;
+mod grace;
+mod limits;
+#[cfg(unix)]
+mod model;
 mod rotation;
+#[cfg(unix)]
+mod run;
+
+use tracetail::answer::Detail;
+use tracetail::engine::Phase;
+use tracetail::{Engine, Options, Snapshot};
+
+use crate::support::wait_for;
+
+fn follow(path: std::path::PathBuf) -> Engine {
+    follow_with(Options::new([path]))
+}
+
+fn follow_with(options: Options) -> Engine {
+    let engine = Engine::follow(options);
+    wait_for(&engine, "the first load", |snapshot| {
+        snapshot.phase == Phase::Following
+    });
+    engine
+}
+
+/// For each span, whether its record can still be read, after making sure that it is its own.
+fn readable(snapshot: &Snapshot) -> Vec<bool> {
+    let mut readable = Vec::new();
+    for turn in snapshot.turns_by_trace() {
+        let analysis = turn.analysis();
+        for site in analysis
+            .members(turn.index)
+            .filter(|site| site.loss.is_none())
+        {
+            let detail = Detail::of(site, &snapshot.store);
+            if let Ok(detail) = &detail {
+                let raw = String::from_utf8_lossy(&detail.raw);
+                assert!(raw.contains(&turn.trace.id.to_string()));
+                assert!(raw.contains(&site.span().id.to_string()));
+            }
+            readable.push(detail.is_ok());
+        }
+    }
+    readable
+}
+
+fn gzip(text: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, text.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// The three spans of a turn that is a conversation of its own.
+fn conversation(number: u64) -> String {
+    use crate::support::spans::{lines, turn};
+    lines(&turn(&format!("c{number}"), number, 0, "Hello?"))
+}
+
+/// The binary, started by a shell after the commands in `setup`.
+#[cfg(unix)]
+fn run_after(folder: &crate::support::Folder, setup: &str, args: &[&str]) -> crate::support::Ran {
+    let output = std::process::Command::new("sh")
+        .args(["-c", &format!("{setup}\nexec \"$@\""), "-"])
+        .arg(env!("CARGO_BIN_EXE_tracetail"))
+        .args(args)
+        .current_dir(folder.path(""))
+        .envs(folder.environment())
+        .output()
+        .unwrap();
+    crate::support::Ran {
+        status: output.status.code().unwrap(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
