@@ -7,14 +7,14 @@ use clap::Args;
 use super::FOUND;
 use super::console::Console;
 use super::input::Paths;
-use super::load::Needs;
+use super::load::{Needs, create};
 use super::settings::Settings;
 use crate::render::check::Check;
 use crate::render::check::FailOn;
 use crate::render::check::Policy;
 use crate::render::json;
 use crate::render::junit;
-use crate::render::output::Output;
+
 use crate::rules::RuleId;
 
 #[derive(Args)]
@@ -30,7 +30,7 @@ pub struct Gate {
     /// Findings to leave out
     #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = RuleId::parse)]
     pub ignore: Vec<RuleId>,
-    /// Pass even if some records could not be read
+    /// Pass even if some records or files could not be read
     #[arg(long)]
     pub allow_skipped: bool,
 }
@@ -64,7 +64,7 @@ impl Settings {
         let print = || {
             if let Some(path) = &args.junit {
                 // A report of results is meant to be written again on each run.
-                let mut out = Output::create(path, true, &snapshot.store)?;
+                let mut out = create(path, true, &snapshot)?;
                 junit::write(&mut out, &check)?;
                 out.finish()?;
             }

@@ -98,17 +98,6 @@ impl<'s> Check<'s> {
             first.count += if is_alike { next.count } else { 0 };
             is_alike
         });
-        let skipped =
-            Some(snapshot.input.skipped).filter(|skipped| *skipped > 0 && !policy.allows_skipped);
-        let faults = [
-            (snapshot.tally.spans == 0).then(|| "there are no spans to check".to_owned()),
-            skipped.map(|skipped| {
-                format!(
-                    "{} could not be read; --allow-skipped lets that pass",
-                    plural(skipped, "record")
-                )
-            }),
-        ];
         let demotes = |rule, conversation: &Arc<Conversation>| {
             conversation.key != ConversationKey::Other
                 && conversation.tally.reasons().any(|own| own == rule)
@@ -131,7 +120,7 @@ impl<'s> Check<'s> {
         Self {
             snapshot,
             groups,
-            faults: faults.into_iter().flatten().collect(),
+            faults: faults_of_input(snapshot, policy),
             reasons,
             ignored: snapshot.tally.count(|mark| !is_heeded(mark)),
         }
@@ -216,6 +205,31 @@ impl<'s> Check<'s> {
             "findings": self.groups.iter().map(group).collect::<Vec<_>>(), "advisory": self.reasons.iter().map(reason).collect::<Vec<_>>(),
         })
     }
+}
+
+/// What was not read was not checked.
+fn faults_of_input(snapshot: &Snapshot, policy: &Policy) -> Vec<String> {
+    let input = &snapshot.input;
+    let mut faults = Vec::new();
+    if snapshot.tally.spans == 0 {
+        faults.push("there are no spans to check".to_owned());
+    }
+    if policy.allows_skipped {
+        return faults;
+    }
+    if input.skipped > 0 {
+        faults.push(format!(
+            "{} could not be read; --allow-skipped lets that pass",
+            plural(input.skipped, "record")
+        ));
+    }
+    if let Some((path, cause)) = input.unreadable.first() {
+        let files = plural(input.unreadable.len() as u64, "file");
+        faults.push(format!(
+            "{files} could not be read, such as {path} ({cause}); --allow-skipped lets that pass"
+        ));
+    }
+    faults
 }
 
 impl Group {

@@ -27,7 +27,6 @@ const BYTES_PER_WEIGHT: usize = 512;
 const SAMPLES: usize = 24;
 
 /// Writes some turns as OTLP/JSON lines. Without content, spans are redacted and log records left out.
-#[allow(dead_code)]
 pub fn write_turns(
     out: &mut impl Write,
     turns: &[&Arc<Turn>],

@@ -54,10 +54,7 @@ fn encode(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Encoded> {
         writers[side(node)].write(span, &node.shape.emitter.origin, &edit, arena);
     })?;
     let mut log_records = 0;
-    for node in nodes
-        .iter()
-        .filter(|node| node.is_quarantined && node.kind.is_model())
-    {
+    for node in nodes {
         log_records += otlp::write_logs(&mut writers[side(*node)], *node, store)?;
     }
     Ok(Encoded {

@@ -6,10 +6,14 @@ use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::RECORD_LIMIT;
 use super::buffer::Buffer;
-use super::document::{Document, Piece, Step};
+use super::container;
+use super::document::{Document, Progress};
 use super::json::Cursor;
 use super::records::{Problem, Records, Suspicion};
+use super::resync::is_boundary;
+use super::runs;
 use super::unpack::Unpacker;
+use super::walk::Context;
 use crate::ingest::journal::Program;
 
 /// Large enough to hold most traces whole, and small enough to stay in the cache between the read and the parse.
@@ -19,7 +23,7 @@ const PROBE: usize = 16 << 10;
 /// A record larger than this is taken apart instead of being held whole.
 const LARGE: usize = 2 << 20;
 /// A journal is recognised by the rows that start within so many bytes.
-const JOURNAL_HEAD: u64 = 4096;
+const HEAD: u64 = 4096;
 
 pub struct Chunk {
     pub bytes: Buffer,
@@ -29,7 +33,7 @@ pub struct Chunk {
     /// The program whose journal this is a part of.
     pub journal: Option<Program>,
     /// Present when the bytes are elements of a list in a large document.
-    pub(super) piece: Option<Piece>,
+    pub(super) context: Option<Context>,
 }
 
 impl Chunk {
@@ -40,7 +44,7 @@ impl Chunk {
             offset: 0,
             line: 1,
             journal: None,
-            piece: None,
+            context: None,
         }
     }
 }
@@ -58,7 +62,7 @@ pub enum Frame {
 /// The bytes that have been read and not yet handed on.
 pub(super) struct Window {
     pub bytes: Buffer,
-    offset: u64,
+    pub offset: u64,
     line: u64,
     journal: Option<Program>,
 }
@@ -71,31 +75,29 @@ impl Window {
             offset: self.offset,
             line: self.line,
             journal: self.journal,
-            piece: None,
+            context: None,
         };
         self.offset += length as u64;
         self.line += memchr_iter(b'\n', &chunk.bytes).count() as u64;
         chunk
     }
 
-    fn look_for_journal(&mut self) {
-        if self.journal.is_none() && self.offset < JOURNAL_HEAD {
-            self.journal = Program::recognise(&self.bytes);
-        }
-    }
-
     /// Small records with no line break between them fill a window too, but must not be taken off it one at a time.
     /// A journal's rows come whole at any size.
     fn opens_large_value(&self) -> bool {
-        let goes_on = |head| {
-            Cursor::new(head)
-                .value()
-                .is_err_and(|fault| fault.is_cut_short || fault.at > STEP / 2)
+        if self.bytes.len() < LARGE || self.journal.is_some() {
+            return false;
+        }
+        let head = &self.bytes[..STEP];
+        let Err(fault) = Cursor::new(head).value() else {
+            return false;
         };
-        self.bytes.len() >= LARGE
-            && self.journal.is_none()
-            && matches!(self.bytes[0], b'{' | b'[')
-            && goes_on(&self.bytes[..STEP])
+        let goes_on = fault.is_cut_short || fault.at > STEP / 2;
+        match head[0] {
+            b'[' => goes_on || head[1..].trim_ascii_start().starts_with(b"{"),
+            b'{' => goes_on || matches!(container::first_list(&mut Cursor::new(head)), Ok(Some(_))),
+            _ => false,
+        }
     }
 
     fn problem(&self, cause: String) -> Frame {
@@ -134,6 +136,7 @@ pub struct Framer {
     /// The window size at which an unfinished value is tried again; doubling it keeps the work linear.
     retry_at: usize,
     failure: Option<String>,
+    joins_runs: bool,
 }
 
 /// A place between two records of a plain file, from which a new [`Framer`] can go on.
@@ -179,6 +182,7 @@ impl Framer {
             searched: 0,
             retry_at: LARGE,
             failure: None,
+            joins_runs: false,
         }
     }
 
@@ -262,70 +266,127 @@ impl Framer {
         !self.is_stale
     }
 
+    /// The next frame that the window holds.
     fn cut(&mut self) -> Option<Frame> {
-        self.window.look_for_journal();
-        loop {
-            let bytes = &self.window.bytes;
-            let may_be_whole = self.supply == Supply::Dry
-                && matches!(bytes.last(), Some(b'}' | b']' | b'\n' | b'\r' | b','));
-            let is_due =
-                self.supply == Supply::Ended || may_be_whole || bytes.len() >= self.retry_at;
-            match &mut self.mode {
-                Mode::Discarding => {
-                    let end = memchr(b'\n', bytes);
-                    self.window.take(end.map_or(bytes.len(), |at| at + 1));
-                    end?;
-                    self.enter(Mode::Records);
-                }
-                Mode::Records => {
-                    let boundary = last_boundary(bytes, self.searched);
-                    self.searched = bytes.len().saturating_sub(1);
-                    let length = match boundary {
-                        _ if self.supply == Supply::Ended && bytes.len() < LARGE => bytes.len(),
-                        Some(boundary) => boundary,
-                        None if is_due && !self.window.opens_large_value() => {
-                            settled(bytes, self.supply == Supply::Ended)
-                        }
-                        None => 0,
-                    };
-                    if length > 0 {
-                        (self.searched, self.retry_at) = (0, LARGE);
-                        return Some(Frame::Chunk(self.window.take(length)));
-                    } else if self.window.opens_large_value() {
-                        self.enter(Mode::Document(Box::default()));
-                    } else {
-                        return self.await_more(is_due);
-                    }
-                }
-                Mode::Document(document) => match is_due
-                    .then(|| document.step(&mut self.window, self.supply == Supply::Ended))?
-                {
-                    Step::Piece(chunk) => {
-                        self.retry_at = 0;
-                        return Some(Frame::Chunk(chunk));
-                    }
-                    Step::Hungry if self.window.bytes.len() > RECORD_LIMIT => {
-                        document.abandon(too_large())
-                    }
-                    Step::Hungry => return self.await_more(true),
-                    Step::Done => {
-                        self.enter(Mode::Records);
-                        return Some(Frame::Document);
-                    }
-                    Step::Broken(cause) if cause == too_large() => {
-                        return Some(self.refuse_window());
-                    }
-                    Step::Broken(cause) => {
-                        self.enter(if self.window.bytes.starts_with(b"{") {
-                            Mode::Records
-                        } else {
-                            Mode::Discarding
-                        });
-                        return Some(self.window.problem(cause));
-                    }
-                },
-            }
+        if let Some(refusal) = self.recognise() {
+            return Some(refusal);
         }
+        if matches!(self.mode, Mode::Discarding) {
+            let line_end = memchr(b'\n', &self.window.bytes);
+            self.window
+                .take(line_end.map_or(self.window.bytes.len(), |at| at + 1));
+            line_end?;
+            self.enter(Mode::Records);
+        }
+        if matches!(self.mode, Mode::Records) {
+            let length = self.whole_records();
+            if length > 0 {
+                self.enter(Mode::Records);
+                return Some(Frame::Chunk(self.window.take(length)));
+            }
+            if !self.window.opens_large_value() {
+                return self.await_more(self.is_due());
+            }
+            tracing::debug!(offset = self.window.offset, "taking a large document apart");
+            self.enter(Mode::Document(Box::default()));
+        }
+        self.cut_document()
+    }
+
+    /// Looks at the start of the stream for what is not read record by record. Returns the frame that refuses it.
+    fn recognise(&mut self) -> Option<Frame> {
+        let window = &mut self.window;
+        if !matches!(self.mode, Mode::Records)
+            || window.offset >= HEAD
+            || window.bytes.len() > LARGE
+        {
+            return None;
+        }
+        window.journal = window.journal.or_else(|| Program::recognise(&window.bytes));
+        if window.offset > 0 || window.journal.is_some() {
+            return None;
+        }
+        if let Some(cause) = table_in(&window.bytes) {
+            return Some(self.refuse_stream(cause));
+        }
+        if !self.joins_runs && runs::starts_with_halves(&window.bytes) {
+            self.join_runs();
+        }
+        None
+    }
+
+    /// Whether it is time to parse an unfinished value again.
+    fn is_due(&self) -> bool {
+        let bytes = &self.window.bytes;
+        let may_be_whole = matches!(bytes.last(), Some(b'}' | b']' | b'\n' | b'\r' | b','));
+        self.supply == Supply::Ended
+            || self.supply == Supply::Dry && may_be_whole
+            || bytes.len() >= self.retry_at
+    }
+
+    /// How many bytes at the start of the window are whole records.
+    fn whole_records(&mut self) -> usize {
+        let bytes = &self.window.bytes;
+        let has_ended = self.supply == Supply::Ended;
+        if has_ended && bytes.len() < LARGE {
+            return bytes.len();
+        }
+        let boundary = last_boundary(bytes, self.searched);
+        self.searched = bytes.len().saturating_sub(1);
+        match boundary {
+            Some(boundary) => boundary,
+            None if self.is_due() && !self.window.opens_large_value() => settled(bytes, has_ended),
+            None => 0,
+        }
+    }
+
+    fn cut_document(&mut self) -> Option<Frame> {
+        let is_due = self.is_due();
+        let document = match &mut self.mode {
+            Mode::Document(document) if is_due => document,
+            _ => return None,
+        };
+        let frame = match document.advance(&mut self.window, self.supply == Supply::Ended) {
+            Progress::Chunk(chunk) => Frame::Chunk(chunk),
+            Progress::Skipped(cause) => self.window.problem(cause),
+            Progress::Hungry if self.window.bytes.len() > RECORD_LIMIT => {
+                let problem = self.window.problem(too_large());
+                document.skip_window(&mut self.window);
+                problem
+            }
+            Progress::Hungry => return self.await_more(true),
+            Progress::Done => {
+                let is_record = document.mentions_spans;
+                self.enter(Mode::Records);
+                return if is_record {
+                    Some(Frame::Document)
+                } else {
+                    self.cut()
+                };
+            }
+        };
+        self.retry_at = 0;
+        Some(frame)
+    }
+
+    /// Reads the stream from its start again, with the halves of each run joined.
+    fn join_runs(&mut self) {
+        let read = std::mem::take(&mut self.window.bytes).to_vec();
+        self.input
+            .add_layer(read, |stream| Box::new(runs::Joiner::new(stream)));
+        self.joins_runs = true;
+        self.supply = Supply::Flowing;
+        self.searched = 0;
+    }
+
+    fn refuse_stream(&mut self, cause: &str) -> Frame {
+        self.window.bytes = Buffer::default();
+        self.supply = Supply::Ended;
+        Frame::Problem(Problem {
+            line: 1,
+            suspicion: Suspicion::Stray,
+            cause: cause.into(),
+        })
     }
 
     fn enter(&mut self, mode: Mode) {
@@ -334,7 +395,8 @@ impl Framer {
         } else {
             0
         };
-        (self.mode, self.searched) = (mode, 0);
+        self.mode = mode;
+        self.searched = 0;
     }
 
     /// All of the window is one value. Dropping only a line of it would have the rest parsed again for each line.
@@ -365,17 +427,26 @@ fn too_large() -> String {
     )
 }
 
+/// The cells of a table may hold JSON that looks like spans, so none of it is read.
+fn table_in(head: &[u8]) -> Option<&'static str> {
+    if head.starts_with(b"PAR1") {
+        return Some("a Parquet table, which is not read as spans");
+    }
+    // A spreadsheet saves it with a byte order mark, quotes or semicolons.
+    let mut letters = head
+        .iter()
+        .take(64)
+        .filter(|byte| byte.is_ascii_alphabetic());
+    let is_export = b"conversationmodeturnordinal"
+        .iter()
+        .all(|letter| letters.next() == Some(letter));
+    is_export.then_some("a table that tracetail wrote, which holds no spans")
+}
+
 /// The last place, from `from` on, where a line opens a value that cannot be part of the one before.
 fn last_boundary(bytes: &[u8], from: usize) -> Option<usize> {
-    let starts = memrchr_iter(b'\n', &bytes[from..]).map(|at| from + at + 1);
-    starts
-        .filter(|start| matches!(bytes.get(*start), Some(b'{' | b'[')))
-        .find(|start| {
-            !matches!(
-                bytes[..*start].trim_ascii_end().last(),
-                Some(b',' | b'[' | b':')
-            )
-        })
+    let mut line_starts = memrchr_iter(b'\n', &bytes[from..]).map(|at| from + at + 1);
+    line_starts.find(|start| is_boundary(bytes, *start))
 }
 
 /// How many bytes precede a record or line that is still being written.
@@ -394,8 +465,12 @@ fn settled(bytes: &[u8], has_ended: bool) -> usize {
                 end = cursor.position();
                 records.accept(end);
             }
-            Err(fault) if !has_ended && (fault.is_cut_short || fault.at >= whole_lines) => {
-                return start;
+            Err(fault) if !has_ended && fault.is_cut_short => return start,
+            Err(fault) if fault.at >= whole_lines && !has_ended => {
+                // A broken array that was saved with no line break after it will never get one.
+                let is_closed =
+                    bytes[start] == b'[' && bytes.ends_with(b"]") || bytes.ends_with(b"]}");
+                return if is_closed { bytes.len() } else { start };
             }
             Err(fault) => drop(records.reject(start, &fault, &mut ignored)),
         }

@@ -14,6 +14,19 @@ pub struct Fault {
     pub cause: String,
 }
 
+impl Fault {
+    /// `place` is where it lies, such as `column 7`.
+    pub fn describe(&self, place: &str) -> String {
+        if self.is_cut_short {
+            CUT_SHORT.into()
+        } else {
+            format!("not valid JSON: {} at {place}", self.cause)
+        }
+    }
+}
+
+pub const CUT_SHORT: &str = "the record is cut short";
+
 pub type Parsed<T> = Result<T, Box<Fault>>;
 
 pub struct Cursor<'a> {
@@ -35,6 +48,11 @@ impl<'a> Cursor<'a> {
             base,
             parser: Jiter::new(&bytes[base..]).with_allow_inf_nan(),
         }
+    }
+
+    /// Another cursor at the same place, for looking ahead.
+    pub fn fork(&self) -> Self {
+        Self::at(self.bytes, self.position())
     }
 
     #[inline]

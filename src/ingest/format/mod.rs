@@ -1,7 +1,13 @@
-//! From bytes to borrowed spans: unpacking, framing into chunks that parse independently, and one reader
-//! for every JSON layout. Nothing here knows what an attribute means.
+//! From bytes to borrowed spans. Nothing here knows what an attribute means.
+//!
+//! A stream is **unpacked** until JSON text is left, and the [`Framer`] cuts that into **chunks** which parse
+//! independently. The [`Reader`] goes through a chunk's **containers**, the lists and wrappers around spans, down to
+//! each **record**: one span or log record, which it reads by its **layout**. A **document** is a container too large
+//! to be held whole.
 
+mod attributes;
 mod buffer;
+mod container;
 pub mod decode_budget;
 mod document;
 mod encode;
@@ -16,11 +22,14 @@ mod protobuf;
 mod reader;
 mod record;
 pub mod records;
+mod resync;
+mod runs;
 mod span;
 mod template;
 pub mod time;
 mod unpack;
 mod value;
+mod walk;
 
 pub use encode::{Edit, OtlpWriter};
 pub use framer::{Bookmark, Chunk, Frame, Framer};

@@ -1,43 +1,52 @@
-//! Puts the members of one object in their places in a span.
+//! Puts the members of one record in their places in a span.
 
 use bumpalo::Bump;
 
-use super::layouts::{Field, Finish, List};
-use super::span::push_flattened;
+use super::attributes::{attributes_of, push_flattened};
+use super::layouts::{Content, Field, Layout, Meaning};
 use super::time::{read_time, scaled};
 use super::{Attribute, RawSpan, SpanId, Status, TraceId, Value};
 use crate::base::Nanos;
 
-/// What an object has turned out to be so far.
+/// What a record has said so far that has no place in the span.
 #[derive(Default)]
 pub(super) struct Object<'a> {
     pub has_own_id: bool,
     /// Its ids are spelled as on a program's console.
     pub is_printed: bool,
-    /// It holds lists or another signal, so it is no span itself.
-    pub is_wrapper: bool,
-    /// Lists that came before the resource or scope which they need.
-    pub postponed: Vec<(List, &'a [u8])>,
-    pub finish: Option<Finish>,
+    pub children: Value<'a>,
+    /// Of the key that has filled each place.
+    ranks: [u8; Field::PLACES],
     duration: Option<Nanos>,
     plain_id: Value<'a>,
 }
 
 impl<'a> Object<'a> {
     #[inline(always)]
-    pub fn take(&mut self, field: Field, key: &'a [u8], value: Value<'a>, span: &mut RawSpan<'a>) {
-        match field {
-            Field::Around(member) => span.around.set(member, value),
-            Field::TraceId => span.trace = TraceId::read(value),
-            Field::SpanId => (span.id, self.has_own_id) = (SpanId::read(value), true),
-            Field::PlainId => self.plain_id = value,
-            Field::Ids => {
-                let id = value.get(&["span_id", "spanId"]);
-                if id.is_set() {
-                    (span.id, self.has_own_id, self.is_printed) = (SpanId::read(id), true, true);
-                    span.trace = TraceId::read(value.get(&["trace_id", "traceId"]));
-                }
+    pub fn take(
+        &mut self,
+        meaning: Meaning,
+        member: Attribute<'a>,
+        span: &mut RawSpan<'a>,
+        arena: &'a Bump,
+    ) {
+        let value = member.value;
+        if meaning.place != 0 {
+            let rank = &mut self.ranks[usize::from(meaning.place)];
+            if meaning.rank < *rank || !value.is_set() {
+                return;
             }
+            *rank = meaning.rank;
+        }
+        match meaning.field {
+            Field::Around(around) => span.around.set(around, value),
+            Field::TraceId => span.trace = TraceId::read(value),
+            Field::SpanId => {
+                span.id = SpanId::read(value);
+                self.has_own_id = true;
+            }
+            Field::PlainId => self.plain_id = value,
+            Field::Ids => self.take_ids(member, span),
             Field::Parent => span.parent = SpanId::read_parent(value),
             Field::Name => span.name = value,
             Field::Kind => span.kind = value,
@@ -47,41 +56,61 @@ impl<'a> Object<'a> {
             Field::End => span.end = read_time(value),
             Field::Duration(unit) => self.duration = value.number().map(|_| scaled(value, unit)),
             Field::Status => read_status(value, span),
-            Field::StatusMessage => span.status_message = value,
+            Field::StatusMessage => span.status_message = value.or(span.status_message),
+            Field::Attributes => attributes_of(value.structure(arena), &mut span.attributes, arena),
             Field::DroppedAttributes => span.dropped_attributes = value.whole().unwrap_or(0),
             Field::Events => span.events = value,
             Field::Links => span.links = value,
-            Field::Body => span.body = value.unwrapped(),
-            Field::Severity => span.around.is_log = true,
-            Field::OtherSignal => self.is_wrapper = true,
+            Field::Body => span.body = value.unwrapped().or(span.body),
+            Field::Children => self.children = value,
             Field::Kept(name) => span.kept.push(Attribute {
                 key: name.as_bytes(),
                 value,
             }),
-            Field::Loose | Field::List(_) if !span.around.is_otlp => {
-                span.loose.push(Attribute { key, value })
-            }
-            Field::Loose | Field::List(_) | Field::Attributes | Field::Ignored => {}
+            // OTLP says to ignore unknown keys.
+            Field::Loose if !span.around.is_otlp => span.loose.push(member),
+            Field::Loose | Field::Ignored => {}
+        }
+    }
+
+    fn take_ids(&mut self, member: Attribute<'a>, span: &mut RawSpan<'a>) {
+        let id = member.value.get(&["span_id", "spanId"]);
+        if !id.is_set() {
+            span.loose.push(member);
+            return;
+        }
+        self.is_printed = true;
+        if !self.has_own_id {
+            self.has_own_id = true;
+            span.id = SpanId::read(id);
+        }
+        if !span.trace.is_set() {
+            span.trace = TraceId::read(member.value.get(&["trace_id", "traceId"]));
         }
     }
 
     /// Does what needs all the members.
     #[inline(always)]
-    pub fn complete(&self, span: &mut RawSpan<'a>, arena: &'a Bump) {
+    pub fn complete(&self, layout: &Layout, span: &mut RawSpan<'a>, arena: &'a Bump) {
+        if span.around.is_otlp {
+            return;
+        }
         if !self.has_own_id {
             span.id = SpanId::read(self.plain_id);
         }
-        if let Some(duration) = self.duration.filter(|_| span.end == 0 && span.start != 0) {
+        if let Some(duration) = self.duration
+            && span.end == 0
+            && span.start != 0
+        {
             span.end = span.start.saturating_add(duration);
         }
-        if let Some(finish) = self
-            .finish
-            .filter(|_| !span.around.is_otlp && self.postponed.is_empty())
-        {
-            finish(span, arena);
-        }
+        span.around.is_log |= layout.content == Content::Log;
+        (layout.finish)(span, arena);
         for Attribute { key, value } in span.loose.drain(..) {
             push_flattened(key, value, &mut span.attributes, arena);
+        }
+        if span.around.session.is_set() && !span.attribute("session.id").is_set() {
+            span.set("session.id", span.around.session);
         }
     }
 }

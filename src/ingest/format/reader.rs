@@ -5,20 +5,22 @@ use std::ops::Range;
 use bumpalo::Bump;
 use jiter::Peek;
 
+use super::attributes::{push_flattened, read_attributes};
+use super::container::{self, Around, DEPTH_LIMIT, List};
 use super::json::{Cursor, Parsed, offset_in};
-use super::layouts::{Field, KEYS, Keys, List};
+use super::layouts::{Content, ENTRY, Field, LOG_RECORD, Layout, OTLP};
 use super::object::Object;
-use super::records::{self, Problem, Records, Suspicion};
-use super::span::{Surroundings, push_flattened, read_attributes};
+use super::records::{self, Problem, Records, Suspicion, Unlocated};
+use super::span::Surroundings;
 use super::template::{Role, Templates};
+use super::walk::Context;
 use super::{Attribute, Chunk, Origin, RawSpan, Value};
 use crate::base::digest;
 
-/// No format nests its lists deeper than this.
-pub(super) const LIST_DEPTH: usize = 8;
 /// So many spans of a chunk are offered for templates.
 const NOVELTIES: usize = 32;
 const NO_ID: &str = "a span with no id";
+const UNKNOWN: &str = "JSON that is no span in any known format";
 
 pub trait Visitor<'a> {
     /// A span or log record, with its own bytes and a tag that the spans of one write share.
@@ -42,40 +44,62 @@ pub struct Outcome {
     pub novelties: Vec<Range<usize>>,
 }
 
+/// What a value has turned out to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    /// A record, a container of them, or another signal.
+    Known,
+    /// With what it is instead.
+    Stranger(&'static str),
+}
+
+/// Where in a chunk the reader stands.
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    around: Surroundings<'a>,
+    depth: usize,
+}
+
+/// What one pass over an object of unknown kind has found.
+#[derive(Default)]
+struct Survey<'a> {
+    members: Vec<Attribute<'a>>,
+    /// With what the object adds.
+    around: Surroundings<'a>,
+    has_span_id: bool,
+    is_container: bool,
+    /// Lists that came before the member which they need, or that may belong to a record.
+    postponed: Vec<(List, Value<'a>)>,
+}
+
 pub struct Reader<'a> {
     arena: &'a Bump,
-    keys: &'static Keys,
     span: RawSpan<'a>,
     bytes: &'a [u8],
     batch: u16,
     visits: usize,
-    /// Inside a broken document, where links and references can be mistaken for spans.
+    /// Inside a broken record, where links and references can be mistaken for spans.
     is_salvaging: bool,
-    /// Objects in a list of spans that were none, by offset.
-    rejected: Vec<usize>,
-    is_console: bool,
+    faults: Vec<Unlocated>,
+    outcome: Outcome,
     templates: Option<&'a Templates>,
     /// How many more bytes may be tried against the templates in vain.
-    patience: usize,
-    novelties: Vec<Range<usize>>,
+    template_budget: usize,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(arena: &'a Bump) -> Self {
-        let (span, rejected) = (RawSpan::default(), Vec::new());
         Self {
             arena,
-            keys: &KEYS,
-            span,
+            span: RawSpan::default(),
             bytes: &[],
             batch: 0,
             visits: 0,
             is_salvaging: false,
-            rejected,
-            is_console: false,
+            faults: Vec::new(),
+            outcome: Outcome::default(),
             templates: None,
-            patience: 0,
-            novelties: Vec::new(),
+            template_budget: 0,
         }
     }
 
@@ -88,86 +112,40 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&mut self, chunk: &'a Chunk, visitor: &mut impl Visitor<'a>) -> Outcome {
-        (self.bytes, self.patience) = (&chunk.bytes, chunk.bytes.len() / 8);
-        let mut outcome = Outcome::default();
-        let mut faults = Vec::new();
-        if let Some(piece) = &chunk.piece {
-            let mut around = Surroundings::default();
-            piece.members.iter().for_each(|(member, bytes)| {
-                around.set(*member, Cursor::new(bytes).value().unwrap_or_default())
-            });
-            piece.lists.iter().for_each(|list| around.enter(*list));
-            let mut cursor = Cursor::new(self.bytes);
-            // The framer has parsed these bytes already.
-            let mut next = cursor.peek().ok();
-            while let Some(peek) = next {
-                let list = piece.lists.last().copied().unwrap_or(List::Plain);
-                next = self
-                    .element(&mut cursor, peek, list, around, 1, visitor)
-                    .and_then(|_| cursor.next_element())
-                    .ok()
-                    .flatten();
-            }
-        } else {
-            let mut records = Records::new(self.bytes);
-            while let Some(start) = records.next(&mut faults) {
-                let mut cursor = Cursor::at(self.bytes, start);
-                // An array is a document, whose order says nothing about the order of export.
-                self.batch = digest(chunk.offset + start as u64) as u16;
-                (self.visits, self.is_salvaging) = (0, records.is_salvaging());
-                let rejected = self.rejected.len();
-                match cursor.peek().and_then(|peek| {
-                    self.value(&mut cursor, peek, Surroundings::default(), 0, visitor)
-                }) {
-                    Ok(is_known) => {
-                        outcome.records += u64::from(is_known && !self.is_salvaging);
-                        if !is_known && !self.is_salvaging {
-                            let lacks_id = self.span.trace.is_set() && self.bytes[start] == b'{';
-                            let cause = if lacks_id {
-                                NO_ID
-                            } else {
-                                "JSON that is no span in any known format"
-                            };
-                            faults.push((start, Suspicion::Stray, cause.into()));
-                        }
-                        records.accept(cursor.position());
-                    }
-                    Err(fault) => {
-                        if records.reject(start, &fault, &mut faults) {
-                            visitor.retract(self.visits);
-                            self.rejected.truncate(rejected);
-                        }
-                    }
-                }
-            }
+        self.bytes = &chunk.bytes;
+        self.template_budget = chunk.bytes.len() / 8;
+        match &chunk.context {
+            Some(context) => self.run(0..self.bytes.len(), context, visitor),
+            None => self.top_level(chunk.offset, visitor),
         }
-        faults.extend(
-            self.rejected
-                .drain(..)
-                .map(|at| (at, Suspicion::Span, NO_ID.into())),
-        );
-        outcome.problems = records::locate(faults, chunk);
-        outcome.is_console = self.is_console;
-        outcome.novelties = std::mem::take(&mut self.novelties);
-        outcome
+        self.outcome.problems = records::locate(std::mem::take(&mut self.faults), chunk);
+        std::mem::take(&mut self.outcome)
     }
 
-    /// Reads the one span that `bytes` holds, as it was read before under `origin`.
+    /// Reads the one record that `bytes` holds, as it was read before: a span under `origin`, or a log record.
     pub fn reread(&mut self, bytes: &'a [u8], origin: Option<&'a Origin>) -> Option<&RawSpan<'a>> {
-        let around = origin.map_or_else(
-            || Surroundings {
-                is_log: true,
-                is_otlp: true,
-                ..Surroundings::default()
-            },
-            Origin::surroundings,
-        );
-        (self.bytes, self.patience) = (bytes, bytes.len());
-        let (mut cursor, mut object) = (Cursor::new(bytes), Object::default());
-        if !self.fit(&mut cursor, around, &mut object) {
-            self.fields(&mut cursor, around, LIST_DEPTH, &mut object, &mut Nobody)
-                .ok()?;
+        self.bytes = bytes;
+        self.template_budget = bytes.len();
+        let around = origin.map(Origin::surroundings).unwrap_or_default();
+        let mut cursor = Cursor::new(bytes);
+        if origin.is_some() && self.fit(&mut cursor, around).is_some() {
+            return Some(&self.span);
         }
+        if around.is_otlp {
+            self.read_as(&OTLP, &mut cursor, around).ok()?;
+            return Some(&self.span);
+        }
+        let place = Place {
+            around,
+            depth: DEPTH_LIMIT,
+        };
+        let members = self.survey(&mut cursor, place, &mut Nobody).ok()?.members;
+        let layout = match Layout::of(&members) {
+            // It was known for a log record by the list that it stood in.
+            layout if origin.is_none() && layout.content != Content::Log => &LOG_RECORD,
+            layout => layout,
+        };
+        self.read_members(layout, &members, around);
         Some(&self.span)
     }
 
@@ -181,38 +159,91 @@ impl<'a> Reader<'a> {
             if peek != Peek::Object {
                 return cursor.value().map(drop);
             }
-            reader.fields(
-                cursor,
-                Surroundings::default(),
-                LIST_DEPTH,
-                &mut Object::default(),
-                &mut Nobody,
-            )?;
-            if !reader.span.name.is_set() {
-                // A Zipkin annotation.
-                reader.span.name = reader.span.take_attribute("value");
-            }
+            reader.read_as(&ENTRY, cursor, Surroundings::default())?;
             each(&reader.span);
             Ok(())
         });
         debug_assert!(read.is_ok(), "the list was parsed once already");
     }
 
-    /// Returns whether the value was of a known format.
+    /// Reads the values of a chunk that starts at `offset` of its stream, one after another.
+    fn top_level(&mut self, offset: u64, visitor: &mut impl Visitor<'a>) {
+        let mut records = Records::new(self.bytes);
+        while let Some(start) = records.next(&mut self.faults) {
+            // An array is one write, whose order says nothing about the order of export.
+            self.batch = digest(offset + start as u64) as u16;
+            self.visits = 0;
+            self.is_salvaging = records.is_salvaging();
+            let faults_before = self.faults.len();
+            let mut cursor = Cursor::at(self.bytes, start);
+            match self.value(&mut cursor, Place::default(), visitor) {
+                Ok(verdict) => {
+                    records.accept(cursor.position());
+                    match verdict {
+                        _ if self.is_salvaging => {}
+                        Verdict::Known => self.outcome.records += 1,
+                        Verdict::Stranger(cause) => {
+                            self.faults.push((start, Suspicion::Stray, cause.into()))
+                        }
+                    }
+                }
+                Err(fault) => {
+                    visitor.retract(self.visits);
+                    self.faults.truncate(faults_before);
+                    match records.salvage(start, &fault, &mut self.faults) {
+                        Some(runs) => {
+                            for (run, context) in runs {
+                                self.run(run, &context, visitor);
+                            }
+                        }
+                        None => drop(records.reject(start, &fault, &mut self.faults)),
+                    }
+                }
+            }
+        }
+    }
+
+    /// Reads some elements of a list, which a walk has found whole.
+    fn run(&mut self, run: Range<usize>, context: &Context, visitor: &mut impl Visitor<'a>) {
+        let mut place = Place {
+            depth: 1,
+            ..Place::default()
+        };
+        for (member, json) in &context.members {
+            let json = self.arena.alloc_slice_copy(json);
+            place
+                .around
+                .set(*member, Cursor::new(json).value().unwrap_or_default());
+        }
+        for list in &context.lists {
+            place.around.enter(*list);
+        }
+        let list = context.lists.last().copied().unwrap_or(List::Plain);
+        let mut cursor = Cursor::at(&self.bytes[..run.end], run.start);
+        let mut elements = Elements::of(list);
+        while self
+            .element(&mut cursor, place, &mut elements, visitor)
+            .is_ok()
+            && cursor.next_element().is_ok_and(|next| next.is_some())
+        {}
+        if let Verdict::Stranger(cause) = elements.conclude(&mut self.faults) {
+            self.faults
+                .push((run.start, Suspicion::Stray, cause.into()));
+        }
+    }
+
     fn value(
         &mut self,
         cursor: &mut Cursor<'a>,
-        peek: Peek,
-        around: Surroundings<'a>,
-        depth: usize,
+        place: Place<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<bool> {
-        match peek {
-            Peek::Array if depth < LIST_DEPTH => {
-                self.list(cursor, List::Plain, around, depth, visitor)
+    ) -> Parsed<Verdict> {
+        match cursor.peek()? {
+            Peek::Array if place.depth < DEPTH_LIMIT => {
+                self.list(cursor, List::Plain, place, visitor)
             }
-            Peek::Object => self.object(cursor, around, depth, visitor),
-            _ => cursor.value().map(|_| false),
+            Peek::Object => self.object(cursor, place, visitor),
+            _ => cursor.value().map(|_| Verdict::Stranger(UNKNOWN)),
         }
     }
 
@@ -220,115 +251,252 @@ impl<'a> Reader<'a> {
         &mut self,
         cursor: &mut Cursor<'a>,
         list: List,
-        mut around: Surroundings<'a>,
-        depth: usize,
+        mut place: Place<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<bool> {
-        around.enter(list);
-        let mut is_known = list != List::Plain;
-        let mut strangers = Vec::new();
-        cursor.elements(|cursor, peek| {
-            let start = cursor.position();
-            if self.element(cursor, peek, list, around, depth + 1, visitor)? {
-                is_known = true;
-            } else if list == List::Plain && peek == Peek::Object {
-                strangers.push(start);
-            }
-            Ok(())
-        })?;
-        if is_known {
-            self.rejected.append(&mut strangers);
-        }
-        Ok(is_known)
+    ) -> Parsed<Verdict> {
+        place.around.enter(list);
+        place.depth += 1;
+        let mut elements = Elements::of(list);
+        cursor.peek()?;
+        cursor.elements(|cursor, _| self.element(cursor, place, &mut elements, visitor))?;
+        Ok(elements.conclude(&mut self.faults))
     }
 
     #[inline]
     fn element(
         &mut self,
         cursor: &mut Cursor<'a>,
-        peek: Peek,
-        list: List,
-        around: Surroundings<'a>,
-        depth: usize,
+        place: Place<'a>,
+        elements: &mut Elements,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<bool> {
+    ) -> Parsed<()> {
+        let peek = cursor.peek()?;
         let start = cursor.position();
-        let is_known = self.value(cursor, peek, around, depth, visitor)?;
-        if !is_known && matches!(list, List::Spans | List::Observations) {
-            self.rejected.push(start);
-        }
-        Ok(is_known)
+        let holds_records = matches!(elements.list, List::Spans | List::LogRecords);
+        let verdict = if peek == Peek::Object && holds_records && place.around.is_otlp {
+            self.otlp_record(cursor, place.around, visitor)?
+        } else {
+            self.value(cursor, place, visitor)?
+        };
+        elements.note(verdict, start, peek);
+        Ok(())
     }
 
+    #[inline]
+    fn otlp_record(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        around: Surroundings<'a>,
+        visitor: &mut impl Visitor<'a>,
+    ) -> Parsed<Verdict> {
+        let start = cursor.position();
+        let object = match self.fit(cursor, around) {
+            Some(object) => object,
+            None => {
+                let object = self.read_as(&OTLP, cursor, around)?;
+                self.offer_for_template(start..cursor.position());
+                object
+            }
+        };
+        Ok(self.hand_over(&object, cursor.since(start), visitor))
+    }
+
+    /// An object that may be a record of any layout, a container, or neither.
     fn object(
         &mut self,
         cursor: &mut Cursor<'a>,
-        around: Surroundings<'a>,
-        depth: usize,
+        place: Place<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<bool> {
+    ) -> Parsed<Verdict> {
         let start = cursor.position();
-        let mut object = Object::default();
-        let has_fitted = self.fit(cursor, around, &mut object);
-        let read = if has_fitted {
-            Ok(())
-        } else {
-            self.fields(cursor, around, depth, &mut object, visitor)
-        };
-        self.is_console |= object.is_printed && depth == 0;
-        read?;
-        if !object.has_own_id {
-            let around = self.span.around;
-            for (list, bytes) in object.postponed {
-                object.is_wrapper |= self.list(
-                    &mut Cursor::at(self.bytes, offset_in(self.bytes, bytes)),
-                    list,
-                    around,
-                    depth,
-                    visitor,
-                )?;
-            }
-            // Tempo wraps its answer in `trace`, and some Langfuse downloads list observations only there.
-            if let (Value::Json(inner @ [b'{', ..]), false, 0) =
-                (around.session, object.is_wrapper, depth)
-            {
-                let mut cursor = Cursor::at(self.bytes, offset_in(self.bytes, inner));
-                return self.object(&mut cursor, Surroundings::default(), 1, visitor);
-            }
+        if !place.around.is_otlp
+            && let Some(object) = self.fit(cursor, place.around)
+        {
+            return self.record(&object, cursor.since(start), place, visitor);
         }
-        if object.is_wrapper {
-            return Ok(true);
+        let survey = self.survey(cursor, place, visitor)?;
+        if self.read_lists(&survey, place, visitor)? {
+            return Ok(Verdict::Known);
         }
-        let span = &self.span;
-        let is_span = span.id.is_set()
-            && (object.has_own_id || span.trace.is_set() || is_gen_ai(&span.attributes));
-        if is_span && !(self.is_salvaging && span.start == 0) {
-            visitor.visit(span, cursor.since(start), self.batch);
-            self.visits += 1;
-            if !has_fitted && self.novelties.len() < NOVELTIES {
-                self.novelties.push(start..cursor.position());
+        let layout = Layout::of(&survey.members);
+        if let Content::Lookalike(cause) = layout.content {
+            return Ok(Verdict::Stranger(cause));
+        }
+        let object = self.read_members(layout, &survey.members, place.around);
+        match self.record(&object, cursor.since(start), place, visitor)? {
+            Verdict::Known => {
+                self.offer_for_template(start..cursor.position());
+                Ok(Verdict::Known)
             }
-        } else if span.around.is_log {
-            self.visits += usize::from(visitor.visit_unattached(span, cursor.since(start)));
+            stranger if survey.has_span_id => Ok(stranger),
+            stranger => Ok(self
+                .read_wrapped(&survey, place, visitor)?
+                .unwrap_or(stranger)),
         }
-        Ok(is_span || span.around.is_log)
     }
 
-    /// Reads the object here into `self.span` if a template fits it, and otherwise leaves the cursor where it is.
-    #[inline]
-    fn fit(
+    /// Collects the members of the object here. The lists of a container are read as they come, where they can be.
+    fn survey(
         &mut self,
         cursor: &mut Cursor<'a>,
-        around: Surroundings<'a>,
-        object: &mut Object<'a>,
-    ) -> bool {
-        let Some(templates) = self.templates.filter(|_| self.patience > 0) else {
-            return false;
+        place: Place<'a>,
+        visitor: &mut impl Visitor<'a>,
+    ) -> Parsed<Survey<'a>> {
+        let mut survey = Survey {
+            around: place.around,
+            ..Survey::default()
         };
-        let (start, span, arena) = (cursor.position(), &mut self.span, self.arena);
+        let mut latest_around = None;
+        cursor.members(|cursor, key| {
+            let may_enter =
+                place.depth < DEPTH_LIMIT && !survey.has_span_id && cursor.peek()? == Peek::Array;
+            let list = List::under(key).filter(|_| may_enter);
+            if let Some(list) = list
+                && (list == List::Resources
+                    || latest_around.is_some_and(|around| list.is_served_by(around)))
+            {
+                survey.is_container = true;
+                let place = Place {
+                    around: survey.around,
+                    ..place
+                };
+                return self.list(cursor, list, place, visitor).map(drop);
+            }
+            let value = cursor.value()?;
+            if let Some(list) = list {
+                survey.postponed.push((list, value));
+            } else if let Some(around) = Around::under(key) {
+                survey.around.set(around, value);
+                latest_around = Some(around);
+            } else if key == b"trace" {
+                survey
+                    .around
+                    .set(Around::Session, value.get(&["sessionId", "session_id"]));
+            }
+            survey.has_span_id |= container::gives_span_id(key, value);
+            survey.is_container |= container::is_other_signal(key);
+            survey.members.push(Attribute { key, value });
+            Ok(())
+        })?;
+        Ok(survey)
+    }
+
+    /// Reads the lists that were postponed, and returns whether the object is a container.
+    fn read_lists(
+        &mut self,
+        survey: &Survey<'a>,
+        place: Place<'a>,
+        visitor: &mut impl Visitor<'a>,
+    ) -> Parsed<bool> {
+        let mut is_container = survey.is_container;
+        if !survey.has_span_id {
+            let place = Place {
+                around: survey.around,
+                ..place
+            };
+            for (list, value) in &survey.postponed {
+                is_container |= self.list(&mut self.cursor_at(*value), *list, place, visitor)?
+                    == Verdict::Known;
+            }
+        }
+        Ok(is_container)
+    }
+
+    /// `None` if the object wraps nothing that is known.
+    fn read_wrapped(
+        &mut self,
+        survey: &Survey<'a>,
+        place: Place<'a>,
+        visitor: &mut impl Visitor<'a>,
+    ) -> Parsed<Option<Verdict>> {
+        let place = Place {
+            around: survey.around,
+            depth: place.depth + 1,
+        };
+        let mut verdict = None;
+        for Attribute { key, value } in &survey.members {
+            if container::is_wrapper(key)
+                && value.is_object()
+                && place.depth < DEPTH_LIMIT
+                && self.object(&mut self.cursor_at(*value), place, visitor)? == Verdict::Known
+            {
+                verdict = Some(Verdict::Known);
+            }
+        }
+        Ok(verdict)
+    }
+
+    fn cursor_at(&self, value: Value<'a>) -> Cursor<'a> {
+        Cursor::at(self.bytes, offset_in(self.bytes, value.bytes()))
+    }
+
+    /// Hands over the record that was just read, and then reads those that are nested in it.
+    fn record(
+        &mut self,
+        object: &Object<'a>,
+        bytes: &'a [u8],
+        place: Place<'a>,
+        visitor: &mut impl Visitor<'a>,
+    ) -> Parsed<Verdict> {
+        self.outcome.is_console |= object.is_printed && place.depth == 0;
+        let verdict = self.hand_over(object, bytes, visitor);
+        if let Value::Json([b'[', ..]) = object.children {
+            let mut cursor = self.cursor_at(object.children);
+            if place.depth < DEPTH_LIMIT {
+                self.list(&mut cursor, List::Spans, place, visitor)?;
+            } else {
+                let cause = format!("spans that are nested more than {DEPTH_LIMIT} deep");
+                self.faults
+                    .push((cursor.position(), Suspicion::Span, cause));
+            }
+        }
+        Ok(verdict)
+    }
+
+    #[inline]
+    fn hand_over(
+        &mut self,
+        object: &Object<'a>,
+        bytes: &'a [u8],
+        visitor: &mut impl Visitor<'a>,
+    ) -> Verdict {
+        let span = &self.span;
+        let has_id = span.id.is_set()
+            && (object.has_own_id || span.trace.is_set() || is_gen_ai(&span.attributes));
+        if has_id {
+            if !self.is_salvaging || span.start != 0 {
+                visitor.visit(span, bytes, self.batch);
+                self.visits += 1;
+            }
+        } else if span.around.is_log {
+            self.visits += usize::from(visitor.visit_unattached(span, bytes));
+        } else if span.trace.is_set() {
+            return Verdict::Stranger(NO_ID);
+        } else {
+            return Verdict::Stranger(UNKNOWN);
+        }
+        Verdict::Known
+    }
+
+    fn offer_for_template(&mut self, record: Range<usize>) {
+        if self.outcome.novelties.len() < NOVELTIES {
+            self.outcome.novelties.push(record);
+        }
+    }
+
+    /// Reads the record here into `self.span` if a template fits it, and otherwise leaves the cursor where it is.
+    #[inline]
+    fn fit(&mut self, cursor: &mut Cursor<'a>, around: Surroundings<'a>) -> Option<Object<'a>> {
+        let templates = self.templates?;
+        if self.template_budget == 0 {
+            return None;
+        }
+        let (span, arena) = (&mut self.span, self.arena);
+        let start = cursor.position();
+        let mut object = Object::default();
         span.reset(around);
-        let fitted = templates.fit(cursor, |role, key, value| match role {
-            Role::Member(field) => object.take(field, key, value, span),
+        let layout = templates.fit(cursor, around.is_otlp, |role, key, value| match role {
+            Role::Member(meaning) => object.take(meaning, Attribute { key, value }, span, arena),
             Role::Entry => push_flattened(key, value, &mut span.attributes, arena),
             Role::Wrapped => span.attributes.push(Attribute {
                 key,
@@ -339,60 +507,102 @@ impl<'a> Reader<'a> {
                 value: scalar.of(value),
             }),
         });
-        match fitted {
-            Some(finish) => {
-                object.finish = finish;
-                object.complete(span, arena);
-            }
-            None => {
-                self.patience = self.patience.saturating_sub(cursor.position() - start);
-                (*cursor, *object) = (Cursor::at(self.bytes, start), Object::default());
-            }
-        }
-        fitted.is_some()
+        let Some(layout) = layout else {
+            self.template_budget = self
+                .template_budget
+                .saturating_sub(cursor.position() - start);
+            *cursor = Cursor::at(self.bytes, start);
+            return None;
+        };
+        object.complete(layout, span, arena);
+        Some(object)
     }
 
-    /// Reads an object's members into `self.span`, and the lists among them as they come.
-    fn fields(
+    /// Reads the record here into `self.span` in one pass, as its layout is known.
+    fn read_as(
         &mut self,
+        layout: &Layout,
         cursor: &mut Cursor<'a>,
         around: Surroundings<'a>,
-        depth: usize,
-        object: &mut Object<'a>,
-        visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<()> {
-        self.span.reset(around);
-        let mut met = None;
+    ) -> Parsed<Object<'a>> {
+        let (span, arena) = (&mut self.span, self.arena);
+        let mut object = Object::default();
+        span.reset(around);
         cursor.members(|cursor, key| {
-            let known = self.keys.get(key);
-            object.finish = object.finish.or(known.finish);
-            match known.field {
-                Field::Attributes => {
-                    return read_attributes(cursor, &mut self.span.attributes, self.arena);
-                }
-                Field::List(list)
-                    if depth < LIST_DEPTH
-                        && !object.has_own_id
-                        && cursor.peek()? == Peek::Array =>
-                {
-                    if list == List::Resources || met.is_some_and(|met| list.is_served_by(met)) {
-                        let around = self.span.around;
-                        object.is_wrapper = self.list(cursor, list, around, depth, visitor)?;
-                        self.span.reset(around);
-                    } else {
-                        object.postponed.push((list, cursor.value()?.bytes()));
-                    }
-                    return Ok(());
-                }
-                Field::Around(member) => met = Some(member),
-                _ => {}
+            let meaning = layout.meaning(key);
+            if meaning.field == Field::Attributes {
+                return read_attributes(cursor, &mut span.attributes, arena);
             }
-            cursor
-                .value()
-                .map(|value| object.take(known.field, key, value, &mut self.span))
+            let value = cursor.value()?;
+            object.take(meaning, Attribute { key, value }, span, arena);
+            Ok(())
         })?;
-        object.complete(&mut self.span, self.arena);
-        Ok(())
+        object.complete(layout, span, arena);
+        Ok(object)
+    }
+
+    fn read_members(
+        &mut self,
+        layout: &Layout,
+        members: &[Attribute<'a>],
+        around: Surroundings<'a>,
+    ) -> Object<'a> {
+        let mut object = Object::default();
+        self.span.reset(around);
+        for member in members {
+            object.take(
+                layout.meaning(member.key),
+                *member,
+                &mut self.span,
+                self.arena,
+            );
+        }
+        object.complete(layout, &mut self.span, self.arena);
+        object
+    }
+}
+
+/// What the elements of one list have turned out to be.
+struct Elements {
+    list: List,
+    has_known: bool,
+    /// Where each that should have been a record starts, and what it is instead.
+    strangers: Vec<(usize, &'static str)>,
+}
+
+impl Elements {
+    fn of(list: List) -> Self {
+        Self {
+            list,
+            has_known: list != List::Plain,
+            strangers: Vec::new(),
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, verdict: Verdict, start: usize, peek: Peek) {
+        match (verdict, self.list) {
+            (Verdict::Known, _) => self.has_known = true,
+            (Verdict::Stranger(cause), List::Spans | List::Observations) => {
+                self.strangers.push((start, cause))
+            }
+            (Verdict::Stranger(cause), List::Plain) if peek == Peek::Object => {
+                self.strangers.push((start, cause))
+            }
+            (Verdict::Stranger(_), _) => {}
+        }
+    }
+
+    /// Among spans, each stranger is a fault. A plain list of nothing but strangers is one stranger.
+    fn conclude(self, faults: &mut Vec<Unlocated>) -> Verdict {
+        if !self.has_known {
+            return Verdict::Stranger(self.strangers.first().map_or(UNKNOWN, |(_, cause)| cause));
+        }
+        for (start, cause) in self.strangers {
+            let cause = if cause == UNKNOWN { NO_ID } else { cause };
+            faults.push((start, Suspicion::Span, cause.into()));
+        }
+        Verdict::Known
     }
 }
 

@@ -3,8 +3,9 @@
 use bumpalo::Bump;
 use serde_json::Value as Json;
 
+use super::attributes::attributes_of;
 use super::encode::write_attributes;
-use super::span::{Surroundings, attributes_of};
+use super::span::Surroundings;
 use super::{Attribute, RawSpan, Reader, SpanId, TraceId, Value};
 use crate::base::{Nanos, privacy};
 

@@ -1,9 +1,14 @@
 //! Finds where each JSON record starts, between a program's own prints and after a torn or broken one.
 
+use std::ops::Range;
+
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use super::Chunk;
-use super::json::Fault;
+use super::container::{self, List};
+use super::json::{CUT_SHORT, Cursor, Fault};
+use super::resync::{Candidate, Found, Resync};
+use super::walk::{Context, Step, Walk};
 
 /// How likely it is that something unreadable was meant to be a span.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,12 +34,6 @@ pub type Unlocated = (usize, Suspicion, String);
 const NODE_CONSOLE: &str = "this is the output of Node's ConsoleSpanExporter, which is not JSON and cuts long values; \
     export with @opentelemetry/exporter-trace-otlp-http instead, and receive it with `tracetail run` or `tracetail listen`";
 
-/// How a record of spans begins, for finding one in the middle of a line.
-const OPENERS: [&[u8]; 3] = [
-    br#"{"resourceSpans""#,
-    br#"{"resourceLogs""#,
-    br#"{"resource_spans""#,
-];
 const MARKERS: [&str; 8] = [
     "spanId",
     "span_id",
@@ -47,7 +46,7 @@ const MARKERS: [&str; 8] = [
 ];
 
 /// Whether the bytes hold a key that only telemetry has.
-fn mentions_spans(bytes: &[u8]) -> bool {
+pub(super) fn mentions_spans(bytes: &[u8]) -> bool {
     MARKERS
         .iter()
         .any(|marker| memmem::find(bytes, marker.as_bytes()).is_some())
@@ -56,24 +55,22 @@ fn mentions_spans(bytes: &[u8]) -> bool {
 pub struct Records<'a> {
     bytes: &'a [u8],
     position: usize,
+    /// The line that was last asked for, without its line break. One line may hold all the records.
+    line: Range<usize>,
     /// Within the remains of a multi-line record that was reported already.
     in_wreck: bool,
-    /// Failed attempts in a row, which bounds the search for a record within one bad line.
-    misses: usize,
-    /// How many more bytes may be searched in vain. Without it, each bad line could cost a pass over all the rest.
-    patience: usize,
+    resync: Resync,
 }
 
 impl<'a> Records<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        // A chunk that starts indented is the rest of a record.
-        let in_wreck = bytes.starts_with(b"  ") && !bytes.trim_ascii_start().starts_with(b"{\"");
         Self {
             bytes,
             position: 0,
-            in_wreck,
-            misses: 0,
-            patience: 32 * bytes.len(),
+            line: 0..0,
+            // A chunk that starts indented is the rest of a record.
+            in_wreck: bytes.starts_with(b"  ") && !bytes.trim_ascii_start().starts_with(b"{\""),
+            resync: Resync::default(),
         }
     }
 
@@ -84,119 +81,205 @@ impl<'a> Records<'a> {
     /// Where the next record starts. Text before it is added to `faults`.
     pub fn next(&mut self, faults: &mut Vec<Unlocated>) -> Option<usize> {
         loop {
-            let rest = &self.bytes[self.position..];
-            let blank = match rest {
+            match &self.bytes[self.position..] {
                 [] => return None,
-                [0xef, 0xbb, 0xbf, ..] => 3,
+                [0xef, 0xbb, 0xbf, ..] => self.position += 3,
                 // Commas join the lines of a hand-made array; 0x1e starts a record of a JSON text sequence.
-                [b' ' | b'\t' | b'\r' | b'\n' | b',' | 0 | 0x1a | 0x1e, ..] => 1,
+                [b' ' | b'\t' | b'\r' | b'\n' | b',' | 0 | 0x1a | 0x1e, ..] => self.position += 1,
+                // A line break that was escaped once too often.
+                [b'\\', b'n' | b'r', ..] => self.position += 2,
                 [b'{' | b'[', ..] => {
                     self.in_wreck &= self.position > 0 && self.bytes[self.position - 1] != b'\n';
                     return Some(self.position);
                 }
-                _ => {
-                    let line = &rest[..memchr(b'\n', rest).unwrap_or(rest.len())];
-                    if line
-                        .trim_ascii_start()
-                        .starts_with(b"instrumentationScope:")
-                    {
+                text => {
+                    if text.starts_with(b"instrumentationScope:") {
                         faults.push((self.position, Suspicion::NodeConsole, NODE_CONSOLE.into()));
                     } else if !self.in_wreck {
                         faults.push((self.position, Suspicion::Stray, "not JSON".into()));
                     }
-                    self.resume_within(line, &[]).unwrap_or(line.len())
+                    self.position = self.resume_in_line(self.position);
                 }
-            };
-            self.position += blank;
+            }
         }
-    }
-
-    /// A record may follow a print that had no line break, or the stump of a torn one.
-    fn resume_within(&mut self, line: &[u8], opener: &[u8]) -> Option<usize> {
-        self.patience = self.patience.checked_sub(line.len())?;
-        let openers = OPENERS
-            .into_iter()
-            .chain((!opener.is_empty()).then_some(opener));
-        let found = openers
-            .filter_map(|opener| memmem::find(line.get(1..)?, opener))
-            .min()
-            .map(|at| at + 1);
-        let dangling = || {
-            line.trim_ascii_end()
-                .strip_suffix(b"{")
-                .map(<[u8]>::len)
-                .filter(|at| *at > 0 && !self.in_wreck)
-        };
-        found.or_else(dangling).filter(|_| self.misses < 16)
     }
 
     pub fn accept(&mut self, end: usize) {
-        (self.position, self.misses) = (end, 0);
+        self.position = end;
     }
 
-    /// Reports the record at `start` and moves on to what can still be read. Returns whether it was one torn
-    /// line, which is dropped whole; of a broken document, the spans that could be read are kept.
+    /// Reports the record at `start`, and moves on to what can still be read. Returns whether it was one line that
+    /// opens an object, of which nothing counts.
     pub fn reject(&mut self, start: usize, fault: &Fault, faults: &mut Vec<Unlocated>) -> bool {
-        let rest = &self.bytes[start..];
-        let line = &rest[..memchr(b'\n', rest).unwrap_or(rest.len())];
-        let is_one_line = line.trim_ascii_end().len() > 2
-            || !rest[line.len()..].trim_ascii_start().starts_with(b"\"") && line[0] == b'{';
-        let reaches_line_end = fault.at >= start + line.trim_ascii_end().len();
-        let at = if is_one_line { start } else { fault.at };
-        if !self.in_wreck && self.misses == 0 {
-            let seen = if is_one_line {
-                line
-            } else {
-                &self.bytes[start..fault.at]
+        let is_one_line = self.is_one_line(start);
+        let was_in_wreck = self.in_wreck;
+        let (at, seen_to) = if is_one_line {
+            self.position = self.skip_line(start, fault);
+            (start, self.position)
+        } else {
+            self.position = self.skip_printed(start, fault).max(start + 1);
+            self.in_wreck = true;
+            (fault.at, fault.at)
+        };
+        if !was_in_wreck {
+            let suspicion = match mentions_spans(&self.bytes[start..seen_to]) {
+                true => Suspicion::Span,
+                false => Suspicion::Stray,
             };
-            let suspicion = if mentions_spans(seen) {
-                Suspicion::Span
-            } else {
-                Suspicion::Stray
-            };
-            let cause = if fault.is_cut_short || is_one_line && reaches_line_end {
-                "the record is cut short".into()
-            } else {
-                let column =
-                    fault.at - memrchr(b'\n', &self.bytes[..fault.at]).map_or(0, |at| at + 1) + 1;
-                format!("not valid JSON: {} at column {column}", fault.cause)
+            let cause = match is_one_line && self.is_torn(start, fault) {
+                true => CUT_SHORT.into(),
+                false => self.describe(fault),
             };
             faults.push((at, suspicion, cause));
         }
-        self.patience = self
-            .patience
-            .saturating_sub(fault.at.saturating_sub(start).max(line.len()));
-        if self.patience == 0 && fault.at > start + line.len() {
-            // The line of the fault may be a good record.
-            self.position = memrchr(b'\n', &self.bytes[..fault.at]).map_or(fault.at, |at| at + 1);
-        } else if is_one_line {
-            let first_key = memchr_iter(b'"', line)
-                .nth(1)
-                .filter(|_| line.starts_with(b"{\""))
-                .map_or(&[][..], |end| &line[..=end]);
-            let resumed = self.resume_within(line, first_key);
-            self.position = start + resumed.unwrap_or(line.len());
-            self.misses = resumed.map_or(0, |_| self.misses + 1);
-            // A lone brace opens one of Node's objects, whose other lines are not worth a report each.
-            self.in_wreck |= resumed.is_none() && line.trim_ascii_end().len() == 1;
-        } else {
-            // A record torn after a colon or in a list swallows the good one that follows it.
-            let swallowed = (line[0] == b'{')
-                .then(|| memmem::find(&self.bytes[start..fault.at], b"\n{"))
-                .flatten();
-            let faulty_line = memrchr(b'\n', &self.bytes[..fault.at]).unwrap_or(0);
-            let is_before_a_record =
-                self.bytes[faulty_line..].starts_with(b"\n{") && faulty_line + 1 == fault.at;
-            let after = fault.at
-                + memchr(b'\n', &self.bytes[fault.at..]).unwrap_or(self.bytes.len() - fault.at);
-            self.position = swallowed
-                .map_or(if is_before_a_record { fault.at } else { after }, |at| {
-                    start + at
-                })
-                .max(start + 1);
-            self.in_wreck = true;
+        is_one_line && self.bytes[start] == b'{'
+    }
+
+    /// If the broken value at `start` is a container, this reports its broken parts, moves past it, and returns the
+    /// runs of its whole elements. A torn line is none: its writer sends those spans again.
+    pub(super) fn salvage(
+        &mut self,
+        start: usize,
+        fault: &Fault,
+        faults: &mut Vec<Unlocated>,
+    ) -> Option<Vec<(Range<usize>, Context)>> {
+        let opener = self.bytes[start];
+        let is_container = match opener {
+            _ if self.resync.is_spent() => false,
+            b'[' => {
+                self.bytes[start + 1..].trim_ascii_start().starts_with(b"{")
+                    || self.opens_lists(start)
+            }
+            _ if self.is_one_line(start) && self.is_torn(start, fault) => false,
+            _ => matches!(
+                container::first_list(&mut Cursor::at(self.bytes, start)),
+                Ok(Some(_))
+            ),
+        };
+        if !is_container {
+            return None;
         }
-        is_one_line && line[0] == b'{'
+        let mut walk = Walk::at(start, std::mem::take(&mut self.resync));
+        let (mut runs, mut broken) = (Vec::<(_, Context)>::new(), Vec::new());
+        loop {
+            match walk.step(self.bytes, true) {
+                Step::Run(run) => runs.push((run, walk.context())),
+                Step::LateMember(member, first_run) => {
+                    for (_, context) in &mut runs[first_run..] {
+                        context.members.push(member.clone());
+                    }
+                }
+                Step::Fault(fault) => broken.push(fault),
+                Step::Hungry | Step::Done => break,
+            }
+        }
+        self.position = walk.position.max(start + 1);
+        self.resync = walk.resync;
+        let suspicion = match mentions_spans(&self.bytes[start..self.position]) {
+            true => Suspicion::Span,
+            false => Suspicion::Stray,
+        };
+        for fault in broken {
+            faults.push((fault.at, suspicion, self.describe(&fault)));
+        }
+        Some(runs)
+    }
+
+    /// Zipkin's list of traces is a list of lists.
+    fn opens_lists(&self, start: usize) -> bool {
+        let mut signs = self.bytes[start..]
+            .iter()
+            .filter(|byte| !byte.is_ascii_whitespace());
+        b"[[{".iter().all(|sign| signs.next() == Some(sign))
+    }
+
+    fn line_of(&mut self, at: usize) -> Range<usize> {
+        if self.line.is_empty() || !(self.line.start..=self.line.end).contains(&at) {
+            let start = memrchr(b'\n', &self.bytes[..at]).map_or(0, |before| before + 1);
+            let end = memchr(b'\n', &self.bytes[at..]).map_or(self.bytes.len(), |after| at + after);
+            self.line = start..end;
+        }
+        self.line.clone()
+    }
+
+    fn rest_of_line(&mut self, at: usize) -> &'a [u8] {
+        self.bytes[at..self.line_of(at).end].trim_ascii_end()
+    }
+
+    fn describe(&mut self, fault: &Fault) -> String {
+        let column = fault.at - self.line_of(fault.at).start + 1;
+        fault.describe(&format!("column {column}"))
+    }
+
+    /// As opposed to printed over many, which a bracket opens on a line of its own.
+    fn is_one_line(&mut self, start: usize) -> bool {
+        let line = self.rest_of_line(start);
+        let opens_members = self.bytes[start + line.len()..]
+            .trim_ascii_start()
+            .starts_with(b"\"");
+        line.len() > 2 || line[0] == b'{' && !opens_members
+    }
+
+    fn is_torn(&mut self, start: usize, fault: &Fault) -> bool {
+        fault.at >= start + self.rest_of_line(start).len()
+    }
+
+    /// A record may follow a print that had no line break, or the stump of a torn record.
+    fn resume_in_line(&mut self, from: usize) -> usize {
+        let end = self.line_of(from).end;
+        match self.resync.find(self.bytes, from..end, true) {
+            Found::Candidate(at, _) => at,
+            Found::Unfinished(_) | Found::Nothing => end,
+        }
+    }
+
+    fn skip_line(&mut self, start: usize, fault: &Fault) -> usize {
+        let is_lone_brace = self.rest_of_line(start).len() == 1;
+        let is_torn = self.is_torn(start, fault);
+        let line_end = self.line_of(start).end;
+        let from = self
+            .resync
+            .after_fault(start, fault.at)
+            .min(self.bytes.len());
+        if from > line_end {
+            // The line of the fault may be a good record.
+            return self.line_of(from).start;
+        }
+        // A lone brace opens one of Node's objects, whose other lines are not worth a report each.
+        self.in_wreck |= is_lone_brace;
+        if is_torn {
+            self.resume_after_stump(start, from)
+        } else {
+            self.resume_in_line(from)
+        }
+    }
+
+    /// The stump of a record swallows one that a restarted writer appends. That one begins as the stump does, or is
+    /// OTLP.
+    fn resume_after_stump(&mut self, stump: usize, mut from: usize) -> usize {
+        let line = self.rest_of_line(stump);
+        let opening = memchr(b':', line).map_or(line, |colon| &line[..colon]);
+        let end = self.line_of(stump).end;
+        while let Found::Candidate(at, candidate) = self.resync.find(self.bytes, from..end, true) {
+            if candidate == Candidate::Container(List::Resources)
+                || self.bytes[at..].starts_with(opening)
+            {
+                return at;
+            }
+            from = at + 1;
+        }
+        end
+    }
+
+    /// A record torn after a colon or in a list swallows the good one that follows it.
+    fn skip_printed(&mut self, start: usize, fault: &Fault) -> usize {
+        self.resync.after_fault(start, fault.at);
+        let seen = &self.bytes[start..self.bytes.len().min(fault.at + 1)];
+        match memmem::find(seen, b"\n{") {
+            Some(swallowed) if !self.resync.is_spent() => start + swallowed,
+            _ if seen.ends_with(b"\n{") => fault.at,
+            _ => self.line_of(fault.at).end,
+        }
     }
 }
 

@@ -1,10 +1,8 @@
 //! The one span type that every format is read into. It borrows from the input.
 
 use bumpalo::Bump;
-use jiter::Peek;
 
-use super::json::{Cursor, Parsed};
-use super::layouts::{Around, List};
+use super::container::{Around, List};
 use super::{SpanId, TraceId, Value};
 use crate::base::Nanos;
 
@@ -54,7 +52,7 @@ pub struct Surroundings<'a> {
     pub scope: Value<'a>,
     /// Jaeger's resources, by process id.
     pub processes: Value<'a>,
-    /// Langfuse's trace, or its session id.
+    /// The session id that a store gives for the whole trace.
     pub session: Value<'a>,
     /// Inside OTLP's own lists, where unknown keys are ignored instead of being attributes.
     pub is_otlp: bool,
@@ -67,18 +65,23 @@ impl<'a> Surroundings<'a> {
             Around::Resource => self.resource = value,
             Around::Scope => self.scope = value,
             Around::Processes => self.processes = value,
-            Around::Session => self.session = value,
+            Around::Session => self.session = session_id(value).or(self.session),
         }
     }
 
     pub(super) fn enter(&mut self, list: List) {
         self.is_otlp |= list == List::Scopes;
         self.is_log |= list == List::LogRecords;
-        // Langfuse's trace may repeat all its observations, so it is searched once and not for each of them.
-        if let Value::Json(_) = self.session {
-            self.session = self.session.get(&["sessionId"]);
-        }
     }
+}
+
+/// The id itself, or the one in MLflow's `info`.
+fn session_id(value: Value<'_>) -> Value<'_> {
+    if !value.is_object() {
+        return value;
+    }
+    let metadata = value.get(&["trace_metadata", "request_metadata"]);
+    metadata.get(&["mlflow.trace.session"])
 }
 
 /// A span, a log record, or one of a span's events or links.
@@ -112,37 +115,23 @@ impl<'a> RawSpan<'a> {
     #[inline]
     pub(super) fn reset(&mut self, around: Surroundings<'a>) {
         // Field by field: this runs for every span, and building a new one moves all of it.
-        let Self {
-            trace,
-            id,
-            parent,
-            name,
-            kind,
-            start,
-            end,
-            status,
-            status_message,
-            attributes,
-            dropped_attributes,
-            events,
-            links,
-            body,
-            around: own,
-            kept,
-            loose,
-        } = self;
-        (
-            *trace,
-            *id,
-            *parent,
-            *start,
-            *end,
-            *status,
-            *dropped_attributes,
-        ) = Default::default();
-        [*name, *kind, *status_message, *events, *links, *body] = [Value::Null; 6];
-        *own = around;
-        [attributes, kept, loose].into_iter().for_each(Vec::clear);
+        self.trace = TraceId::default();
+        self.id = SpanId::default();
+        self.parent = SpanId::default();
+        self.name = Value::Null;
+        self.kind = Value::Null;
+        self.start = 0;
+        self.end = 0;
+        self.status = Status::Unset;
+        self.status_message = Value::Null;
+        self.attributes.clear();
+        self.dropped_attributes = 0;
+        self.events = Value::Null;
+        self.links = Value::Null;
+        self.body = Value::Null;
+        self.around = around;
+        self.kept.clear();
+        self.loose.clear();
     }
 
     /// Of several attributes with one key, the last counts, as in the SDKs.
@@ -162,6 +151,28 @@ impl<'a> RawSpan<'a> {
         }
     }
 
+    /// Sets each member of an object as an attribute, with `prefix` before its key.
+    pub(super) fn set_each(&mut self, prefix: &str, object: Value<'a>, arena: &'a Bump) {
+        for (key, value) in object.members() {
+            if value.is_set() {
+                let key = arena.alloc_slice_copy(&[prefix.as_bytes(), key].concat());
+                self.attributes.push(Attribute { key, value });
+            }
+        }
+    }
+
+    /// The first of these loose members that has a value.
+    pub(super) fn first_loose(&self, keys: &[&str]) -> Value<'a> {
+        let value_of = |key: &&str| {
+            let member = self
+                .loose
+                .iter()
+                .find(|member| member.key == key.as_bytes())?;
+            Some(member.value).filter(|value| value.is_set())
+        };
+        keys.iter().find_map(value_of).unwrap_or_default()
+    }
+
     pub(super) fn take_loose(&mut self, key: &str) -> Value<'a> {
         take(&mut self.loose, key)
     }
@@ -173,16 +184,14 @@ impl<'a> RawSpan<'a> {
     /// Sets the scope from a format that spells it as two fields.
     pub(super) fn set_scope(&mut self, name: Value<'a>, version: Value<'a>, arena: &'a Bump) {
         if let Value::String(name) = name {
-            self.around.scope = joined(
-                &[
-                    br#"{"name":""#,
-                    name,
-                    br#"","version":""#,
-                    version.bytes(),
-                    br#""}"#,
-                ],
-                arena,
-            );
+            let scope = [
+                br#"{"name":""#,
+                name,
+                br#"","version":""#,
+                version.bytes(),
+                br#""}"#,
+            ];
+            self.around.scope = Value::Json(arena.alloc_slice_copy(&scope.concat()));
         }
     }
 }
@@ -191,134 +200,4 @@ fn take<'a>(list: &mut Vec<Attribute<'a>>, key: &str) -> Value<'a> {
     list.iter()
         .position(|member| member.key == key.as_bytes())
         .map_or(Value::Null, |at| list.remove(at).value)
-}
-
-/// JSON put together from pieces.
-pub(super) fn joined<'a>(pieces: &[&[u8]], arena: &'a Bump) -> Value<'a> {
-    Value::Json(arena.alloc_slice_copy(&pieces.concat()))
-}
-
-/// The members of one attribute in a list of them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Part {
-    Key,
-    Value,
-}
-
-impl Part {
-    #[inline(always)]
-    pub fn of(key: &[u8]) -> Option<Self> {
-        match key {
-            b"key" | b"Key" => Some(Self::Key),
-            b"value" | b"Value" => Some(Self::Value),
-            _ => None,
-        }
-    }
-}
-
-/// Reads a list of `{key, value}` objects, or a map.
-#[inline]
-pub(super) fn read_attributes<'a>(
-    cursor: &mut Cursor<'a>,
-    into: &mut Vec<Attribute<'a>>,
-    arena: &'a Bump,
-) -> Parsed<()> {
-    match cursor.peek()? {
-        Peek::Array => cursor.elements(|cursor, peek| {
-            if peek != Peek::Object {
-                return cursor.value().map(drop);
-            }
-            let mut attribute = Attribute {
-                key: b"",
-                value: Value::Null,
-            };
-            cursor.members(|cursor, key| {
-                match Part::of(key) {
-                    Some(Part::Key) => match cursor.value()? {
-                        // Its quotes are not escaped, so it could not be written as a key again.
-                        Value::Json(_) => {}
-                        key => attribute.key = key.bytes(),
-                    },
-                    Some(Part::Value) => attribute.value = Value::read_wrapped(cursor)?,
-                    None => drop(cursor.value()?),
-                }
-                Ok(())
-            })?;
-            into.push(attribute);
-            Ok(())
-        }),
-        Peek::Object => cursor.members(|cursor, key| {
-            cursor
-                .value()
-                .map(|value| push_flattened(key, value, into, arena))
-        }),
-        _ => {
-            // Databases export the map as JSON text.
-            for (key, value) in cursor.value()?.structure(arena).members() {
-                push_flattened(key, value, into, arena);
-            }
-            Ok(())
-        }
-    }
-}
-
-pub(super) fn attributes_of<'a>(value: Value<'a>, into: &mut Vec<Attribute<'a>>, arena: &'a Bump) {
-    if let Value::Json(bytes) = value {
-        read_attributes(&mut Cursor::new(bytes), into, arena).ok();
-    }
-}
-
-/// Some stores nest dotted keys, as in `{"gen_ai": {"usage": {…}}}`; this joins them again.
-pub(super) fn push_flattened<'a>(
-    key: &'a [u8],
-    value: Value<'a>,
-    into: &mut Vec<Attribute<'a>>,
-    arena: &'a Bump,
-) {
-    const NAMESPACES: [&str; 12] = [
-        "gen_ai",
-        "llm",
-        "openinference",
-        "tool",
-        "agent",
-        "input",
-        "output",
-        "session",
-        "ai",
-        "traceloop",
-        "error",
-        "mcp",
-    ];
-    const LEAVES: [&str; 7] = [
-        ".arguments",
-        ".args",
-        ".result",
-        ".value",
-        ".parameters",
-        ".input",
-        ".output",
-    ];
-    const DEEPEST: usize = 5;
-    let is_object = |value| matches!(value, Value::Json([b'{', ..]));
-    if !is_object(value)
-        || !NAMESPACES
-            .iter()
-            .any(|namespace| namespace.as_bytes() == key)
-    {
-        return into.extend((value != Value::Null).then_some(Attribute { key, value }));
-    }
-    let mut pending = vec![(key, value, 0)];
-    while let Some((key, value, depth)) = pending.pop() {
-        if is_object(value)
-            && depth < DEEPEST
-            && !LEAVES.iter().any(|leaf| key.ends_with(leaf.as_bytes()))
-        {
-            let members = value.members().into_iter().rev();
-            pending.extend(members.map(|(name, value)| {
-                (joined(&[key, b".", name], arena).bytes(), value, depth + 1)
-            }));
-        } else if value != Value::Null {
-            into.push(Attribute { key, value });
-        }
-    }
 }

@@ -8,11 +8,12 @@ use std::ops::Range;
 
 use jiter::Peek;
 
-use super::Value;
+use super::attributes::Part;
+use super::container::{self, List};
 use super::json::{Cursor, Parsed};
-use super::layouts::{Field, Finish, KEYS};
-use super::span::Part;
+use super::layouts::{Content, Field, Layout, Meaning, OTLP};
 use super::value::Scalar;
+use super::{Attribute, Value};
 
 /// So many bytes of spans are learnt from, which bounds the time and memory lost on input that never repeats.
 const STUDY: usize = 2 << 20;
@@ -22,9 +23,9 @@ const LARGEST: usize = 64 << 10;
 const CHOICES: usize = 48;
 
 /// What a value means under its key.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
-    Member(Field),
+    Member(Meaning),
     /// In a map of attributes.
     Entry,
     /// In a list of attributes, with whatever wraps it.
@@ -44,10 +45,11 @@ struct Stretch {
 enum Then {
     /// A value, and then one of the stretches at this index.
     Value(usize),
-    End(Option<Finish>),
+    End(&'static Layout),
 }
 
-/// The templates that are known, sharing their beginnings.
+/// The templates that are known, sharing their beginnings. The first choice is for records within OTLP's lists,
+/// and the second for all others.
 pub struct Templates {
     choices: Vec<Vec<Stretch>>,
     studied: usize,
@@ -56,21 +58,24 @@ pub struct Templates {
 impl Default for Templates {
     fn default() -> Self {
         Self {
-            choices: vec![Vec::new()],
+            choices: vec![Vec::new(), Vec::new()],
             studied: 0,
         }
     }
 }
 
 impl Templates {
-    /// Gives `fill` each value of the object here. `None` if no template fits, and then all of them are void.
+    /// Gives `fill` each value of the object here, and returns its layout. `None` if no template fits, and then all
+    /// the values are void.
     #[inline(always)]
     pub(super) fn fit<'a>(
         &'a self,
         cursor: &mut Cursor<'a>,
+        is_otlp: bool,
         mut fill: impl FnMut(Role, &'a [u8], Value<'a>),
-    ) -> Option<Option<Finish>> {
-        let (mut place, mut value) = (0, Value::Null);
+    ) -> Option<&'static Layout> {
+        let mut place = first_choice(is_otlp);
+        let mut value = Value::Null;
         loop {
             let stretch = self.choices[place]
                 .iter()
@@ -79,39 +84,82 @@ impl Templates {
                 fill(*role, key, value);
             }
             match stretch.then {
-                Then::Value(next) => (place, value) = (next, cursor.value().ok()?),
-                Then::End(finish) => return Some(finish),
+                Then::Value(next) => {
+                    place = next;
+                    value = cursor.value().ok()?;
+                }
+                Then::End(layout) => return Some(layout),
             }
         }
     }
 
-    /// Learns from a span that was read whole.
+    /// Learns from a span that was read whole. It does not say where it stood, so it is learnt for each place that
+    /// it could have.
     pub fn learn(&mut self, span: &[u8]) {
-        if self.studied > STUDY
-            || span.len() > LARGEST
-            || self.fit(&mut Cursor::new(span), |_, _, _| ()).is_some()
-        {
+        let fits = |is_otlp| {
+            self.fit(&mut Cursor::new(span), is_otlp, |_, _, _| ())
+                .is_some()
+        };
+        if self.studied > STUDY || span.len() > LARGEST || fits(true) || fits(false) {
             return;
         }
         self.studied += span.len();
-        let Some((holes, finish)) = holes_of(span) else {
+        let Some(members) = members(span, 0) else {
             return;
         };
-        let (mut place, mut from, mut meaning) = (0, 0, None);
+        let keys: Vec<_> = members
+            .iter()
+            .map(|(key, _)| Attribute {
+                key,
+                value: Value::Null,
+            })
+            .collect();
+        let has_key = |is_it: fn(&[u8]) -> bool| keys.iter().any(|member| is_it(member.key));
+        let may_be_container =
+            has_key(|key| List::under(key).is_some() || container::is_wrapper(key));
+        if has_key(container::is_other_signal)
+            || may_be_container && !has_key(container::is_span_id)
+        {
+            return;
+        }
+        if has_key(|key| OTLP.meaning(key).field == Field::StartNanos) {
+            self.add(span, &members, &OTLP, true);
+        }
+        let layout = Layout::of(&keys);
+        if !matches!(layout.content, Content::Lookalike(_)) {
+            self.add(span, &members, layout, false);
+        }
+    }
+
+    fn add(&mut self, span: &[u8], members: &[Member<'_>], layout: &'static Layout, is_otlp: bool) {
+        let Some(holes) = holes_of(span, members, layout) else {
+            return;
+        };
+        let mut place = first_choice(is_otlp);
+        let mut before: Option<&Hole<'_>> = None;
         for hole in holes.iter().map(Some).chain([None]) {
+            let from = before.map_or(0, |before| before.range.end);
             let bytes = &span[from..hole.map_or(span.len(), |hole| hole.range.start)];
-            place = match self.choices[place]
+            let meaning = before.map(|before| (before.role, before.key.into()));
+            let known = self.choices[place]
                 .iter()
-                .find(|known| *known.bytes == *bytes)
-            {
+                .find(|known| *known.bytes == *bytes);
+            place = match known {
+                // Another layout may begin with the same bytes and mean something else by them.
                 Some(Stretch {
                     then: Then::Value(next),
+                    meaning: own,
                     ..
-                }) => *next,
+                }) if *own == meaning => *next,
                 None if self.choices[place].len() < CHOICES => {
                     let next = self.choices.len();
-                    self.choices.extend(hole.map(|_| Vec::new()));
-                    let then = hole.map_or(Then::End(finish), |_| Then::Value(next));
+                    let then = match hole {
+                        Some(_) => {
+                            self.choices.push(Vec::new());
+                            Then::Value(next)
+                        }
+                        None => Then::End(layout),
+                    };
                     self.choices[place].push(Stretch {
                         bytes: bytes.into(),
                         meaning,
@@ -121,33 +169,40 @@ impl Templates {
                 }
                 _ => return,
             };
-            (from, meaning) = hole.map_or((0, None), |hole| {
-                (hole.range.end, Some((hole.role, hole.key.into())))
-            });
+            before = hole;
         }
     }
 }
 
+#[inline(always)]
+fn first_choice(is_otlp: bool) -> usize {
+    usize::from(!is_otlp)
+}
+
+/// A key, and where its value lies.
+type Member<'a> = (&'a [u8], Range<usize>);
+
+/// Where a value was cut out.
 struct Hole<'a> {
     role: Role,
     key: &'a [u8],
     range: Range<usize>,
 }
 
-/// `None` if the meaning of a value depends on more than its key.
-fn holes_of(span: &[u8]) -> Option<(Vec<Hole<'_>>, Option<Finish>)> {
-    let (mut holes, mut finish) = (Vec::new(), None);
-    for (key, range) in members(span, 0)? {
-        let known = KEYS.get(key);
-        finish = finish.or(known.finish);
-        match (known.field, span[range.start]) {
+/// `None` if a list of attributes has something else in it.
+fn holes_of<'a>(span: &'a [u8], own: &[Member<'a>], layout: &Layout) -> Option<Vec<Hole<'a>>> {
+    let mut holes = Vec::new();
+    for (key, range) in own.iter().cloned() {
+        let meaning = layout.meaning(key);
+        match (meaning.field, span[range.start]) {
             (Field::Attributes, b'{') => {
-                let entries = members(span, range.start)?.into_iter();
-                holes.extend(entries.map(|(key, range)| Hole {
-                    role: Role::Entry,
-                    key,
-                    range,
-                }));
+                for (key, range) in members(span, range.start)? {
+                    holes.push(Hole {
+                        role: Role::Entry,
+                        key,
+                        range,
+                    });
+                }
             }
             (Field::Attributes, b'[') => {
                 let mut starts = Vec::new();
@@ -158,15 +213,14 @@ fn holes_of(span: &[u8]) -> Option<(Vec<Hole<'_>>, Option<Finish>)> {
                     holes.push(attribute_hole(span, start)?);
                 }
             }
-            (Field::Attributes | Field::List(_), _) => return None,
-            (field, _) => holes.push(Hole {
-                role: Role::Member(field),
+            _ => holes.push(Hole {
+                role: Role::Member(meaning),
                 key,
                 range,
             }),
         }
     }
-    Some((holes, finish))
+    Some(holes)
 }
 
 fn attribute_hole(span: &[u8], start: usize) -> Option<Hole<'_>> {
@@ -198,7 +252,7 @@ fn attribute_hole(span: &[u8], start: usize) -> Option<Hole<'_>> {
 }
 
 /// The keys of the object at `start`, and where their values lie.
-fn members(bytes: &[u8], start: usize) -> Option<Vec<(&[u8], Range<usize>)>> {
+fn members(bytes: &[u8], start: usize) -> Option<Vec<Member<'_>>> {
     let (mut cursor, mut members) = (Cursor::at(bytes, start), Vec::new());
     cursor.peek().ok().filter(|peek| *peek == Peek::Object)?;
     cursor

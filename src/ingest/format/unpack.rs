@@ -40,6 +40,13 @@ impl Unpacker {
         }
     }
 
+    /// Passes the stream through one more layer, from `read`, which was taken off it, on.
+    pub fn add_layer(&mut self, read: Vec<u8>, layer: impl FnOnce(Boxed) -> Boxed) {
+        let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
+        self.reader = layer(Box::new(Cursor::new(read).chain(rest)));
+        self.layers += 1;
+    }
+
     pub fn is_sniffing(&self) -> bool {
         self.head.is_some()
     }

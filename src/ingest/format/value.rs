@@ -29,7 +29,7 @@ pub enum Value<'a> {
 }
 
 /// What a wrapper says of the value inside it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Scalar {
     AsItIs,
     Int,
@@ -122,6 +122,11 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn is_set(self) -> bool {
         !self.bytes().is_empty()
+    }
+
+    #[inline]
+    pub fn is_object(self) -> bool {
+        matches!(self, Self::Json([b'{', ..]))
     }
 
     #[inline]

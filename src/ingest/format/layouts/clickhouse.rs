@@ -1,35 +1,64 @@
-//! Rows of the Collector's ClickHouse table `otel_traces`, as JSONEachRow.
+//! Rows of the Collector's ClickHouse tables `otel_traces` and `otel_logs`, with attributes as maps or JSON columns.
 
 use bumpalo::Bump;
 use serde_json::Value as Json;
 
-use super::{Around, Field, Layout};
-use crate::ingest::format::span::joined;
-use crate::ingest::format::{RawSpan, Value};
+use super::{Around, Content, Field, Layout, Spellings};
+use crate::ingest::format::attributes::push_nested;
+use crate::ingest::format::{Attribute, RawSpan, Value};
 
-pub const LAYOUT: Layout = Layout {
-    fields: &[
-        (Field::Around(Around::Resource), &["ResourceAttributes"]),
-        (Field::TraceId, &["TraceId"]),
-        (Field::SpanId, &["SpanId"]),
-        (Field::Parent, &["ParentSpanId"]),
-        (Field::Name, &["SpanName"]),
-        (Field::Start, &["Timestamp"]),
-        (Field::Duration(1), &["Duration"]),
-        (Field::Status, &["StatusCode"]),
-        (Field::StatusMessage, &["StatusMessage"]),
-        (Field::Attributes, &["SpanAttributes"]),
-        (Field::Kept("traceState"), &["TraceState"]),
-        (Field::Ignored, &["ServiceName"]),
-    ],
-    finish: Some((&["SpanAttributes"], finish)),
-};
+pub static SPAN: Layout = Layout::new(
+    Content::Span,
+    |keys| keys.has_any(&["SpanAttributes", "SpanName"]),
+    &[COLUMNS],
+    finish,
+);
+
+pub static LOG: Layout = Layout::new(
+    Content::Log,
+    |keys| keys.has("LogAttributes"),
+    &[COLUMNS],
+    finish,
+);
+
+const COLUMNS: Spellings = &[
+    (Field::Around(Around::Resource), &["ResourceAttributes"]),
+    (Field::TraceId, &["TraceId"]),
+    (Field::SpanId, &["SpanId"]),
+    (Field::Parent, &["ParentSpanId"]),
+    (Field::Name, &["SpanName", "EventName"]),
+    (Field::Kind, &["SpanKind"]),
+    (Field::Start, &["Timestamp"]),
+    (Field::Duration(1), &["Duration"]),
+    (Field::Status, &["StatusCode"]),
+    (Field::StatusMessage, &["StatusMessage"]),
+    (Field::Attributes, &["SpanAttributes", "LogAttributes"]),
+    (Field::Events, &["Events"]),
+    (Field::Links, &["Links"]),
+    (Field::Body, &["Body"]),
+    (Field::Kept("traceState"), &["TraceState"]),
+    (Field::Kept("severityText"), &["SeverityText"]),
+    (Field::Kept("severityNumber"), &["SeverityNumber"]),
+    (
+        Field::Ignored,
+        &[
+            "ServiceName",
+            "SpanAttributesKeys",
+            "LogAttributesKeys",
+            "ResourceAttributesKeys",
+        ],
+    ),
+];
 
 fn finish<'a>(span: &mut RawSpan<'a>, arena: &'a Bump) {
-    let (name, version) = (
-        span.take_loose("ScopeName"),
-        span.take_loose("ScopeVersion"),
-    );
+    // A JSON column nests every dotted key, whatever its namespace.
+    if span.attributes.iter().any(|own| own.value.is_object()) {
+        for Attribute { key, value } in std::mem::take(&mut span.attributes) {
+            push_nested(key, value, &mut span.attributes, arena);
+        }
+    }
+    let name = span.take_loose("ScopeName");
+    let version = span.take_loose("ScopeVersion");
     span.set_scope(name, version, arena);
     span.events = span.events.or(rows(span, "Events.", arena));
     span.links = span.links.or(rows(span, "Links.", arena));
@@ -56,6 +85,6 @@ fn rows<'a>(span: &mut RawSpan<'a>, prefix: &str, arena: &'a Bump) -> Value<'a> 
     if rows.is_empty() {
         Value::Null
     } else {
-        joined(&[Json::from(rows).to_string().as_bytes()], arena)
+        Value::Json(arena.alloc_str(&Json::from(rows).to_string()).as_bytes())
     }
 }

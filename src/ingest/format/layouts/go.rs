@@ -1,32 +1,32 @@
 //! Go's `stdouttrace` exporter.
 
-use super::{Around, Field, Layout};
+use super::{Around, Content, Field, Layout, Spellings, nothing_more};
 
-pub const LAYOUT: Layout = Layout {
-    fields: &[
-        (Field::Around(Around::Resource), &["Resource"]),
-        (
-            Field::Around(Around::Scope),
-            &["InstrumentationScope", "InstrumentationLibrary"],
-        ),
-        (Field::Ids, &["SpanContext"]),
-        (Field::Parent, &["Parent"]),
-        (Field::Name, &["Name"]),
-        (Field::Kind, &["SpanKind"]),
-        (Field::Start, &["StartTime", "Time"]),
-        (Field::End, &["EndTime"]),
-        (Field::Status, &["Status"]),
-        (Field::Attributes, &["Attributes"]),
-        (
-            Field::DroppedAttributes,
-            &["DroppedAttributes", "DroppedAttributeCount"],
-        ),
-        (Field::Events, &["Events"]),
-        (Field::Links, &["Links"]),
-        (Field::Kept("droppedEventsCount"), &["DroppedEvents"]),
-        (Field::Kept("droppedLinksCount"), &["DroppedLinks"]),
-        (Field::OtherSignal, &["ScopeMetrics"]),
-        (Field::Ignored, &["ChildSpanCount"]),
-    ],
-    finish: None,
-};
+pub static SPAN: Layout = Layout::new(
+    Content::Span,
+    |keys| keys.has("SpanContext"),
+    &[FIELDS],
+    nothing_more,
+);
+
+const FIELDS: Spellings = &[
+    (Field::Around(Around::Resource), &["Resource"]),
+    (
+        Field::Around(Around::Scope),
+        &["InstrumentationScope", "InstrumentationLibrary"],
+    ),
+    (Field::Ids, &["SpanContext"]),
+    (Field::Parent, &["Parent"]),
+    (Field::Name, &["Name"]),
+    (Field::Kind, &["SpanKind"]),
+    (Field::Start, &["StartTime"]),
+    (Field::End, &["EndTime"]),
+    (Field::Status, &["Status"]),
+    (Field::Attributes, &["Attributes"]),
+    (Field::DroppedAttributes, &["DroppedAttributes"]),
+    (Field::Events, &["Events"]),
+    (Field::Links, &["Links"]),
+    (Field::Kept("droppedEventsCount"), &["DroppedEvents"]),
+    (Field::Kept("droppedLinksCount"), &["DroppedLinks"]),
+    (Field::Ignored, &["ChildSpanCount"]),
+];

@@ -2,24 +2,29 @@
 
 use bumpalo::Bump;
 
-use super::{Around, Field, Layout};
+use super::{Around, Content, Field, Layout, Spellings};
 use crate::ingest::format::{RawSpan, SpanId, Status, TraceId, Value};
 
-pub const LAYOUT: Layout = Layout {
-    fields: &[
-        (Field::Around(Around::Processes), &["processes"]),
-        (Field::Around(Around::Resource), &["process"]),
-        (Field::TraceId, &["traceID"]),
-        (Field::SpanId, &["spanID"]),
-        (Field::Parent, &["parentSpanID"]),
-        (Field::Name, &["operationName"]),
-        (Field::Duration(1_000), &["duration"]),
-        (Field::Attributes, &["tags", "fields"]),
-        (Field::Events, &["logs"]),
-        (Field::Ignored, &["warnings"]),
-    ],
-    finish: Some((&["spanID", "fields"], finish)),
-};
+pub static SPAN: Layout = Layout::new(
+    Content::Span,
+    |keys| keys.has_all(&["spanID", "operationName"]),
+    &[FIELDS],
+    finish,
+);
+
+const FIELDS: Spellings = &[
+    (Field::Around(Around::Resource), &["process"]),
+    (Field::TraceId, &["traceID"]),
+    (Field::SpanId, &["spanID"]),
+    (Field::Parent, &["parentSpanID"]),
+    (Field::Name, &["operationName"]),
+    (Field::Start, &["startTime"]),
+    (Field::Duration(1_000), &["duration"]),
+    (Field::Attributes, &["tags"]),
+    (Field::Events, &["logs"]),
+    (Field::Kept("flags"), &["flags"]),
+    (Field::Ignored, &["warnings"]),
+];
 
 fn finish<'a>(span: &mut RawSpan<'a>, arena: &'a Bump) {
     let references = span.take_loose("references");
@@ -39,19 +44,14 @@ fn finish<'a>(span: &mut RawSpan<'a>, arena: &'a Bump) {
         .resource
         .or(span.around.processes.get(&[&process.text()]));
     span.kind = span.take_attribute("span.kind");
-    if !span.name.is_set() {
-        span.name = span.take_attribute("event");
-    }
     read_otel_tags(span, arena);
 }
 
 /// What OpenTelemetry's exporters to other formats move into tags.
 pub fn read_otel_tags<'a>(span: &mut RawSpan<'a>, arena: &'a Bump) {
     let mut tag = |new: &str, old: &str| span.take_attribute(new).or(span.take_attribute(old));
-    let (name, version) = (
-        tag("otel.scope.name", "otel.library.name"),
-        tag("otel.scope.version", "otel.library.version"),
-    );
+    let name = tag("otel.scope.name", "otel.library.name");
+    let version = tag("otel.scope.version", "otel.library.version");
     span.set_scope(name, version, arena);
     span.status = Status::read(span.take_attribute("otel.status_code"));
     span.status_message = span.take_attribute("otel.status_description");

@@ -1,54 +1,94 @@
-//! Langfuse's observations. Their fields become the attributes that Langfuse's own SDK would have set.
+//! Langfuse's observations, in the camelCase of its API and the snake_case of its SDK and its blob exports. Their
+//! fields become the attributes that Langfuse's own SDK would have set.
 
 use bumpalo::Bump;
 
-use super::{Around, Field, Layout, List};
-use crate::ingest::format::span::attributes_of;
+use super::{Around, Content, Field, Keys, Layout, Spellings, nothing_more};
+use crate::ingest::format::attributes::attributes_of;
 use crate::ingest::format::{RawSpan, Status, Value};
 
-pub const LAYOUT: Layout = Layout {
-    fields: &[
-        (Field::List(List::Observations), &["observations"]),
-        (Field::Around(Around::Session), &["trace", "sessionId"]),
-        (Field::Parent, &["parentObservationId"]),
-    ],
-    finish: Some((&["parentObservationId", "usageDetails"], finish)),
-};
+pub static OBSERVATION: Layout = Layout::new(Content::Span, claims, &[FIELDS], finish);
+
+pub static SCORE: Layout = Layout::new(
+    Content::Lookalike("a Langfuse score, which is no span"),
+    |keys| {
+        keys.has_all(&["observationId", "dataType"])
+            || keys.has_all(&["observation_id", "data_type"])
+    },
+    &[],
+    nothing_more,
+);
+
+const FIELDS: Spellings = &[
+    (Field::Around(Around::Session), &["sessionId", "session_id"]),
+    (Field::TraceId, &["traceId", "trace_id"]),
+    (Field::PlainId, &["id"]),
+    (
+        Field::Parent,
+        &["parentObservationId", "parent_observation_id"],
+    ),
+    (Field::Name, &["name"]),
+    (Field::Start, &["startTime", "start_time"]),
+    (Field::End, &["endTime", "end_time"]),
+    (Field::StatusMessage, &["statusMessage", "status_message"]),
+];
+
+/// Each attribute, with the fields that may give it.
+const ATTRIBUTES: [(&str, &[&str]); 8] = [
+    ("langfuse.observation.type", &["type"]),
+    (
+        "langfuse.observation.model.name",
+        &["model", "providedModelName", "provided_model_name"],
+    ),
+    (
+        "langfuse.observation.usage_details",
+        &["usageDetails", "usage_details", "usage"],
+    ),
+    (
+        "langfuse.observation.cost_details",
+        &["costDetails", "cost_details"],
+    ),
+    (
+        "langfuse.observation.completion_start_time",
+        &["completionStartTime", "completion_start_time"],
+    ),
+    ("langfuse.observation.input", &["input"]),
+    ("langfuse.observation.output", &["output"]),
+    ("user.id", &["userId", "user_id"]),
+];
+
+fn claims(keys: &Keys<'_>) -> bool {
+    keys.has("id")
+        && keys.has_any(&[
+            "parentObservationId",
+            "parent_observation_id",
+            "usageDetails",
+            "usage_details",
+        ])
+        && !keys.has_any(&["span_id", "spanId"])
+}
 
 fn finish<'a>(span: &mut RawSpan<'a>, arena: &'a Bump) {
-    let usage = span.take_loose("usageDetails").or(span.take_loose("usage"));
-    span.set("langfuse.observation.usage_details", usage);
-    for (field, key) in [
-        ("type", "langfuse.observation.type"),
-        ("model", "langfuse.observation.model.name"),
-        ("input", "langfuse.observation.input"),
-        ("output", "langfuse.observation.output"),
-    ] {
-        let value = span.take_loose(field);
-        span.set(key, value);
+    for (key, fields) in ATTRIBUTES {
+        span.set(key, span.first_loose(fields));
     }
-    span.set("session.id", session_id(span.around.session));
-    if span.take_loose("level").is("ERROR") {
+    if span.first_loose(&["level"]).is("ERROR") {
         span.status = Status::Error;
     }
     // An event has no end of its own.
-    if span.attribute("langfuse.observation.type").is("event") {
+    if span.first_loose(&["type"]).is("event") {
         span.end = span.start;
     }
-    let metadata = span.take_loose("metadata").structure(arena);
-    match metadata.get(&["attributes"]).structure(arena) {
-        Value::Null => span.set("langfuse.observation.metadata", metadata),
-        original => attributes_of(original, &mut span.attributes, arena),
+    for (key, value) in span.first_loose(&["metadata"]).structure(arena).members() {
+        match key {
+            b"attributes" => attributes_of(value.structure(arena), &mut span.attributes, arena),
+            b"resourceAttributes" => span.around.resource = value,
+            b"scope" => span.around.scope = value.structure(arena),
+            _ => {
+                let key = format!("langfuse.observation.metadata.{}", Value::Json(key).text());
+                span.set(arena.alloc_str(&key), value);
+            }
+        }
     }
-    span.around.resource = metadata.get(&["resourceAttributes"]);
-    span.around.scope = metadata.get(&["scope"]);
     span.loose.clear();
-}
-
-fn session_id(session: Value<'_>) -> Value<'_> {
-    if let Value::Json(_) = session {
-        session.get(&["sessionId"])
-    } else {
-        session
-    }
 }

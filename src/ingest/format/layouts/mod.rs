@@ -1,48 +1,74 @@
-//! The JSON layouts of a span. Each says how it spells the fields; one reader serves them all.
+//! The JSON layouts of a record.
+//!
+//! A **record** is an object that is one span or log record. Its **layout** is how one family of exporters spells it.
+//! The layout is decided first, by the record's keys alone, and then only that layout's keys have a meaning. Any other
+//! member is **loose**, and becomes an attribute unless the layout's `finish` has a use for it.
 
+mod braintrust;
 mod clickhouse;
-mod console;
+mod export;
 mod flat;
 mod go;
 mod jaeger;
 mod langfuse;
+mod langsmith;
+mod log;
 mod otlp;
 mod phoenix;
 mod zipkin;
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use bumpalo::Bump;
 
-use super::RawSpan;
+pub use flat::{ENTRY, FLAT};
+pub use log::LOG_RECORD;
+pub use otlp::OTLP;
+
+use super::container::Around;
+use super::{Attribute, RawSpan};
 use crate::base::Nanos;
 use crate::base::key_map::KeyMap;
 
-const LAYOUTS: &[&Layout] = &[
-    &otlp::LAYOUT,
-    &flat::LAYOUT,
-    &console::LAYOUT,
-    &jaeger::LAYOUT,
-    &zipkin::LAYOUT,
-    &go::LAYOUT,
-    &langfuse::LAYOUT,
-    &phoenix::LAYOUT,
-    &clickhouse::LAYOUT,
+/// In the order in which they are tried. A record that none claims is [`FLAT`].
+static LAYOUTS: [&Layout; 12] = [
+    &export::ROW,
+    &clickhouse::LOG,
+    &clickhouse::SPAN,
+    &go::SPAN,
+    &jaeger::SPAN,
+    &zipkin::SPAN,
+    &braintrust::ROW,
+    &langsmith::RUN,
+    &langfuse::SCORE,
+    &langfuse::OBSERVATION,
+    &phoenix::SPAN,
+    &LOG_RECORD,
 ];
 
-pub type Finish = for<'a> fn(&mut RawSpan<'a>, &'a Bump);
+/// Each field with its keys. Where a record has several keys for one field, the first of them counts.
+type Spellings = &'static [(Field, &'static [&'static str])];
 
 pub struct Layout {
-    /// The spellings that this layout adds.
-    fields: &'static [(Field, &'static [&'static str])],
-    /// Keys that only this layout has, and what then remains to be done once the object has been read.
-    finish: Option<(&'static [&'static str], Finish)>,
+    pub content: Content,
+    claims: fn(&Keys<'_>) -> bool,
+    spellings: &'static [Spellings],
+    /// What remains to be done once all the members have been read.
+    pub finish: for<'a> fn(&mut RawSpan<'a>, &'a Bump),
+    table: OnceLock<KeyMap<Meaning>>,
+}
+
+/// What the records of a layout are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    Span,
+    Log,
+    /// They have ids as spans do, and are none. With what they are instead.
+    Lookalike(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
-    /// A list of spans, or of objects that lead to spans.
-    List(List),
     Around(Around),
     TraceId,
     SpanId,
@@ -67,84 +93,113 @@ pub enum Field {
     Events,
     Links,
     Body,
-    /// Marks a log record.
-    Severity,
-    /// Marks a record of a signal that is not read.
-    OtherSignal,
+    /// A list of the records below this one.
+    Children,
     /// Goes into an export under this OTLP name.
     Kept(&'static str),
     Ignored,
     Loose,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum List {
-    Plain,
-    Resources,
-    Scopes,
-    Spans,
-    LogRecords,
-    Observations,
-}
+impl Field {
+    /// How many places there are.
+    pub const PLACES: usize = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Around {
-    Resource,
-    Scope,
-    Processes,
-    Session,
-}
-
-impl List {
-    /// Whether a member beside the list is the one that its spans cannot be read without.
-    pub fn is_served_by(self, around: Around) -> bool {
-        matches!(
-            (self, around),
-            (Self::Scopes, Around::Resource)
-                | (
-                    Self::Spans | Self::LogRecords,
-                    Around::Scope | Around::Processes
-                )
-                | (Self::Observations, Around::Session)
-        )
-    }
-
-    pub fn stands_alone(self) -> bool {
-        matches!(self, Self::Plain | Self::Resources)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Key {
-    pub field: Field,
-    pub finish: Option<Finish>,
-}
-
-pub struct Keys(KeyMap<Key>);
-
-pub static KEYS: LazyLock<Keys> = LazyLock::new(|| {
-    let mut keys = KeyMap::default();
-    for (field, spellings) in LAYOUTS.iter().flat_map(|layout| layout.fields) {
-        spellings
-            .iter()
-            .for_each(|spelling| keys.entry(spelling, || Keys::UNKNOWN).field = *field);
-    }
-    for (markers, finish) in LAYOUTS.iter().filter_map(|layout| layout.finish) {
-        for marker in markers {
-            keys.entry(marker, || Keys::UNKNOWN).finish = Some(finish);
+    /// Fields that fill the same part of a span have one place. Those that nothing competes for have 0.
+    fn place(self) -> u8 {
+        match self {
+            Self::TraceId => 1,
+            Self::SpanId => 2,
+            Self::Parent => 3,
+            Self::Name => 4,
+            Self::Start | Self::StartNanos => 5,
+            Self::End | Self::EndNanos => 6,
+            Self::Duration(_) => 7,
+            Self::Status => 8,
+            Self::Events => 9,
+            _ => 0,
         }
     }
-    Keys(keys)
-});
+}
 
-impl Keys {
-    const UNKNOWN: Key = Key {
-        field: Field::Loose,
-        finish: None,
-    };
+/// What a key means in a layout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Meaning {
+    pub field: Field,
+    pub place: u8,
+    /// Of the keys for one place, the highest counts.
+    pub rank: u8,
+}
+
+impl Layout {
+    const fn new(
+        content: Content,
+        claims: fn(&Keys<'_>) -> bool,
+        spellings: &'static [Spellings],
+        finish: for<'a> fn(&mut RawSpan<'a>, &'a Bump),
+    ) -> Self {
+        Self {
+            content,
+            claims,
+            spellings,
+            finish,
+            table: OnceLock::new(),
+        }
+    }
+
+    /// The layout of a record with these members, whose values play no part.
+    pub fn of(members: &[Attribute<'_>]) -> &'static Self {
+        let claimant = LAYOUTS
+            .iter()
+            .find(|layout| (layout.claims)(&Keys(members)));
+        claimant.copied().unwrap_or(&FLAT)
+    }
 
     #[inline(always)]
-    pub fn get(&self, key: &[u8]) -> &Key {
-        self.0.get(key).unwrap_or(&Self::UNKNOWN)
+    pub fn meaning(&self, key: &[u8]) -> Meaning {
+        const LOOSE: Meaning = Meaning {
+            field: Field::Loose,
+            place: 0,
+            rank: 0,
+        };
+        let table = self.table.get_or_init(|| self.tabulate());
+        table.get(key).copied().unwrap_or(LOOSE)
+    }
+
+    fn tabulate(&self) -> KeyMap<Meaning> {
+        let mut table = KeyMap::default();
+        let mut rank = u8::MAX;
+        for &(field, keys) in self.spellings.iter().copied().flatten() {
+            for key in keys {
+                let place = field.place();
+                table.entry(key, || Meaning { field, place, rank });
+                rank -= 1;
+            }
+        }
+        table
     }
 }
+
+/// The keys of a record.
+struct Keys<'k>(&'k [Attribute<'k>]);
+
+impl Keys<'_> {
+    fn has(&self, key: &str) -> bool {
+        self.0.iter().any(|member| member.key == key.as_bytes())
+    }
+
+    fn has_any(&self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| self.has(key))
+    }
+
+    fn has_all(&self, keys: &[&str]) -> bool {
+        keys.iter().all(|key| self.has(key))
+    }
+}
+
+/// For a layout that is never decided by its keys.
+fn never(_: &Keys<'_>) -> bool {
+    false
+}
+
+fn nothing_more(_: &mut RawSpan<'_>, _: &Bump) {}

@@ -2,17 +2,21 @@
 
 use bumpalo::Bump;
 
-use super::{Field, Layout};
-use crate::ingest::format::span::push_flattened;
+use super::{Content, Field, Layout, Spellings, flat, otlp};
+use crate::ingest::format::attributes::push_flattened;
 use crate::ingest::format::{Attribute, RawSpan};
 
-pub const LAYOUT: Layout = Layout {
-    fields: &[
-        (Field::TraceId, &["context.trace_id"]),
-        (Field::SpanId, &["context.span_id"]),
-    ],
-    finish: Some((&["context.span_id", "span_kind"], finish)),
-};
+pub static SPAN: Layout = Layout::new(
+    Content::Span,
+    |keys| keys.has_any(&["context.span_id", "span_kind"]),
+    &[IDS, otlp::SPAN, flat::USUAL],
+    finish,
+);
+
+const IDS: Spellings = &[
+    (Field::TraceId, &["context.trace_id"]),
+    (Field::SpanId, &["context.span_id"]),
+];
 
 const KINDS: [&str; 9] = [
     "LLM",

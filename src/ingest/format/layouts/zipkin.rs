@@ -3,17 +3,29 @@
 use bumpalo::Bump;
 
 use super::jaeger::read_otel_tags;
-use super::{Around, Field, Layout};
+use super::{Around, Content, Field, Layout, Spellings};
 use crate::ingest::format::RawSpan;
 
-pub const LAYOUT: Layout = Layout {
-    fields: &[
-        (Field::Around(Around::Resource), &["localEndpoint"]),
-        (Field::Events, &["annotations"]),
-        (Field::Ignored, &["remoteEndpoint", "shared", "debug"]),
-    ],
-    finish: Some((&["localEndpoint"], finish)),
-};
+pub static SPAN: Layout = Layout::new(
+    Content::Span,
+    |keys| keys.has("localEndpoint"),
+    &[FIELDS],
+    finish,
+);
+
+const FIELDS: Spellings = &[
+    (Field::Around(Around::Resource), &["localEndpoint"]),
+    (Field::TraceId, &["traceId"]),
+    (Field::PlainId, &["id"]),
+    (Field::Parent, &["parentId"]),
+    (Field::Name, &["name"]),
+    (Field::Kind, &["kind"]),
+    (Field::Start, &["timestamp"]),
+    (Field::Duration(1_000), &["duration"]),
+    (Field::Attributes, &["tags"]),
+    (Field::Events, &["annotations"]),
+    (Field::Ignored, &["remoteEndpoint", "shared", "debug"]),
+];
 
 fn finish<'a>(span: &mut RawSpan<'a>, arena: &'a Bump) {
     read_otel_tags(span, arena);
