@@ -1,220 +1,212 @@
 //! Where a record keeps its content: in one attribute, in indexed keys, in span events or in log records.
 
+use std::borrow::Cow;
+
 use serde_json::Value as Json;
 
-use super::shapes::{self, member};
-use super::{Content, Role, decoded};
+use super::indexed::value_at;
+use super::lenient::{decoded, member, opened};
+use super::{Content, Message, Part, Role, envelopes, message};
 use crate::dialect::{Slot, keys_for};
-use crate::ingest::format::{Attributes, Event, Record};
+use crate::ingest::format::{Event, Record};
 
-/// Indexed keys nest no deeper than this.
-const KEY_DEPTH: usize = 12;
+/// Vercel keeps a response's calls apart from its text.
+const CALLS_APART: &str = "ai.response.toolCalls";
+/// A retrieval's query and its documents read like a tool's arguments and result.
+const QUERY: &str = "gen_ai.retrieval.query.text";
+const DOCUMENTS: [&str; 2] = ["gen_ai.retrieval.documents", "retrieval.documents"];
 
+/// Whether content is read from this key too, though no dialect gives it as a fact.
+pub fn is_also_read(key: &[u8]) -> bool {
+    let mut known = [CALLS_APART, QUERY].into_iter().chain(DOCUMENTS);
+    known.any(|known| key.starts_with(known.as_bytes()))
+}
+
+/// `is_tool` is for a span that has arguments and a result, and no messages.
 pub fn read(record: &Record, is_tool: bool) -> Content {
-    // An event with the details of an operation has the attributes that its span would have.
-    let sources = || {
-        [&record.attributes]
-            .into_iter()
-            .chain(record.events.iter().map(|event| &event.attributes))
+    let content = if is_tool {
+        of_tool(record)
+    } else {
+        of_request(record)
     };
-    let values = |slot| {
-        keys_for(slot)
-            .flat_map(move |key| sources().filter_map(move |attributes| value_at(attributes, key)))
-    };
-    let said = |slot, role| {
-        values(slot)
-            .map(|value| shapes::read(&value, role))
-            .find(|messages| !messages.is_empty())
-    };
-    let mut content = Content::default();
-    if is_tool {
-        let logged = |name: &str, keys: &[&str]| {
-            record
-                .events
-                .iter()
-                .filter(|event| event.name == name)
-                .find_map(|event| member(&body(event), keys).cloned())
-        };
-        let arguments = values(Slot::Arguments)
-            .chain(values(Slot::Prompt))
-            .next()
-            .or_else(|| logged("gen_ai.tool.message", &["content"]));
-        let result = values(Slot::Result)
-            .chain(values(Slot::Reply))
-            .next()
-            .or_else(|| logged("gen_ai.choice", &["message"]));
-        let result = result.or_else(|| logged("tool.output", &["output", "content"]));
-        content.arguments = arguments.as_ref().map(decoded).unwrap_or_default();
-        // OpenLLMetry wraps the arguments in LangChain's callback data.
-        if let Some(inner) = content
-            .arguments
-            .get("input_str")
-            .map(|text| member(&content.arguments, &["inputs"]).unwrap_or(text))
-        {
-            content.arguments = decoded(inner);
-        }
-        content.result = result.as_ref().map(shapes::result).unwrap_or_default();
-        return content;
+    Content {
+        error: error_of(record),
+        ..content
     }
-    record
-        .events
+}
+
+/// The values of a key. An event with the details of an operation has the attributes of its span.
+fn values<'r>(record: &'r Record, key: &'r str) -> impl Iterator<Item = Cow<'r, Json>> {
+    let of_events = record.events.iter().map(|event| &event.attributes);
+    let sources = [&record.attributes].into_iter().chain(of_events);
+    sources.filter_map(move |attributes| value_at(attributes, key))
+}
+
+fn facts(record: &Record, slot: Slot) -> impl Iterator<Item = Cow<'_, Json>> {
+    keys_for(slot).flat_map(move |key| values(record, key))
+}
+
+fn of_tool(record: &Record) -> Content {
+    let in_event = |name: &str, keys: &[&str]| {
+        let mut named = record.events.iter().filter(|event| event.name == name);
+        named.find_map(|event| member(&body(event), keys).cloned().map(Cow::Owned))
+    };
+    let arguments = (facts(record, Slot::Arguments).next())
+        .or_else(|| values(record, QUERY).next())
+        .or_else(|| facts(record, Slot::Prompt).next())
+        .or_else(|| in_event("gen_ai.tool.message", &["content"]));
+    let result = (facts(record, Slot::Result).next())
+        .or_else(|| documents(record))
+        .or_else(|| facts(record, Slot::Reply).next())
+        .or_else(|| in_event("gen_ai.choice", &["message"]))
+        .or_else(|| in_event("tool.output", &["output", "content"]));
+    Content {
+        arguments: arguments
+            .map(|value| arguments_in(&value))
+            .unwrap_or_default(),
+        result: result
+            .map(|value| envelopes::result(&value))
+            .unwrap_or_default(),
+        ..Content::default()
+    }
+}
+
+/// Some emitters give a tool's span the whole message that asked for it.
+fn arguments_in(value: &Json) -> Json {
+    let arguments = envelopes::arguments(value);
+    if arguments.get(0).and_then(message::role_of).is_some()
+        && let [only] = &envelopes::messages(&arguments, Role::Assistant)[..]
+        && let [Part::Call { arguments, .. }] = &only.parts[..]
+    {
+        return arguments.clone();
+    }
+    arguments
+}
+
+fn documents(record: &Record) -> Option<Cow<'_, Json>> {
+    let listed = DOCUMENTS
         .iter()
-        .for_each(|event| add_event(event, &mut content));
+        .find_map(|key| values(record, key).next())?;
+    let listed = opened(&listed);
+    let unwrapped = |entry: &Json| entry.get("document").unwrap_or(entry).clone();
+    Some(Cow::Owned(
+        listed.as_array()?.iter().map(unwrapped).collect(),
+    ))
+}
+
+fn of_request(record: &Record) -> Content {
+    let said = |slot, role| {
+        let mut lists = facts(record, slot).map(|value| envelopes::messages(&value, role));
+        lists.find(|messages| !messages.is_empty())
+    };
+    let mut content = of_events(record);
     content.input = said(Slot::Prompt, Role::User).unwrap_or(content.input);
     content.output = said(Slot::Reply, Role::Assistant).unwrap_or(content.output);
-    // Vercel keeps a response's calls apart from its text.
-    if let (Some(calls), true) = (
-        record.attributes.get("ai.response.toolCalls"),
+    if let Some(calls) = record.attributes.get(CALLS_APART)
+        && content.calls().next().is_none()
+    {
         content
             .output
-            .iter()
-            .any(|message| !message.text().is_empty()),
-    ) {
-        let calls = shapes::read(calls, Role::Assistant)
-            .into_iter()
-            .flat_map(|message| message.parts);
-        content.output[0].parts.extend(calls);
+            .extend(envelopes::messages(calls, Role::Assistant));
     }
-    if content
-        .input
-        .first()
-        .is_none_or(|first| first.role != Role::System)
-    {
+    join_answer(&mut content.output);
+    if content.system().is_empty() {
         content
             .input
             .splice(..0, said(Slot::System, Role::System).unwrap_or_default());
     }
-    let in_request = || {
-        values(Slot::Prompt).find_map(|request| decoded(&request).pointer("/config/tools").cloned())
-    };
-    content.definitions = match values(Slot::Definitions)
-        .next()
-        .or_else(in_request)
-        .as_ref()
-        .map(decoded)
-    {
-        Some(Json::Array(tools)) => tools
-            .iter()
-            .map(|tool| decoded(tool.pointer("/tool/json_schema").unwrap_or(tool)))
-            .collect(),
-        other => other.unwrap_or_default(),
-    };
+    let in_messages = take_definitions(&mut content.input);
+    let in_request =
+        || facts(record, Slot::Prompt).find_map(|request| envelopes::definitions_in(&request));
+    let listed = facts(record, Slot::Definitions).next();
+    if let Some(listed) = listed.or_else(|| in_messages.or_else(in_request).map(Cow::Owned)) {
+        content.definitions = envelopes::definitions(&listed);
+    }
     content
+}
+
+/// The Responses API gives one answer as an item for each of its parts.
+fn join_answer(output: &mut Vec<Message>) {
+    let has_words = |message: &Message| {
+        message
+            .parts
+            .iter()
+            .any(|part| matches!(part, Part::Text(_)))
+    };
+    output.dedup_by(|next, kept| {
+        // Two messages with words are two choices.
+        let is_same_answer = next.role == kept.role && !(has_words(next) && has_words(kept));
+        if is_same_answer {
+            kept.parts.append(&mut next.parts);
+        }
+        is_same_answer
+    });
+}
+
+/// Langfuse appends the tool definitions to the messages, as if they were results.
+fn take_definitions(input: &mut Vec<Message>) -> Option<Json> {
+    let definition = |message: &Message| match &message.parts[..] {
+        [Part::Result { id, value }] if id.is_empty() => member(
+            super::definition_body(value),
+            &["parameters", "input_schema"],
+        )
+        .map(|_| value.clone()),
+        _ => None,
+    };
+    let mut found: Vec<_> = input.iter().rev().map_while(definition).collect();
+    input.truncate(input.len() - found.len());
+    found.reverse();
+    (!found.is_empty()).then_some(Json::Array(found))
+}
+
+/// What the span says went wrong, if anything.
+fn error_of(record: &Record) -> Option<String> {
+    let events = record.events.iter();
+    let exceptions = events.filter_map(|event| event.attributes.get("exception.message")?.as_str());
+    let mut texts = [record.status_message.as_str()]
+        .into_iter()
+        .chain(exceptions);
+    texts.find(|text| !text.is_empty()).map(str::to_owned)
 }
 
 /// A span event keeps in its attributes what a log record keeps in its body.
 fn body(event: &Event) -> Json {
-    if event.body.is_null() {
-        Json::Object(event.attributes.clone())
-    } else {
-        decoded(&event.body)
+    match &event.body {
+        Json::Null => Json::Object(event.attributes.clone()),
+        body => decoded(body),
     }
 }
 
-fn add_event(event: &Event, content: &mut Content) {
-    let role = match event.name.as_str() {
-        "gen_ai.system.message" => Role::System,
-        "gen_ai.user.message" => Role::User,
-        "gen_ai.assistant.message" | "gen_ai.choice" => Role::Assistant,
-        "gen_ai.tool.message" => Role::Tool,
-        _ => return,
-    };
-    let body = body(event);
-    let inner = member(&body, &["message", "content"])
-        .map(decoded)
-        .filter(|inner| member(inner, &["role", "content", "parts", "tool_calls"]).is_some());
-    let message = match (inner, body.get("message")) {
-        (Some(inner), _) => shapes::message(&inner, shapes::role_of(&inner).unwrap_or(role)),
+/// One event or log record for each message. Their times order them, however they were exported.
+fn of_events(record: &Record) -> Content {
+    let mut events: Vec<_> = record.events.iter().collect();
+    events.sort_by_key(|event| event.time);
+    let mut content = Content::default();
+    for event in events {
+        let (role, list) = match event.name.as_str() {
+            "gen_ai.system.message" => (Role::System, &mut content.input),
+            "gen_ai.user.message" => (Role::User, &mut content.input),
+            "gen_ai.assistant.message" => (Role::Assistant, &mut content.input),
+            "gen_ai.tool.message" => (Role::Tool, &mut content.input),
+            "gen_ai.choice" => (Role::Assistant, &mut content.output),
+            _ => continue,
+        };
+        list.extend(
+            Some(message_in(&body(event), role)).filter(|message| !message.parts.is_empty()),
+        );
+    }
+    content
+}
+
+fn message_in(body: &Json, role: Role) -> Message {
+    let inner = member(body, &["message", "content"]).map(decoded);
+    let is_message =
+        |inner: &Json| member(inner, &["role", "content", "parts", "tool_calls"]).is_some();
+    match (inner.filter(is_message), body.get("message")) {
+        (Some(inner), _) => message::read(&inner, message::role_of(&inner).unwrap_or(role)),
         (None, Some(text)) if !text.is_object() => {
-            shapes::message(&serde_json::json!({"content": text}), role)
+            message::read(&serde_json::json!({"content": text}), role)
         }
-        _ => shapes::message(&body, role),
-    };
-    let list = if event.name == "gen_ai.choice" {
-        &mut content.output
-    } else {
-        &mut content.input
-    };
-    list.extend(Some(message).filter(|message| !message.parts.is_empty()));
-}
-
-/// An attribute, or the list that keys such as `key.0.role` spell out.
-fn value_at(attributes: &Attributes, key: &str) -> Option<Json> {
-    if let Some(value) = attributes
-        .get(key)
-        .filter(|value| !value.is_null() && value.as_str() != Some(""))
-    {
-        return Some(value.as_array().map_or_else(
-            || value.clone(),
-            |elements| {
-                elements
-                    .iter()
-                    .map(|element| nested(element, KEY_DEPTH))
-                    .collect()
-            },
-        ));
+        _ => message::read(body, role),
     }
-    let paths = attributes.iter().filter_map(|(whole, value)| {
-        Some((whole.strip_prefix(key)?.strip_prefix('.')?, value.clone()))
-    });
-    let tree =
-        tree_of(paths.filter(|(path, _)| path.starts_with(|first: char| first.is_ascii_digit())));
-    (!tree.is_null()).then(|| with_lists(tree, KEY_DEPTH))
-}
-
-fn tree_of<'k>(paths: impl Iterator<Item = (&'k str, Json)>) -> Json {
-    let mut tree = Json::Null;
-    for (path, value) in paths {
-        *path.splitn(KEY_DEPTH, '.').fold(&mut tree, |node, step| {
-            if !node.is_object() {
-                *node = Json::Object(Attributes::new());
-            }
-            &mut node[step]
-        }) = value;
-    }
-    tree
-}
-
-/// Phoenix lists messages as objects with keys such as `message.role`.
-fn nested(value: &Json, depth: usize) -> Json {
-    match (value, depth.checked_sub(1)) {
-        (Json::Array(elements), Some(depth)) => elements
-            .iter()
-            .map(|element| nested(element, depth))
-            .collect(),
-        (Json::Object(members), Some(depth))
-            if !members.is_empty() && members.keys().all(|key| key.contains('.')) =>
-        {
-            tree_of(
-                members
-                    .iter()
-                    .map(|(key, value)| (key.as_str(), nested(value, depth))),
-            )
-        }
-        _ => value.clone(),
-    }
-}
-
-fn with_lists(node: Json, depth: usize) -> Json {
-    let (Json::Object(members), Some(depth)) = (&node, depth.checked_sub(1)) else {
-        return node;
-    };
-    let mut members: Vec<_> = members
-        .iter()
-        .map(|(key, value)| {
-            (
-                key.parse::<u64>().ok(),
-                key,
-                with_lists(value.clone(), depth),
-            )
-        })
-        .collect();
-    if members.iter().any(|(index, ..)| index.is_none()) {
-        return members
-            .into_iter()
-            .map(|(_, key, value)| (key, value))
-            .collect();
-    }
-    members.sort_by_key(|(index, ..)| *index);
-    members.into_iter().map(|(.., value)| value).collect()
 }

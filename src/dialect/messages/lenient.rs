@@ -1,29 +1,50 @@
 //! JSON that was put in a string, and may have been cut there.
 
+use std::borrow::Cow;
+
 use jiter::{JsonValue, PartialMode};
 use serde_json::Value as Json;
 
 /// Strings that hold strings that hold JSON do occur.
 const LAYERS: usize = 3;
 
-/// The value with the JSON inside a string decoded, and the text after the point where it stopped being JSON.
-/// That is an ellipsis alone where it was only cut short.
-pub fn split(value: &Json) -> (Json, String) {
-    let mut found = (value.clone(), String::new());
+/// The value with the JSON inside a string decoded, and the text after the point where it stopped
+/// being JSON. That is an ellipsis alone where it was only cut short.
+pub fn split(value: &Json) -> (Cow<'_, Json>, String) {
+    let (mut found, mut rest) = (Cow::Borrowed(value), String::new());
     for _ in 0..LAYERS {
-        match found.0.as_str().and_then(parse) {
-            Some((inner, rest)) => found = (inner, rest + &found.1),
-            None => break,
-        }
+        let Some((inner, inner_rest)) = found.as_str().and_then(parse) else {
+            break;
+        };
+        found = Cow::Owned(inner);
+        rest = inner_rest + &rest;
     }
-    found
+    (found, rest)
 }
 
 /// The value with the JSON inside a string decoded, if all of it is JSON.
+pub fn opened(value: &Json) -> Cow<'_, Json> {
+    match split(value) {
+        (inner, rest) if rest.is_empty() => inner,
+        _ => Cow::Borrowed(value),
+    }
+}
+
+/// As [`opened`], to keep.
 pub fn decoded(value: &Json) -> Json {
-    Some(split(value))
-        .filter(|(_, rest)| rest.is_empty())
-        .map_or_else(|| value.clone(), |(inner, _)| inner)
+    opened(value).into_owned()
+}
+
+/// The first member with one of these keys that is not null.
+pub fn member<'j>(value: &'j Json, keys: &[&str]) -> Option<&'j Json> {
+    let mut found = keys.iter().filter_map(|key| value.get(key));
+    found.find(|member| !member.is_null())
+}
+
+/// That member as text; empty if there is none.
+pub fn text_of(value: &Json, keys: &[&str]) -> String {
+    let found = member(value, keys);
+    found.map(crate::base::text::unquoted).unwrap_or_default()
 }
 
 fn parse(text: &str) -> Option<(Json, String)> {
@@ -81,22 +102,27 @@ mod tests {
 
     use super::*;
 
+    fn owned(value: Json) -> (Json, String) {
+        let (inner, rest) = split(&value);
+        (inner.into_owned(), rest)
+    }
+
     #[test]
     fn cut_json_gives_what_parses_and_then_the_rest() {
         assert_eq!(
-            split(&json!(r#"[{"a":"caf\u00e9 au l"#)),
+            owned(json!(r#"[{"a":"caf\u00e9 au l"#)),
             (json!([{"a": "café au l"}]), "…".into())
         );
         assert_eq!(
-            split(&json!(r#"{"a":"ok \ud83d\ude"#)).0,
+            owned(json!(r#"{"a":"ok \ud83d\ude"#)).0,
             json!({"a": "ok "})
         );
         assert_eq!(
-            split(&json!(r#"{"a":1, oops}"#)),
+            owned(json!(r#"{"a":1, oops}"#)),
             (json!({"a": 1}), "…oops}".into())
         );
         assert_eq!(
-            split(&json!("[1] is a footnote")),
+            owned(json!("[1] is a footnote")),
             (json!("[1] is a footnote"), String::new())
         );
     }

@@ -1,12 +1,63 @@
 //! A span's messages, arguments and result, in one form whatever carried them.
+//!
+//! A *carrier* is where a record keeps content, an *envelope* is what a framework wraps it in, and a
+//! *part* is one piece of a message: words, reasoning, a call, a result or a picture.
 
 mod carriers;
+mod envelopes;
+mod indexed;
 mod lenient;
-mod shapes;
+mod message;
+mod parts;
+#[cfg(test)]
+mod tests;
 
-pub use carriers::read as of_record;
+pub use carriers::{is_also_read, read as of_record};
 pub use lenient::decoded;
+pub use message::role_in_list;
+use serde::Serialize;
 use serde_json::Value as Json;
+
+use super::Slot;
+
+/// The facts that content is read from.
+pub const SLOTS: [Slot; 6] = [
+    Slot::Prompt,
+    Slot::Reply,
+    Slot::System,
+    Slot::Definitions,
+    Slot::Arguments,
+    Slot::Result,
+];
+
+/// About so many bytes of English or JSON make a token.
+pub const BYTES_PER_TOKEN: usize = 4;
+
+/// The object that has a tool definition's name, description and parameters.
+pub fn definition_body(definition: &Json) -> &Json {
+    lenient::member(definition, &["function", "toolSpec"]).unwrap_or(definition)
+}
+
+/// About how many bytes the value takes as compact JSON; a string's are its own.
+pub fn size_of_json(value: &Json) -> usize {
+    let (mut size, mut pending) = (0, vec![value]);
+    while let Some(value) = pending.pop() {
+        match value {
+            Json::Null => {}
+            Json::String(text) => size += text.len() + 2,
+            Json::Array(elements) => {
+                size += elements.len() + 1;
+                pending.extend(elements);
+            }
+            Json::Object(members) => {
+                size += members.keys().map(|key| key.len() + 4).sum::<usize>() + 1;
+                pending.extend(members.values());
+            }
+            Json::Bool(_) | Json::Number(_) => size += 4,
+        }
+    }
+    size
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -18,7 +69,18 @@ pub enum Role {
 
 impl Role {
     pub fn name(self) -> &'static str {
-        ["system", "user", "assistant", "tool"][self as usize]
+        match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+        }
+    }
+}
+
+impl Serialize for Role {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
     }
 }
 
@@ -41,6 +103,19 @@ pub enum Part {
     Data(Json),
 }
 
+impl Part {
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Text(text) | Self::Reasoning(text) | Self::Media(text) => text.len(),
+            Self::Call {
+                name, arguments, ..
+            } => name.len() + size_of_json(arguments),
+            Self::Result { value, .. } | Self::Data(value) => size_of_json(value),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
     pub role: Role,
@@ -48,6 +123,18 @@ pub struct Message {
 }
 
 impl Message {
+    /// The id, tool and arguments of each call that it asks for.
+    pub fn calls(&self) -> impl Iterator<Item = (&str, &str, &Json)> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Call {
+                id,
+                name,
+                arguments,
+            } => Some((id.as_str(), name.as_str(), arguments)),
+            _ => None,
+        })
+    }
+
     /// The words and pictures in it.
     pub fn text(&self) -> String {
         let words = self.parts.iter().filter_map(|part| match part {
@@ -92,6 +179,36 @@ impl Content {
         self.error = self.error.take().or(other.error);
     }
 
+    /// The system messages that open the input.
+    pub fn system(&self) -> &[Message] {
+        let opening = self
+            .input
+            .iter()
+            .take_while(|message| message.role == Role::System);
+        &self.input[..opening.count()]
+    }
+
+    /// The id, tool and arguments of each call that the output asks for.
+    pub fn calls(&self) -> impl Iterator<Item = (&str, &str, &Json)> {
+        self.output.iter().flat_map(Message::calls)
+    }
+
+    /// The messages of the model's last answer in the input.
+    pub fn last_answer(&self) -> Option<&[Message]> {
+        let history = &self.input[..self.history_length()];
+        let answer = history
+            .iter()
+            .rev()
+            .take_while(|message| message.role == Role::Assistant);
+        Some(&history[history.len() - answer.count()..]).filter(|answer| !answer.is_empty())
+    }
+
+    /// The call in the model's last answer that a result with this id answers.
+    pub fn call_answered_by(&self, id: &str) -> Option<(&str, &str, &Json)> {
+        let mut calls = self.last_answer()?.iter().flat_map(Message::calls);
+        calls.find(|(own, name, _)| *own == id || own.is_empty() && *name == id)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.input.is_empty()
             && self.output.is_empty()
@@ -101,15 +218,19 @@ impl Content {
 
     /// The input after the model's last answer: all before it is history.
     pub fn new_input(&self) -> &[Message] {
-        let last_asked = self
-            .input
-            .iter()
-            .rposition(|message| matches!(message.role, Role::User | Role::Tool))
-            .map_or(0, |at| at + 1);
-        let asked = &self.input[..last_asked];
-        &asked[asked
-            .iter()
-            .rposition(|message| message.role == Role::Assistant)
-            .map_or(0, |at| at + 1)..]
+        &self.asked()[self.history_length()..]
+    }
+
+    /// The input without an answer's opening words, which a request may put in the model's mouth.
+    fn asked(&self) -> &[Message] {
+        let is_input = |message: &Message| !matches!(message.role, Role::Assistant | Role::System);
+        let last = self.input.iter().rposition(is_input);
+        &self.input[..last.map_or(0, |at| at + 1)]
+    }
+
+    fn history_length(&self) -> usize {
+        let mut asked = self.asked().iter();
+        let last_answer = asked.rposition(|message| message.role == Role::Assistant);
+        last_answer.map_or(0, |at| at + 1)
     }
 }

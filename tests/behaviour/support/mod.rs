@@ -1,5 +1,6 @@
 //! Inputs, and ways to run the product on them.
 
+pub mod agent;
 pub mod explorer;
 #[cfg(unix)]
 pub mod pty;
@@ -12,6 +13,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value as Json;
+use tracetail::answer::Order;
+use tracetail::answer::report::Report;
 use tracetail::{Engine, Options, Snapshot};
 
 /// Only a test that has failed waits this long.
@@ -35,7 +38,7 @@ pub fn load(paths: &[impl AsRef<Path>]) -> Snapshot {
 
 pub fn report(snapshot: &Snapshot) -> Json {
     let mut bytes = Vec::new();
-    tracetail::render::json::report(&mut bytes, snapshot, Some(&snapshot.oldest_first())).unwrap();
+    tracetail::render::json::write_report(&mut bytes, &Report::of(snapshot, Order::Time)).unwrap();
     serde_json::from_slice(&bytes).unwrap()
 }
 

@@ -1,0 +1,54 @@
+//! Reads a span's content back from its records.
+//!
+//! Each request repeats the *history*: all that was said up to the model's last answer. Decoding
+//! that for every request of a long turn takes quadratic time, so most readers leave it out.
+
+mod neighbours;
+mod raw;
+
+pub use neighbours::{request_after, request_before};
+pub use raw::extends;
+
+use super::Detail;
+use crate::dialect::Kind;
+pub use crate::dialect::messages::{Content, Message, Part, Role, decoded, of_record};
+use crate::ingest::format::Record;
+use crate::ingest::source::{Gone, Store};
+use crate::trace::NodeRef;
+
+/// No request or attempt has more records that differ.
+const MOST_TWINS: usize = 8;
+
+impl Content {
+    /// All of it, with what only the other records of the same request or attempt have.
+    pub fn of(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        Self::gather(site, |site| Ok(Detail::of(site, store)?.record))
+    }
+
+    /// As [`Content::of`], but the tool definitions are left out, and a long history may be.
+    pub fn recent(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        Self::gather(site, |site| raw::recent_record(site, store))
+    }
+
+    /// A tool's attempt. What its span lacks is taken from the requests before and after it.
+    pub fn of_call(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        let mut content = Self::recent(site, store)?;
+        neighbours::complete(&mut content, site, store)?;
+        Ok(content)
+    }
+
+    fn gather(
+        site: NodeRef<'_>,
+        read: impl Fn(NodeRef<'_>) -> Result<Record, Gone>,
+    ) -> Result<Self, Gone> {
+        let own = |site: NodeRef<'_>| {
+            let is_tool = matches!(site.kind, Kind::Tool | Kind::Phase | Kind::Auxiliary);
+            read(site).map(|record| of_record(&record, is_tool))
+        };
+        let mut content = own(site)?;
+        for twin in site.twins().take(MOST_TWINS) {
+            content.fill_from(own(twin)?);
+        }
+        Ok(content)
+    }
+}

@@ -1,0 +1,141 @@
+//! Works on a record's content before it is decoded, so that the history need not be.
+
+use std::sync::LazyLock;
+
+use memchr::memmem;
+use serde_json::Value as Json;
+
+use super::Role;
+use crate::answer::with_raw;
+use crate::dialect::{Kind, Slot, keys_for, messages};
+use crate::ingest::format::{Attribute, Event, RawSpan, Reader, Record, Value};
+use crate::ingest::source::{Gone, Store};
+use crate::trace::NodeRef;
+
+/// A shorter list of messages is decoded whole.
+const FIRST_WINDOW: usize = 2048;
+
+/// The fact that a key gives, alone or as one of the indexed keys that spell out a list.
+fn content_slot(key: &[u8]) -> Option<Slot> {
+    static KEYS: LazyLock<Vec<(&str, Slot)>> = LazyLock::new(|| {
+        let slots = messages::SLOTS.into_iter();
+        slots
+            .flat_map(|slot| keys_for(slot).map(move |key| (key, slot)))
+            .collect()
+    });
+    let gives = |(known, _): &&(&str, Slot)| {
+        let rest = key.strip_prefix(known.as_bytes());
+        matches!(rest, Some([] | [b'.', b'0'..=b'9', ..]))
+    };
+    KEYS.iter().find(gives).map(|(_, slot)| *slot)
+}
+
+fn with_span<T>(
+    site: NodeRef<'_>,
+    store: &Store,
+    read: impl for<'a> FnOnce(&RawSpan<'a>, &'a bumpalo::Bump) -> T,
+) -> Result<T, Gone> {
+    let origin = Some(&site.shape.emitter.get().origin);
+    with_raw(store, site.span().locator, origin, |span, _, arena| {
+        read(span, arena)
+    })
+}
+
+/// A span's content and events, without its other attributes and its history.
+pub(super) fn recent_record(site: NodeRef<'_>, store: &Store) -> Result<Record, Gone> {
+    if site.kind == Kind::Missing {
+        return Ok(Record::default());
+    }
+    let mut record = with_span(site, store, |span, arena| {
+        let mut record = Record {
+            status_message: span.status_message.text().into_owned(),
+            ..Record::default()
+        };
+        for Attribute { key, value } in &span.attributes {
+            let decoded = match content_slot(key) {
+                Some(Slot::Definitions) => continue,
+                Some(Slot::Prompt) if site.kind.is_model() => {
+                    last_messages(*value).unwrap_or_else(|| value.to_json())
+                }
+                None if !messages::is_also_read(key) => continue,
+                _ => value.to_json(),
+            };
+            let key = Value::String(key).text().into_owned();
+            record.attributes.insert(key, decoded);
+        }
+        Reader::entries(span.events, arena, |event| {
+            record.events.push(Event::of(event));
+        });
+        record
+    })?;
+    for log in site.analysis.trace.logs(site.span().id) {
+        let event = with_raw(store, log.locator, None, |log, _, _| Event::of(log))?;
+        record.events.push(event);
+    }
+    Ok(record)
+}
+
+/// The end of a list of messages, from an answer of the model on.
+///
+/// Messages begin alike, so the list is entered at a copy of its first message's opening. That was
+/// the start of a message if the rest parses as a list of them.
+fn last_messages(list: Value<'_>) -> Option<Json> {
+    let bytes = list.bytes();
+    let first = memmem::find(bytes, b"[{")? + 1;
+    let opening = &bytes[first..][..memchr::memchr(b':', &bytes[first..])?];
+    let mut window = FIRST_WINDOW;
+    while 2 * window < bytes.len() {
+        let start = memmem::rfind(&bytes[..bytes.len() - window], opening)?;
+        let rest = match list {
+            Value::String(_) => Value::String(&bytes[start..]).text(),
+            Value::Json(_) => Value::Json(&bytes[start..]).text(),
+            _ => return None,
+        };
+        let text = format!("[{rest}");
+        let mut values = serde_json::Deserializer::from_str(&text).into_iter();
+        if let Some(Ok(Json::Array(found))) = values.next()
+            && has_earlier_answer(&found)
+        {
+            return Some(Json::Array(found));
+        }
+        window = 4 * (bytes.len() - start);
+    }
+    None
+}
+
+/// Whether the model has spoken, and somebody else after it. Its answer may take several messages,
+/// so somebody must have spoken before it too.
+fn has_earlier_answer(list: &[Json]) -> bool {
+    let is_answer = |message: &Json| messages::role_in_list(message) == Some(Role::Assistant);
+    let mut runs = list.chunk_by(|a, b| is_answer(a) == is_answer(b));
+    let between_first_and_last = runs.next().and(runs.next_back()).is_some();
+    between_first_and_last && runs.any(|run| is_answer(&run[0]))
+}
+
+/// Whether the bytes alone prove that `later`'s prompt is `earlier`'s, with at most more messages.
+pub fn extends(earlier: NodeRef<'_>, later: NodeRef<'_>, store: &Store) -> Result<bool, Gone> {
+    with_span(earlier, store, |before, _| {
+        with_span(later, store, |after, _| {
+            let mut has_messages = false;
+            for Attribute { key, value } in &before.attributes {
+                let slot = content_slot(key);
+                if !matches!(slot, Some(Slot::Prompt | Slot::System | Slot::Definitions)) {
+                    continue;
+                }
+                let Some(same) = after.attributes.iter().find(|other| other.key == *key) else {
+                    return false;
+                };
+                let (old, new) = (value.bytes(), same.value.bytes());
+                let has_grown = slot == Some(Slot::Prompt)
+                    && old
+                        .strip_suffix(b"]")
+                        .is_some_and(|open| new.starts_with(open));
+                if old != new && !has_grown {
+                    return false;
+                }
+                has_messages |= has_grown;
+            }
+            has_messages
+        })
+    })?
+}

@@ -1,0 +1,72 @@
+//! An agent's own record of its answer or its error, where no step inside it has one.
+
+use super::{Block, Said, is_inference, top_step};
+use crate::answer::content::Content;
+use crate::answer::steps::Step;
+use crate::dialect::Kind;
+use crate::ingest::source::Store;
+use crate::trace::Analysis;
+
+/// Of the agents whose last step is the one `at`, the innermost first.
+pub(super) fn after(
+    analysis: &Analysis,
+    turn: u32,
+    steps: &[Step],
+    at: usize,
+    store: &Store,
+) -> Vec<Block> {
+    let next_depth = steps.get(at + 1).map_or(0, |next| next.depth);
+    let (mut blocks, mut inside) = (Vec::new(), u32::MAX);
+    for step in steps[..=at].iter().rev() {
+        if step.depth < next_depth || inside == next_depth {
+            break;
+        }
+        if step.depth < inside {
+            inside = step.depth;
+            if analysis.site(step.node).kind == Kind::Agent {
+                blocks.extend(of_agent(
+                    analysis,
+                    Step {
+                        depth: step.depth + 1,
+                        ..*step
+                    },
+                    store,
+                ));
+            }
+        }
+    }
+    if at + 1 == steps.len() {
+        let top = top_step(analysis, turn);
+        let has_answer = blocks
+            .iter()
+            .any(|block| matches!(block.said, Said::Message(_)));
+        if !has_answer && steps.iter().all(|step| step.node != top.node) {
+            blocks.extend(of_agent(analysis, top, store));
+        }
+    }
+    blocks
+}
+
+pub(super) fn of_agent(analysis: &Analysis, step: Step, store: &Store) -> Vec<Block> {
+    let agent = analysis.site(step.node);
+    if !matches!(agent.kind, Kind::Agent | Kind::Workflow) {
+        return Vec::new();
+    }
+    let read = |site| Content::recent(site, store).unwrap_or_default();
+    let mut inside = analysis.nodes.subtree(agent.id).map(|id| analysis.site(id));
+    let has_answer = inside
+        .rfind(is_inference)
+        .is_some_and(|last| !read(last).output.is_empty());
+    if has_answer && !agent.is_failure() {
+        return Vec::new();
+    }
+    let mut content = read(agent);
+    let mut said = Vec::new();
+    if !has_answer {
+        said.extend(content.output.pop().map(Said::Message));
+    }
+    if agent.is_failure() {
+        said.extend(content.error.map(Said::Error));
+    }
+    said.into_iter().map(|said| Block { step, said }).collect()
+}

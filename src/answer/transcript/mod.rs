@@ -1,0 +1,166 @@
+//! What was said and done in a turn, without the history that each request repeats.
+//!
+//! A transcript is made of *blocks*. Those of one step come from its own record and its neighbours'
+//! alone, so a screen reads only the steps that it shows, and a command a few at a time.
+
+mod closing;
+mod opening;
+mod request;
+
+use rayon::prelude::*;
+use serde_json::Value as Json;
+
+pub use opening::{opening_blocks, question};
+
+use super::content::{Content, Message};
+use super::steps::{self, Step};
+use crate::conversation::Turn;
+use crate::dialect::Kind;
+use crate::ingest::source::{Gone, Store};
+use crate::trace::{Analysis, NodeRef};
+
+#[derive(Clone, Debug)]
+pub enum Said {
+    Message(Message),
+    /// A step with nothing to read: a sub-agent, a set, a call with several attempts, a request with
+    /// no content.
+    Heading,
+    /// A tool's attempt, or a retrieval.
+    Run {
+        arguments: Json,
+        result: Json,
+        error: Option<String>,
+    },
+    Error(String),
+    /// The span's record cannot be read back.
+    Gone,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub step: Step,
+    pub said: Said,
+}
+
+impl Block {
+    /// Also true if it may have had some, and its record is gone.
+    pub fn has_content(&self) -> bool {
+        match &self.said {
+            Said::Message(_) | Said::Gone => true,
+            Said::Run {
+                arguments, result, ..
+            } => !arguments.is_null() || !result.is_null(),
+            Said::Heading | Said::Error(_) => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Transcript {
+    pub blocks: Vec<Block>,
+    pub has_content: bool,
+}
+
+impl Transcript {
+    /// All of a turn at once.
+    pub fn of(turn: &Turn, previous: Option<&Turn>, store: &Store) -> Self {
+        let blocks: Vec<_> = runs_of_blocks(turn, previous, store).flatten().collect();
+        let has_content = blocks.iter().any(Block::has_content);
+        Self {
+            blocks,
+            has_content,
+        }
+    }
+}
+
+/// All of a turn's blocks, read on all cores a few steps at a time.
+pub fn runs_of_blocks<'t>(
+    turn: &'t Turn,
+    previous: Option<&Turn>,
+    store: &'t Store,
+) -> impl Iterator<Item = Vec<Block>> + use<'t> {
+    const RUN: usize = 128;
+    let steps = steps::of(&turn.analysis(), turn.index);
+    let runs = (0..steps.len()).step_by(RUN).map(move |first| {
+        let run = (first..steps.len().min(first + RUN))
+            .into_par_iter()
+            .with_min_len(RUN / 8);
+        run.flat_map_iter(|at| blocks_at(turn, &steps, at, store))
+            .collect()
+    });
+    [opening_blocks(turn, previous, store)]
+        .into_iter()
+        .chain(runs)
+}
+
+/// The blocks of one of a turn's [`steps::of`], and the last words of the agents that end with it.
+pub fn blocks_at(turn: &Turn, steps: &[Step], at: usize, store: &Store) -> Vec<Block> {
+    let (analysis, step) = (turn.analysis(), steps[at]);
+    let said =
+        said_in(step, analysis.site(step.node), store).unwrap_or_else(|Gone| vec![Said::Gone]);
+    let mut blocks: Vec<_> = said.into_iter().map(|said| Block { step, said }).collect();
+    blocks.extend(closing::after(&analysis, turn.index, steps, at, store));
+    blocks
+}
+
+fn said_in(step: Step, site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gone> {
+    if matches!(step.role, steps::Role::Set { .. } | steps::Role::Call) {
+        return Ok(vec![Said::Heading]);
+    }
+    if site.kind == Kind::Inference {
+        return request::said_in(site, store);
+    }
+    if site.call.is_none() && site.kind != Kind::Auxiliary {
+        return Ok(vec![Said::Heading]);
+    }
+    let Content {
+        arguments,
+        result,
+        error,
+        ..
+    } = Content::of_call(site, store)?;
+    Ok(vec![Said::Run {
+        arguments,
+        result,
+        error,
+    }])
+}
+
+pub fn last_request(analysis: &Analysis, turn: u32) -> Option<NodeRef<'_>> {
+    let requests = analysis.members(turn).filter(is_inference);
+    requests.max_by_key(|site| site.end)
+}
+
+fn is_inference(site: &NodeRef<'_>) -> bool {
+    site.is_request && site.kind == Kind::Inference
+}
+
+/// The last words of the turn's own agent.
+pub fn answer(turn: &Turn, store: &Store) -> Result<Option<String>, Gone> {
+    let analysis = turn.analysis();
+    let head = analysis.site(analysis.turns[turn.index as usize].head);
+    for site in last_request(&analysis, turn.index)
+        .into_iter()
+        .chain([head])
+    {
+        let words = Content::recent(site, store)?
+            .output
+            .last()
+            .map(Message::text);
+        if words.as_ref().is_some_and(|words| !words.is_empty()) {
+            return Ok(words);
+        }
+    }
+    Ok(None)
+}
+
+/// The step that the turn's own words stand under.
+fn top_step(analysis: &Analysis, turn: u32) -> Step {
+    Step {
+        role: steps::Role::Span,
+        node: analysis.turns[turn as usize].head,
+        depth: 0,
+        rails: 0,
+        in_set: None,
+    }
+}

@@ -1,0 +1,106 @@
+//! One message: who speaks, and its parts.
+
+use serde_json::Value as Json;
+
+use super::envelopes::result;
+use super::lenient::{member, opened};
+use super::{Message, Part, Role, parts};
+
+const BODIES: [&str; 5] = ["parts", "content", "contents", "blocks", "text"];
+
+/// `None` if the value is no message.
+pub fn role_of(value: &Json) -> Option<Role> {
+    if let Some(role) = member(value, &["role"]).and_then(Json::as_str) {
+        return Some(named(role).unwrap_or(Role::User));
+    }
+    // LangChain puts the role in the type.
+    let kind = value.get("content").and(value.get("type"))?.as_str()?;
+    named(kind)
+}
+
+/// As [`role_of`], but for the elements of a list of messages. There the Responses API has calls,
+/// results and reasoning with no role.
+pub fn role_in_list(value: &Json) -> Option<Role> {
+    role_of(value).or_else(|| match parts::type_of(value).as_str() {
+        "reasoning" => Some(Role::Assistant),
+        kind if parts::is_answer_type(kind) => Some(Role::Tool),
+        kind => parts::is_call_type(kind).then_some(Role::Assistant),
+    })
+}
+
+fn named(name: &str) -> Option<Role> {
+    let name = name.to_lowercase();
+    let name = name
+        .rsplit('.')
+        .next()?
+        .trim_end_matches("chunk")
+        .trim_end_matches("message");
+    match name {
+        "system" | "developer" => Some(Role::System),
+        "user" | "human" => Some(Role::User),
+        "assistant" | "ai" | "model" | "chatbot" | "tool-call" => Some(Role::Assistant),
+        "tool" | "function" | "tool-response" | "tool_result" => Some(Role::Tool),
+        _ => None,
+    }
+}
+
+pub fn read(value: &Json, role: Role) -> Message {
+    let body = member(value, &BODIES);
+    let mut found = Vec::new();
+    if let Some(Json::String(text)) = member(value, &["reasoning_content"]) {
+        found.push(Part::Reasoning(text.clone()));
+    }
+    found.extend(body.map(body_parts).unwrap_or_default());
+    add_listed_calls(value, &mut found);
+    let is_result = |part: &Part| matches!(part, Part::Result { .. });
+    if role == Role::Tool && !found.iter().any(is_result) {
+        found = vec![Part::Result {
+            id: parts::answered_id(value),
+            value: body.map(result).unwrap_or_default(),
+        }];
+    }
+    // Anthropic, Gemini and Bedrock return a tool's result as the user.
+    let is_all_results = !found.is_empty() && found.iter().all(is_result);
+    Message {
+        role: if is_all_results { Role::Tool } else { role },
+        parts: found,
+    }
+}
+
+/// Some emitters put a list of parts, as JSON text, where the words go.
+fn body_parts(body: &Json) -> Vec<Part> {
+    if body.as_str().is_some_and(|text| text.starts_with("[{")) {
+        let listed = parts::read(&opened(body));
+        if !listed.iter().any(|part| matches!(part, Part::Data(_))) {
+            return listed;
+        }
+    }
+    parts::read(body)
+}
+
+/// Frameworks list a message's calls beside its body, often those that the body has too.
+fn add_listed_calls(message: &Json, found: &mut Vec<Part>) {
+    let keys = ["tool_calls", "toolCalls", "function_call"];
+    let listed =
+        member(message, &keys).or_else(|| member(message.get("additional_kwargs")?, &keys));
+    let Some(listed) = listed.map(opened) else {
+        return;
+    };
+    let id_of = |part: &Part| match part {
+        Part::Call { id, .. } if !id.is_empty() => Some(id.clone()),
+        _ => None,
+    };
+    let mut known: foldhash::HashSet<_> = found.iter().filter_map(id_of).collect();
+    let calls = listed
+        .as_array()
+        .map_or(std::slice::from_ref(&*listed), Vec::as_slice);
+    for call in calls
+        .iter()
+        .filter(|value| value.is_object())
+        .map(parts::call)
+    {
+        if id_of(&call).is_none_or(|id| known.insert(id)) {
+            found.push(call);
+        }
+    }
+}

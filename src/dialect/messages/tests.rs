@@ -1,0 +1,143 @@
+//! Each provider's and framework's shapes, read into the same messages.
+
+use serde_json::{Value as Json, json};
+
+use super::{Content, Part, envelopes, of_record};
+use crate::ingest::format::{Event, Record};
+
+fn request(input: Json) -> Content {
+    let mut record = Record::default();
+    record
+        .attributes
+        .insert("gen_ai.input.messages".into(), input.to_string().into());
+    of_record(&record, false)
+}
+
+/// One line for each part.
+fn lines(content: &Content) -> Vec<String> {
+    let mut lines = Vec::new();
+    for message in &content.input {
+        for part in &message.parts {
+            let said = match part {
+                Part::Text(text) | Part::Media(text) => text.clone(),
+                Part::Reasoning(text) => format!("thinks {text}"),
+                Part::Call {
+                    id,
+                    name,
+                    arguments,
+                } => format!("{id} {name} {arguments}"),
+                Part::Result { id, value } => format!("{id} {value}"),
+                Part::Data(value) => format!("data {value}"),
+            };
+            lines.push(format!("{}: {said}", message.role.name()));
+        }
+    }
+    lines
+}
+
+const EXCHANGE: [&str; 4] = [
+    "system: be brief",
+    "user: hi",
+    r#"assistant: c1 look {"q":1}"#,
+    r#"tool: c1 {"a":2}"#,
+];
+
+#[test]
+fn openai_chat() {
+    let body = json!({"messages": [
+        {"role": "developer", "content": "be brief"},
+        {"role": "user", "content": "hi"},
+        {"role": "assistant", "tool_calls": [{"id": "c1", "type": "function", "function": {"name": "look", "arguments": "{\"q\":1}"}}]},
+        {"role": "tool", "tool_call_id": "c1", "content": "{\"a\":2}"}]});
+    assert_eq!(lines(&request(body)), EXCHANGE);
+}
+
+#[test]
+fn openai_responses_with_enciphered_reasoning() {
+    let body = json!({"instructions": "be brief", "input": [
+        {"role": "user", "content": [{"type": "input_text", "text": "hi"}]},
+        {"type": "reasoning", "summary": [], "encrypted_content": "gAAAA"},
+        {"type": "function_call", "id": "fc1", "call_id": "c1", "name": "look", "arguments": "{\"q\":1}"},
+        {"type": "function_call_output", "call_id": "c1", "output": "{\"a\":2}"}]});
+    assert_eq!(lines(&request(body)), EXCHANGE);
+}
+
+#[test]
+fn anthropic_under_langchain_has_each_call_once() {
+    let call = json!({"type": "tool_use", "id": "c1", "name": "look", "input": {"q": 1}});
+    let body = json!({"system": [{"type": "text", "text": "be brief"}], "messages": [
+        {"type": "human", "content": "hi"},
+        {"type": "ai", "content": [call], "tool_calls": [{"id": "c1", "name": "look", "args": {"q": 1}}, call]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c1", "content": "{\"a\":2}"}]}]});
+    assert_eq!(lines(&request(body)), EXCHANGE);
+}
+
+#[test]
+fn gemini() {
+    let body = json!({"systemInstruction": {"parts": [{"text": "be brief"}]}, "contents": [
+        {"role": "user", "parts": [{"text": "hi"}]},
+        {"role": "model", "parts": [{"functionCall": {"id": "c1", "name": "look", "args": {"q": 1}}}]},
+        {"role": "user", "parts": [{"functionResponse": {"id": "c1", "name": "look", "response": {"a": 2}}}]}]});
+    assert_eq!(lines(&request(body)), EXCHANGE);
+}
+
+#[test]
+fn bedrock() {
+    let body = json!({"system": [{"text": "be brief"}, {"cachePoint": {"type": "default"}}], "messages": [
+        {"role": "user", "content": [{"text": "hi"}]},
+        {"role": "assistant", "content": [{"toolUse": {"toolUseId": "c1", "name": "look", "input": {"q": 1}}}]},
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "c1", "content": [{"json": {"a": 2}}]}}]}]});
+    assert_eq!(lines(&request(body)), EXCHANGE);
+}
+
+#[test]
+fn definitions_among_the_messages_are_no_results() {
+    let tool = json!({"type": "function", "function": {"name": "look", "parameters": {}}});
+    let content =
+        request(json!([{"role": "user", "content": "hi"}, {"role": "tool", "content": tool}]));
+    assert_eq!(
+        (lines(&content), content.definitions),
+        (vec!["user: hi".into()], json!([tool]))
+    );
+}
+
+#[test]
+fn log_records_are_ordered_by_their_times() {
+    let event = |time, text: &str| Event {
+        name: "gen_ai.user.message".into(),
+        time,
+        attributes: serde_json::Map::new(),
+        body: json!({"content": text}),
+    };
+    let record = Record {
+        events: vec![event(2, "second"), event(1, "first")],
+        ..Record::default()
+    };
+    assert_eq!(
+        lines(&of_record(&record, false)),
+        ["user: first", "user: second"]
+    );
+}
+
+#[test]
+fn results_lose_their_envelopes() {
+    for wrapped in [
+        json!({"output": {"type": "tool", "name": "look", "content": "{\"a\":2}"}}),
+        json!({"type": "constructor", "kwargs": {"type": "tool", "content": "{\"a\":2}"}}),
+        json!([{"type": "text", "content": "{\"a\":2}"}]),
+        json!([{"role": "tool", "parts": [{"type": "tool_call_response", "id": "c1", "response": [{"json": {"a": 2}}]}]}]),
+        json!({"content": [{"type": "text", "text": "{\"a\":2}"}], "isError": false}),
+    ] {
+        assert_eq!(envelopes::result(&wrapped), json!({"a": 2}), "{wrapped}");
+    }
+}
+
+#[test]
+fn arguments_lose_a_decorators_envelope_only() {
+    assert_eq!(
+        envelopes::arguments(&json!({"args": [], "kwargs": {"q": 1}})),
+        json!({"q": 1})
+    );
+    let positional = json!({"args": [7], "kwargs": {"q": 1}});
+    assert_eq!(envelopes::arguments(&positional), positional);
+}
