@@ -12,6 +12,7 @@ use super::receive::{ListenArgs, RunArgs};
 use super::report::ReportArgs;
 use super::show::ShowArgs;
 use super::split::SplitArgs;
+use super::triage::TriageArgs;
 use crate::base::units::{parse_amount, parse_duration};
 use crate::base::{Nanos, now};
 use crate::rules::RuleId;
@@ -102,6 +103,9 @@ pub struct Common {
 pub enum Command {
     /// Open the explorer on a built-in recording, replayed live
     Demo,
+    /// Say what is wrong with the agent, the costliest problem first
+    #[command(after_help = "Example:\n  tracetail triage spans.jsonl --json | jq .problems[0]")]
+    Triage(TriageArgs),
     /// Print conversations and totals
     #[command(
         after_help = "Example:\n  tracetail report spans.jsonl --json --totals | jq .totals.input_tokens"

@@ -33,13 +33,13 @@ pub fn run(cli: Cli) -> anyhow::Result<u8> {
         }
         command => {
             drop(out);
-            // One file is held open for each that is read, and a folder may have thousands.
-            rlimit::increase_nofile_limit(u64::MAX).ok();
             ensure!(
                 command.is_none() || cli.input.is_empty(),
                 "the command comes before the paths"
             );
-            return Settings::of(cli.common)?.run(command, cli.input);
+            let status = Settings::of(cli.common)?.run(command, cli.input)?;
+            super::load::ensure_nothing_gone()?;
+            return Ok(status);
         }
     }
     out.flush()?;
@@ -70,6 +70,7 @@ impl Settings {
             Some(Command::Listen(args)) => receive::listen(self, args)?,
             Some(Command::Demo) => demo::run(self)?,
             Some(Command::Report(args)) => self.report(args)?,
+            Some(Command::Triage(args)) => self.triage(args)?,
             Some(Command::Show(args)) => self.show(args)?,
             Some(Command::Split(args)) => self.split(args)?,
             Some(Command::Export(args)) => self.export(args)?,

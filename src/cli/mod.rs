@@ -16,6 +16,7 @@ mod settings;
 mod show;
 mod signals;
 mod split;
+mod triage;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;

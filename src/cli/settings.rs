@@ -4,12 +4,15 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use etcetera::BaseStrategy;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use super::args::{Common, Profile};
 use crate::answer::Filter;
+use crate::answer::thresholds::Thresholds;
+use crate::base::Nanos;
 use crate::base::text::suggestion;
 use crate::base::units::parse_duration;
 use crate::conversation::Prices;
@@ -18,29 +21,26 @@ use crate::engine::Options;
 use crate::rules::RuleId;
 
 const NAME: &str = "tracetail.toml";
-const KEYS: [&str; 7] = [
-    "profile",
-    "conversation_key",
-    "ordinal_key",
-    "grace",
-    "ignore",
-    "prices",
-    "ascii",
-];
 /// Of a settings or price file.
 const SIZE_LIMIT: u64 = 64 << 20;
 
+/// One settings file.
 #[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct Stored {
-    profile: Option<String>,
+    #[serde(deserialize_with = "profile")]
+    profile: Option<Profile>,
     #[serde(alias = "conversation-key")]
     conversation_key: Option<String>,
     #[serde(alias = "ordinal-key")]
     ordinal_key: Option<String>,
-    grace: Option<toml::Value>,
-    ignore: Option<Vec<String>>,
+    #[serde(deserialize_with = "duration")]
+    grace: Option<Nanos>,
+    #[serde(deserialize_with = "codes")]
+    ignore: Option<Vec<RuleId>>,
     prices: Option<PathBuf>,
     ascii: Option<bool>,
+    triage: Option<Thresholds>,
 }
 
 pub struct Settings {
@@ -50,7 +50,65 @@ pub struct Settings {
     /// As typed, and as understood.
     pub query: String,
     pub filter: Filter,
+    pub thresholds: Thresholds,
     pub ascii: bool,
+}
+
+impl Settings {
+    /// A flag wins over the project's file, and that over the user's.
+    pub fn of(flags: Common) -> anyhow::Result<Self> {
+        let mut stored = Stored::default();
+        for path in flags
+            .config
+            .or_else(project_file)
+            .into_iter()
+            .chain(user_file())
+        {
+            stored =
+                stored.over(Stored::read(&path).with_context(|| format!("in {}", path.display()))?);
+        }
+        let prices = match flags.prices.or(stored.prices) {
+            Some(path) => read_text(&path)
+                .and_then(|text| Prices::with_file(&text))
+                .with_context(|| format!("in {}", path.display()))?,
+            None => Prices::default(),
+        };
+        let defaults = Options::new(Vec::<PathBuf>::new());
+        let options = Options {
+            events: flags.events,
+            vocabulary: Vocabulary {
+                strict: flags.profile.or(stored.profile) == Some(Profile::Strict),
+                conversation_key: flags.conversation_key.or(stored.conversation_key),
+                ordinal_key: flags.ordinal_key.or(stored.ordinal_key),
+            },
+            prices,
+            grace: flags.grace.or(stored.grace).unwrap_or(defaults.grace),
+            since: flags.since.unwrap_or(0),
+            max_memory: flags.max_memory.map(|bytes| bytes as u64),
+            ..defaults
+        };
+        let query = flags.filter.unwrap_or_default();
+        let filter = Filter::parse(&query).map_err(|cause| anyhow!("--where: {cause}"))?;
+        Ok(Self {
+            options,
+            ignored: stored.ignore.unwrap_or_default(),
+            query,
+            filter,
+            thresholds: stored.triage.unwrap_or_default(),
+            ascii: flags.ascii || stored.ascii == Some(true),
+        })
+    }
+}
+
+fn project_file() -> Option<PathBuf> {
+    let folder = std::env::current_dir().ok()?;
+    let mut candidates = folder.ancestors().map(|folder| folder.join(NAME));
+    candidates.find(|path| path.is_file())
+}
+
+fn user_file() -> Option<PathBuf> {
+    let folder = etcetera::choose_base_strategy().ok()?.config_dir();
+    Some(folder.join("tracetail").join(NAME)).filter(|path| path.is_file())
 }
 
 fn read_text(path: &Path) -> anyhow::Result<String> {
@@ -65,106 +123,65 @@ fn read_text(path: &Path) -> anyhow::Result<String> {
     Ok(text)
 }
 
-impl Settings {
-    /// A flag wins over the project's file, and that over the user's.
-    pub fn of(mut flags: Common) -> anyhow::Result<Self> {
-        let folder = std::env::current_dir().unwrap_or_default();
-        let project = flags.config.take().or_else(|| {
-            folder
-                .ancestors()
-                .map(|folder| folder.join(NAME))
-                .find(|path| path.is_file())
-        });
-        let user = etcetera::choose_base_strategy()
-            .ok()
-            .map(|base| base.config_dir().join("tracetail").join(NAME))
-            .filter(|path| path.is_file());
-        let (mut ignored, mut ascii) = (None, flags.ascii.then_some(true));
-        for path in project.into_iter().chain(user) {
-            fill(&mut flags, &mut ignored, &mut ascii, &path)
-                .with_context(|| format!("in {}", path.display()))?;
+impl Stored {
+    /// The paths in it are taken from its own folder.
+    fn read(path: &Path) -> anyhow::Result<Self> {
+        let mut stored: Self = toml::from_str(&read_text(path)?).map_err(with_suggestion)?;
+        stored.prices = stored
+            .prices
+            .map(|prices| path.with_file_name("").join(prices));
+        Ok(stored)
+    }
+
+    /// Takes from `other` what it does not set itself.
+    fn over(self, other: Self) -> Self {
+        Self {
+            profile: self.profile.or(other.profile),
+            conversation_key: self.conversation_key.or(other.conversation_key),
+            ordinal_key: self.ordinal_key.or(other.ordinal_key),
+            grace: self.grace.or(other.grace),
+            ignore: self.ignore.or(other.ignore),
+            prices: self.prices.or(other.prices),
+            ascii: self.ascii.or(other.ascii),
+            triage: self.triage.or(other.triage),
         }
-        let read_prices = |path: &PathBuf| {
-            read_text(path)
-                .and_then(|text| Prices::with_file(&text))
-                .with_context(|| format!("in {}", path.display()))
-        };
-        let defaults = Options::new(Vec::<PathBuf>::new());
-        let options = Options {
-            events: flags.events,
-            vocabulary: Vocabulary {
-                strict: flags.profile == Some(Profile::Strict),
-                conversation_key: flags.conversation_key,
-                ordinal_key: flags.ordinal_key,
-            },
-            prices: flags
-                .prices
-                .as_ref()
-                .map(read_prices)
-                .transpose()?
-                .unwrap_or_default(),
-            grace: flags.grace.unwrap_or(defaults.grace),
-            since: flags.since.unwrap_or(0),
-            max_memory: flags.max_memory.map(|bytes| bytes as u64),
-            ..defaults
-        };
-        let query = flags.filter.unwrap_or_default();
-        let filter = Filter::parse(&query).map_err(|cause| anyhow!("--where: {cause}"))?;
-        Ok(Self {
-            options,
-            ignored: ignored.unwrap_or_default(),
-            query,
-            filter,
-            ascii: ascii.unwrap_or(false),
-        })
     }
 }
 
-/// Sets what is still unset.
-fn fill(
-    flags: &mut Common,
-    ignored: &mut Option<Vec<RuleId>>,
-    ascii: &mut Option<bool>,
-    path: &Path,
-) -> anyhow::Result<()> {
-    let text = read_text(path)?;
-    if let Some(key) = toml::from_str::<toml::Table>(&text)?
-        .keys()
-        .find(|key| !KEYS.contains(&key.replace('-', "_").as_str()))
-    {
-        let advice =
-            Some(suggestion(&key.to_lowercase(), KEYS)).filter(|advice| !advice.is_empty());
-        bail!(
-            "unknown key `{key}`{}",
-            advice.unwrap_or_else(|| format!("; the keys are {}", KEYS.join(", ")))
-        );
+/// For an unknown key, serde quotes it and then all the known ones.
+fn with_suggestion(error: toml::de::Error) -> anyhow::Error {
+    let mut quoted = error.message().split('`').skip(1).step_by(2);
+    let advice = match quoted.next() {
+        Some(key) if error.message().starts_with("unknown") => {
+            suggestion(&key.to_lowercase(), quoted)
+        }
+        _ => String::new(),
+    };
+    anyhow!("{}{advice}", error.to_string().trim_end())
+}
+
+fn profile<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Profile>, D::Error> {
+    let name = String::deserialize(from)?;
+    match clap::ValueEnum::from_str(name.trim(), true) {
+        Ok(profile) => Ok(Some(profile)),
+        Err(_) => Err(Error::custom(format!(
+            "profile is `{name}`, not `default` or `strict`"
+        ))),
     }
-    let stored: Stored = toml::from_str(&text)?;
-    let profile = stored.profile.map(|name| {
-        clap::ValueEnum::from_str(name.trim(), true)
-            .map_err(|_| anyhow!("profile is `{name}`, not `default` or `strict`"))
-    });
-    let grace = stored.grace.map(|value| match value {
+}
+
+fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Nanos>, D::Error> {
+    let parsed = match toml::Value::deserialize(from)? {
         toml::Value::String(text) => parse_duration(text.trim()),
         toml::Value::Integer(seconds) => parse_duration(&seconds.to_string()),
         toml::Value::Float(seconds) => parse_duration(&seconds.to_string()),
         _ => Err("it is a duration such as \"2m\"".into()),
-    });
-    let codes = stored
-        .ignore
-        .map(|codes| codes.iter().map(|code| RuleId::parse(code)).collect());
-    flags.profile = flags.profile.or(profile.transpose()?);
-    flags.grace = flags.grace.or(grace
-        .transpose()
-        .map_err(|cause| anyhow!("grace: {cause}"))?);
-    flags.conversation_key = flags.conversation_key.take().or(stored.conversation_key);
-    flags.ordinal_key = flags.ordinal_key.take().or(stored.ordinal_key);
-    flags.prices = flags.prices.take().or(stored
-        .prices
-        .map(|prices| path.with_file_name("").join(prices)));
-    *ignored = ignored.take().or(codes
-        .transpose()
-        .map_err(|cause: String| anyhow!("ignore: {cause}"))?);
-    *ascii = ascii.or(stored.ascii);
-    Ok(())
+    };
+    parsed.map(Some).map_err(Error::custom)
+}
+
+fn codes<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<RuleId>>, D::Error> {
+    let codes = Vec::<String>::deserialize(from)?;
+    let rules: Result<_, _> = codes.iter().map(|code| RuleId::parse(code)).collect();
+    rules.map(Some).map_err(Error::custom)
 }

@@ -1,0 +1,144 @@
+//! Whether a request missed the provider's prompt cache, and why.
+
+use serde::Serialize;
+
+use super::difference::has_history;
+use super::{Difference, Request};
+use crate::answer::content::{self, Content};
+use crate::answer::place::Place;
+use crate::answer::thresholds::Thresholds;
+use crate::base::Nanos;
+use crate::ingest::source::{Gone, Store};
+
+/// Providers cache in blocks, so up to this much of a prompt's end is never cached.
+const BLOCK_TOKENS: u32 = 256;
+/// Titles, guards and routers come between a thread's requests, so a few are tried.
+const CANDIDATES: usize = 4;
+/// A prompt that shrinks below this share of the one before was compacted on purpose.
+const COMPACTED: f64 = 0.7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Cause {
+    SystemPrompt,
+    Tools,
+    History,
+    Model,
+    Expired,
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct Miss {
+    pub cause: Cause,
+    /// How many more should have come from the cache.
+    pub tokens: u32,
+    /// The request whose prompt it should have reused.
+    pub earlier: Place,
+    pub pause: Nanos,
+    pub difference: Option<Difference>,
+    /// Whether both prompts were captured. Otherwise only the counts speak.
+    pub is_compared: bool,
+}
+
+enum Comparison {
+    Intact,
+    Changed(Difference),
+    Unrelated,
+    NotCaptured,
+}
+
+/// The earlier requests of the thread whose prompts this one did not find in the cache, the latest
+/// first, each with the shortfall.
+fn candidates<'r>(
+    earlier: &'r [&'r Request],
+    request: &'r Request,
+    minimum: u32,
+) -> impl Iterator<Item = (&'r Request, u32)> {
+    let shortfall = move |before: &'r &'r Request| {
+        let usage = before.usage;
+        // Where writes are explicit, only what was written can be read.
+        let stored = match usage.cache_write {
+            0 => usage.input,
+            written => usage.cache_read.saturating_add(written),
+        };
+        let expected = stored.min(request.usage.input);
+        let is_compacted = f64::from(request.usage.input) < COMPACTED * f64::from(usage.input);
+        let counts = expected >= minimum && !is_compacted && before.end <= request.start;
+        counts.then(|| (*before, expected.saturating_sub(request.usage.cache_read)))
+    };
+    let recent = earlier.iter().rev().take(CANDIDATES);
+    recent
+        .filter_map(shortfall)
+        .take_while(|(_, tokens)| *tokens > BLOCK_TOKENS)
+}
+
+/// Whether the counts alone leave room for a miss. This reads nothing.
+pub fn could_miss(earlier: &[&Request], request: &Request, minimum: u32) -> bool {
+    candidates(earlier, request, minimum).next().is_some()
+}
+
+/// `earlier` are the thread's requests with usage before this one, and `minimum` is the smallest
+/// prompt that the model caches.
+pub fn find_miss(
+    earlier: &[&Request],
+    request: &Request,
+    minimum: u32,
+    thresholds: &Thresholds,
+    store: &Store,
+) -> Result<Option<Miss>, Gone> {
+    for (before, tokens) in candidates(earlier, request, minimum) {
+        let pause = request.start - before.end;
+        let is_same_model = before.class.model == request.class.model;
+        let comparison = compare(&before.place, &request.place, store)?;
+        let is_compared = !matches!(comparison, Comparison::NotCaptured);
+        let (cause, difference) = match comparison {
+            Comparison::Unrelated => continue,
+            Comparison::NotCaptured if request.usage.input < before.usage.input => continue,
+            Comparison::Changed(_) if !is_same_model => continue,
+            Comparison::Changed(difference) => (cause_of(&difference), Some(difference)),
+            _ if !is_same_model => (Cause::Model, None),
+            _ if pause > thresholds.cache_lifetime() => (Cause::Expired, None),
+            _ if tokens > request.usage.cache_read => (Cause::Unknown, None),
+            _ => return Ok(None),
+        };
+        return Ok(Some(Miss {
+            cause,
+            tokens,
+            earlier: before.place.clone(),
+            pause,
+            difference,
+            is_compared,
+        }));
+    }
+    Ok(None)
+}
+
+fn cause_of(difference: &Difference) -> Cause {
+    match difference {
+        Difference::System(_) => Cause::SystemPrompt,
+        Difference::Tools(_) => Cause::Tools,
+        Difference::History { .. } => Cause::History,
+    }
+}
+
+fn compare(earlier: &Place, later: &Place, store: &Store) -> Result<Comparison, Gone> {
+    let analyses = [earlier, later].map(|place| place.turn.analysis());
+    let (earlier, later) = (analyses[0].site(earlier.node), analyses[1].site(later.node));
+    if content::extends(earlier, later, store)? {
+        return Ok(Comparison::Intact);
+    }
+    let (earlier, later) = (Content::of(earlier, store)?, Content::of(later, store)?);
+    if earlier.input.is_empty() || later.input.is_empty() {
+        return Ok(Comparison::NotCaptured);
+    }
+    Ok(match Difference::between(&earlier, &later) {
+        Some(found) if found.is_revision(&earlier, &later) => Comparison::Changed(found),
+        Some(_) => Comparison::Unrelated,
+        None if has_history(&later) || earlier.input == later.input => Comparison::Intact,
+        // With its system prompt it is whole, and begins anew. Without, it is only the new part.
+        None if later.system().is_empty() => Comparison::NotCaptured,
+        None => Comparison::Unrelated,
+    })
+}

@@ -1,0 +1,118 @@
+//! The little that triage keeps of a turn, once it has read it.
+
+use std::sync::Arc;
+
+use super::Thresholds;
+use super::executions::{self, Execution};
+use super::model_failure::Refusal;
+use super::output_retry::Rejection;
+use crate::answer::content::Content;
+use crate::answer::place::Place;
+use crate::answer::prompt::{Request, Thread};
+use crate::answer::scores::{self, Score};
+use crate::base::Nanos;
+use crate::conversation::Turn;
+use crate::dialect::Kind;
+use crate::ingest::source::{Gone, Store};
+use crate::trace::{Analysis, Anchor};
+
+pub struct Observed {
+    pub turn: Arc<Turn>,
+    /// Its agent failed, or its last request did.
+    pub has_failed: bool,
+    /// These two are by their start.
+    pub requests: Vec<Request>,
+    pub calls: Vec<Execution>,
+    pub refusals: Vec<Refusal>,
+    pub rejections: Vec<Rejection>,
+    pub scores: Vec<(Place, Score)>,
+    pub is_unread: bool,
+}
+
+impl Observed {
+    pub fn of(turn: &Arc<Turn>, store: &Store, thresholds: &Thresholds) -> Self {
+        let (analysis, requests) = (turn.analysis(), Request::all_of(turn));
+        let is_failed = |node| analysis.site(node).has_failed();
+        let mut agents = analysis.members(turn.index);
+        let has_failed = requests
+            .last()
+            .is_some_and(|last| is_failed(last.place.node))
+            || agents.any(|site| {
+                site.kind == Kind::Agent && site.within.is_none() && is_failed(site.id)
+            });
+        let mut observed = Self {
+            turn: turn.clone(),
+            has_failed,
+            requests,
+            calls: Vec::new(),
+            refusals: Vec::new(),
+            rejections: Vec::new(),
+            scores: Vec::new(),
+            is_unread: false,
+        };
+        observed.is_unread = observed.read(&analysis, store, thresholds).is_err();
+        observed.calls.sort_by_key(|call| call.start);
+        observed
+    }
+
+    fn read(
+        &mut self,
+        analysis: &Analysis,
+        store: &Store,
+        thresholds: &Thresholds,
+    ) -> Result<(), Gone> {
+        for (node, score) in scores::of_turn(&self.turn, store)? {
+            self.scores.push((Place::new(&self.turn, node), score));
+        }
+        self.calls = executions::traced(&self.turn, analysis, store, thresholds)?;
+        let mut call_starts: Vec<_> = self
+            .calls
+            .iter()
+            .map(|call| (call.thread, call.start))
+            .collect();
+        call_starts.sort_unstable();
+        let mut latest: foldhash::HashMap<Thread, &Request> = foldhash::HashMap::default();
+        let mut has_messages = true;
+        for request in &self.requests {
+            let site = analysis.site(request.place.node);
+            if site.is_failure() {
+                self.refusals.push(Refusal::of(request, site, store)?);
+                continue;
+            }
+            // Only where no traced call explains a request can its messages tell anything new.
+            let before = latest.insert(request.thread, request);
+            let is_unexplained = match before {
+                Some(before) => {
+                    let calls_until =
+                        |time| call_starts.partition_point(|call| *call < (request.thread, time));
+                    calls_until(before.start) == calls_until(request.start)
+                }
+                // With no agent span, each request may be a turn of its own.
+                None => self.turn.anchor != Anchor::Agent,
+            };
+            if !is_unexplained || !has_messages {
+                continue;
+            }
+            let content = Content::recent(site, store)?;
+            has_messages = !content.input.is_empty();
+            match Rejection::of(request, &content) {
+                Some(rejection) => self.rejections.push(rejection),
+                None if before.is_some() => {
+                    self.calls.extend(executions::untraced(request, &content))
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The requests of a thread that start at this time or later.
+    pub fn requests_from(&self, thread: Thread, time: Nanos) -> impl Iterator<Item = &Request> {
+        let first = self
+            .requests
+            .partition_point(|request| request.start < time);
+        self.requests[first..]
+            .iter()
+            .filter(move |request| request.thread == thread)
+    }
+}

@@ -1,0 +1,115 @@
+//! Output that failed validation, so that the model was asked again.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value as Json;
+
+use super::problem::Occurrence;
+use super::scene::{Scene, grouped};
+use super::{Problem, ProblemKind, wording};
+use crate::answer::content::{Content, Part};
+use crate::answer::prompt::Request;
+use crate::base::text::{clip, unquoted};
+use crate::base::units::plural;
+
+/// A request that hands the model a complaint about its last output.
+pub struct Rejection {
+    request: Request,
+    /// The tool that the output was to be the arguments of.
+    tool: Option<String>,
+    complaint: String,
+}
+
+impl Rejection {
+    pub fn of(request: &Request, content: &Content) -> Option<Self> {
+        // A user may quote such words too, but not in answer to nothing.
+        content.last_answer()?;
+        let mut parts = content
+            .new_input()
+            .iter()
+            .flat_map(|message| &message.parts);
+        parts.find_map(|part| {
+            let (tool, complaint) = match part {
+                Part::Result { id, value } => (content.call_answered_by(id), complaint_in(value)?),
+                Part::Text(text) => (None, complaint_in_text(text)?),
+                _ => return None,
+            };
+            Some(Self {
+                request: request.clone(),
+                tool: tool.map(|(_, name, _)| name.into()),
+                complaint,
+            })
+        })
+    }
+}
+
+/// Pydantic and Zod list their errors, each with a path and a message.
+fn complaint_in(result: &Json) -> Option<String> {
+    let listed = || {
+        let first = result.as_array()?.first()?;
+        let message = first.get("msg").or(first.get("message"))?.as_str()?;
+        let path = first.get("loc").or(first.get("path"))?.as_array()?;
+        let path: Vec<_> = path.iter().map(unquoted).collect();
+        Some(format!("{}: {message}", path.join(".")))
+    };
+    listed().or_else(|| complaint_in_text(result.as_str()?))
+}
+
+fn complaint_in_text(text: &str) -> Option<String> {
+    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i)validation ?(?:error|feedback|failed)|failed (?:to parse|(?:schema )?validation)|(?:invalid|not valid|malformed) (?:json|format|output|input for tool)|(?:does|did) not match (?:the )?(?:\w+ )?schema|OutputParserException|fix (?:the errors and try again|your mistakes)";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    /// A framework says so at the start or the end, and what lies between may be any document.
+    const EDGE: usize = 200;
+    let start = &text[..text.floor_char_boundary(EDGE)];
+    let end = &text[text.floor_char_boundary(text.len().saturating_sub(EDGE / 4))..];
+    let is_complaint = COMPLAINT.is_match(start) || COMPLAINT.is_match(end);
+    is_complaint.then(|| {
+        clip(
+            &start.split_whitespace().collect::<Vec<_>>().join(" "),
+            EDGE,
+        )
+    })
+}
+
+pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
+    let rejections = scene.turns().flat_map(|turn| &turn.rejections);
+    let (thresholds, turns) = (scene.thresholds, scene.turns().count());
+    let mut groups = grouped(rejections, |one| one.tool.as_deref());
+    groups.retain(|_, same| thresholds.is_pattern(same.len(), turns, thresholds.request_rate));
+    let described = groups
+        .into_iter()
+        .map(|(tool, same)| describe(scene, tool, &same, turns));
+    described.flatten().collect()
+}
+
+fn describe(
+    scene: &Scene<'_>,
+    tool: Option<&str>,
+    rejections: &[&Rejection],
+    turns: usize,
+) -> Option<Problem> {
+    let occurrence = |one: &&Rejection| Occurrence {
+        nanodollars: scene.cost(&one.request),
+        time: one.request.end - one.request.start,
+        ..Occurrence::at(&one.request.place)
+    };
+    let found = rejections.iter().map(occurrence).collect();
+    let mut problem = Problem::new(ProblemKind::OutputRetry, scene.names(tool), found)?;
+    let what = problem.subject.first().map_or("the output", String::as_str);
+    problem.headline = format!("{what} fails validation");
+    problem.summary = format!(
+        "{what} fails validation and is asked for again, {} in {}",
+        plural(rejections.len(), "time"),
+        plural(turns, "turn")
+    );
+    scene.quote(
+        &mut problem,
+        wording::commonest(rejections.iter().map(|one| one.complaint.as_str())),
+    );
+    problem.advice =
+        "Put the rule in the field's description, or have the provider enforce the schema.".into();
+    Some(problem)
+}
