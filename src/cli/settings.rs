@@ -13,7 +13,7 @@ use super::args::{Common, Profile};
 use crate::answer::Filter;
 use crate::answer::thresholds::Thresholds;
 use crate::base::Nanos;
-use crate::base::text::suggestion;
+use crate::base::text::closest;
 use crate::base::units::parse_duration;
 use crate::conversation::Prices;
 use crate::dialect::Vocabulary;
@@ -150,14 +150,16 @@ impl Stored {
 
 /// For an unknown key, serde quotes it and then all the known ones.
 fn with_suggestion(error: toml::de::Error) -> anyhow::Error {
-    let mut quoted = error.message().split('`').skip(1).step_by(2);
-    let advice = match quoted.next() {
-        Some(key) if error.message().starts_with("unknown") => {
-            suggestion(&key.to_lowercase(), quoted)
-        }
-        _ => String::new(),
-    };
-    anyhow!("{}{advice}", error.to_string().trim_end())
+    let (message, whole) = (error.message(), error.to_string());
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    if message.starts_with("unknown field")
+        && let Some(key) = quoted.next()
+        && let Some(known) = closest(&key.to_lowercase(), quoted)
+    {
+        let advice = format!("unknown key `{key}`; did you mean `{known}`?");
+        return anyhow!("{}", whole.replace(message, &advice).trim_end());
+    }
+    anyhow!("{}", whole.trim_end())
 }
 
 fn profile<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Profile>, D::Error> {

@@ -7,6 +7,9 @@ use crate::dialect::Kind;
 use crate::ingest::source::Store;
 use crate::trace::Analysis;
 
+/// An agent's answer is within so many nodes of its end.
+const REACH: usize = 256;
+
 /// Of the agents whose last step is the one `at`, the innermost first.
 pub(super) fn after(
     analysis: &Analysis,
@@ -53,10 +56,9 @@ pub(super) fn of_agent(analysis: &Analysis, step: Step, store: &Store) -> Vec<Bl
         return Vec::new();
     }
     let read = |site| Content::recent(site, store).unwrap_or_default();
-    let mut inside = analysis.nodes.subtree(agent.id).map(|id| analysis.site(id));
-    let has_answer = inside
-        .rfind(is_inference)
-        .is_some_and(|last| !read(last).output.is_empty());
+    let inside = analysis.nodes.subtree(agent.id).rev().take(REACH);
+    let last_request = inside.map(|id| analysis.site(id)).find(is_inference);
+    let has_answer = last_request.is_some_and(|last| !read(last).output.is_empty());
     if has_answer && !agent.is_failure() {
         return Vec::new();
     }
