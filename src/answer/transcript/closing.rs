@@ -5,7 +5,7 @@ use crate::answer::content::Content;
 use crate::answer::steps::Step;
 use crate::dialect::Kind;
 use crate::ingest::source::Store;
-use crate::trace::Analysis;
+use crate::trace::{Analysis, NodeRef};
 
 /// An agent's answer is within so many nodes of its end.
 const REACH: usize = 256;
@@ -58,7 +58,10 @@ pub(super) fn of_agent(analysis: &Analysis, step: Step, store: &Store) -> Vec<Bl
     let read = |site| Content::recent(site, store).unwrap_or_default();
     let inside = analysis.nodes.subtree(agent.id).rev().take(REACH);
     let last_request = inside.map(|id| analysis.site(id)).find(is_inference);
-    let has_answer = last_request.is_some_and(|last| !read(last).output.is_empty());
+    // If an agent inside it had the last word, that one has said it.
+    let is_inner = |last: NodeRef<'_>| last.agent.is_some_and(|own| own > agent.id);
+    let has_answer =
+        last_request.is_some_and(|last| is_inner(last) || !read(last).output.is_empty());
     if has_answer && !agent.is_failure() {
         return Vec::new();
     }
