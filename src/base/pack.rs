@@ -1,5 +1,7 @@
 //! Values as few bytes, for what is kept of every span and turn.
 
+use std::convert::Infallible;
+
 use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
@@ -8,14 +10,16 @@ struct Sink<'a>(&'a mut Vec<u8>);
 
 impl Flavor for Sink<'_> {
     type Output = ();
+    type PushError = Infallible;
+    type FinalizeError = Infallible;
 
     #[inline(always)]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+    fn try_push(&mut self, byte: u8) -> Result<(), Infallible> {
         self.0.push(byte);
         Ok(())
     }
 
-    fn finalize(self) -> postcard::Result<()> {
+    fn finalize(self) -> Result<(), Infallible> {
         Ok(())
     }
 }

@@ -23,7 +23,7 @@ const RECENT_ANALYSES: usize = 8;
 pub type TurnKey = (TraceId, SpanId);
 
 /// The turns of one trace.
-pub type Turns = SmallVec<[Arc<Turn>; 1]>;
+pub type Turns = SmallVec<Arc<Turn>, 1>;
 
 #[derive(Clone, Debug)]
 pub struct Turn {

@@ -15,7 +15,7 @@ macro_rules! tally {
         pub struct Tally {
             $($(#[$doc])* pub $field: $number,)*
             /// How often each finding occurs, sorted.
-            marks: SmallVec<[(FindingKey, u32); 3]>,
+            marks: SmallVec<(FindingKey, u32), 3>,
         }
 
         impl AddAssign<&Tally> for Tally {

@@ -57,7 +57,7 @@ impl Analysis {
 impl NodeRef<'_> {
     /// The findings at this span, but for those that only its conversation shows.
     pub fn marks(self) -> impl Iterator<Item = FindingKey> + use<> {
-        let mut marks = SmallVec::<[FindingKey; 4]>::new();
+        let mut marks = SmallVec::<FindingKey, 4>::new();
         check_span(self, |mark| marks.push(mark));
         marks.into_iter()
     }

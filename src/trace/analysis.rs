@@ -21,7 +21,7 @@ pub struct Analysis {
     calls: Calls,
     below: Vec<Below>,
     /// The nodes, turn by turn.
-    members: SmallVec<[NodeId; 32]>,
+    members: SmallVec<NodeId, 32>,
     /// Pairs of the span that stands for a request or attempt, and another record of it. Sorted.
     twins: Vec<(NodeId, NodeId)>,
 }
@@ -41,7 +41,7 @@ impl Analysis {
         let below = tokens::count(&trace, &mut nodes);
         let calls = calls::find(&trace, &mut nodes);
         failures::find(&mut nodes, &calls);
-        let mut members: SmallVec<_> = nodes.ids().collect();
+        let mut members: SmallVec<_, _> = nodes.ids().collect();
         if turns.len() > 1 {
             members.sort_by_key(|id| nodes[*id].turn);
         }

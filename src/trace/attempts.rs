@@ -84,7 +84,7 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) -> Vec<Attempt> {
     for id in nodes
         .ids()
         .filter(|id| matches!(nodes[*id].kind, Kind::Tool | Kind::Phase))
-        .collect::<SmallVec<[_; 16]>>()
+        .collect::<SmallVec<_, 16>>()
     {
         let node = &nodes[id];
         let above = node
@@ -192,8 +192,8 @@ fn tool_around(nodes: &Nodes, node: &Node) -> Option<NodeId> {
 }
 
 /// Sorted, each with how many calls its response asked for.
-pub fn requests(nodes: &Nodes) -> SmallVec<[(Request, u8); 16]> {
-    let mut requests: SmallVec<[(Request, u8); 16]> = SmallVec::new();
+pub fn requests(nodes: &Nodes) -> SmallVec<(Request, u8), 16> {
+    let mut requests: SmallVec<(Request, u8), 16> = SmallVec::new();
     for node in nodes
         .ids()
         .map(|id| &nodes[id])

@@ -94,7 +94,7 @@ fn group_attempts(nodes: &Nodes, attempts: &mut [Attempt]) -> Vec<Call> {
     for alike in attempts.chunk_by_mut(|a, b| a.id.is_some() && id_of(a) == id_of(b)) {
         let first_call = calls.len() as u32;
         // The latest attempt of each call so far.
-        let mut latest: SmallVec<[Attempt; 2]> = SmallVec::new();
+        let mut latest: SmallVec<Attempt, 2> = SmallVec::new();
         for attempt in &mut *alike {
             let mut recent = latest.iter().rev().take(INTERLEAVED);
             match recent
@@ -153,7 +153,7 @@ impl Calls {
             let first = &self.attempts[call.attempts.start];
             (first.arguments, first.turn, first.scope, first.tool.slot())
         };
-        let mut captured: SmallVec<[_; 8]> = self
+        let mut captured: SmallVec<_, 8> = self
             .calls
             .iter_mut()
             .filter(|call| what(call).0 != 0)

@@ -18,7 +18,7 @@ pub type SpanIndex = NodeIndex<u32>;
 type Spans<Ix> = DiGraph<Span, (), Ix>;
 
 /// The lists that build a trace of up to so many spans stay on the stack.
-type List<T> = SmallVec<[T; 32]>;
+type List<T> = SmallVec<T, 32>;
 
 /// The same spans give the same graph, in whatever order they came: nodes are sorted by id, with the
 /// placeholders for missing parents after them, and children by time.

@@ -75,8 +75,8 @@ impl Link {
 
 impl Analysis {
     /// A turn's links, sorted. An agent has one, however often it is invoked.
-    pub fn links(&self, turn: u32) -> SmallVec<[Link; 8]> {
-        let mut links = SmallVec::<[Link; 8]>::new();
+    pub fn links(&self, turn: u32) -> SmallVec<Link, 8> {
+        let mut links = SmallVec::<Link, 8>::new();
         let outline = &self.turns[turn as usize];
         if let Some(ordinal) = outline.ordinal {
             links.push(Link {

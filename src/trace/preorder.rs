@@ -72,7 +72,7 @@ const USUAL_SIZE: usize = 32;
 
 impl Nodes {
     pub fn of(trace: &Trace) -> Self {
-        let mut roots: SmallVec<[_; 4]> = trace
+        let mut roots: SmallVec<_, 4> = trace
             .indices()
             .filter(|index| trace.parent(*index).is_none())
             .collect();
@@ -104,7 +104,7 @@ impl Nodes {
             |index: &SpanIndex| (trace.span(*index).start, trace.span(*index).end, *index);
         roots.sort_unstable_by_key(by_time);
         let mut nodes = Self(Vec::with_capacity(trace.indices().len().max(USUAL_SIZE)));
-        let mut pending: SmallVec<[(SpanIndex, Option<NodeId>); 32]> = SmallVec::new();
+        let mut pending: SmallVec<(SpanIndex, Option<NodeId>), 32> = SmallVec::new();
         for &root in &*roots {
             pending.push((root, None));
             while let Some((index, parent)) = pending.pop() {

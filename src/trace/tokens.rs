@@ -43,7 +43,7 @@ pub struct Below {
 
 /// Quarantine must be known by now.
 pub fn count(trace: &Trace, nodes: &mut Nodes) -> Vec<Below> {
-    let mut models: SmallVec<[NodeId; 16]> = SmallVec::new();
+    let mut models: SmallVec<NodeId, 16> = SmallVec::new();
     for id in nodes.ids() {
         let node = &mut nodes[id];
         if node.shape.is(Flags::MIRROR) {
@@ -124,7 +124,7 @@ fn merge_overlapping(nodes: &mut Nodes, models: &[NodeId]) {
         .iter()
         .filter(|id| nodes[**id].is_request)
         .map(|id| (nodes[*id].fingerprint, *id));
-    let mut requests: SmallVec<[_; 16]> = requests.filter(|(response, _)| *response != 0).collect();
+    let mut requests: SmallVec<_, 16> = requests.filter(|(response, _)| *response != 0).collect();
     requests.sort_unstable();
     for alike in requests
         .chunk_by_mut(|a, b| a.0 == b.0)

@@ -139,7 +139,7 @@ struct Divider<'t> {
     trace: &'t Trace,
     nodes: &'t mut Nodes,
     turns: Vec<TurnOutline>,
-    sightings: SmallVec<[IdCandidate; 2]>,
+    sightings: SmallVec<IdCandidate, 2>,
 }
 
 /// Sets each node's turn. While a trace `is_live`, parents that are missing are still to be expected.
@@ -161,7 +161,7 @@ pub fn divide(trace: &Trace, nodes: &mut Nodes, is_live: bool) -> Vec<TurnOutlin
 }
 
 impl Divider<'_> {
-    fn units(&self) -> SmallVec<[Unit; 2]> {
+    fn units(&self) -> SmallVec<Unit, 2> {
         let (nodes, mut units, mut id) = (&*self.nodes, SmallVec::new(), 0);
         let mut path: Vec<(NodeId, Inherited)> = Vec::new();
         let mut workflows = None;

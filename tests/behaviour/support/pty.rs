@@ -50,7 +50,7 @@ impl Pty {
         });
         Self {
             child,
-            parser: vt100::Parser::new(24, 80, 0),
+            parser: vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0),
             bytes: Vec::new(),
             keyboard: pair.master.take_writer().unwrap(),
             master: pair.master,
@@ -82,7 +82,9 @@ impl Pty {
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.parser.screen_mut().set_size(rows, cols);
+        self.parser
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
         self.master
             .resize(PtySize {
                 rows,
