@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 
 use super::time::milliseconds;
-use super::{Time, WholeTurn, agent_of};
+use super::{Disclosure, Time, WholeTurn, agent_of};
 use crate::base::intern::Name;
+use crate::base::privacy;
 use crate::conversation::{LoggedCall, Turn};
 use crate::ingest::format::SpanId;
 use crate::trace::{Analysis, Call, NodeId, Outcome};
@@ -22,7 +23,7 @@ pub struct CallSet {
 #[derive(Clone, Debug, Serialize)]
 pub struct CallAnswer {
     pub id: Option<String>,
-    pub tool: Option<Name>,
+    pub tool: Option<&'static str>,
     pub attempts: usize,
     /// Of the last attempt; `None` if only the runtime's log has the call.
     #[serde(serialize_with = "outcome_by_name")]
@@ -45,6 +46,8 @@ pub struct CallSpans {
     pub agent: Option<&'static str>,
     /// Equal for the calls of one set, within a trace.
     pub set: u32,
+    /// Whether the order within its set means anything.
+    pub is_ordered: bool,
     pub start: Option<Time>,
     /// In the turn where it began.
     pub duration_ms: Option<f64>,
@@ -78,7 +81,7 @@ impl CallAnswer {
         let is_unlogged = turn.conversation().is_unlogged(part, call.node);
         Self {
             id: analysis.call_id(call).map(str::to_owned),
-            tool: Some(call.tool),
+            tool: Some(call.tool.as_str()),
             attempts,
             outcome: Some(last_attempt.outcome),
             only_in: is_unlogged.then_some("spans"),
@@ -88,6 +91,7 @@ impl CallAnswer {
                 span_id: first.span().id,
                 agent: agent_of(first),
                 set: call.set,
+                is_ordered: analysis.set_of(call).is_ordered,
                 start: Time::of(first.start),
                 duration_ms: milliseconds(first.start, call.end),
                 arguments: first.fingerprint,
@@ -95,10 +99,21 @@ impl CallAnswer {
         }
     }
 
+    pub(super) fn disclosed(mut self, disclosure: Disclosure) -> Self {
+        if let Some(id) = &mut self.id {
+            disclosure.reduce(id, privacy::id);
+        }
+        self.tool = self.tool.map(|tool| disclosure.name(tool));
+        if let Some(spans) = &mut self.spans {
+            spans.agent = spans.agent.map(|agent| disclosure.name(agent));
+        }
+        self
+    }
+
     pub(super) fn logged(call: &LoggedCall) -> Self {
         Self {
             id: call.id.as_deref().map(str::to_owned),
-            tool: call.tool,
+            tool: call.tool.map(Name::as_str),
             attempts: call.attempts as usize,
             outcome: None,
             only_in: Some("log"),

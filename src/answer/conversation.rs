@@ -1,15 +1,15 @@
-//! A conversation and its findings, as data.
+//! A conversation and its findings, as data that holds no content.
 
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Totals, TurnAnswer, WholeTurn};
+use super::{Disclosure, Totals, TurnAnswer, WholeTurn};
 use crate::base::intern::Name;
-use crate::conversation::{Conversation, ConversationKey};
+use crate::conversation::{Conversation, ConversationKey, Finding};
 use crate::ingest::format::event_log::Figures;
 use crate::ingest::format::{SpanId, TraceId};
-use crate::rules::{Finding, Severity};
+use crate::rules::Severity;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ConversationAnswer {
@@ -86,7 +86,9 @@ impl FindingAnswer {
     }
 }
 
-/// `None` for the traces that are no turn.
+/// As an output without content has it; `None` for the traces that are no turn.
 pub fn id_of(key: ConversationKey) -> Option<String> {
-    (key != ConversationKey::Other).then(|| key.to_string())
+    Disclosure::WithoutContent
+        .conversation_id(key)
+        .map(String::from)
 }

@@ -4,16 +4,22 @@
 //! [`Totals`] are the figures of any part of the input. A [`WholeTurn`] is a turn resolved against its conversation,
 //! and gives its totals, its calls and its spans. A [`Filter`] picks conversations, and the spans in them.
 
+mod billing;
 pub mod brief;
 mod call;
 pub mod content;
 mod conversation;
 mod detail;
 pub mod diff;
+mod disclosure;
+mod exchange;
 mod filter;
 pub mod flags;
 pub mod gate;
 pub mod graph;
+pub mod groups;
+pub mod keys;
+mod models;
 mod order;
 pub mod overview;
 mod pick;
@@ -33,13 +39,17 @@ pub mod transcript;
 pub mod triage;
 mod turn;
 
+pub use billing::Billing;
 pub use call::{CallAnswer, CallSet, CallSpans};
 pub use conversation::{ConversationAnswer, FindingAnswer, ReconciliationAnswer, id_of};
 pub use detail::{Detail, with_raw};
+pub use disclosure::Disclosure;
+pub use exchange::Exchange;
 pub use filter::{FIELDS, Filter, Unread};
+pub use models::{ModelNames, undated};
 pub use order::Order;
 pub use pick::pick;
 pub use span::{SpanAnswer, agent_of};
-pub use time::Time;
+pub use time::{Moment, Time};
 pub use totals::{Totals, by_rule};
 pub use turn::{TurnAnswer, WholeTurn};

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Order, Totals};
+use super::groups::Groups;
+use super::{Billing, Order, Totals};
 use crate::conversation::{Conversation, ConversationKey};
 use crate::engine::{Input, Snapshot};
 
@@ -12,6 +13,8 @@ use crate::engine::{Input, Snapshot};
 pub struct Report {
     pub input: Arc<Input>,
     pub totals: Totals,
+    pub billing: Billing,
+    pub groups: Option<Groups>,
     /// `None` if only the totals are wanted.
     pub list: Option<List>,
 }
@@ -37,6 +40,8 @@ impl Report {
         Self {
             input: snapshot.input.clone(),
             totals: Totals::of_snapshot(snapshot),
+            billing: Billing::of(snapshot.newest_first().map(Arc::as_ref)),
+            groups: None,
             list: None,
         }
     }

@@ -8,8 +8,10 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use serde::Serialize;
+use serde_json::Value as Json;
 
-use super::{WholeTurn, records};
+use super::{Disclosure, WholeTurn, records};
+use crate::base::privacy;
 use crate::base::text::unquoted;
 use crate::conversation::Turn;
 use crate::ingest::format::{Attributes, Record};
@@ -35,9 +37,10 @@ pub struct Score {
 
 impl Score {
     fn of(attributes: &Attributes) -> Option<Self> {
-        let text = |key| {
-            let value = attributes.get(key).filter(|value| !value.is_null())?;
-            Some(unquoted(value)).filter(|text| !text.is_empty())
+        let text = |key| match attributes.get(key)? {
+            Json::Null => None,
+            Json::String(text) if text.is_empty() => None,
+            value => Some(unquoted(value)),
         };
         let name = text(NAME)?;
         let value = attributes.get(VALUE).and_then(|value| {
@@ -59,6 +62,18 @@ impl Score {
         let of_events = record.events.iter().map(|event| &event.attributes);
         let carriers = [&record.attributes].into_iter().chain(of_events);
         carriers.filter_map(Self::of).collect()
+    }
+
+    pub fn disclosed(self, disclosure: Disclosure) -> Self {
+        match disclosure {
+            Disclosure::WithContent => self,
+            Disclosure::WithoutContent => Self {
+                name: privacy::name(&self.name).into(),
+                value: self.value,
+                label: self.label.map(|label| privacy::name(&label).into()),
+                explanation: None,
+            },
+        }
     }
 
     /// Its label, or else its value.
@@ -101,6 +116,14 @@ pub fn of_turn(turn: &Turn, store: &Store) -> Result<Vec<(NodeId, Score)>, Gone>
         );
     }
     Ok(scores)
+}
+
+/// The last score of each evaluation, since a user may change their mind. They are sorted by name.
+pub fn latest(mut scores: Vec<Score>) -> Vec<Score> {
+    scores.reverse();
+    scores.sort_by(|a, b| a.name.cmp(&b.name));
+    scores.dedup_by(|a, b| a.name == b.name);
+    scores
 }
 
 impl WholeTurn {

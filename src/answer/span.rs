@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::time::milliseconds;
-use super::{Time, Totals, WholeTurn};
+use super::{Disclosure, Time, Totals, WholeTurn};
 use crate::base::intern::Name;
+use crate::base::privacy;
 use crate::conversation::{Prices, Tally, Turn};
 use crate::dialect::Kind;
 use crate::ingest::format::{SpanId, TraceId};
@@ -30,13 +31,28 @@ pub struct SpanAnswer {
     pub outcome: Outcome,
     pub error_type: Option<&'static str>,
     pub is_request: bool,
-    pub is_orphan: bool,
     /// The rule that quarantines it.
     pub quarantine: Option<RuleId>,
-    /// The codes of its findings, sorted, each once.
-    pub findings: Vec<&'static str>,
     pub bucket: Option<Bucket>,
+    /// With its findings.
     pub totals: Totals,
+}
+
+impl SpanAnswer {
+    pub fn disclosed(mut self, disclosure: Disclosure) -> Self {
+        self.name = disclosure.name(self.name);
+        for name in [&mut self.operation, &mut self.agent, &mut self.tool] {
+            *name = name.map(|name| disclosure.name(name));
+        }
+        for id in [&mut self.model, &mut self.provider, &mut self.emitter] {
+            *id = id.map(|id| disclosure.id(id));
+        }
+        if let Some(id) = &mut self.call_id {
+            disclosure.reduce(id, privacy::id);
+        }
+        self.error_type = self.error_type.map(|error| disclosure.error_type(error));
+        self
+    }
 }
 
 impl WholeTurn {
@@ -65,15 +81,13 @@ impl WholeTurn {
             outcome: site.outcome(),
             error_type: class.error_type.map(Name::as_str),
             is_request: site.is_request,
-            is_orphan: site.marks().any(|key| key.rule.is_orphan()),
             quarantine: quarantine(class),
-            findings: self.finding_codes_at(part, site),
             bucket: site.bucket,
             totals: tally.into(),
         }
     }
 
-    /// Adds a span's share of the turn's figures, its findings aside.
+    /// Adds a span's share of the turn's figures.
     pub(super) fn add_span(
         &self,
         tally: &mut Tally,
@@ -83,14 +97,10 @@ impl WholeTurn {
     ) {
         tally.add_span(site, prices);
         self.correct(tally, part, site);
-    }
-
-    fn finding_codes_at(&self, part: &Turn, site: NodeRef<'_>) -> Vec<&'static str> {
-        let keys = self.findings_at(part, site);
-        let mut codes: Vec<_> = keys.map(|key| key.rule.get().code).collect();
-        codes.sort_unstable();
-        codes.dedup();
-        codes
+        for finding in self.findings_at(part, site) {
+            tally.mark(finding, 1);
+            tally.orphans += u32::from(finding.rule.is_orphan());
+        }
     }
 
     /// A span's own findings, and those that only its conversation shows.

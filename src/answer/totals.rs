@@ -51,14 +51,30 @@ impl Totals {
         self.cost().map(|nanodollars| nanodollars as f64 / 1e9)
     }
 
-    /// The share of the input tokens that was read from a cache, from 0 to 1.
-    pub fn cache_rate(&self) -> Option<f64> {
-        (self.input_tokens > 0).then(|| self.cached_tokens as f64 / self.input_tokens as f64)
+    /// The codes of the reasons why the tokens or the cost may be higher.
+    pub fn lower_bound_reasons(&self) -> Vec<&'static str> {
+        let shortfalls = self.cost_shortfalls();
+        shortfalls.map(|(shortfall, _)| shortfall.code()).collect()
+    }
+
+    /// The codes of its findings, sorted, each once.
+    pub fn finding_codes(&self) -> Vec<&'static str> {
+        let rules = self.counts_by_rule();
+        let mut codes: Vec<_> = rules.map(|(rule, _)| rule.get().code).collect();
+        codes.sort_unstable();
+        codes
     }
 
     /// The time spent in turns.
     pub fn duration_ms(&self) -> f64 {
         self.nanos as f64 / 1e6
+    }
+}
+
+impl Tally {
+    /// The share of the input tokens that was read from a cache, from 0 to 1.
+    pub fn cache_rate(&self) -> Option<f64> {
+        (self.input_tokens > 0).then(|| self.cached_tokens as f64 / self.input_tokens as f64)
     }
 }
 
@@ -107,6 +123,8 @@ struct Fields {
     cost_usd: Option<f64>,
     unpriced: u32,
     duration_ms: f64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    lower_bound_reasons: Vec<&'static str>,
 }
 
 impl Serialize for Totals {
@@ -136,6 +154,7 @@ impl Serialize for Totals {
             cost_usd: self.cost_usd(),
             unpriced: self.unpriced,
             duration_ms: self.duration_ms(),
+            lower_bound_reasons: self.lower_bound_reasons(),
         };
         fields.serialize(serializer)
     }
@@ -143,9 +162,9 @@ impl Serialize for Totals {
 
 /// Each rule that occurs, with its worst severity and its count.
 pub fn by_rule(tally: &Tally) -> impl Iterator<Item = (RuleId, Severity, u32)> {
-    RuleId::all().filter_map(|rule| {
+    tally.counts_by_rule().filter_map(|(rule, count)| {
         let own = tally.marks().filter(|(key, _)| key.rule == rule);
         let worst = own.map(|(key, _)| key.severity).max()?;
-        Some((rule, worst, tally.count(|key| key.rule == rule)))
+        Some((rule, worst, count))
     })
 }

@@ -6,14 +6,15 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{CallAnswer, CallSet, Time, Totals};
+use super::{CallAnswer, CallSet, Disclosure, Time, Totals};
 use crate::conversation::{
-    Continuations, Conversation, Entry, LoggedCall, Number, Tally, Turn, whole_turns,
+    Continuations, Conversation, Entry, Finding, LoggedCall, Number, Tally, Turn, whole_turns,
 };
+use crate::engine::Snapshot;
 use crate::ingest::format::TraceId;
-use crate::rules::Finding;
 use crate::trace::NodeRef;
 
 /// What the turns of a conversation need to know of each other.
@@ -63,6 +64,15 @@ impl WholeTurn {
         whole_turns(&conversation.timeline()).map(whole).collect()
     }
 
+    /// Those of all conversations, the oldest first, and then the traces that are no turn.
+    pub fn all_in(snapshot: &Snapshot) -> Vec<Self> {
+        let conversations = snapshot.oldest_first().into_par_iter();
+        conversations
+            .with_min_len(64)
+            .flat_map_iter(Self::all_of)
+            .collect()
+    }
+
     pub fn conversation(&self) -> &Arc<Conversation> {
         &self.neighbours.conversation
     }
@@ -103,6 +113,13 @@ impl WholeTurn {
         Time::of(self.parts().next()?.start)
     }
 
+    pub fn duration_ms(&self) -> Option<f64> {
+        let timed = self.parts().filter(|part| part.start != 0);
+        timed
+            .map(|part| part.duration() as f64 / 1e6)
+            .reduce(|a, b| a + b)
+    }
+
     pub fn span_count(&self) -> usize {
         self.parts().map(|part| part.size()).sum()
     }
@@ -121,19 +138,6 @@ impl WholeTurn {
         &self.entries[0].untraced_calls
     }
 
-    /// The codes of its findings, sorted, each once.
-    pub fn finding_codes(&self) -> Vec<&'static str> {
-        let mut codes = Vec::new();
-        for part in self.parts() {
-            codes.extend(part.tally().marks().map(|(key, _)| key.rule.get().code));
-            let between = self.findings_between(part).iter();
-            codes.extend(between.map(|finding| finding.mark.rule.get().code));
-        }
-        codes.sort_unstable();
-        codes.dedup();
-        codes
-    }
-
     /// Those of a conversation's turns add up to its own.
     pub fn totals(&self) -> Totals {
         let mut tally = Tally::default();
@@ -141,6 +145,9 @@ impl WholeTurn {
         for part in self.parts() {
             tally += &part.tally();
             agents.extend(part.agents());
+            for finding in self.findings_between(part) {
+                tally.mark(finding.mark, 1);
+            }
             if !self.continuations().is_empty() {
                 for site in part.analysis().members(part.index) {
                     self.correct(&mut tally, part, site);
@@ -172,15 +179,19 @@ impl WholeTurn {
     }
 
     /// Each of its calls is in exactly one. A call that only the runtime's log has is a set by itself, at the end.
-    pub fn sets(&self) -> Vec<CallSet> {
+    pub fn sets(&self, disclosure: Disclosure) -> Vec<CallSet> {
         let mut sets = Vec::new();
         for part in self.parts() {
             let analysis = part.analysis();
             for set in analysis.sets(part.index) {
-                let calls: Vec<_> = (analysis.calls_in(set).iter())
-                    .filter(|call| !self.continuations().is_resumed(part, call))
-                    .map(|call| CallAnswer::traced(self, part, &analysis, call))
-                    .collect();
+                let mut calls = Vec::new();
+                for call in analysis.calls_in(set) {
+                    if !self.continuations().is_resumed(part, call) {
+                        calls.push(
+                            CallAnswer::traced(self, part, &analysis, call).disclosed(disclosure),
+                        );
+                    }
+                }
                 if !calls.is_empty() {
                     sets.push(CallSet {
                         ordered: set.is_ordered,
@@ -192,12 +203,19 @@ impl WholeTurn {
         for call in self.logged_calls() {
             sets.push(CallSet {
                 ordered: false,
-                calls: vec![CallAnswer::logged(call)],
+                calls: vec![CallAnswer::logged(call).disclosed(disclosure)],
             });
         }
         sets
     }
 
+    /// Set by set.
+    pub fn calls(&self, disclosure: Disclosure) -> impl Iterator<Item = CallAnswer> + use<> {
+        let sets = self.sets(disclosure).into_iter();
+        sets.flat_map(|set| set.calls)
+    }
+
+    /// It holds no content.
     pub fn answer(&self) -> TurnAnswer {
         let totals = self.totals();
         TurnAnswer {
@@ -209,7 +227,7 @@ impl WholeTurn {
             start: self.start(),
             input_tokens: totals.input_tokens,
             output_tokens: totals.output_tokens,
-            sibling_sets: self.sets(),
+            sibling_sets: self.sets(Disclosure::WithoutContent),
         }
     }
 }

@@ -14,7 +14,7 @@ pub use crate::answer::{FindingAnswer as FindingJson, id_of};
 use crate::base::Nanos;
 use crate::base::text::inert_json;
 use crate::base::units::timestamp;
-use crate::conversation::{Conversation, ConversationKey, Tally};
+use crate::conversation::{Conversation, ConversationKey};
 use crate::engine::{Input, Snapshot};
 use crate::render::text::diff::changed_findings;
 
@@ -25,10 +25,6 @@ pub fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
 pub fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     write(out, value)?;
     out.write_all(b"\n")
-}
-
-pub fn dollars(tally: &Tally) -> Option<f64> {
-    tally.cost().map(|nanodollars| nanodollars as f64 / 1e9)
 }
 
 pub fn time(time: Nanos) -> Option<String> {
@@ -46,6 +42,9 @@ pub fn input(input: &Input) -> serde_json::Value {
             .iter()
             .map(|(file, cause)| json!({"file": file, "cause": cause}))
             .collect();
+    }
+    if !input.notes.is_empty() {
+        json["notes"] = json!(input.notes);
     }
     json
 }
@@ -92,6 +91,10 @@ pub fn write_report(out: &mut impl Write, report: &Report) -> anyhow::Result<()>
     out.write_all(br#"{"schema":1,"input":"#)?;
     write(out, &input(&report.input))?;
     write_member(out, "totals", &report.totals)?;
+    if let Some(groups) = &report.groups {
+        write_key(out, "groups")?;
+        write_list(out, &groups.groups, |_| 1, |group| vec![group.clone()])?;
+    }
     if let Some(list) = &report.list {
         if let Some(other) = &list.other {
             write_member(out, "other", other)?;

@@ -1,96 +1,148 @@
-//! The search language of `/` and `--where`: which conversations match, and which of their spans.
+//! The query language of `/`, `--where` and the expectations of `check`.
+//!
+//! A *query* is *terms*, joined by "and", "or" and "not". A [`Filter`] is a query that is ready to be asked of
+//! conversations, of their calls or of single spans. `docs/search.md` describes the language.
 
+mod lexer;
 mod parse;
+mod problems;
+mod query;
+mod search;
+mod term;
 mod text;
 
-use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 pub use parse::FIELDS;
+use problems::Occurrences;
+use query::Query;
 use rayon::prelude::*;
-use text::Needle;
+use search::Search;
+use term::{Figure, Term, Test};
 
-use super::Detail;
-use crate::base::{Nanos, now};
-use crate::conversation::{Conversation, Mode, Tally};
+use super::triage::{Problem, Thresholds, Triage};
+use super::{CallAnswer, Disclosure, WholeTurn};
+use crate::conversation::{Conversation, Prices, Turn};
 use crate::dialect::Kind;
 use crate::engine::Snapshot;
-use crate::ingest::source::Store;
-use crate::rules::{RuleId, Severity};
-use crate::trace::NodeRef;
+use crate::ingest::source::{Gone, Store};
+use crate::trace::{NodeId, NodeRef};
 
-/// Which side of a number is wanted.
-#[derive(Clone, Copy, Debug)]
-struct Bound {
-    sides: &'static [Ordering],
-    number: f64,
-}
-
-impl Bound {
-    fn admits(self, value: f64) -> bool {
-        self.sides.contains(&value.total_cmp(&self.number))
-    }
-}
-
-#[derive(Clone, Debug)]
-enum Test {
-    Id(Needle),
-    Mode(Mode),
-    Rule(RuleId),
-    Severity(Severity),
-    Running,
-    Since(Nanos),
-    Figure(fn(&Tally) -> f64, Bound),
-    /// Of one span. With a `Subject`, `Failed` and `Duration` are asked of that very span.
-    Subject(Kind, Needle),
-    Failed,
-    Duration(Bound),
-    Text(Needle),
-    Attribute(Needle, Result<Needle, Bound>),
-}
-
-#[derive(Clone, Debug)]
-struct Term {
-    test: Test,
-    is_negated: bool,
-}
-
-/// All of its terms must hold.
+/// The default one matches everything.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
-    /// The cheapest first.
-    terms: Vec<Term>,
+    query: Query,
+    /// These two are for `problem:` terms.
+    thresholds: Thresholds,
+    problems: Arc<Occurrences>,
 }
 
 /// How many spans a search could not look into, because their records are gone.
-pub type Unread = std::sync::atomic::AtomicU64;
+pub type Unread = AtomicU64;
 
 impl Filter {
-    pub fn is_empty(&self) -> bool {
-        self.terms.is_empty()
+    /// The error says what the query lacks, so that it can stand beside one that is half typed.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        Ok(Self {
+            query: parse::query(text)?,
+            ..Self::default()
+        })
     }
 
-    /// Whether it compares costs, and so needs prices.
+    /// Sets what counts as a problem.
+    pub fn with_thresholds(self, thresholds: Thresholds) -> Self {
+        Self { thresholds, ..self }
+    }
+
+    /// Whether it has a `problem:` term, which holds nowhere until the filter knows the problems.
+    pub fn needs_problems(&self) -> bool {
+        self.has_term(|term| matches!(term, Term::Problem(_)))
+    }
+
+    pub fn with_problems(&self, problems: &[Problem]) -> Self {
+        let mut occurrences = Occurrences::default();
+        for problem in problems {
+            if self.has_term(|term| matches!(term, Term::Problem(kind) if *kind == problem.kind)) {
+                occurrences.add(problem);
+            }
+        }
+        Self {
+            problems: occurrences.into(),
+            ..self.clone()
+        }
+    }
+
+    /// Finds the snapshot's problems, if it needs them.
+    pub fn prepared(&self, snapshot: &Snapshot) -> Self {
+        if !self.needs_problems() {
+            return self.clone();
+        }
+        // Prices only rank the problems.
+        let mut triage = Triage::new(self.thresholds, Prices::off());
+        self.with_problems(&triage.of(snapshot).problems)
+    }
+
+    fn search<'s>(&'s self, store: &'s Store, unread: &'s Unread) -> Search<'s> {
+        Search {
+            store,
+            unread,
+            problems: &self.problems,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(&self.query, Query::All(operands) if operands.is_empty())
+    }
+
+    fn has_term(&self, is_wanted: impl Fn(&Term) -> bool) -> bool {
+        self.query
+            .terms()
+            .into_iter()
+            .any(|(term, _)| is_wanted(term))
+    }
+
+    /// The terms that a match must satisfy, and not avoid.
+    fn wanted_terms(&self) -> impl Iterator<Item = &Term> {
+        let terms = self.query.terms().into_iter();
+        terms.filter_map(|(term, is_negated)| (!is_negated).then_some(term))
+    }
+
+    pub fn needs_prices(&self) -> bool {
+        self.has_term(|term| matches!(term, Term::Figure(Figure::Cost, _)))
+    }
+
     pub fn mentions_cost(text: &str) -> bool {
-        text.to_lowercase().contains("cost")
+        Self::parse(text).is_ok_and(|filter| filter.needs_prices())
     }
 
     /// Whether its verdicts change with the time alone.
     pub fn ages(&self) -> bool {
-        self.terms
-            .iter()
-            .any(|term| matches!(term.test, Test::Since(_)))
+        self.has_term(|term| matches!(term, Term::Since(at) | Term::Until(at) if at.is_an_age()))
     }
 
-    fn wanted(&self) -> impl Iterator<Item = &Test> {
-        self.terms
-            .iter()
-            .filter(|term| !term.is_negated)
-            .map(|term| &term.test)
+    /// Whether it looks for words, which only captured content can have.
+    pub fn searches_text(&self) -> bool {
+        self.has_term(|term| matches!(term, Term::Text(_)))
     }
 
-    fn has_subject(&self) -> bool {
-        self.wanted().any(|test| matches!(test, Test::Subject(..)))
+    /// Whether any term is about single spans.
+    pub fn picks_spans(&self) -> bool {
+        self.wanted_terms().any(Term::is_about_spans)
+    }
+
+    /// The names in its `tool` terms, each with whether it must be the whole name.
+    pub fn tool_names(&self) -> Vec<(String, bool)> {
+        let mut names = Vec::new();
+        for (term, _) in self.query.terms() {
+            if let Term::Subject(subject) = term
+                && subject.kind == Kind::Tool
+            {
+                names.push((subject.name.text().into(), subject.name.is_whole()));
+            }
+        }
+        names
     }
 
     /// The part of a snapshot that matches, and how many records could not be read.
@@ -98,139 +150,100 @@ impl Filter {
         if self.is_empty() {
             return (snapshot.clone(), 0);
         }
-        let (all, unread): (Vec<_>, _) = (snapshot.newest_first().collect(), Unread::default());
+        let filter = self.prepared(snapshot);
+        let unread = Unread::default();
+        let all: Vec<_> = snapshot.newest_first().collect();
         let chosen: Vec<_> = all
             .into_par_iter()
-            .filter(|conversation| self.matches(conversation, &snapshot.store, &unread))
+            .filter(|conversation| filter.matches(conversation, &snapshot.store, &unread))
             .cloned()
             .collect();
         (snapshot.with_only(chosen), unread.into_inner())
     }
 
+    /// Each term may hold at another span of the conversation.
     pub fn matches(&self, conversation: &Conversation, store: &Store, unread: &Unread) -> bool {
-        let tally = &conversation.tally;
-        let any_span = |term: &Term| {
-            conversation.turns.iter().rev().any(|turn| {
-                turn.analysis()
-                    .members(turn.index)
-                    .any(|site| self.holds_at(term, site, store, unread))
-            })
-        };
-        self.terms.iter().all(|term| {
-            let holds = match &term.test {
-                Test::Failed | Test::Duration(_) if self.has_subject() => return true,
-                Test::Id(needle) => needle.is_in(&conversation.key.to_string()),
-                Test::Mode(mode) => conversation.mode() == *mode,
-                Test::Rule(rule) => tally.count(|mark| mark.rule == *rule) > 0,
-                Test::Severity(severity) => tally.of_severity(*severity) > 0,
-                Test::Running => tally.running > 0,
-                Test::Since(age) => conversation.end() >= now().saturating_sub(*age),
-                Test::Figure(figure, bound) => bound.admits(figure(tally)),
-                Test::Failed => tally.failures > 0,
-                Test::Duration(bound) => conversation
-                    .turns
-                    .iter()
-                    .any(|turn| bound.admits(turn.duration() as f64)),
-                Test::Text(needle) if needle.is_in(&conversation.key.to_string()) => true,
-                Test::Text(_) | Test::Subject(..) | Test::Attribute(..) => any_span(term),
-            };
-            holds != term.is_negated
-        })
+        let search = self.search(store, unread);
+        self.query
+            .holds(&|term| search.holds_in(term, conversation))
     }
 
-    /// Whether any term is about single spans.
-    pub fn picks_spans(&self) -> bool {
-        self.wanted().any(|test| {
-            !matches!(
-                test,
-                Test::Id(_) | Test::Mode(_) | Test::Running | Test::Since(_) | Test::Figure(..)
-            )
-        })
+    /// Whether its verdict on a conversation would be another if the totals that are lower bounds were far higher.
+    pub fn hangs_on_a_bound(&self, conversation: &Conversation, store: &Store) -> bool {
+        let tally = &conversation.tally;
+        let is_open = |term: &Term| match term {
+            Term::Figure(Figure::Tokens, _) => tally.is_lower_bound(),
+            Term::Figure(Figure::Cost, _) => tally.is_cost_lower_bound(),
+            _ => false,
+        };
+        if !self.has_term(is_open) {
+            return false;
+        }
+        let unread = &Unread::default();
+        let search = self.search(store, unread);
+        let if_higher = self.query.holds(&|term| match term {
+            Term::Figure(_, bound) if is_open(term) => bound.admits(f64::INFINITY),
+            _ => search.holds_in(term, conversation),
+        });
+        if_higher != self.matches(conversation, store, unread)
     }
 
     /// Whether a span is one of the reasons why its conversation matches.
     pub fn is_hit(&self, site: NodeRef<'_>, store: &Store) -> bool {
-        let is_own_term = |term: &&Term| {
-            !(term.is_negated
-                || self.has_subject() && matches!(term.test, Test::Failed | Test::Duration(_)))
-        };
-        self.terms
-            .iter()
-            .filter(is_own_term)
-            .any(|term| self.holds_at(term, site, store, &Unread::default()))
+        let unread = &Unread::default();
+        let search = self.search(store, unread);
+        self.wanted_terms().any(|term| search.holds_at(term, site))
     }
 
-    fn holds_at(&self, term: &Term, site: NodeRef<'_>, store: &Store, unread: &Unread) -> bool {
-        let read = |needle: &Needle| {
-            let found = needle
-                .may_be_in(site, store)
-                .and_then(|may_be| may_be.then(|| Detail::of(site, store)).transpose());
-            found
-                .inspect_err(|_| _ = unread.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
-                .ok()
-                .flatten()
-        };
-        match &term.test {
-            _ if site.kind == Kind::Missing => false,
-            Test::Subject(kind, needle) => {
-                let is_of_kind = match kind {
-                    Kind::Tool => site.call.is_some(),
-                    Kind::Inference => site.is_request,
-                    _ => site.kind == *kind,
-                };
-                let qualifies = |other: &Term| match other.test {
-                    Test::Failed => site.is_failure() != other.is_negated,
-                    Test::Duration(bound) => {
-                        bound.admits(site.span().duration() as f64) != other.is_negated
-                    }
-                    _ => true,
-                };
-                is_of_kind
-                    && needle.is_in(site.shape.label())
-                    && (term.is_negated || self.terms.iter().all(qualifies))
-            }
-            Test::Failed => site.is_failure(),
-            Test::Duration(bound) => {
-                site.id == site.outline().head
-                    && bound.admits((site.outline().end - site.outline().start) as f64)
-            }
-            Test::Rule(rule) => site.marks().any(|mark| mark.rule == *rule),
-            Test::Severity(severity) => site.marks().any(|mark| mark.severity == *severity),
-            Test::Text(needle) => {
-                needle.names(site)
-                    || read(needle).is_some_and(|detail| needle.is_in_record(&detail.record))
-            }
-            Test::Attribute(key, wanted) => {
-                let admits = |value: &serde_json::Value| match wanted {
-                    Ok(needle) => needle.is_in_value(value),
-                    Err(bound) => value
-                        .as_f64()
-                        .or_else(|| value.as_str()?.parse().ok())
-                        .is_some_and(|number| bound.admits(number)),
-                };
-                site.shape
-                    .emitter
-                    .origin
-                    .resource
-                    .get(&key.text)
-                    .is_some_and(admits)
-                    || read(key).is_some_and(|detail| {
-                        detail.record.attributes.get(&key.text).is_some_and(admits)
-                    })
-            }
-            Test::Id(_) | Test::Mode(_) | Test::Running | Test::Since(_) | Test::Figure(..) => {
-                false
+    /// The spans that are the reasons why a conversation matches, turn by turn.
+    pub fn hits(
+        &self,
+        conversation: &Conversation,
+        store: &Store,
+    ) -> Result<Vec<(Arc<Turn>, NodeId)>, Gone> {
+        let unread = &Unread::default();
+        let search = self.search(store, unread);
+        let terms: Vec<_> = self.wanted_terms().collect();
+        let mut hits = Vec::new();
+        for turn in &conversation.turns {
+            for site in turn.analysis().members(turn.index) {
+                if terms.iter().any(|term| search.holds_at(term, site)) {
+                    hits.push((turn.clone(), site.id));
+                }
             }
         }
+        search.unless_gone(hits)
+    }
+
+    /// The calls for which the whole query holds, at one of their attempts: a list for each of
+    /// [`WholeTurn::all_of`]. Their names are as the spans have them.
+    pub fn matching_calls(
+        &self,
+        conversation: &Arc<Conversation>,
+        store: &Store,
+    ) -> Result<Vec<Vec<CallAnswer>>, Gone> {
+        let unread = &Unread::default();
+        let search = self.search(store, unread);
+        let calls = search.among_calls(conversation);
+        let mut matching = Vec::new();
+        for turn in WholeTurn::all_of(conversation) {
+            let own = turn.calls(Disclosure::WithContent);
+            matching.push(
+                own.filter(|call| calls.holds_for(&self.query, call))
+                    .collect(),
+            );
+        }
+        search.unless_gone(matching)
     }
 
     /// Where the wanted words are in some text.
     pub fn highlights<'f>(&'f self, text: &'f str) -> impl Iterator<Item = Range<usize>> {
-        let needles = self.wanted().filter_map(|test| match test {
-            Test::Text(needle)
-            | Test::Subject(_, needle)
-            | Test::Id(needle)
-            | Test::Attribute(_, Ok(needle)) => Some(needle),
+        let needles = self.wanted_terms().filter_map(|term| match term {
+            Term::Text(needle)
+            | Term::Id(needle)
+            | Term::Attribute(_, Test::Text(needle))
+            | Term::Score(_, Test::Text(needle)) => Some(needle),
+            Term::Subject(subject) => Some(&subject.name),
             _ => None,
         });
         needles.flat_map(|needle| needle.find_all(text))

@@ -1,174 +1,225 @@
-//! From what the user typed to terms.
+//! From tokens to a query.
 
-use std::cmp::Ordering::{self, Equal, Greater, Less};
-use std::sync::LazyLock;
+use std::cmp::Ordering::Equal;
+use std::iter::Peekable;
 
-use regex::Regex;
+use strum::VariantNames;
 
-use super::{Bound, Filter, Needle, Term, Test};
-use crate::base::text::closest;
+use super::lexer::{self, Operator, Token, Word};
+use super::term::{Bound, Subject, Test};
+use super::text::Needle;
+use super::{Query, Term};
+use crate::answer::Moment;
+use crate::answer::keys::{PROJECT_KEYS, USER_KEYS};
+use crate::answer::records::Wanted;
+use crate::answer::triage::ProblemKind;
+use crate::base::text::listing;
 use crate::base::units::{parse_amount, parse_duration};
-use crate::conversation::{Mode, Tally};
+use crate::conversation::Mode;
 use crate::dialect::Kind;
 use crate::rules::{RuleId, Severity};
 
 /// Each kind of term, as an example and its meaning.
+#[rustfmt::skip]
 pub const FIELDS: [(&str, &str); 13] = [
-    (
-        "lisbon  \"two words\"",
-        "text in ids, names, messages, arguments and results",
-    ),
-    (
-        "tool:search_flights",
-        "a call of a tool with this in its name; also model: and agent:",
-    ),
-    (
-        "failed",
-        "a failure; beside tool:, model: or agent:, one of that very span",
-    ),
-    (
-        "duration>5s",
-        "a turn this long; beside tool:, model: or agent:, that very span",
-    ),
-    (
-        "tokens>10k",
-        "a conversation's total; also cost, turns and calls, with > >= < <= =",
-    ),
+    ("lisbon  \"two words\"", "text in ids, names, messages, arguments and results"),
+    ("tool:search_flights", "a call of a tool with this in its name; also model: and agent:"),
+    ("failed", "a failure; beside tool:, model: or agent:, one of that very span"),
+    ("duration>5s", "a turn this long; beside tool:, model: or agent:, that very span"),
+    ("tokens>10k", "a conversation's total; also cost, turns and calls, with > >= < <= ="),
     ("id:trip", "a conversation with this in its id"),
     ("mode:advisory", "or authoritative"),
     ("rule:orphan", "a finding with this code"),
-    (
-        "severity:error",
-        "a finding that is an error, a warning or a note",
-    ),
+    ("severity:error", "a finding that is an error, a warning or a note"),
     ("running", "a turn that has not ended"),
     ("since:10m", "active within this time"),
-    (
-        "user.id:42",
-        "any attribute of a span or resource; also with > and <",
-    ),
+    ("user.id:42", "any attribute of a span or resource; also with > and <"),
     ("-term", "the opposite of any term; ! does the same"),
 ];
 
-const NAMES: [&str; 13] = [
+/// The fields that are no attributes.
+const NAMES: [&str; 15] = [
     "tool", "model", "agent", "duration", "tokens", "cost", "turns", "calls", "id", "mode", "rule",
-    "severity", "since",
+    "severity", "since", "until", "problem",
 ];
 
-/// A sign, a field with its operator, and a value that is quoted or bare.
-static TERM: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"([-!])?(?:([A-Za-z_][A-Za-z0-9_.-]*)(>=|<=|[:=<>]))?(?:"([^"]*)("?)|([^ \t]*))"#)
-        .ok()
-});
+/// Parentheses and negations nest no deeper.
+const DEEPEST: usize = 32;
 
-impl Filter {
-    /// The error says what a term lacks, so that it can stand beside a query that is half typed.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let mut terms = Vec::new();
-        for found in TERM
-            .iter()
-            .flat_map(|term| term.captures_iter(text))
-            .filter(|found| !found[0].is_empty())
-        {
-            let part = |index| found.get(index).map(|part| part.as_str());
-            let value = part(4).or(part(6)).unwrap_or_default();
-            let test = match (part(2).zip(part(3)), value.to_lowercase().as_str()) {
-                _ if part(5) == Some("") => return Err("the quote is not closed".into()),
-                // The start of a pasted message, such as `Error:`.
-                (Some((word, ":")), "") if !NAMES.contains(&word) && !word.contains('.') => {
-                    Test::Text(Needle::new(word)?)
-                }
-                (_, "") => return Err(format!("`{}` needs a value", &found[0])),
-                // An address is no field.
-                (Some((field, ":")), _) if value.starts_with("//") => {
-                    Test::Text(Needle::new(&format!("{field}:{value}"))?)
-                }
-                (Some((field, operator)), _) => field_test(field, operator, value)?,
-                (None, "failed") if part(4).is_none() => Test::Failed,
-                (None, "running") if part(4).is_none() => Test::Running,
-                (None, _) => Test::Text(Needle::new(value)?),
-            };
-            terms.push(Term {
-                test,
-                is_negated: part(1).is_some(),
-            });
+type Tokens<'t> = Peekable<std::vec::IntoIter<Token<'t>>>;
+
+pub fn query(text: &str) -> Result<Query, String> {
+    let tokens = lexer::tokens(text)?;
+    if tokens.is_empty() {
+        return Ok(Query::default());
+    }
+    alternatives(&mut tokens.into_iter().peekable(), 0)
+}
+
+/// `a b OR c`, in which `OR` binds least.
+fn alternatives(tokens: &mut Tokens<'_>, depth: usize) -> Result<Query, String> {
+    let mut alternatives = vec![conjunction(tokens, depth)?];
+    while tokens.next_if_eq(&Token::Or).is_some() {
+        alternatives.push(conjunction(tokens, depth)?);
+    }
+    Ok(Query::any(alternatives))
+}
+
+/// `a b` or `a AND b`.
+fn conjunction(tokens: &mut Tokens<'_>, depth: usize) -> Result<Query, String> {
+    let mut operands = vec![operand(tokens, depth)?];
+    while !matches!(tokens.peek(), None | Some(Token::Or | Token::Close)) {
+        tokens.next_if_eq(&Token::And);
+        operands.push(operand(tokens, depth)?);
+    }
+    Ok(Query::all(operands))
+}
+
+fn operand(tokens: &mut Tokens<'_>, depth: usize) -> Result<Query, String> {
+    if depth > DEEPEST {
+        return Err(format!("the query nests more than {DEEPEST} deep"));
+    }
+    match tokens.next() {
+        Some(Token::Word(word)) => term(word),
+        Some(Token::Not) => Ok(operand(tokens, depth + 1)?.negated()),
+        Some(Token::Open) => {
+            let group = alternatives(tokens, depth + 1)?;
+            tokens.next().ok_or("the parenthesis is not closed")?;
+            Ok(group)
         }
-        terms.sort_by_key(|term| {
-            (
-                matches!(term.test, Test::Text(_) | Test::Attribute(..)),
-                matches!(term.test, Test::Subject(..)),
-            )
-        });
-        Ok(Self { terms })
+        Some(Token::Or) => Err("`OR` needs a term before it".into()),
+        Some(Token::And) => Err("`AND` needs a term before it".into()),
+        Some(Token::Close) => Err("a term is missing before `)`".into()),
+        None => Err("a term is missing at the end".into()),
     }
 }
 
-fn field_test(field: &str, operator: &str, value: &str) -> Result<Test, String> {
-    let sides: &[Ordering] = match operator {
-        ">" => &[Greater],
-        ">=" => &[Greater, Equal],
-        "<" => &[Less],
-        "<=" => &[Less, Equal],
+fn term(word: Word<'_>) -> Result<Query, String> {
+    let Word { field, value, .. } = word;
+    let is_keyword = |keyword: &str| !word.is_quoted && value.eq_ignore_ascii_case(keyword);
+    let term = match field {
+        None if is_keyword("failed") => Term::Failed,
+        None if is_keyword("running") => Term::Running,
+        None if value.is_empty() => return Err("the quotes are empty".into()),
+        None => Term::Text(Needle::part(value)?),
+        // The start of a pasted message, such as `Error:`.
+        Some((name, Operator::Contains))
+            if value.is_empty() && !NAMES.contains(&name) && !name.contains('.') =>
+        {
+            Term::Text(Needle::part(name)?)
+        }
+        Some((name, _)) if value.is_empty() => return Err(format!("`{name}` needs a value")),
+        Some((name, Operator::IsNot)) => return Ok(of_field(name, Operator::Is, value)?.negated()),
+        Some((name, operator)) => return of_field(name, operator, value),
+    };
+    Ok(Query::Term(term))
+}
+
+fn of_field(name: &str, operator: Operator, value: &str) -> Result<Query, String> {
+    let lowercase = name.to_lowercase();
+    if NAMES.contains(&lowercase.as_str()) {
+        return own_field(&lowercase, operator, value).map(Query::Term);
+    }
+    let is_near = |known: &&str| strsim::damerau_levenshtein(&lowercase, known) == 1;
+    if let Some(known) = NAMES.into_iter().find(is_near) {
+        return Err(format!(
+            "there is no field `{name}`; did you mean `{known}`?"
+        ));
+    }
+    let test = match operator {
+        Operator::Compares(_) => Test::Number(bound(operator, signed_amount(value)?)),
+        _ => Test::Text(needle(operator, value)?),
+    };
+    let keys = match lowercase.as_str() {
+        "project" => &PROJECT_KEYS[..],
+        "user" => &USER_KEYS[..],
+        _ => &[name],
+    };
+    let attribute = Query::Term(Term::Attribute(Wanted::new(keys), test.clone()));
+    let evaluation = name.strip_prefix("score.");
+    if lowercase == "score" || evaluation.is_some() {
+        let score = Term::Score(evaluation.map(String::from), test);
+        return Ok(Query::Any(vec![Query::Term(score), attribute]));
+    }
+    Ok(attribute)
+}
+
+/// `name` is one of [`NAMES`].
+fn own_field(name: &str, operator: Operator, value: &str) -> Result<Term, String> {
+    let subject = |kind| {
+        Ok(Term::Subject(Subject {
+            kind,
+            name: needle(operator, value)?,
+            qualifiers: Vec::new(),
+        }))
+    };
+    if let Ok(figure) = name.parse() {
+        return Ok(Term::Figure(figure, bound(operator, parse_amount(value)?)));
+    }
+    match name {
+        "duration" => Ok(Term::Duration(bound(
+            operator,
+            parse_duration(value)? as f64,
+        ))),
+        _ if matches!(operator, Operator::Compares(_)) => Err(format!("`{name}` takes `:` or `=`")),
+        "tool" => subject(Kind::Tool),
+        "model" => subject(Kind::Inference),
+        "agent" => subject(Kind::Agent),
+        "id" => needle(operator, value).map(Term::Id),
+        "rule" => RuleId::parse(value).map(Term::Rule),
+        "since" => Moment::start_of(value).map(Term::Since),
+        "until" => Moment::end_of(value).map(Term::Until),
+        "problem" => {
+            let kind = choice(name, value, ProblemKind::VARIANTS, |kind| kind)?;
+            kind.parse()
+                .map(Term::Problem)
+                .map_err(|error| error.to_string())
+        }
+        "mode" => {
+            let modes = [Mode::Advisory, Mode::Authoritative];
+            choice(name, value, &modes, Mode::name).map(Term::Mode)
+        }
+        _ => {
+            let severities = [Severity::Error, Severity::Warning, Severity::Note];
+            choice(name, value, &severities, Severity::name).map(Term::Severity)
+        }
+    }
+}
+
+/// The first of some choices whose name starts with what was typed.
+fn choice<T: Copy>(
+    field: &str,
+    typed: &str,
+    choices: &[T],
+    name_of: impl Fn(T) -> &'static str,
+) -> Result<T, String> {
+    let typed = typed.to_lowercase();
+    let mut all = choices.iter().copied();
+    all.find(|choice| name_of(*choice).starts_with(&typed))
+        .ok_or_else(|| {
+            let names = listing(choices.iter().copied().map(&name_of));
+            format!("the values of `{field}` are {names}")
+        })
+}
+
+fn needle(operator: Operator, value: &str) -> Result<Needle, String> {
+    match operator {
+        Operator::Is => Needle::whole(value),
+        _ => Needle::part(value),
+    }
+}
+
+fn bound(operator: Operator, number: f64) -> Bound {
+    let sides = match operator {
+        Operator::Compares(sides) => sides,
         _ => &[Equal],
     };
-    let figure = |figure: fn(&Tally) -> f64| {
-        Ok(Test::Figure(
-            figure,
-            Bound {
-                sides,
-                number: parse_amount(value)?,
-            },
-        ))
-    };
-    let starts = |name: &str| name.starts_with(&value.to_lowercase());
-    match (field.to_lowercase().as_str(), sides == [Equal]) {
-        ("tokens", _) => figure(|tally| tally.tokens() as f64),
-        ("cost", _) => figure(|tally| tally.nanodollars as f64 / 1e9),
-        ("turns", _) => figure(|tally| tally.turns.into()),
-        ("calls", _) => figure(|tally| tally.tool_calls.into()),
-        ("duration", _) => Ok(Test::Duration(Bound {
-            sides,
-            number: parse_duration(value)? as f64,
-        })),
-        ("tool", true) => Ok(Test::Subject(Kind::Tool, Needle::new(value)?)),
-        ("model", true) => Ok(Test::Subject(Kind::Inference, Needle::new(value)?)),
-        ("agent", true) => Ok(Test::Subject(Kind::Agent, Needle::new(value)?)),
-        ("id", true) => Ok(Test::Id(Needle::new(value)?)),
-        ("rule", true) => RuleId::parse(value).map(Test::Rule),
-        ("since", true) => parse_duration(value).map(Test::Since),
-        ("mode", true) => {
-            let mode = [Mode::Advisory, Mode::Authoritative]
-                .into_iter()
-                .find(|mode| starts(mode.name()));
-            mode.map(Test::Mode)
-                .ok_or_else(|| "a mode is authoritative or advisory".into())
-        }
-        ("severity", true) => {
-            let severity = [Severity::Error, Severity::Warning, Severity::Note]
-                .into_iter()
-                .find(|severity| starts(severity.name()));
-            severity
-                .map(Test::Severity)
-                .ok_or_else(|| "a severity is error, warning or note".into())
-        }
-        (name, false) if NAMES.contains(&name) => Err(format!("`{name}` takes `:`")),
-        (name, is_equality) => match closest(name, NAMES)
-            .filter(|known| strsim::damerau_levenshtein(name, known) == 1)
-        {
-            Some(known) => Err(format!(
-                "there is no field `{field}`; did you mean `{known}`?"
-            )),
-            None if is_equality => Ok(Test::Attribute(
-                Needle::new(field)?,
-                Ok(Needle::new(value)?),
-            )),
-            None => Ok(Test::Attribute(
-                Needle::new(field)?,
-                Err(Bound {
-                    sides,
-                    number: parse_amount(value)?,
-                }),
-            )),
-        },
+    Bound { sides, number }
+}
+
+fn signed_amount(text: &str) -> Result<f64, String> {
+    match text.strip_prefix('-') {
+        Some(size) => parse_amount(size).map(|size| -size),
+        None => parse_amount(text),
     }
 }

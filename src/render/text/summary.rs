@@ -1,149 +1,117 @@
-//! Totals, and the list of conversations.
+//! Totals in words, and all about one conversation but its turns.
 
-use std::sync::Arc;
-
-use super::style::{self, BAD, PLAIN, WARNING, faint, plain, strong, styled};
-use super::{Page, finding, words};
+use super::style::{self, BAD, WARNING, faint, plain, strong, styled};
+use super::{Page, Spans, finding, words};
+use crate::answer::Billing;
 pub use crate::answer::by_rule;
+use crate::base::text::listing;
 use crate::base::units::{count, duration, local_time, plural};
-use crate::conversation::{Conversation, ConversationKey, Reconciliation, Tally};
+use crate::conversation::{Conversation, Reconciliation, Shortfall, Tally};
 use crate::rules::{RuleId, Severity};
 
-pub fn conversations(page: &mut Page, conversations: &[Arc<Conversation>]) {
-    let row = |conversation: &Arc<Conversation>| {
-        let (tally, is_other) = (
-            &conversation.tally,
-            conversation.key == ConversationKey::Other,
-        );
-        let (sign, style) = if is_other {
-            (" ", PLAIN)
-        } else {
-            style::of_mode(conversation.mode())
-        };
-        let flags: String = words::flags(tally)
-            .into_iter()
-            .map(|span| span.content)
-            .collect();
-        vec![
-            styled(format!("{sign} {}", conversation.key), style),
-            plain(count(tally.turns.into())),
-            plain(count(tally.tool_calls.into())),
-            plain(count(tally.input_tokens)),
-            plain(count(tally.output_tokens)),
-            plain(words::cost(tally)),
-            styled(
-                flags.trim(),
-                if tally.of_severity(Severity::Error) > 0 {
-                    BAD
-                } else {
-                    WARNING
-                },
-            ),
-            faint(words::verdict(conversation)),
-            faint(local_time(conversation.start(), "%F %R")),
-        ]
-    };
-    page.table(
-        &[
-            "  conversation",
-            ">turns",
-            ">calls",
-            ">in",
-            ">out",
-            ">cost",
-            "",
-            "mode",
-            ">started",
-        ],
-        conversations.iter().map(row),
-    );
+/// One of a tally's counts of tokens, marked if it is a lower bound.
+pub fn tokens(tally: &Tally, figure: u64) -> String {
+    let sign = if tally.is_lower_bound() { "≥" } else { "" };
+    format!("{sign}{}", count(figure))
+}
+
+/// `0.204` as `20%`.
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}
+
+/// Why a total is a lower bound: `because a request reports no usage`.
+pub fn because(shortfalls: impl Iterator<Item = (Shortfall, u32)>) -> String {
+    let reasons = shortfalls.map(|(shortfall, _)| shortfall.reason());
+    format!("because {}", listing(reasons))
 }
 
 pub fn totals(page: &mut Page, tally: &Tally) {
-    let when = |count: u32, text: String| if count > 0 { text } else { String::new() };
-    let calls = plural(tally.tool_calls, "tool call")
-        + &when(
-            tally.tool_attempts.saturating_sub(tally.tool_calls),
-            format!(" in {}", plural(tally.tool_attempts, "attempt")),
-        );
-    let recovered = tally.failures.saturating_sub(tally.unrecovered);
-    let failures = plural(tally.failures, "failure")
-        + &when(
-            recovered,
-            format!(", {} recovered", count(recovered.into())),
-        );
-    let work = [
-        plural(tally.turns, "turn"),
-        when(tally.agents, plural(tally.agents, "agent")),
-        plural(tally.llm_calls, "model request"),
-        calls,
-        when(tally.failures, failures),
-    ];
-    page.hanging(faint("work    "), [plain(words::joined(work))]);
+    totals_billed(page, tally, Billing::ByToken);
+}
+
+pub fn totals_billed(page: &mut Page, tally: &Tally, billing: Billing) {
+    page.hanging(faint("work    "), [plain(work(tally))]);
+    write_tokens(page, tally);
+    if tally.tokens() > 0 {
+        let mut remarks = vec![String::new()];
+        if billing == Billing::MaybeSubscription {
+            remarks.push("what the API would charge".into());
+        }
+        if tally.unpriced > 0 {
+            let requests = plural(tally.unpriced, "request");
+            remarks.push(format!("no price is known for {requests}; see --prices"));
+        }
+        let remarks = faint(remarks.join(" · "));
+        page.hanging(faint("cost    "), [strong(words::cost(tally)), remarks]);
+    }
+    let mut spans = vec![count(tally.spans.into())];
+    if tally.orphans > 0 {
+        spans.push(plural(tally.orphans, "orphan"));
+    }
+    if tally.quarantined > 0 {
+        spans.push(format!("{} quarantined", count(tally.quarantined.into())));
+    }
+    page.hanging(faint("spans   "), [plain(words::joined(spans))]);
+}
+
+fn work(tally: &Tally) -> String {
+    let mut parts = vec![plural(tally.turns, "turn")];
+    if tally.agents > 0 {
+        parts.push(plural(tally.agents, "agent"));
+    }
+    parts.push(plural(tally.llm_calls, "model request"));
+    let mut calls = plural(tally.tool_calls, "tool call");
+    if tally.tool_attempts > tally.tool_calls {
+        calls += &format!(" in {}", plural(tally.tool_attempts, "attempt"));
+    }
+    parts.push(calls);
+    if tally.failures > 0 {
+        let mut failures = plural(tally.failures, "failure");
+        if let recovered @ 1.. = tally.failures.saturating_sub(tally.unrecovered) {
+            failures += &format!(", {} recovered", count(recovered.into()));
+        }
+        parts.push(failures);
+    }
+    words::joined(parts)
+}
+
+fn write_tokens(page: &mut Page, tally: &Tally) {
     let pair = |input, output| format!("{} in · {} out", count(input), count(output));
-    let cached = if tally.cached_tokens > 0 {
-        format!(" · {} of the input cached", count(tally.cached_tokens))
-    } else {
-        String::new()
-    };
-    let bound = if tally.is_lower_bound() {
-        "at least "
-    } else {
-        ""
-    };
-    page.hanging(
-        faint("tokens  "),
-        [
-            plain(bound),
-            strong(pair(tally.input_tokens, tally.output_tokens)),
-            plain(cached),
-        ],
-    );
-    if tally.held_tokens() > 0 {
+    let input = tokens(tally, tally.input_tokens);
+    let output = tokens(tally, tally.output_tokens);
+    let mut line = vec![strong(format!("{input} in · {output} out"))];
+    if tally.cached_tokens > 0 {
+        let cached = count(tally.cached_tokens);
+        let rate = tally.cache_rate().map(percent).unwrap_or_default();
+        line.push(plain(format!(" · {cached} of the input cached ({rate})")));
+    }
+    page.hanging(faint("tokens  "), line);
+    if tally.is_lower_bound() {
+        let reasons = because(tally.token_shortfalls());
         page.hanging(
-            faint("held    "),
+            faint("        "),
+            [styled("at least", WARNING), plain(format!(", {reasons}"))],
+        );
+    }
+    if tally.held_tokens() > 0 {
+        let held = styled(
+            pair(tally.held_input_tokens, tally.held_output_tokens),
+            WARNING,
+        );
+        page.hanging(
+            faint("omitted "),
             [
-                styled(
-                    pair(tally.held_input_tokens, tally.held_output_tokens),
-                    WARNING,
-                ),
-                faint(" on quarantined spans, not in the total"),
+                held,
+                faint(" left out of the total: their spans break a rule"),
             ],
         );
     }
     if let Some(ratio) = words::naive_ratio(tally) {
-        page.hanging(
-            faint("naive   "),
-            [
-                plain(pair(tally.naive_input_tokens, tally.naive_output_tokens)),
-                faint(format!(" is what a sum over all spans says: {ratio}")),
-            ],
-        );
+        let naive = plain(pair(tally.naive_input_tokens, tally.naive_output_tokens));
+        let remark = faint(format!(" is what a sum over all spans says: {ratio}"));
+        page.hanging(faint("naive   "), [naive, remark]);
     }
-    if tally.tokens() > 0 {
-        page.hanging(
-            faint("cost    "),
-            [
-                strong(words::cost(tally)),
-                faint(when(
-                    tally.unpriced,
-                    format!(
-                        " · no price is known for {}; see --prices",
-                        plural(tally.unpriced, "request")
-                    ),
-                )),
-            ],
-        );
-    }
-    let spans = [
-        count(tally.spans.into()),
-        when(tally.orphans, plural(tally.orphans, "orphan")),
-        when(
-            tally.quarantined,
-            format!("{} quarantined", count(tally.quarantined.into())),
-        ),
-    ];
-    page.hanging(faint("spans   "), [plain(words::joined(spans))]);
 }
 
 pub fn findings(page: &mut Page, tally: &Tally) {
@@ -181,7 +149,7 @@ pub fn reconciliation(page: &mut Page, log: &Reconciliation) {
     }
 }
 
-pub fn headline(conversation: &Conversation) -> super::Spans {
+pub fn headline(conversation: &Conversation) -> Spans {
     let tally = &conversation.tally;
     let figures = [
         words::verdict(conversation),
@@ -210,7 +178,7 @@ pub fn conversation(page: &mut Page, conversation: &Conversation) {
             format!("{} in turns", duration(tally.nanos as u64)),
         ]))],
     );
-    totals(page, tally);
+    totals_billed(page, tally, Billing::of([conversation]));
     if let Some(log) = &conversation.reconciliation {
         page.heading("Beside the runtime's log");
         reconciliation(page, log);

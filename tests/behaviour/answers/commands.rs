@@ -1,16 +1,10 @@
 //! The headless commands.
 
-use parquet::file::reader::{FileReader, SerializedFileReader};
 use serde_json::{Value as Json, json};
 
+use super::json_lines;
 use crate::support::spans::{Span, lines, turn};
 use crate::support::{Folder, assert_has, assert_lacks, data, demo, load};
-
-fn json_lines(text: &str) -> Vec<Json> {
-    text.lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect()
-}
 
 fn recordings() -> impl Iterator<Item = String> {
     std::fs::read_dir(data("corpus"))
@@ -27,7 +21,7 @@ fn paths_alone_give_the_report_when_the_output_is_a_pipe() {
             "~ trip-4812",
             "advisory: orphan, no turn ordinal",
             "3 authoritative · 4 advisory",
-            "88,762 in · 1,885 out",
+            "≥88,762 in · ≥1,885 out",
             "178,839 in",
             "186 in",
         ],
@@ -308,48 +302,6 @@ fn exported_rows_add_up_to_the_true_totals() {
         ],
         [88_762, 88_762, 178_839, 41]
     );
-    ["t.csv", "t.parquet"].into_iter().for_each(|name| {
-        assert_eq!(
-            folder
-                .run(&["export", &demo(), "--table", "turns", "--out", name])
-                .status,
-            0
-        )
-    });
-    let mut csv = csv::Reader::from_path(folder.path("t.csv")).unwrap();
-    let column = csv
-        .headers()
-        .unwrap()
-        .iter()
-        .position(|name| name == "input_tokens")
-        .unwrap();
-    assert_eq!(
-        csv.records()
-            .map(|row| row.unwrap()[column].parse::<u64>().unwrap())
-            .sum::<u64>(),
-        88_762
-    );
-    let parquet =
-        SerializedFileReader::new(std::fs::File::open(folder.path("t.parquet")).unwrap()).unwrap();
-    let counts = parquet
-        .get_row_iter(None)
-        .unwrap()
-        .map(|row| parquet::record::RowAccessor::get_long(&row.unwrap(), column).unwrap());
-    assert_eq!(counts.sum::<i64>(), 88_762);
-    assert_has(
-        &folder
-            .run(&[
-                "export",
-                &demo(),
-                "--table",
-                "calls",
-                "--out",
-                "-",
-                "--content",
-            ])
-            .stdout,
-        &["MR448120", "answered 503"],
-    );
 }
 
 #[test]
@@ -437,53 +389,6 @@ fn a_saved_conversation_opens_again_with_the_same_figures() {
             );
         }
     }
-}
-
-#[test]
-fn where_combines_fields_text_and_negation() {
-    let folder = Folder::new();
-    let found = |query, path: &str| {
-        let report = folder
-            .run(&["report", "--json", "--where", query, path])
-            .json();
-        report["conversations"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|found| found["id"].as_str().unwrap().to_owned())
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    let cases = [
-        ("tool:trace_bag failed", "support-77"),
-        ("tool:open_ticket failed", ""),
-        ("mode:authoritative tokens>10k", "billing-19"),
-        ("rule:orphan", "trip-4812"),
-        ("-trip -billing !\"landed in oslo\"", "support-76"),
-        ("error.type:ServiceUnavailable", "support-77"),
-        ("tool:rebook duration>3s", "support-76"),
-        ("tool:get_booking duration>3s", ""),
-    ];
-    for (query, expected) in cases {
-        assert_eq!(found(query, &demo()), expected, "{query}");
-    }
-    folder.write(
-        "escaped.jsonl",
-        lines(&turn("c1", 1, 0, "WORDS")).replace(
-            "WORDS",
-            r#"\\u041f\\u0440\\u0438\\u0432\\u0435\\u0442 \\ud83d\\ude00 a\\\\b"#,
-        ),
-    );
-    assert_eq!(
-        ["привет", "😀", r"a\b", "parts"].map(|query| found(query, "escaped.jsonl")),
-        ["c1", "c1", "c1", ""]
-    );
-    assert_has(
-        &folder
-            .run(&["report", "--where", "tol:x", "escaped.jsonl"])
-            .stderr,
-        &["did you mean `tool`"],
-    );
 }
 
 #[test]

@@ -1,0 +1,235 @@
+//! Whether a term holds in a conversation, for a call, or at a span.
+
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashMap;
+
+use super::problems::Occurrences;
+use super::term::{Subject, Test};
+use super::text::Needle;
+use super::{Query, Term, Unread};
+use crate::answer::models::{asked_for, undated};
+use crate::answer::records::{self, Wanted};
+use crate::answer::{CallAnswer, scores};
+use crate::base::privacy;
+use crate::conversation::Conversation;
+use crate::dialect::Kind;
+use crate::ingest::source::{Gone, Store};
+use crate::trace::NodeRef;
+
+#[derive(Clone, Copy)]
+pub struct Search<'s> {
+    pub store: &'s Store,
+    pub unread: &'s Unread,
+    pub problems: &'s Occurrences,
+}
+
+impl<'s> Search<'s> {
+    /// A record that is gone has nothing in it, and is counted.
+    fn or_nothing<T: Default>(self, read: Result<T, Gone>) -> T {
+        if read.is_err() {
+            self.unread.fetch_add(1, Relaxed);
+        }
+        read.unwrap_or_default()
+    }
+
+    pub fn unless_gone<T>(self, found: T) -> Result<T, Gone> {
+        match self.unread.load(Relaxed) {
+            0 => Ok(found),
+            _ => Err(Gone),
+        }
+    }
+
+    pub fn holds_in(self, term: &Term, conversation: &Conversation) -> bool {
+        let tally = &conversation.tally;
+        let at_some_span = || {
+            conversation.turns.iter().rev().any(|turn| {
+                let analysis = turn.analysis();
+                let mut spans = analysis.members(turn.index);
+                spans.any(|site| self.holds_at(term, site))
+            })
+        };
+        match term {
+            Term::Id(needle) => is_id_of(needle, conversation),
+            Term::Mode(mode) => conversation.mode() == *mode,
+            Term::Running => tally.running > 0,
+            Term::Since(moment) => conversation.end() >= moment.time(),
+            Term::Until(moment) => conversation.start() <= moment.time(),
+            Term::Figure(figure, bound) => bound.admits(figure.of(tally)),
+            Term::Rule(rule) => tally.count(|finding| finding.rule == *rule) > 0,
+            Term::Severity(severity) => tally.of_severity(*severity) > 0,
+            Term::Failed => tally.failures > 0,
+            Term::Problem(kind) => self.problems.has_conversation(*kind, conversation.key),
+            Term::Duration(bound) => {
+                let mut turns = conversation.turns.iter();
+                turns.any(|turn| bound.admits(turn.duration() as f64))
+            }
+            Term::Subject(subject) => at_some_span() || has_logged_call(subject, conversation),
+            Term::Text(needle) => is_id_of(needle, conversation) || at_some_span(),
+            Term::Attribute(..) | Term::Score(..) => at_some_span(),
+        }
+    }
+
+    /// A term that is about a whole conversation holds at none of its spans.
+    pub fn holds_at(self, term: &Term, site: NodeRef<'_>) -> bool {
+        if site.kind == Kind::Missing {
+            return false;
+        }
+        match term {
+            Term::Rule(rule) => site.marks().any(|finding| finding.rule == *rule),
+            Term::Severity(severity) => site.marks().any(|finding| finding.severity == *severity),
+            Term::Failed => site.has_failed(),
+            Term::Problem(kind) => self.problems.has_span(*kind, site),
+            Term::Duration(bound) => {
+                let turn = site.outline();
+                site.id == turn.head && bound.admits((turn.end - turn.start) as f64)
+            }
+            Term::Subject(subject) => {
+                let mut qualifiers = subject.qualifiers.iter();
+                is_named(subject, site)
+                    && qualifiers.all(|own| own.holds(&|term| self.holds_of_itself(term, site)))
+            }
+            Term::Text(needle) => self.has_text(needle, site),
+            Term::Attribute(wanted, test) => self.has_attribute(wanted, test, site),
+            Term::Score(evaluation, test) => {
+                let mut scores = self.or_nothing(scores::of_span(site, self.store));
+                if let Some(name) = evaluation {
+                    scores.retain(|score| score.name.eq_ignore_ascii_case(name));
+                }
+                scores.iter().any(|score| test.admits_score(score))
+            }
+            _ => false,
+        }
+    }
+
+    /// As [`Search::holds_at`], but a duration is the span's own and not its turn's.
+    fn holds_of_itself(self, term: &Term, site: NodeRef<'_>) -> bool {
+        match term {
+            Term::Duration(bound) => bound.admits(site.span().duration() as f64),
+            _ => self.holds_at(term, site),
+        }
+    }
+
+    fn has_attribute(self, wanted: &Wanted, test: &Test, site: NodeRef<'_>) -> bool {
+        if wanted
+            .in_resource(site)
+            .is_some_and(|value| test.admits(value))
+        {
+            return true;
+        }
+        let values = self.or_nothing(wanted.values_at(site, self.store));
+        values.iter().any(|value| test.admits(value))
+    }
+
+    fn has_text(self, needle: &Needle, site: NodeRef<'_>) -> bool {
+        if needle.names(site) {
+            return true;
+        }
+        let read = records::read_if(site, self.store, |bytes| needle.may_be_in(bytes));
+        let detail = self.or_nothing(read);
+        detail.is_some_and(|detail| needle.is_in_record(&detail.record))
+    }
+
+    pub fn among_calls(self, conversation: &'s Conversation) -> CallSearch<'s> {
+        CallSearch {
+            search: self,
+            conversation,
+            known: RefCell::default(),
+        }
+    }
+}
+
+/// Asks about the calls of one conversation.
+pub struct CallSearch<'s> {
+    search: Search<'s>,
+    conversation: &'s Conversation,
+    /// Whether each term holds in the conversation, by the term's address.
+    known: RefCell<HashMap<*const Term, bool>>,
+}
+
+impl CallSearch<'_> {
+    pub fn holds_for(&self, query: &Query, call: &CallAnswer) -> bool {
+        let Some(spans) = &call.spans else {
+            return query.holds(&|term| match term {
+                Term::Subject(subject) => names_logged_call(subject, call.tool),
+                Term::Failed | Term::Duration(_) | Term::Text(_) => false,
+                _ => self.holds_in_conversation(term),
+            });
+        };
+        [&spans.first, &spans.last].into_iter().any(|(turn, node)| {
+            let analysis = turn.analysis();
+            let own = analysis.site(*node).tool_call();
+            let attempts = own.map_or(&[][..], |own| analysis.attempts(own));
+            let mut attempts = attempts.iter().map(|attempt| analysis.site(attempt.node));
+            attempts.any(|attempt| query.holds(&|term| self.holds_for_attempt(term, attempt)))
+        })
+    }
+
+    /// What an attempt cannot tell of itself, such as its user or its model, its conversation tells.
+    fn holds_for_attempt(&self, term: &Term, attempt: NodeRef<'_>) -> bool {
+        let search = self.search;
+        match term {
+            Term::Subject(subject) if subject.kind == Kind::Agent => {
+                let agent = attempt.agent.map(|agent| attempt.analysis.site(agent));
+                agent.is_some_and(|agent| search.holds_at(term, agent))
+            }
+            Term::Subject(subject) if subject.kind == Kind::Tool => search.holds_at(term, attempt),
+            Term::Failed | Term::Duration(_) | Term::Rule(_) | Term::Severity(_) => {
+                search.holds_of_itself(term, attempt)
+            }
+            Term::Text(_) => {
+                let mut records = [attempt].into_iter().chain(attempt.twins());
+                records.any(|site| search.holds_at(term, site))
+            }
+            Term::Attribute(wanted, test) => {
+                match &search.or_nothing(wanted.values_at(attempt, search.store))[..] {
+                    [] => self.holds_in_conversation(term),
+                    values => values.iter().any(|value| test.admits(value)),
+                }
+            }
+            _ => self.holds_in_conversation(term),
+        }
+    }
+
+    fn holds_in_conversation(&self, term: &Term) -> bool {
+        let mut known = self.known.borrow_mut();
+        let ask = || self.search.holds_in(term, self.conversation);
+        *known.entry(term).or_insert_with(ask)
+    }
+}
+
+/// By its own id, or by the stand-in that `report` prints for it.
+fn is_id_of(needle: &Needle, conversation: &Conversation) -> bool {
+    let id = conversation.key.to_string();
+    needle.matches(&id) || needle.text() == privacy::id(&id)
+}
+
+fn is_named(subject: &Subject, site: NodeRef<'_>) -> bool {
+    let label = site.shape.label();
+    match subject.kind {
+        Kind::Tool => site.call.is_some() && subject.name.matches(label),
+        Kind::Inference => {
+            let names = || [label, undated(label), asked_for(site.shape)];
+            site.is_request && names().into_iter().any(|name| subject.name.matches(name))
+        }
+        kind => site.kind == kind && subject.name.matches(label),
+    }
+}
+
+/// Whether the subject is a call that only the runtime's log has.
+fn has_logged_call(subject: &Subject, conversation: &Conversation) -> bool {
+    if conversation.reconciliation.is_none() {
+        return false;
+    }
+    let timeline = conversation.timeline();
+    let mut calls = timeline.iter().flat_map(|entry| &entry.untraced_calls);
+    calls.any(|call| names_logged_call(subject, call.tool.map(|tool| tool.as_str())))
+}
+
+/// The log tells neither how a call ended nor how long it took.
+fn names_logged_call(subject: &Subject, tool: Option<&str>) -> bool {
+    subject.kind == Kind::Tool
+        && subject.qualifiers.is_empty()
+        && tool.is_some_and(|tool| subject.name.matches(tool))
+}

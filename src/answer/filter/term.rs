@@ -1,0 +1,125 @@
+//! The single questions that a query is made of.
+
+use std::cmp::Ordering;
+
+use serde_json::Value as Json;
+use strum::EnumString;
+
+use super::Query;
+use super::text::Needle;
+use crate::answer::Moment;
+use crate::answer::records::{self, Wanted};
+use crate::answer::scores::Score;
+use crate::answer::triage::ProblemKind;
+use crate::conversation::{Mode, Tally};
+use crate::dialect::Kind;
+use crate::rules::{RuleId, Severity};
+
+#[derive(Clone, Debug)]
+pub enum Term {
+    Id(Needle),
+    Mode(Mode),
+    Running,
+    Since(Moment),
+    Until(Moment),
+    Figure(Figure, Bound),
+    Rule(RuleId),
+    Severity(Severity),
+    Failed,
+    Problem(ProblemKind),
+    Duration(Bound),
+    Subject(Subject),
+    Text(Needle),
+    Attribute(Wanted, Test),
+    /// Of the evaluation with this name, or of any.
+    Score(Option<String>, Test),
+}
+
+impl Term {
+    /// Otherwise it is about a conversation as a whole.
+    pub fn is_about_spans(&self) -> bool {
+        !matches!(
+            self,
+            Self::Id(_)
+                | Self::Mode(_)
+                | Self::Running
+                | Self::Since(_)
+                | Self::Until(_)
+                | Self::Figure(..)
+        )
+    }
+
+    /// Sums are at hand, spans must be analysed, and records must be read.
+    pub fn effort(&self) -> u8 {
+        match self {
+            Self::Text(_) | Self::Attribute(..) | Self::Score(..) => 2,
+            Self::Subject(_) => 1,
+            _ => 0,
+        }
+    }
+}
+
+/// A tool's attempt, a model's request or an agent's span.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub kind: Kind,
+    pub name: Needle,
+    /// What must hold of that very span: `failed` and `duration` terms.
+    pub qualifiers: Vec<Query>,
+}
+
+/// One of a conversation's totals.
+#[derive(Clone, Copy, Debug, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Figure {
+    Tokens,
+    Cost,
+    Turns,
+    Calls,
+}
+
+impl Figure {
+    pub fn of(self, tally: &Tally) -> f64 {
+        match self {
+            Self::Tokens => tally.tokens() as f64,
+            Self::Cost => tally.nanodollars as f64 / 1e9,
+            Self::Turns => tally.turns.into(),
+            Self::Calls => tally.tool_calls.into(),
+        }
+    }
+}
+
+/// Which sides of a number are wanted.
+#[derive(Clone, Copy, Debug)]
+pub struct Bound {
+    pub sides: &'static [Ordering],
+    pub number: f64,
+}
+
+impl Bound {
+    pub fn admits(self, value: f64) -> bool {
+        let side = value.partial_cmp(&self.number);
+        side.is_some_and(|side| self.sides.contains(&side))
+    }
+}
+
+/// What is asked of a value.
+#[derive(Clone, Debug)]
+pub enum Test {
+    Text(Needle),
+    Number(Bound),
+}
+
+impl Test {
+    pub fn admits(&self, value: &Json) -> bool {
+        match self {
+            Self::Text(needle) => needle.matches_value(value),
+            Self::Number(bound) => records::number(value).is_some_and(|own| bound.admits(own)),
+        }
+    }
+
+    /// By its value or its label.
+    pub fn admits_score(&self, score: &Score) -> bool {
+        self.admits(&score.value.into()) || self.admits(&score.label.as_deref().into())
+    }
+}
