@@ -2,8 +2,12 @@
 
 use foldhash::HashMap;
 
+use super::{Detail, brief, transcript};
 use crate::base::Nanos;
+use crate::base::text::unquoted;
+use crate::conversation::{Conversation, Turn};
 use crate::dialect::Kind;
+use crate::ingest::source::Store;
 use crate::rules::Severity;
 use crate::trace::{Analysis, Anchor, Bucket, Call, Loss, NodeId, NodeRef};
 
@@ -32,190 +36,278 @@ pub struct Step {
     pub in_set: Option<(u32, bool)>,
 }
 
-/// Every span of a turn, under its own parent.
-pub fn raw(analysis: &Analysis, turn: u32) -> Vec<Step> {
-    let mut path: Vec<NodeId> = Vec::new();
-    let step = |site: NodeRef<'_>| {
-        while path.pop_if(|after| *after <= site.id).is_some() {}
-        path.push(site.after);
-        Step {
-            role: Role::Span,
-            node: site.id,
-            depth: path.len() as u32 - 1,
+impl Step {
+    /// At the top of its turn.
+    pub fn new(role: Role, node: NodeId) -> Self {
+        Self {
+            role,
+            node,
+            depth: 0,
             rails: 0,
             in_set: None,
         }
-    };
-    analysis.members(turn).map(step).collect()
-}
+    }
 
-/// Whether a span is more than plumbing.
-fn is_step(site: NodeRef<'_>) -> bool {
-    let matters = site.is_quarantined
-        || matches!(site.bucket, Some(Bucket::Counted | Bucket::Held))
-        || site.marks().any(|mark| mark.severity > Severity::Note);
-    match site.kind {
-        Kind::Missing => site.loss != Some(Loss::Caller),
-        Kind::Agent | Kind::Auxiliary => true,
-        _ => site.is_request || site.call.is_some() || matters,
+    /// A member of a set has a bracket before it, which goes on past its children unless it is the last.
+    fn under(self, parent: Self) -> Self {
+        let rail = match parent.in_set {
+            Some((_, false)) => 1u64.checked_shl(parent.depth).unwrap_or(0),
+            _ => 0,
+        };
+        Self {
+            depth: parent.depth + if parent.in_set.is_some() { 2 } else { 1 },
+            rails: parent.rails | rail,
+            ..self
+        }
     }
 }
 
+/// Every span of a turn, under its own parent.
+pub fn raw(analysis: &Analysis, turn: u32) -> Vec<Step> {
+    let mut steps = Vec::new();
+    // For each span above the one in hand, the first node that is not below it.
+    let mut path: Vec<NodeId> = Vec::new();
+    for span in analysis.members(turn) {
+        while path.pop_if(|after| *after <= span.id).is_some() {}
+        steps.push(Step {
+            depth: path.len() as u32,
+            ..Step::new(Role::Span, span.id)
+        });
+        path.push(span.after);
+    }
+    steps
+}
+
+/// Whether a span is more than plumbing.
+fn is_step(span: NodeRef<'_>) -> bool {
+    let matters = span.is_quarantined
+        || matches!(span.bucket, Some(Bucket::Counted | Bucket::Held))
+        || span.marks().any(|mark| mark.severity > Severity::Note);
+    match span.kind {
+        Kind::Missing => span.loss != Some(Loss::Caller),
+        Kind::Agent | Kind::Auxiliary => true,
+        _ => span.is_request || span.call.is_some() || matters,
+    }
+}
+
+/// What hangs under a step, or under none at the top of the turn.
 enum Item<'a> {
     Span(NodeId),
+    /// Those of one set.
     Calls(Vec<&'a Call>),
 }
 
+/// The items under each step, each with its start.
+type Items<'a> = HashMap<Option<NodeId>, Vec<(Nanos, Item<'a>)>>;
+
 /// The turn's own agent is left out, as the turn stands for it.
 pub fn of(analysis: &Analysis, turn: u32) -> Vec<Step> {
-    let outline = &analysis.turns[turn as usize];
-    if outline.anchor == Anchor::Nothing {
+    if analysis.turns[turn as usize].anchor == Anchor::Nothing {
         return raw(analysis, turn);
     }
     let mut items = gather(analysis, turn);
     let mut steps = Vec::new();
-    let mut pending = Vec::new();
-    let mut push_children =
-        |pending: &mut Vec<Step>, parent: Option<NodeId>, depth: u32, rails: u64| {
-            let first = pending.len();
-            let mut children = items.remove(&parent).unwrap_or_default();
-            children.sort_by_key(|(start, _)| *start);
-            let step = |role, node| Step {
-                role,
-                node,
-                depth,
-                rails,
-                in_set: None,
-            };
-            for (_, item) in children {
-                let calls = match item {
-                    Item::Span(node) => {
-                        pending.push(step(Role::Span, node));
-                        continue;
-                    }
-                    Item::Calls(calls) => calls,
-                };
+    let mut pending = steps_of(analysis, items.remove(&None).unwrap_or_default());
+    pending.reverse();
+    while let Some(step) = pending.pop() {
+        steps.push(step);
+        let children = match (step.role, analysis.site(step.node).tool_call()) {
+            (Role::Set { .. }, _) => continue,
+            (Role::Call, Some(call)) => (1..)
+                .zip(analysis.attempts(call))
+                .map(|(number, attempt)| Step::new(Role::Attempt(number), attempt.node))
+                .collect(),
+            _ => steps_of(analysis, items.remove(&Some(step.node)).unwrap_or_default()),
+        };
+        pending.extend(children.into_iter().rev().map(|child| child.under(step)));
+    }
+    steps
+}
+
+/// In the order of time. Several calls get a heading.
+fn steps_of(analysis: &Analysis, mut items: Vec<(Nanos, Item<'_>)>) -> Vec<Step> {
+    let of_call = |call: &Call| match analysis.attempts(call) {
+        [_, _, ..] => Step::new(Role::Call, call.node),
+        _ => Step::new(Role::Span, call.node),
+    };
+    items.sort_by_key(|(start, _)| *start);
+    let mut steps = Vec::new();
+    for (_, item) in items {
+        match item {
+            Item::Span(node) => steps.push(Step::new(Role::Span, node)),
+            Item::Calls(calls) if calls.len() == 1 => steps.push(of_call(calls[0])),
+            Item::Calls(calls) => {
                 let size = calls.len() as u32;
-                pending.extend((size > 1).then(|| {
-                    step(
-                        Role::Set {
-                            size,
-                            is_ordered: analysis.set_of(calls[0]).is_ordered,
-                        },
-                        calls[0].node,
-                    )
-                }));
+                let is_ordered = analysis.set_of(calls[0]).is_ordered;
+                steps.push(Step::new(Role::Set { size, is_ordered }, calls[0].node));
                 for (position, call) in (1..).zip(calls) {
-                    let role = if analysis.attempts(call).len() > 1 {
-                        Role::Call
-                    } else {
-                        Role::Span
-                    };
-                    pending.push(Step {
-                        in_set: (size > 1).then_some((position, position == size)),
-                        ..step(role, call.node)
+                    steps.push(Step {
+                        in_set: Some((position, position == size)),
+                        ..of_call(call)
                     });
                 }
             }
-            pending[first..].reverse();
-        };
-    push_children(&mut pending, None, 0, 0);
-    while let Some(step) = pending.pop() {
-        steps.push(step);
-        let rail = step
-            .in_set
-            .filter(|(_, is_last)| !is_last)
-            .and_then(|_| 1u64.checked_shl(step.depth));
-        let (depth, rails) = (
-            step.depth + 1 + u32::from(step.in_set.is_some()),
-            step.rails | rail.unwrap_or(0),
-        );
-        match (step.role, analysis.site(step.node).tool_call()) {
-            (Role::Set { .. }, _) => {}
-            (Role::Call, Some(call)) => {
-                let attempts = analysis.attempts(call).iter().enumerate().rev();
-                pending.extend(attempts.map(|(at, attempt)| Step {
-                    role: Role::Attempt(at as u32 + 1),
-                    node: attempt.node,
-                    depth,
-                    rails,
-                    in_set: None,
-                }));
-            }
-            _ => push_children(&mut pending, Some(step.node), depth, rails),
         }
     }
     steps
 }
 
-/// What hangs under each step, with its start.
-fn gather(analysis: &Analysis, turn: u32) -> HashMap<Option<NodeId>, Vec<(Nanos, Item<'_>)>> {
+/// The spans that a turn's heading stands for: its head and its agent, if it has only one at the top.
+fn heading_nodes(analysis: &Analysis, turn: u32) -> Vec<NodeId> {
     let outline = &analysis.turns[turn as usize];
     let mut outermost = analysis
         .members(turn)
-        .filter(|site| site.kind == Kind::Agent && site.host.is_none());
-    let lone_agent = outermost
-        .next()
-        .filter(|_| outline.anchor == Anchor::Agent && outermost.next().is_none());
-    let is_the_turn = |site: NodeRef<'_>| {
-        lone_agent.is_some_and(|agent| [agent.id, outline.head].contains(&site.id))
-    };
-    let mut items: HashMap<_, Vec<_>> = HashMap::default();
-    // For each step above the node in hand: where it ends, the step itself, and the agent or placeholder that holds calls.
-    let mut path: Vec<(NodeId, NodeId, Option<NodeId>)> = Vec::new();
-    let mut frames = HashMap::default();
-    for site in analysis
-        .members(turn)
-        .filter(|site| is_step(*site) && !is_the_turn(*site))
-    {
-        while path.pop_if(|(after, ..)| *after <= site.id).is_some() {}
-        let (holder, frame) = path
-            .last()
-            .map_or((None, None), |(_, holder, frame)| (Some(*holder), *frame));
-        if site.call.is_some() {
-            // The attempt that comes first in the tree places the call, so that no call hangs under itself.
-            let tool = site
-                .tool_call()
-                .and_then(|call| call.scope)
-                .filter(|scope| analysis.nodes[*scope].kind == Kind::Tool && *scope < site.id);
-            frames.entry(site.call).or_insert(tool.or(frame));
-        } else {
-            items
-                .entry(holder)
-                .or_default()
-                .push((site.start, Item::Span(site.id)));
-        }
-        path.push((
-            site.after,
-            site.id,
-            if matches!(site.kind, Kind::Agent | Kind::Missing) {
-                Some(site.id)
-            } else {
-                frame
-            },
-        ));
+        .filter(|span| span.kind == Kind::Agent && span.host.is_none());
+    match (outline.anchor, outermost.next(), outermost.next()) {
+        (Anchor::Agent, Some(agent), None) => vec![agent.id, outline.head],
+        _ => Vec::new(),
     }
+}
+
+fn gather(analysis: &Analysis, turn: u32) -> Items<'_> {
+    /// A step above the span in hand.
+    struct Above {
+        step: NodeId,
+        /// The first node that is not below it.
+        after: NodeId,
+        /// The agent or placeholder under which the calls below it go.
+        caller: Option<NodeId>,
+    }
+    let in_heading = heading_nodes(analysis, turn);
+    let mut items = Items::default();
+    let mut path: Vec<Above> = Vec::new();
+    let mut callers = HashMap::default();
+    for span in analysis.members(turn) {
+        if !is_step(span) || in_heading.contains(&span.id) {
+            continue;
+        }
+        while path.pop_if(|above| above.after <= span.id).is_some() {}
+        let caller = path.last().and_then(|above| above.caller);
+        if span.call.is_some() {
+            // The attempt that comes first in the tree places the call, so that no call hangs under itself.
+            let scope = span.tool_call().and_then(|call| call.scope);
+            let tool = scope.filter(|id| analysis.nodes[*id].kind == Kind::Tool && *id < span.id);
+            callers.entry(span.call).or_insert(tool.or(caller));
+        } else {
+            let siblings = items.entry(path.last().map(|above| above.step));
+            siblings
+                .or_default()
+                .push((span.start, Item::Span(span.id)));
+        }
+        let makes_calls = matches!(span.kind, Kind::Agent | Kind::Missing);
+        path.push(Above {
+            step: span.id,
+            after: span.after,
+            caller: if makes_calls { Some(span.id) } else { caller },
+        });
+    }
+    let caller_of = |call: &Call| *callers.get(&analysis.nodes[call.node].call)?;
     for set in analysis.sets(turn) {
-        let mut calls: Vec<_> = analysis
-            .calls_in(set)
-            .iter()
-            .map(|call| {
-                (
-                    frames
-                        .get(&analysis.nodes[call.node].call)
-                        .copied()
-                        .flatten(),
-                    call,
-                )
-            })
-            .collect();
-        calls.sort_by_key(|(frame, _)| *frame);
-        for part in calls.chunk_by(|a, b| a.0 == b.0) {
-            items.entry(part[0].0).or_default().push((
-                set.start,
-                Item::Calls(part.iter().map(|(_, call)| *call).collect()),
-            ));
+        let mut calls: Vec<_> = analysis.calls_in(set).iter().collect();
+        calls.sort_by_key(|call| caller_of(call));
+        for part in calls.chunk_by(|one, next| caller_of(one) == caller_of(next)) {
+            let siblings = items.entry(caller_of(part[0])).or_default();
+            siblings.push((set.start, Item::Calls(part.to_vec())));
         }
     }
     items
+}
+
+/// The span that says how a step ended: for a call with several attempts, the last.
+pub fn shown_node(analysis: &Analysis, step: Step) -> NodeId {
+    match (step.role, analysis.site(step.node).tool_call()) {
+        (Role::Call, Some(call)) => analysis.last_attempt(call).node,
+        _ => step.node,
+    }
+}
+
+/// What only its neighbours can tell of a step.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Label {
+    /// Calls are counted from 1 in each turn.
+    pub number: Option<u32>,
+    /// How much longer the agent's next prompt was for this call, or for this set of calls.
+    pub added_tokens: Option<u64>,
+}
+
+/// One for each step.
+pub fn labels(analysis: &Analysis, steps: &[Step]) -> Vec<Label> {
+    /// An agent's latest request: its prompt and answer, and the steps that its calls have made since.
+    struct Round {
+        tokens: u64,
+        calls: Vec<usize>,
+    }
+    let mut labels = vec![Label::default(); steps.len()];
+    let mut rounds: HashMap<_, Round> = HashMap::default();
+    let mut calls = 0;
+    for (at, step) in steps.iter().enumerate() {
+        let span = analysis.site(step.node);
+        // The requests that a tool makes for itself are deeper, and so have rounds of their own.
+        let thread = (span.agent, step.depth);
+        let [input, output] = span.usage.tokens();
+        let is_set = matches!(step.role, Role::Set { .. });
+        let is_call = matches!(step.role, Role::Span | Role::Call) && span.opened_call().is_some();
+        if is_call {
+            calls += 1;
+            labels[at].number = Some(calls);
+        }
+        if is_set || is_call && step.in_set.is_none() {
+            if let Some(round) = rounds.get_mut(&thread) {
+                round.calls.push(at);
+            }
+        } else if span.is_request && span.kind == Kind::Inference && input > 0 {
+            let next = Round {
+                tokens: input + output,
+                calls: Vec::new(),
+            };
+            if let Some(round) = rounds.insert(thread, next)
+                && let [only] = round.calls[..]
+                && input > round.tokens
+            {
+                labels[only].added_tokens = Some(input - round.tokens);
+            }
+        }
+    }
+    labels
+}
+
+/// The tools that a turn's last response asked for and that have no span yet, each with its main argument.
+pub fn awaited(turn: &Turn, store: &Store) -> Vec<(String, String)> {
+    let analysis = turn.analysis();
+    let Some(request) = transcript::last_request(&analysis, turn.index) else {
+        return Vec::new();
+    };
+    let mut asked = brief::asked(request, store);
+    for call in analysis
+        .calls(turn.index)
+        .filter(|call| call.start >= request.start)
+    {
+        let argument = brief::Brief::of(analysis.site(call.node), store)
+            .unwrap_or_default()
+            .argument;
+        let is_same_tool = |(tool, _): &(String, String)| tool == call.tool.as_str();
+        let same = asked
+            .iter()
+            .position(|one| is_same_tool(one) && one.1 == argument);
+        if let Some(at) = same.or_else(|| asked.iter().position(is_same_tool)) {
+            asked.remove(at);
+        }
+    }
+    asked
+}
+
+/// Whose a conversation is: its user, or else the name of its project's folder.
+pub fn owner(conversation: &Conversation, store: &Store) -> Option<String> {
+    const KEYS: [&str; 3] = ["user.id", "enduser.id", "project"];
+    let turn = conversation.turns.get_min()?;
+    let analysis = turn.analysis();
+    let mut spans = analysis.members(turn.index).take(3);
+    spans.find_map(|span| {
+        let own = Detail::of(span, store).ok()?.record.attributes;
+        let resource = &span.shape.emitter.origin.resource;
+        let value = KEYS
+            .iter()
+            .find_map(|key| own.get(*key).or(resource.get(*key)))?;
+        Some(unquoted(value).rsplit(['/', '\\']).next()?.to_owned())
+    })
 }

@@ -1,234 +1,260 @@
-//! The explorer's state, and how it takes in a new snapshot.
+//! The explorer's state, how it takes in a new snapshot, and what it works out before a frame.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
-use foldhash::HashMap;
+use ratatui::layout::Rect;
 
-use super::Source;
-use super::chores::Done;
-use super::handover::Picker;
+use super::arrangement::{Arrangement, Pane};
+use super::captions::Captions;
+use super::history::History;
+use super::jobs::Jobs;
+use super::layout::Layout;
 use super::listing::Listing;
-use super::pages::Reading;
-use super::panes::Layout;
-use super::prompt::Prompt;
+use super::problems::Problems;
+use super::prompt::Dialog;
+use super::reader::Reader;
+use super::scroll::ScrolledPage;
 use super::seek::Seeker;
-use super::task::Task;
+use super::task::Waker;
 use super::tree::Tree;
-use super::views::View;
-use crate::conversation::{Conversation, ConversationKey, Prices, TurnKey};
+use super::views::Body;
+use super::{Program, Source};
+use crate::answer::thresholds::Thresholds;
+use crate::conversation::{Conversation, Prices};
 use crate::engine::Snapshot;
 use crate::render::text::style::Looks;
 use crate::rules::RuleId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Pane {
-    Conversations,
-    Main,
-    Inspector,
-    Findings,
+/// The input, or a part of it, as background work is given it.
+#[derive(Clone)]
+pub struct Data {
+    pub snapshot: Arc<Snapshot>,
+    /// Differs for each snapshot.
+    pub version: u64,
+    pub prices: Prices,
 }
 
-/// What the inspector shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Tab {
-    Summary,
-    Messages,
-    Attributes,
-    Raw,
+/// What moves the cursor, besides the user.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tracking {
+    /// It goes to each new span.
+    Newest,
+    /// It goes to the top of the list, until a search or a sort has settled.
+    First,
+    Held,
 }
-
-impl Tab {
-    pub const ALL: [(Self, &str); 4] = [
-        (Self::Summary, "Summary"),
-        (Self::Messages, "Messages"),
-        (Self::Attributes, "Attributes"),
-        (Self::Raw, "Raw"),
-    ];
-}
-
-/// What only the terminal's owner can do.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Request {
-    Quit,
-    /// With the rest of the pipeline, as the key would outside raw mode.
-    Suspend,
-    /// This process alone.
-    Stop,
-    Redraw,
-    Page(String),
-    Edit(String),
-    Copy(String),
-}
-
-/// Each with the size that its trace had when it was looked for.
-pub type Questions = HashMap<TurnKey, (usize, Option<String>)>;
 
 pub struct App {
     pub(super) source: Source,
+    pub(super) program: Option<Arc<dyn Program>>,
     pub(super) looks: Looks,
-    pub(super) prices: Prices,
-    pub(super) snapshot: Arc<Snapshot>,
-    /// Counts the snapshots.
-    pub(super) version: u64,
-    pub(super) is_following: bool,
-    pub(super) focus: Pane,
-    pub(super) view: View,
-    pub(super) tab: Tab,
-    pub(super) is_zoomed: bool,
-    /// The timeline is magnified by two to this power.
-    pub(super) magnification: u32,
+    pub(super) data: Data,
+    pub(super) arrangement: Arrangement,
+    pub(super) layout: Layout,
+    pub(super) tracking: Tracking,
     pub(super) listing: Listing,
-    /// How far down its pane the selected conversation is.
-    pub(super) list_line: usize,
-    /// The top of the list is selected, until the user moves.
-    pub(super) selects_first: bool,
     /// Absent while no conversation is listed.
     pub(super) tree: Option<Tree>,
+    pub(super) captions: Captions,
+    pub(super) reader: Reader,
+    pub(super) problems: Problems,
+    /// The cursor of the findings pane.
     pub(super) rule: Option<RuleId>,
-    pub(super) marked: Option<ConversationKey>,
+    pub(super) main_page: ScrolledPage,
+    pub(super) inspector_page: ScrolledPage,
     pub(super) seeker: Seeker,
-    pub(super) document: Reading,
-    pub(super) inspector: Reading,
-    /// The user's question for each turn on the screen.
-    pub(super) questions: Task<Arc<Questions>>,
-    pub(super) chore: Task<Done>,
-    /// Counts the chores.
-    pub(super) chores: u64,
-    /// For the terminal's owner to take.
-    pub requests: Vec<Request>,
-    pub(super) prompt: Option<Prompt>,
-    pub(super) picker: Option<Picker>,
-    /// Shown until the next key.
-    pub(super) message: Option<String>,
-    pub(super) layout: Layout,
+    pub(super) dialog: Dialog,
+    pub(super) jobs: Jobs,
     /// Has a message when background work has a result.
-    pub wake: Receiver<()>,
+    pub(super) wake: Receiver<()>,
 }
 
 impl App {
     pub fn new(source: Source, looks: Looks, prices: Prices, query: &str) -> Self {
-        let (waker, wake) = crossbeam_channel::bounded(1);
-        let mut listing = Listing::new(waker.clone());
-        let message = listing.set_query(query).err();
+        let (waker, wake) = Waker::new();
+        let mut listing = Listing::new(&waker);
+        let dialog = Dialog {
+            message: listing.set_query(query).err(),
+            ..Dialog::default()
+        };
         Self {
             source,
+            program: None,
             looks,
-            prices,
-            snapshot: Arc::default(),
-            version: 0,
-            is_following: true,
-            focus: Pane::Conversations,
-            view: View::TURNS,
-            tab: Tab::Summary,
-            is_zoomed: false,
-            magnification: 0,
-            listing,
-            list_line: 0,
-            selects_first: false,
-            tree: None,
-            rule: None,
-            marked: None,
-            seeker: Seeker::default(),
-            document: Reading::new(waker.clone()),
-            inspector: Reading::new(waker.clone()),
-            questions: Task::new(waker.clone()),
-            chore: Task::new(waker),
-            chores: 0,
-            requests: Vec::new(),
-            prompt: None,
-            picker: None,
-            message,
+            data: Data {
+                snapshot: Arc::default(),
+                version: 0,
+                prices,
+            },
+            arrangement: Arrangement::default(),
             layout: Layout::default(),
+            tracking: Tracking::Newest,
+            listing,
+            tree: None,
+            captions: Captions::new(&waker),
+            reader: Reader::new(&waker),
+            problems: Problems::new(&waker),
+            rule: None,
+            main_page: ScrolledPage::new(&waker),
+            inspector_page: ScrolledPage::new(&waker),
+            seeker: Seeker::default(),
+            dialog,
+            jobs: Jobs::new(&waker),
             wake,
         }
     }
 
+    pub fn set_program(&mut self, program: Arc<dyn Program>) {
+        self.program = Some(program);
+    }
+
+    pub fn set_thresholds(&mut self, thresholds: Thresholds) {
+        self.problems.thresholds = thresholds;
+    }
+
+    pub fn set_history(&mut self, history: History) {
+        self.dialog.history = history;
+    }
+
+    /// The cursor stays on its span, even if that span's turn has moved to another conversation.
     pub fn set_snapshot(&mut self, snapshot: Arc<Snapshot>) {
-        (self.snapshot, self.version) = (snapshot, self.version + 1);
+        self.data.snapshot = snapshot.clone();
+        self.data.version += 1;
         let Some(tree) = &mut self.tree else { return };
-        let (key, selection) = (tree.conversation.key, tree.selection());
-        let own = self.snapshot.get(key).cloned();
-        own.clone()
-            .filter(|own| !Arc::ptr_eq(own, &tree.conversation))
-            .into_iter()
-            .for_each(|own| tree.update(own));
-        let is_kept = own.is_some()
-            && tree.selection().map(|now| now.trace) == selection.map(|before| before.trace);
-        let moved = selection
-            .filter(|_| !is_kept)
-            .and_then(|selection| self.snapshot.get(self.snapshot.moved_to(selection.trace)?));
-        match (moved, selection) {
-            (Some(home), Some(selection)) => {
-                tree.update(home.clone());
-                tree.cursor = tree.find(selection).unwrap_or(tree.cursor);
+        let selection = tree.selection();
+        let same = snapshot.get(tree.conversation.key);
+        if let Some(same) = same {
+            if !Arc::ptr_eq(same, &tree.conversation) {
+                tree.update(same.clone());
             }
-            _ if own.is_none() => self.tree = None,
-            _ => {}
+            if tree.selection().map(|now| now.trace) == selection.map(|before| before.trace) {
+                return;
+            }
+        }
+        if let Some(selection) = selection
+            && let Some(key) = snapshot.moved_to(selection.trace)
+            && let Some(home) = snapshot.get(key)
+        {
+            tree.update(home.clone());
+            tree.cursor = tree.find(selection).unwrap_or(tree.cursor);
+        } else if same.is_none() {
+            self.tree = None;
         }
     }
 
     pub(super) fn select(&mut self, conversation: Arc<Conversation>) -> &mut Tree {
-        if self
-            .tree
-            .as_ref()
-            .is_none_or(|tree| tree.conversation.key != conversation.key)
-        {
-            self.tree = Some(Tree::new(conversation.clone(), self.tree.as_ref()));
-        }
-        self.tree
-            .get_or_insert_with(|| Tree::new(conversation, None))
+        let tree = match self.tree.take() {
+            Some(tree) if tree.conversation.key == conversation.key => tree,
+            other => {
+                let shape = other.map(|other| other.shape).unwrap_or_default();
+                Tree::new(conversation, shape)
+            }
+        };
+        self.tree.insert(tree)
     }
 
     pub(super) fn selected(&self) -> Option<Arc<Conversation>> {
         self.tree.as_ref().map(|tree| tree.conversation.clone())
     }
 
-    pub(super) fn shows_tree(&self) -> bool {
-        self.view.is_tree() && !self.explains_rule()
-    }
-
-    pub(super) fn explains_rule(&self) -> bool {
-        self.focus == Pane::Findings && self.rule.is_some()
+    /// The part of the input that the search leaves. `None` while that is being worked out.
+    pub(super) fn scope(&self) -> Option<Data> {
+        self.listing.scope(&self.data)
     }
 
     /// Brings the selection up to date, and asks for what a screen of this size needs.
-    pub fn prepare(&mut self, area: ratatui::layout::Rect) {
-        self.finish_chore(Duration::ZERO);
-        self.layout = Layout::of(self, area);
-        self.listing.task.poll();
-        self.listing.refresh(&self.snapshot, self.version);
-        if self.is_following || self.selects_first || self.tree.is_none() {
-            let (first, height) = (
-                self.listing.all(&self.snapshot).next().cloned(),
-                self.layout.tree_height(self.view),
-            );
-            match (first, self.is_following) {
-                (Some(first), true) => self.select(first).go_to_newest(height),
-                (Some(first), false) => _ = self.select(first),
-                (None, _) => self.tree = None,
-            }
-            self.list_line = 0;
-        }
+    pub fn prepare(&mut self, area: Rect) {
+        self.finish_job(Duration::ZERO);
+        self.listing.refresh(&self.data);
+        self.problems.refresh(self.scope(), self.listing.subject());
+        self.track();
         self.finish_search();
-        self.selects_first &= self.prompt.is_some() || self.listing.task.is_busy();
-        self.ask_for_pages();
+        self.layout = Layout::of(self, area);
+        self.lay_out_rows();
+        self.ask_for_captions();
+
+        let main = self.layout.text(Pane::Main);
+        self.main_page.prepare(self.main_draft(), main, None);
+        self.inspector_page.prepare(
+            self.inspector_draft(),
+            self.layout.text(Pane::Inspector),
+            Some(&self.listing.filter),
+        );
+    }
+
+    /// Selects the first conversation, unless the user has chosen one.
+    fn track(&mut self) {
+        if self.tracking == Tracking::Held && self.tree.is_some() {
+            return;
+        }
+        match self.listing.listed(&self.data).all().next() {
+            Some(first) => _ = self.select(first.clone()),
+            None => self.tree = None,
+        }
+        self.listing.window.cursor_line = 0;
+        let has_settled = self.dialog.prompt.is_none() && !self.listing.is_searching();
+        if self.tracking == Tracking::First && has_settled {
+            self.tracking = Tracking::Held;
+        }
+    }
+
+    fn lay_out_rows(&mut self) {
+        let list_height = self.layout.text(Pane::Conversations).height;
+        if list_height > 0 {
+            let selected = self.tree.as_ref().map(|tree| &tree.conversation);
+            self.listing
+                .lay_out(&self.data, selected, list_height.into());
+        }
+        let is_reading = matches!(self.body(), Body::Transcript);
+        let is_following = self.tracking == Tracking::Newest;
+        if !is_reading {
+            self.reader.close();
+        }
+        let Some(tree) = &mut self.tree else { return };
+        tree.set_whole(is_reading);
+        if is_reading {
+            if is_following {
+                self.reader.go_to_end(tree);
+            }
+            let area = self.layout.text(Pane::Main);
+            self.reader
+                .prepare(tree, &self.data, &self.listing.filter, area);
+            return;
+        }
+        let height = self.layout.step_rows().height.into();
+        if is_following {
+            tree.go_to_newest(height);
+        }
+        if height > 0 {
+            tree.lay_out(height, is_following);
+        }
     }
 
     fn is_busy(&self) -> bool {
-        self.listing.task.is_busy()
-            || self.document.task.is_busy()
-            || self.inspector.task.is_busy()
-            || self.questions.is_busy()
-            || self.chore.is_busy()
+        self.listing.is_searching()
+            || self.captions.is_busy()
+            || self.reader.is_busy()
+            || self.main_page.is_busy()
+            || self.inspector_page.is_busy()
+            || self.jobs.is_busy()
     }
 
-    /// As [`App::prepare`], and waits so long for the answers. Most take less than a frame, and then nothing flickers.
-    pub fn settle(&mut self, area: ratatui::layout::Rect, patience: Duration) {
-        let deadline = Instant::now() + patience;
+    /// As [`App::prepare`], and waits so long for the quick answers. Most take less than a frame, and then nothing flickers.
+    pub(super) fn settle(&mut self, area: Rect, timeout: Duration) {
+        self.prepare_while(area, timeout, Self::is_busy);
+    }
+
+    /// As [`App::prepare`], and waits so long for all answers, the problems among them.
+    pub fn complete(&mut self, area: Rect, timeout: Duration) {
+        self.prepare_while(area, timeout, |app| app.is_busy() || app.problems.is_busy());
+    }
+
+    fn prepare_while(&mut self, area: Rect, timeout: Duration, is_busy: fn(&Self) -> bool) {
+        let deadline = Instant::now() + timeout;
         self.prepare(area);
-        while self.is_busy() && self.wake.recv_deadline(deadline).is_ok() {
+        while is_busy(self) && self.wake.recv_deadline(deadline).is_ok() {
             self.prepare(area);
         }
     }

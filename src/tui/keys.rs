@@ -1,10 +1,16 @@
 //! The one table of keys, which serves dispatch, the help and the manual.
 
+use std::sync::LazyLock;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::app::Tab;
+use super::arrangement::Tab;
+use super::open_external::Destination;
+use super::save::Extent;
+use super::scroll::{TO_END, TO_START};
 use super::views::{VIEWS, View};
 use crate::answer::FIELDS;
+use crate::answer::flags::Direction::{self, Backward, Forward};
 use crate::render::text::Page;
 use crate::render::text::style::{ACCENT, plain, styled};
 
@@ -12,19 +18,23 @@ use crate::render::text::style::{ACCENT, plain, styled};
 pub enum Action {
     /// By so many rows.
     Move(isize),
+    /// By so many pages.
     Scroll(isize),
     Left,
     Right,
     Open,
     Back,
     NextPane(isize),
+    NextCall(Direction),
     NextTurn(isize),
     NextConversation(isize),
     GoToTurn,
-    NextFlag(bool),
-    NextSet(bool),
-    NextHit(bool),
+    NextFlag(Direction),
+    NextSet(Direction),
+    NextHit(Direction),
+    Problems,
     LatestFailure,
+    FirstFailure,
     Search,
     Sort,
     Follow,
@@ -33,131 +43,157 @@ pub enum Action {
     Plumbing,
     FoldAll,
     ZoomPane,
-    ZoomTime(bool),
-    FindingKey,
-    Hand(Receiver),
-    /// The whole conversation, or else the turn.
-    Save(bool),
+    ZoomTime(i32),
+    Mark,
+    Hand(Destination),
+    Save(Extent),
     Redraw,
     Suspend,
     Quit,
 }
 
-/// Who is handed a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Receiver {
-    Pager,
-    Editor,
-    Clipboard,
+/// Actions that are explained together, each with its keys. Keys are separated by spaces.
+struct Binding {
+    actions: Vec<(&'static str, Action)>,
+    meaning: &'static str,
 }
 
-/// An action with its keys.
-type Keyed = (&'static str, Action);
-/// Actions that are explained together.
-type Binding<Actions = &'static [Keyed]> = (Actions, &'static str);
+fn bind<const N: usize>(actions: [(&'static str, Action); N], meaning: &'static str) -> Binding {
+    Binding {
+        actions: actions.into(),
+        meaning,
+    }
+}
 
-const GROUPS: [(&str, &[Binding]); 5] = {
+/// The bindings under their headings. Every view brings its own.
+static GROUPS: LazyLock<[(&str, Vec<Binding>); 5]> = LazyLock::new(|| {
     use Action::*;
+    let moving = vec![
+        bind([("j ↓", Move(1)), ("k ↑", Move(-1))], "down, up"),
+        bind(
+            [("PgDn ^d", Scroll(1)), ("PgUp ^u", Scroll(-1))],
+            "a page down, up",
+        ),
+        bind(
+            [("g Home", Move(TO_START)), ("G End", Move(TO_END))],
+            "first, last",
+        ),
+        bind(
+            [("h ←", Left), ("l →", Right)],
+            "fold, unfold; in the inspector, change tab",
+        ),
+        bind([("Enter Space", Open)], "open, or fold and unfold"),
+        bind([("Esc", Back)], "back; clear the search"),
+        bind(
+            [("Tab", NextPane(1)), ("S-Tab", NextPane(-1))],
+            "next, previous pane",
+        ),
+        bind(
+            [(".", NextCall(Forward)), (",", NextCall(Backward))],
+            "next, previous tool call",
+        ),
+        bind(
+            [("}", NextTurn(1)), ("{", NextTurn(-1))],
+            "next, previous turn",
+        ),
+        bind(
+            [("J", NextConversation(1)), ("K", NextConversation(-1))],
+            "next, previous conversation",
+        ),
+        bind([(":", GoToTurn)], "go to a turn by its number"),
+        bind([("f", Follow)], "follow the newest span, or stop"),
+    ];
+    let finding = vec![
+        bind(
+            [("!", Problems)],
+            "the problems; Enter goes to an example, and n to the next",
+        ),
+        bind(
+            [("e", LatestFailure)],
+            "the latest failure; again, the one before",
+        ),
+        bind([("E", FirstFailure)], "the first failure of this turn"),
+        bind(
+            [("]", NextFlag(Forward)), ("[", NextFlag(Backward))],
+            "next, previous failure or finding",
+        ),
+        bind(
+            [("s", NextSet(Forward)), ("S", NextSet(Backward))],
+            "next, previous parallel calls",
+        ),
+        bind([("/", Search)], "search and filter"),
+        bind(
+            [("n", NextHit(Forward)), ("N", NextHit(Backward))],
+            "next, previous match or occurrence",
+        ),
+        bind(
+            [("c", Sort)],
+            "sort by cost, tokens, duration, findings, failures, time",
+        ),
+    ];
+    let mut viewing: Vec<_> = VIEWS
+        .iter()
+        .map(|view| bind([(view.keys, Show(*view))], view.help))
+        .collect();
+    viewing.extend([
+        bind([("x", Mark)], "mark a conversation"),
+        bind(
+            [("+ =", ZoomTime(1)), ("-", ZoomTime(-1))],
+            "zoom the timeline in, out",
+        ),
+        bind(
+            [("p", Plumbing)],
+            "all spans, with HTTP requests and framework steps",
+        ),
+        bind(
+            [("Z", FoldAll)],
+            "fold or unfold all turns, or all long results",
+        ),
+        bind([("z", ZoomPane)], "zoom the pane"),
+    ]);
+    let inspecting = vec![
+        bind([("i", Inspect(Tab::Summary))], "summary and findings"),
+        bind(
+            [("m", Inspect(Tab::Messages))],
+            "all that the model saw, word for word",
+        ),
+        bind(
+            [("C", Inspect(Tab::Changes))],
+            "what changed in the prompt, and why it missed the cache",
+        ),
+        bind(
+            [("a", Inspect(Tab::Attributes)), ("r", Inspect(Tab::Raw))],
+            "attributes, raw record",
+        ),
+        bind(
+            [
+                ("o", Hand(Destination::Pager)),
+                ("O", Hand(Destination::Editor)),
+            ],
+            "open a value in $PAGER, $EDITOR",
+        ),
+        bind([("y", Hand(Destination::Clipboard))], "copy a value"),
+        bind(
+            [("w", Save(Extent::Turn)), ("W", Save(Extent::Conversation))],
+            "save the turn, the conversation",
+        ),
+    ];
+    let program = vec![
+        bind([("^l", Redraw), ("^z", Suspend)], "redraw, suspend"),
+        bind([("q ^c", Quit)], "quit"),
+    ];
     [
-        (
-            "Move",
-            &[
-                (&[("j ↓", Move(1)), ("k ↑", Move(-1))], "down, up"),
-                (
-                    &[("PgDn ^d", Scroll(1)), ("PgUp ^u", Scroll(-1))],
-                    "a page down, up",
-                ),
-                (
-                    &[("g Home", Move(-isize::MAX)), ("G End", Move(isize::MAX))],
-                    "first, last",
-                ),
-                (
-                    &[("h ←", Left), ("l →", Right)],
-                    "fold, unfold; in the inspector, change tab",
-                ),
-                (&[("Enter Space", Open)], "open, or fold and unfold"),
-                (&[("Esc", Back)], "back; clear the search"),
-                (
-                    &[("Tab", NextPane(1)), ("S-Tab", NextPane(-1))],
-                    "next, previous pane",
-                ),
-                (
-                    &[("}", NextTurn(1)), ("{", NextTurn(-1))],
-                    "next, previous turn",
-                ),
-                (
-                    &[("J", NextConversation(1)), ("K", NextConversation(-1))],
-                    "next, previous conversation",
-                ),
-                (&[(":", GoToTurn)], "go to a turn by its number"),
-                (&[("f", Follow)], "follow the newest span, or stop"),
-            ],
-        ),
-        (
-            "Find",
-            &[
-                (
-                    &[("]", NextFlag(false)), ("[", NextFlag(true))],
-                    "next, previous flagged span",
-                ),
-                (
-                    &[("s", NextSet(false)), ("S", NextSet(true))],
-                    "next, previous sibling set",
-                ),
-                (&[("e", LatestFailure)], "the latest failure"),
-                (&[("/", Search)], "search and filter"),
-                (
-                    &[("n", NextHit(false)), ("N", NextHit(true))],
-                    "next, previous match",
-                ),
-                (
-                    &[("c", Sort)],
-                    "sort by cost, tokens, duration, findings, time",
-                ),
-            ],
-        ),
-        (
-            "Views",
-            &[
-                (&[("x", FindingKey)], "mark a conversation"),
-                (
-                    &[("+ =", ZoomTime(true)), ("-", ZoomTime(false))],
-                    "zoom the timeline in, out",
-                ),
-                (&[("p", Plumbing)], "the raw span tree, plumbing included"),
-                (&[("Z", FoldAll)], "fold or unfold all turns"),
-                (&[("z", ZoomPane)], "zoom the pane"),
-            ],
-        ),
-        (
-            "Inspect",
-            &[
-                (&[("i", Inspect(Tab::Summary))], "summary and findings"),
-                (&[("m", Inspect(Tab::Messages))], "all that the model saw"),
-                (
-                    &[("a", Inspect(Tab::Attributes)), ("r", Inspect(Tab::Raw))],
-                    "attributes, raw record",
-                ),
-                (
-                    &[("o", Hand(Receiver::Pager)), ("O", Hand(Receiver::Editor))],
-                    "open a value in $PAGER, $EDITOR",
-                ),
-                (&[("y", Hand(Receiver::Clipboard))], "copy a value"),
-                (
-                    &[("w", Save(false)), ("W", Save(true))],
-                    "save the turn, the conversation",
-                ),
-            ],
-        ),
-        (
-            "Program",
-            &[
-                (&[("^l", Redraw), ("^z", Suspend)], "redraw, suspend"),
-                (&[("q ^c", Quit)], "quit"),
-            ],
-        ),
+        ("Move", moving),
+        ("Find", finding),
+        ("Views", viewing),
+        ("Inspect", inspecting),
+        ("Program", program),
     ]
-};
+});
+
+fn bindings() -> impl Iterator<Item = &'static Binding> {
+    GROUPS.iter().flat_map(|(_, bindings)| bindings)
+}
 
 fn name(key: KeyEvent) -> Option<String> {
     let name = match key.code {
@@ -189,78 +225,68 @@ fn name(key: KeyEvent) -> Option<String> {
     Some(name.into())
 }
 
-/// Each binding under its heading. Every view brings its own.
-fn groups() -> [(&'static str, Vec<Binding<Vec<Keyed>>>); 5] {
-    GROUPS.map(|(group, bindings)| {
-        let views = VIEWS
-            .iter()
-            .filter(|_| group == "Views")
-            .map(|view| (vec![(view.keys, Action::Show(*view))], view.help));
-        (
-            group,
-            views
-                .chain(
-                    bindings
-                        .iter()
-                        .map(|(actions, meaning)| (actions.to_vec(), *meaning)),
-                )
-                .collect(),
-        )
-    })
-}
-
 pub fn action(key: KeyEvent) -> Option<Action> {
     let name = name(key)?;
-    let mut bound = groups()
-        .into_iter()
-        .flat_map(|(_, bindings)| bindings)
-        .flat_map(|(actions, _)| actions);
-    bound
-        .find(|(keys, _)| keys.split(' ').any(|key| key == name))
-        .map(|(_, action)| action)
+    let mut actions = bindings().flat_map(|binding| &binding.actions);
+    let (_, action) = actions.find(|(keys, _)| keys.split(' ').any(|key| key == name))?;
+    Some(*action)
 }
+
+const SIGNS: [(&str, &str); 10] = [
+    (
+        "✓",
+        "authoritative: the trace is a full record of what happened",
+    ),
+    (
+        "~",
+        "advisory: the trace is a good guide, and v says what it lacks",
+    ),
+    (
+        "~2",
+        "the second turn by start time; the trace gives it no number",
+    ),
+    ("●", "running"),
+    ("✗ ⚠ ·", "a failure or an error, a warning, a note"),
+    ("↻2", "a call with two attempts"),
+    (
+        "1,421→88",
+        "input and output tokens; in parentheses, they are not in the total",
+    ),
+    ("90%", "the share of a prompt that came from the cache"),
+    ("+640", "the tokens that a call added to the next prompt"),
+    (
+        "≥",
+        "at least: some usage is missing, or some model has no price",
+    ),
+];
 
 pub fn help(page: &mut Page) {
     let entry = |page: &mut Page, keys: &str, meaning: &str| {
         page.hanging(styled(format!("{keys:22}"), ACCENT), [plain(meaning)])
     };
-    for (group, bindings) in groups() {
+    for (group, bindings) in GROUPS.iter() {
         page.heading(group);
-        for (actions, meaning) in bindings {
-            entry(
-                page,
-                &actions
-                    .iter()
-                    .map(|(keys, _)| *keys)
-                    .collect::<Vec<_>>()
-                    .join(", "),
-                meaning,
-            );
+        for binding in bindings {
+            let keys: Vec<_> = binding.actions.iter().map(|(keys, _)| *keys).collect();
+            entry(page, &keys.join(", "), binding.meaning);
         }
     }
+    page.heading("Signs");
+    for (sign, meaning) in SIGNS {
+        entry(page, sign, meaning);
+    }
     page.heading("Search");
-    FIELDS
-        .iter()
-        .for_each(|(example, meaning)| entry(page, example, meaning));
+    for (example, meaning) in FIELDS {
+        entry(page, example, meaning);
+    }
 }
 
-/// The manual's tables of keys and of search terms.
-pub fn manual() -> [String; 2] {
-    let row = |(actions, meaning): Binding<Vec<Keyed>>| {
-        let keys = actions
-            .iter()
-            .map(|(keys, _)| format!("`{}`", keys.replace(' ', "` `")));
-        format!("| {} | {meaning} |\n", keys.collect::<Vec<_>>().join(", "))
+/// The rows of the manual's table of keys.
+pub fn manual() -> Vec<String> {
+    let row = |binding: &Binding| {
+        let quoted = |(keys, _): &(&str, Action)| format!("`{}`", keys.replace(' ', "` `"));
+        let keys: Vec<_> = binding.actions.iter().map(quoted).collect();
+        format!("| {} | {} |\n", keys.join(", "), binding.meaning)
     };
-    let terms = FIELDS
-        .iter()
-        .map(|(example, meaning)| format!("| `{example}` | {meaning} |\n"));
-    [
-        groups()
-            .into_iter()
-            .flat_map(|(_, bindings)| bindings)
-            .map(row)
-            .collect(),
-        terms.collect(),
-    ]
+    bindings().map(row).collect()
 }

@@ -3,188 +3,325 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::Sender;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::task::{Progress, Task, Ticket};
+use super::app::Data;
+use super::scroll::Window;
+use super::task::{Progress, Task, Ticket, Waker};
+use crate::answer::flags::Direction;
 use crate::answer::{Filter, Order, Unread};
-use crate::base::{SECOND, digest, now};
+use crate::base::{Nanos, SECOND, digest, now};
 use crate::conversation::{Conversation, ConversationKey};
 use crate::engine::Snapshot;
 
-/// Conversations are searched in rounds of at most this many, the newest first.
-const ROUND: usize = 256;
+/// Conversations are searched in rounds that grow to this size, the newest first.
+const FIRST_ROUND: usize = 16;
+const LARGEST_ROUND: usize = 256;
 const SHOW_EVERY: Duration = Duration::from_millis(50);
+/// How often a query such as `since:10m` is run again.
+const AGEING: Nanos = 5 * SECOND;
 
-/// Whether each conversation matched, as it then was.
-type Verdicts = HashMap<ConversationKey, (Arc<Conversation>, bool)>;
+/// Whether a conversation matched, as it then was.
+struct Verdict {
+    conversation: Arc<Conversation>,
+    matches: bool,
+}
 
 #[derive(Default)]
 pub struct Found {
-    pub conversations: Arc<[Arc<Conversation>]>,
-    positions: HashMap<ConversationKey, usize>,
+    pub conversations: Vec<Arc<Conversation>>,
     /// Records that could not be searched.
     pub unread: u64,
-    verdicts: Arc<Verdicts>,
+    /// The input with only these conversations; absent until the search has ended.
+    part: Option<Arc<Snapshot>>,
+    /// Differs for each part.
+    version: u64,
+    positions: HashMap<ConversationKey, usize>,
+    verdicts: HashMap<ConversationKey, Verdict>,
+}
+
+/// The conversations of one row of the cost view.
+pub struct Chosen {
+    pub name: String,
+    pub conversations: HashSet<ConversationKey>,
 }
 
 pub struct Listing {
     pub query: String,
     pub filter: Arc<Filter>,
+    pub chosen: Option<Arc<Chosen>>,
     pub order: Order,
-    pub task: Task<Found>,
+    /// For comparison with the selected one.
+    pub marked: Option<ConversationKey>,
+    pub window: Window<Arc<Conversation>>,
+    task: Task<Arc<Found>>,
 }
 
 impl Listing {
-    pub fn new(wake: Sender<()>) -> Self {
+    pub fn new(waker: &Waker) -> Self {
         Self {
             query: String::new(),
             filter: Arc::default(),
+            chosen: None,
             order: Order::Time,
-            task: Task::new(wake),
+            marked: None,
+            window: Window::default(),
+            task: Task::new(waker),
         }
     }
 
     /// A query that does not parse changes nothing.
     pub fn set_query(&mut self, query: &str) -> Result<(), String> {
-        (self.filter, self.query) = (Arc::new(Filter::parse(query)?), query.trim().into());
+        self.filter = Arc::new(Filter::parse(query)?);
+        self.query = query.trim().into();
         Ok(())
     }
 
-    pub fn subject(&self) -> u64 {
-        digest((&self.query, self.order))
+    pub fn is_narrowed(&self) -> bool {
+        !self.filter.is_empty() || self.chosen.is_some()
     }
 
-    pub fn refresh(&mut self, snapshot: &Arc<Snapshot>, version: u64) {
-        if self.filter.is_empty() && self.order == Order::Time {
+    /// What narrows the list, in words.
+    pub fn narrowing(&self) -> String {
+        match &self.chosen {
+            Some(chosen) if self.query.is_empty() => chosen.name.clone(),
+            Some(chosen) => format!("{} /{}", chosen.name, self.query),
+            None => format!("/{}", self.query),
+        }
+    }
+
+    /// Undoes one narrowing. Returns whether there was any.
+    pub fn widen(&mut self) -> bool {
+        self.chosen.take().is_some() || !self.query.is_empty() && self.set_query("").is_ok()
+    }
+
+    /// Differs for each choice of conversations.
+    pub fn subject(&self) -> u64 {
+        digest((&self.query, self.chosen.as_ref().map(|chosen| &chosen.name)))
+    }
+
+    pub fn refresh(&mut self, data: &Data) {
+        if !self.is_narrowed() && self.order == Order::Time {
             return self.task.cancel();
         }
-        let (subject, order) = (self.subject(), self.order);
-        let known = self
-            .task
-            .answer()
-            .filter(|_| self.task.is_about(subject) && !self.filter.ages())
-            .map(|found| (found.verdicts.clone(), found.unread));
-        let version = digest((version, self.filter.ages().then(|| now() / (5 * SECOND))));
-        self.task.ask(Ticket { subject, version }, || {
-            let (snapshot, filter) = (snapshot.clone(), self.filter.clone());
-            move |progress: &Progress<'_, Found>| search(&snapshot, &filter, order, known, progress)
+        self.task.poll();
+        let subject = digest((self.subject(), self.order));
+        let moment = if self.filter.ages() {
+            now() / AGEING
+        } else {
+            0
+        };
+        let version = digest((subject, data.version, moment));
+        let is_repeat = self.task.is_about(subject);
+        let search = Search {
+            snapshot: data.snapshot.clone(),
+            filter: self.filter.clone(),
+            chosen: self.chosen.clone(),
+            order: self.order,
+            version,
+            earlier: is_repeat.then(|| self.task.answer().cloned()).flatten(),
+        };
+        self.task.ask(Ticket { subject, version }, |progress| {
+            Arc::new(search.run(progress))
         });
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.task.is_busy()
+    }
+
+    /// Whether the present query has found something, or is known to find nothing.
+    pub fn has_answer(&self) -> bool {
+        let answer = self.task.answer();
+        answer.is_some_and(|found| !found.conversations.is_empty() || !self.is_searching())
     }
 
     /// `None` if all are listed, by recency.
     pub fn found(&self) -> Option<&Found> {
-        self.task.latest()
+        self.task.latest().map(Arc::as_ref)
     }
 
-    pub fn all<'l>(
-        &'l self,
-        snapshot: &'l Snapshot,
-    ) -> Box<dyn DoubleEndedIterator<Item = &'l Arc<Conversation>> + 'l> {
-        match self.found() {
-            Some(found) => Box::new(
-                found
-                    .conversations
-                    .iter()
-                    .filter_map(|listed| snapshot.get(listed.key)),
-            ),
-            None => Box::new(snapshot.newest_first()),
+    pub fn listed(&self, data: &Data) -> Listed {
+        Listed {
+            snapshot: data.snapshot.clone(),
+            found: self.task.latest().cloned(),
         }
     }
 
-    /// Those after one in the list, or with `backwards` before it, nearest first.
-    pub fn beyond<'l>(
-        &'l self,
-        snapshot: &'l Snapshot,
-        from: &Arc<Conversation>,
-        backwards: bool,
-    ) -> Box<dyn Iterator<Item = &'l Arc<Conversation>> + 'l> {
-        let Some(found) = self.found() else {
-            return snapshot.beyond(from, backwards);
+    /// The part of the input that totals and views are about. `None` while a new search is under way.
+    pub fn scope(&self, data: &Data) -> Option<Data> {
+        if !self.is_narrowed() {
+            return Some(data.clone());
+        }
+        let found = self.task.answer()?;
+        Some(Data {
+            snapshot: found.part.clone()?,
+            version: found.version,
+            prices: data.prices.clone(),
+        })
+    }
+
+    /// As [`Listing::scope`], but while a search is under way it is the last that is known.
+    pub fn latest_part(&self, data: &Data) -> Arc<Snapshot> {
+        let part = self.found().and_then(|found| found.part.clone());
+        part.unwrap_or_else(|| data.snapshot.clone())
+    }
+
+    pub fn lay_out(&mut self, data: &Data, selected: Option<&Arc<Conversation>>, height: usize) {
+        let Some(selected) = selected else {
+            self.window = Window::default();
+            return;
         };
-        let (list, current) = (&found.conversations, |listed: &Arc<Conversation>| {
-            snapshot.get(listed.key)
-        });
-        match (found.positions.get(&from.key), backwards) {
-            (Some(at), true) => Box::new(list[..*at].iter().rev().filter_map(current)),
-            (None, true) => Box::new(std::iter::empty()),
-            (at, false) => Box::new(list[at.map_or(0, |at| at + 1)..].iter().filter_map(current)),
-        }
+        let listed = self.listed(data);
+        self.window = Window::around(
+            selected.clone(),
+            self.window.cursor_line,
+            listed.beyond(selected, Direction::Backward).cloned(),
+            listed.beyond(selected, Direction::Forward).cloned(),
+            height,
+            true,
+        );
     }
 }
 
-/// Only the conversations that have changed since they were `known` are searched again.
-fn search(
-    snapshot: &Snapshot,
-    filter: &Filter,
-    order: Order,
-    known: Option<(Arc<Verdicts>, u64)>,
-    progress: &Progress<'_, Found>,
-) -> Found {
-    let is_first = known.is_none() && !filter.ages();
-    let (known, unread) = known
-        .map(|(verdicts, unread)| (verdicts, Unread::new(unread)))
-        .unwrap_or_default();
-    let verdict = |conversation: &Arc<Conversation>| {
-        let before = known
-            .get(&conversation.key)
-            .filter(|(then, _)| Arc::ptr_eq(then, conversation))
-            .map(|(_, matched)| *matched);
-        (
-            conversation.clone(),
-            before.unwrap_or_else(|| {
-                !progress.is_cancelled() && filter.matches(conversation, &snapshot.store, &unread)
-            }),
-        )
-    };
-    let list = |verdicts: &[(Arc<Conversation>, bool)]| {
-        let mut conversations: Vec<_> = verdicts
-            .iter()
-            .filter(|(_, matched)| *matched)
-            .map(|(conversation, _)| conversation.clone())
-            .collect();
-        order.sort(&mut conversations);
-        Found {
-            positions: conversations
-                .iter()
-                .map(|conversation| conversation.key)
-                .zip(0..)
-                .collect(),
-            conversations: conversations.into(),
-            ..Found::default()
-        }
-    };
-    let (mut rest, mut verdicts, mut shown) = (
-        snapshot.newest_first().peekable(),
-        Vec::new(),
-        None::<Instant>,
-    );
-    while rest.peek().is_some() && !progress.is_cancelled() {
-        let round: Vec<_> = rest
-            .by_ref()
-            .take(verdicts.len().clamp(16, ROUND))
-            .collect();
-        verdicts.par_extend(round.into_par_iter().map(verdict));
-        let is_due = shown.map_or_else(
-            || verdicts.iter().any(|(_, matched)| *matched),
-            |shown| shown.elapsed() > SHOW_EVERY,
-        );
-        if is_first && is_due && !filter.is_empty() {
-            progress.show(list(&verdicts));
-            shown = Some(Instant::now());
+/// The list at one moment, with each conversation in its newest state.
+pub struct Listed {
+    snapshot: Arc<Snapshot>,
+    found: Option<Arc<Found>>,
+}
+
+impl Listed {
+    pub fn all(&self) -> Box<dyn DoubleEndedIterator<Item = &Arc<Conversation>> + '_> {
+        match &self.found {
+            Some(found) => Box::new(self.renewed(&found.conversations)),
+            None => Box::new(self.snapshot.newest_first()),
         }
     }
-    let found = list(&verdicts);
-    let verdicts = Arc::new(
-        verdicts
-            .into_iter()
-            .map(|verdict| (verdict.0.key, verdict))
-            .collect(),
-    );
-    Found {
-        unread: unread.into_inner(),
-        verdicts,
-        ..found
+
+    /// Those after one in the list, or before it, nearest first.
+    pub fn beyond(
+        &self,
+        from: &Arc<Conversation>,
+        direction: Direction,
+    ) -> Box<dyn Iterator<Item = &Arc<Conversation>> + '_> {
+        let Some(found) = &self.found else {
+            return self.snapshot.beyond(from, direction == Direction::Backward);
+        };
+        let list = &found.conversations;
+        match (found.positions.get(&from.key), direction) {
+            (Some(&at), Direction::Backward) => Box::new(self.renewed(&list[..at]).rev()),
+            (Some(&at), Direction::Forward) => Box::new(self.renewed(&list[at + 1..])),
+            (None, Direction::Backward) => Box::new(std::iter::empty()),
+            (None, Direction::Forward) => Box::new(self.renewed(list)),
+        }
+    }
+
+    /// Those beyond one, and then round from the other end.
+    pub fn round_from(
+        &self,
+        from: &Arc<Conversation>,
+        direction: Direction,
+    ) -> impl Iterator<Item = &Arc<Conversation>> {
+        let key = from.key;
+        let before = direction.order(self.all());
+        self.beyond(from, direction)
+            .chain(before.take_while(move |other| other.key != key))
+    }
+
+    fn renewed<'l>(
+        &'l self,
+        conversations: &'l [Arc<Conversation>],
+    ) -> impl DoubleEndedIterator<Item = &'l Arc<Conversation>> {
+        conversations
+            .iter()
+            .filter_map(|found| self.snapshot.get(found.key))
+    }
+}
+
+struct Search {
+    snapshot: Arc<Snapshot>,
+    filter: Arc<Filter>,
+    chosen: Option<Arc<Chosen>>,
+    order: Order,
+    version: u64,
+    /// What the same search found in an earlier snapshot. Only conversations that have changed are searched again.
+    earlier: Option<Arc<Found>>,
+}
+
+impl Search {
+    fn run(self, progress: &Progress<'_, Arc<Found>>) -> Found {
+        let unread = Unread::new(self.reusable().map_or(0, |earlier| earlier.unread));
+        let shows_progress = self.earlier.is_none() && !self.filter.is_empty();
+        let mut rest = self.snapshot.newest_first().peekable();
+        let mut verdicts = Vec::new();
+        let mut shown_at: Option<Instant> = None;
+        while rest.peek().is_some() && !progress.is_cancelled() {
+            let size = verdicts.len().clamp(FIRST_ROUND, LARGEST_ROUND);
+            let round: Vec<_> = rest.by_ref().take(size).collect();
+            verdicts.par_extend(round.into_par_iter().map(|conversation| Verdict {
+                conversation: conversation.clone(),
+                matches: !progress.is_cancelled() && self.matches(conversation, &unread),
+            }));
+            let is_due = || match shown_at {
+                Some(shown_at) => shown_at.elapsed() > SHOW_EVERY,
+                None => verdicts.iter().any(|verdict| verdict.matches),
+            };
+            if shows_progress && is_due() {
+                progress.show(Arc::new(self.list(&verdicts)));
+                shown_at = Some(Instant::now());
+            }
+        }
+        let mut found = self.list(&verdicts);
+        if (!self.filter.is_empty() || self.chosen.is_some()) && !progress.is_cancelled() {
+            let part = self.snapshot.with_only(found.conversations.iter().cloned());
+            found.part = Some(Arc::new(part));
+        }
+        found.version = self.version;
+        found.unread = unread.into_inner();
+        for verdict in verdicts {
+            found.verdicts.insert(verdict.conversation.key, verdict);
+        }
+        found
+    }
+
+    fn reusable(&self) -> Option<&Found> {
+        if self.filter.ages() {
+            return None;
+        }
+        self.earlier.as_deref()
+    }
+
+    fn matches(&self, conversation: &Arc<Conversation>, unread: &Unread) -> bool {
+        if self
+            .chosen
+            .as_ref()
+            .is_some_and(|chosen| !chosen.conversations.contains(&conversation.key))
+        {
+            return false;
+        }
+        if let Some(earlier) = self.reusable()
+            && let Some(verdict) = earlier.verdicts.get(&conversation.key)
+            && Arc::ptr_eq(&verdict.conversation, conversation)
+        {
+            return verdict.matches;
+        }
+        self.filter
+            .matches(conversation, &self.snapshot.store, unread)
+    }
+
+    fn list(&self, verdicts: &[Verdict]) -> Found {
+        let mut conversations: Vec<_> = verdicts
+            .iter()
+            .filter(|verdict| verdict.matches)
+            .map(|verdict| verdict.conversation.clone())
+            .collect();
+        self.order.sort(&mut conversations);
+        let keys = conversations.iter().map(|conversation| conversation.key);
+        Found {
+            positions: keys.zip(0..).collect(),
+            conversations,
+            ..Found::default()
+        }
     }
 }

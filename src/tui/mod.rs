@@ -1,56 +1,42 @@
 //! The explorer. It draws from the latest snapshot and never waits for the engine, nor for a record.
+//!
+//! A *pane* is a box on the screen, and a *view* is what the main pane shows. A *page* is text that is written in the
+//! background and then scrolled. Each frame has three phases: [`App::handle`] takes a key, [`App::prepare`] decides
+//! which rows are visible and asks for what they need, and [`App::draw`] only reads.
 
 mod actions;
 mod app;
-mod chores;
-mod handover;
+mod arrangement;
+mod captions;
+mod history;
+mod input;
+mod inspector;
+mod jobs;
 mod keys;
+mod layout;
 mod listing;
-mod pages;
+mod memo;
+mod mouse;
+mod open_external;
 mod panes;
+mod problems;
 mod prompt;
+mod reader;
+mod save;
+mod scroll;
 mod seek;
 mod session;
+mod source;
+mod start;
 mod task;
 mod terminal;
 mod tree;
 mod views;
 
-use std::path::PathBuf;
-
-pub use app::{App, Request};
+pub use app::App;
+pub use history::History;
+pub use jobs::Request;
 pub use keys::manual as key_manual;
 pub use session::run;
-
-/// What is being explored, as the user is told of it.
-#[derive(Default)]
-pub struct Source {
-    pub title: String,
-    /// Shown until there is a span.
-    pub advice: String,
-    /// Tells of a fault outside the engine, such as the receiver's full disk.
-    pub trouble: Option<Box<dyn Fn() -> Option<String>>>,
-}
-
-impl Source {
-    pub fn of(paths: &[PathBuf]) -> Self {
-        let name = |path: &PathBuf| {
-            path.file_name()
-                .unwrap_or(path.as_os_str())
-                .to_string_lossy()
-                .into_owned()
-        };
-        let first = paths
-            .first()
-            .map(name)
-            .map(|name| if name == "-" { "stdin".into() } else { name })
-            .unwrap_or_default();
-        Self {
-            title: if paths.len() > 1 { format!("{first} +{}", paths.len() - 1) } else { first },
-            advice: "An exporter writes a span when it ends, and most do so in batches every few seconds.\n\n\
-                With no trace file, `tracetail run -- COMMAND` records a program, and `tracetail listen` receives OTLP."
-                .into(),
-            trouble: None,
-        }
-    }
-}
+pub use source::{Program, Source};
+pub use start::{Offer, choose};

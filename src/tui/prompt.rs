@@ -1,31 +1,63 @@
-//! The line at the bottom, when it asks for a search, a turn's number or a file's name.
+//! What the explorer says and asks on its bottom line: a search, a turn's number or a file's name.
 
-use std::path::PathBuf;
-
-use crossterm::event::{Event, KeyCode};
+use crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 
-use super::app::App;
-use super::chores::Done;
-use super::tree::Position;
-use crate::base::now;
-use crate::base::units::local_time;
+use super::app::{App, Tracking};
+use super::history::History;
+use super::open_external::Picker;
+use super::save::Saving;
+use super::tree::Selection;
 use crate::conversation::ConversationKey;
-use crate::render::evidence::{Evidence, Form};
-use crate::render::output::Output;
 
-pub enum Purpose {
-    Search(Before),
-    Turn,
-    Save { is_whole: bool, has_content: bool },
+#[derive(Default)]
+pub struct Dialog {
+    pub prompt: Option<Prompt>,
+    pub picker: Option<Picker>,
+    /// Shown until the next key.
+    pub message: Option<String>,
+    pub history: History,
 }
 
-/// Where the user was, for when the search is given up.
-pub struct Before {
+impl Dialog {
+    pub fn say(&mut self, message: impl Into<String>) {
+        self.message = Some(message.into());
+    }
+
+    pub fn ask(&mut self, purpose: Purpose, text: &str) {
+        self.prompt = Some(Prompt {
+            purpose,
+            input: text.into(),
+            objection: None,
+        });
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.prompt.is_some() || self.picker.is_some()
+    }
+}
+
+pub enum Purpose {
+    Search(Searching),
+    Turn,
+    Save(Saving),
+}
+
+/// With where the user was, for when the search is given up.
+pub struct Searching {
     query: String,
-    is_following: bool,
-    place: Option<(ConversationKey, Position, [usize; 2])>,
+    tracking: Tracking,
+    place: Option<Place>,
+    /// How many searches back the text is from; 0 for what was there at first.
+    recalled: usize,
+}
+
+struct Place {
+    conversation: ConversationKey,
+    selection: Option<Selection>,
+    tree_line: usize,
+    list_line: usize,
 }
 
 pub struct Prompt {
@@ -36,169 +68,123 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    /// What stands before the text, and the hint after it.
-    pub fn labels(&self) -> (&'static str, String) {
-        let (label, hint) = match self.purpose {
-            Purpose::Search(_) => ("/", "text  tool:  model:  failed  tokens>10k"),
-            Purpose::Turn => ("turn ", ""),
-            Purpose::Save {
-                has_content: true, ..
-            } => ("save as ", ".md or .jsonl · with content (Tab)"),
-            Purpose::Save {
-                has_content: false, ..
-            } => ("save as ", ".md or .jsonl · no content (Tab)"),
-        };
-        (label, self.objection.clone().unwrap_or_else(|| hint.into()))
+    /// What stands before the text.
+    pub fn label(&self) -> &'static str {
+        match self.purpose {
+            Purpose::Search(_) => "/",
+            Purpose::Turn => "turn ",
+            Purpose::Save(_) => "save as ",
+        }
+    }
+
+    pub fn hint(&self) -> &'static str {
+        match &self.purpose {
+            Purpose::Search(_) => "text  tool:  model:  failed  tokens>10k  ↑ earlier",
+            Purpose::Turn => "",
+            Purpose::Save(saving) if saving.has_content => ".md or .jsonl · with content (Tab)",
+            Purpose::Save(_) => ".md or .jsonl · no content (Tab)",
+        }
     }
 }
 
 impl App {
-    pub(super) fn ask(&mut self, purpose: Purpose, text: &str) {
-        self.prompt = Some(Prompt {
-            purpose,
-            input: text.into(),
-            objection: None,
-        });
+    pub(super) fn ask_for_turn(&mut self) {
+        self.dialog.ask(Purpose::Turn, "");
     }
 
     pub(super) fn ask_to_search(&mut self) {
-        let place = self.tree.as_ref().map(|tree| {
-            (
-                tree.conversation.key,
-                tree.cursor,
-                [tree.cursor_line, self.list_line],
-            )
-        });
-        let query = self.listing.query.clone();
-        self.ask(
-            Purpose::Search(Before {
-                query: query.clone(),
-                is_following: self.is_following,
-                place,
+        let searching = Searching {
+            query: self.listing.query.clone(),
+            tracking: self.tracking,
+            place: self.tree.as_ref().map(|tree| Place {
+                conversation: tree.conversation.key,
+                selection: tree.selection(),
+                tree_line: tree.window.cursor_line,
+                list_line: self.listing.window.cursor_line,
             }),
-            &query,
-        );
+            recalled: 0,
+        };
+        self.dialog
+            .ask(Purpose::Search(searching), &self.listing.query);
     }
 
-    fn go_back_to(&mut self, before: &Before) {
-        self.listing.set_query(&before.query).ok();
-        (self.is_following, self.selects_first) = (before.is_following, false);
-        let Some((key, cursor, [cursor_line, list_line])) = before.place else {
+    fn give_up(&mut self, searching: &Searching) {
+        self.listing.set_query(&searching.query).ok();
+        self.tracking = searching.tracking;
+        let Some(place) = &searching.place else {
             return;
         };
-        let Some(conversation) = self.snapshot.get(key).cloned() else {
+        let Some(conversation) = self.data.snapshot.get(place.conversation).cloned() else {
             return;
         };
+        self.listing.window.cursor_line = place.list_line;
         let tree = self.select(conversation);
-        tree.go_to_entry(cursor.entry);
-        tree.move_by(
-            cursor
-                .row
-                .min(tree.rows(tree.cursor.entry).length.saturating_sub(1)) as isize,
-        );
-        (tree.cursor_line, self.list_line) = (cursor_line, list_line);
+        let found = place.selection.and_then(|selection| tree.find(selection));
+        tree.cursor = found.unwrap_or_default();
+        tree.window.cursor_line = place.tree_line;
     }
 
-    /// The name that is offered has nothing of the trace in it.
-    pub(super) fn ask_to_save(&mut self, is_whole: bool) {
-        self.hold();
-        if self.tree.is_some() {
-            self.ask(
-                Purpose::Save {
-                    is_whole,
-                    has_content: true,
-                },
-                &local_time(now(), "trace-%Y%m%d-%H%M%S.md"),
-            );
-        }
-    }
-
-    pub(super) fn type_in(&mut self, event: &Event, key: KeyCode) {
-        let Some(mut prompt) = self.prompt.take() else {
+    pub(super) fn type_in(&mut self, key: KeyEvent) {
+        let Some(mut prompt) = self.dialog.prompt.take() else {
             return;
         };
-        match (key, &mut prompt.purpose) {
-            (KeyCode::Esc, Purpose::Search(before)) => return self.go_back_to(before),
+        let before = prompt.input.value().to_owned();
+        match (key.code, &mut prompt.purpose) {
+            (KeyCode::Esc, Purpose::Search(searching)) => return self.give_up(searching),
             (KeyCode::Esc, _) => return,
-            (KeyCode::Enter, purpose) => match self.confirm(purpose, prompt.input.value().trim()) {
+            (KeyCode::Enter, purpose) => match self.confirm(purpose, before.trim()) {
                 Ok(()) => return,
                 Err(objection) => prompt.objection = Some(objection),
             },
-            (KeyCode::Tab, Purpose::Save { has_content, .. }) => *has_content ^= true,
-            (_, purpose) => {
-                let is_changed = prompt
-                    .input
-                    .handle_event(event)
-                    .is_some_and(|change| change.value);
-                if is_changed {
-                    let is_search = matches!(purpose, Purpose::Search(_));
-                    prompt.objection = is_search
-                        .then(|| self.listing.set_query(prompt.input.value()).err())
-                        .flatten();
-                    (self.selects_first, self.is_following) = (
-                        self.selects_first || is_search,
-                        self.is_following && !is_search,
-                    );
+            (KeyCode::Tab, Purpose::Save(saving)) => saving.has_content = !saving.has_content,
+            (KeyCode::Up | KeyCode::Down, Purpose::Search(searching)) => {
+                let step = if key.code == KeyCode::Up { 1 } else { -1 };
+                if let Some(query) = searching.recall(&self.dialog.history, step) {
+                    prompt.input = query.into();
                 }
             }
+            _ => _ = prompt.input.handle_event(&Event::Key(key)),
         }
-        self.prompt = Some(prompt);
+        if prompt.input.value() != before {
+            prompt.objection = None;
+            if matches!(prompt.purpose, Purpose::Search(_)) {
+                prompt.objection = self.listing.set_query(prompt.input.value()).err();
+                self.tracking = Tracking::First;
+            }
+        }
+        self.dialog.prompt = Some(prompt);
     }
 
     fn confirm(&mut self, purpose: &Purpose, text: &str) -> Result<(), String> {
-        match *purpose {
+        match purpose {
             Purpose::Search(_) => {
                 self.listing.set_query(text)?;
+                self.dialog.history.add(text);
                 self.seeker.awaits_hit = !text.is_empty();
             }
             Purpose::Turn => {
-                let number: u32 = text
-                    .trim_start_matches('~')
-                    .parse()
-                    .map_err(|_| "type a number")?;
+                let number = text.trim_start_matches('~').parse();
+                let number = number.map_err(|_| "type a number")?;
                 let timeline = self.tree.as_ref().map_or(&[][..], |tree| &tree.timeline);
                 let entry = timeline.iter().position(|entry| entry.has_number(number));
-                self.go_to_entry(entry.ok_or("there is no such turn")?);
+                let entry = entry.ok_or("there is no such turn")?;
+                self.in_steps(|tree| tree.go_to_entry(entry));
             }
-            Purpose::Save {
-                is_whole,
-                has_content,
-            } => {
-                let in_home = text
-                    .strip_prefix("~/")
-                    .and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-                let path = Some(in_home.unwrap_or_else(|| text.into()))
-                    .filter(|path| path.file_name().is_some() && !path.exists() && text != "-");
-                self.save(path.ok_or("name a new file")?, is_whole, has_content);
-            }
+            Purpose::Save(saving) => self.save(*saving, text)?,
         }
         Ok(())
     }
+}
 
-    fn save(&mut self, path: PathBuf, is_whole: bool, has_content: bool) {
-        let Some(tree) = &self.tree else { return };
-        let (conversation, timeline, at, store) = (
-            tree.conversation.clone(),
-            tree.timeline.clone(),
-            tree.cursor.entry,
-            self.snapshot.store.clone(),
-        );
-        let write = move || {
-            let entries = if is_whole {
-                &timeline[..]
-            } else {
-                timeline.get(at..=at).unwrap_or_default()
-            };
-            let mut out = Output::create(&path, false, &store)?;
-            Evidence {
-                conversation: &conversation,
-                entries,
-                has_content,
-                store: &store,
-            }
-            .write(&mut out, Form::of(&path))?;
-            out.finish().map(|()| format!("Saved {}", path.display()))
+impl Searching {
+    /// Steps back in the history, or forth. `None` at either end.
+    fn recall(&mut self, history: &History, step: isize) -> Option<String> {
+        let recalled = self.recalled.checked_add_signed(step)?;
+        let query = match recalled {
+            0 => &self.query,
+            _ => history.recall(recalled - 1)?,
         };
-        self.start(move || Done::Said(write().unwrap_or_else(|error| format!("✗ {error:#}"))));
+        self.recalled = recalled;
+        Some(query.to_owned())
     }
 }

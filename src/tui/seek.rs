@@ -1,305 +1,336 @@
-//! Jumps to the next span of some kind, across turns and conversations.
+//! Jumps to the next span of some kind, across turns and conversations. The looking is done in the background.
 
 use std::sync::Arc;
 
-use super::app::{App, Pane, Tab};
-use super::chores::Done;
+use super::app::{App, Tracking};
+use super::arrangement::{Pane, Tab};
+use super::jobs::Done;
+use super::layout::Layout;
+use super::listing::Listed;
 use super::tree::Selection;
 use super::views::View;
-use crate::answer::flags::{self, Spot, nodes_where};
+use crate::answer::flags::{self, Direction, Sought, Start};
+use crate::answer::place::Place;
 use crate::answer::steps::Role;
-use crate::conversation::{Conversation, Turn, TurnKey};
-use crate::rules::{FindingKey, RuleId, Severity};
+use crate::conversation::{Conversation, TurnKey};
+use crate::ingest::source::Store;
+use crate::rules::RuleId;
 use crate::trace::NodeId;
 
 /// Every listed conversation matches, so the next hit is never further than this.
 const HITS_AHEAD: usize = 64;
 
+/// What `n` goes to.
+#[derive(Clone, Copy, Default)]
+pub enum Repeat {
+    #[default]
+    Hit,
+    Rule(RuleId),
+    /// An occurrence of the selected one.
+    Problem,
+}
+
+/// How far `]` has come. It visits all failures, errors and warnings once, and then the notes.
+#[derive(Clone, Copy, Default)]
+pub struct Round {
+    is_at_notes: bool,
+    first: Option<Selection>,
+}
+
 #[derive(Default)]
 pub struct Seeker {
-    /// What `n` looks for, if not the search's hits.
-    rule: Option<RuleId>,
-    /// Errors and warnings have all been visited, so it is the notes' turn.
-    is_at_notes: bool,
-    /// Where this round of flags began.
-    first: Option<Selection>,
-    /// The span that was sought, if a heading stands for it.
-    on_heading: Option<(TurnKey, NodeId)>,
+    pub repeat: Repeat,
     /// A search was confirmed, and its first hit is to be shown when there is one.
     pub awaits_hit: bool,
+    round: Round,
+    /// Where `e` last led. From there it goes on to the failure before.
+    failure: Option<Selection>,
+    /// The span that was sought, if a heading stands for it.
+    on_heading: Option<(TurnKey, NodeId)>,
 }
 
 impl Seeker {
     pub fn start_over(&mut self) {
-        (self.is_at_notes, self.first) = (false, None);
+        self.round = Round::default();
     }
 }
 
-/// The way to go: on from a place in one conversation, and then through the others.
-struct Route<Others> {
+/// What a job found.
+pub struct Arrival {
+    place: Option<Place>,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    Flag(Round),
+    Set,
+    Failure {
+        otherwise: &'static str,
+    },
+    Rule(RuleId),
+    /// Where no one span is the match, the list's cursor moves by so many rows.
+    Hit {
+        otherwise_rows: isize,
+    },
+}
+
+/// The way to go: on from a place in one conversation, through the others, and round to where it began.
+struct Route {
+    listed: Listed,
+    store: Arc<Store>,
     here: Arc<Conversation>,
-    /// An entry of its timeline, and a node there; unset to search all of it.
-    after: Option<(usize, Option<NodeId>)>,
-    others: Others,
-    backwards: bool,
+    /// Unset to look through all of `here` first.
+    from: Option<Start>,
+    within: Direction,
+    through_list: Direction,
+    /// So many other conversations are looked at.
+    reach: usize,
 }
 
-impl<Others: Iterator<Item = Arc<Conversation>>> Route<Others> {
-    /// `nodes_in` gives a way to list each turn's wanted spans, or `None` for a conversation that has none.
-    fn follow<F: Fn(&Arc<Turn>) -> Vec<NodeId>>(
-        mut self,
-        nodes_in: impl Fn(&Conversation) -> Option<F>,
-    ) -> Option<Spot> {
-        let backwards = self.backwards;
-        let search = |conversation: &Arc<Conversation>, after: Option<(usize, Option<NodeId>)>| {
-            let nodes_of = nodes_in(conversation)?;
-            let timeline = conversation.timeline();
-            let mut turns = timeline
-                .iter()
-                .enumerate()
-                .filter_map(|(at, entry)| Some((at, entry.turn.as_ref()?)));
-            let in_turn = |(at, turn): (usize, &Arc<Turn>)| {
-                let is_beyond = |place| {
-                    after.is_none_or(|after| {
-                        if backwards {
-                            place < after
-                        } else {
-                            place > after
-                        }
-                    })
-                };
-                let could_be = is_beyond((at, Some(if backwards { 0 } else { NodeId::MAX })));
-                let nodes = could_be
-                    .then(|| nodes_of(turn))?
-                    .into_iter()
-                    .filter(|node| is_beyond((at, Some(*node))));
-                let node = if backwards { nodes.max() } else { nodes.min() }?;
-                Some(Spot {
-                    conversation: conversation.clone(),
-                    turn: turn.clone(),
-                    node,
-                })
-            };
-            if backwards {
-                turns.rev().find_map(in_turn)
-            } else {
-                turns.find_map(in_turn)
-            }
-        };
-        search(&self.here, self.after)
-            .or_else(|| self.others.find_map(|other| search(&other, None)))
+impl Route {
+    fn follow(&self, sought: &Sought) -> Option<Place> {
+        let look =
+            |conversation, from| sought.next_in(conversation, from, self.within, &self.store);
+        let others = self.listed.round_from(&self.here, self.through_list);
+        look(&self.here, self.from).or_else(|| {
+            let mut rest = others.take(self.reach).chain([&self.here]);
+            rest.find_map(|conversation| look(conversation, None))
+        })
     }
+}
+
+impl Round {
+    fn advance(mut self, route: &Route) -> Arrival {
+        let of_level = |is_notes| {
+            route.follow(if is_notes {
+                &Sought::Note
+            } else {
+                &Sought::Trouble
+            })
+        };
+        let is_forward = route.within == Direction::Forward;
+        let mut place = of_level(self.is_at_notes);
+        let is_over = place
+            .as_ref()
+            .is_none_or(|place| is_forward && self.first == Some(selection_of(place)));
+        if is_over && let Some(other) = of_level(!self.is_at_notes) {
+            place = Some(other);
+            self.is_at_notes = !self.is_at_notes;
+            self.first = None;
+        }
+        if !is_forward {
+            self.first = None;
+        } else if self.first.is_none() {
+            self.first = place.as_ref().map(selection_of);
+        }
+        Arrival {
+            place,
+            purpose: Purpose::Flag(self),
+        }
+    }
+}
+
+fn selection_of(place: &Place) -> Selection {
+    place.look(|span| Selection::of_span(span, Role::Span))
 }
 
 impl App {
-    fn route(
-        &self,
-        backwards: bool,
-        from: Option<NodeId>,
-    ) -> Option<Route<impl Iterator<Item = Arc<Conversation>>>> {
-        let (tree, all) = (self.tree.as_ref()?, self.listing.all(&self.snapshot));
-        let from_the_start: Box<dyn Iterator<Item = _>> =
-            if backwards { Box::new(all.rev()) } else { all };
-        let others = self
-            .listing
-            .beyond(&self.snapshot, &tree.conversation, backwards)
-            .chain(from_the_start)
-            .cloned();
+    fn route(&self, direction: Direction) -> Option<Route> {
+        let tree = self.tree.as_ref()?;
+        let node = match (tree.step(), self.seeker.on_heading, tree.turn()) {
+            (Some(step), ..) => Some(step.node),
+            (None, Some((key, node)), Some(turn)) if turn.key() == key => Some(node),
+            _ => None,
+        };
+        let start = Start {
+            entry: tree.cursor.entry,
+            node,
+        };
         // Straight after opening, the cursor is at the end of a conversation that has not been looked through.
-        let after = Some((tree.cursor.entry, from))
-            .filter(|_| !self.is_following && !self.seeker.awaits_hit);
+        let is_unread = self.tracking == Tracking::Newest || self.seeker.awaits_hit;
         Some(Route {
+            listed: self.listing.listed(&self.data),
+            store: self.data.snapshot.store.clone(),
             here: tree.conversation.clone(),
-            after,
-            others,
-            backwards,
+            from: (!is_unread).then_some(start),
+            within: direction,
+            through_list: direction,
+            reach: usize::MAX,
         })
     }
 
-    fn cursor_node(&self) -> Option<NodeId> {
-        let tree = self.tree.as_ref()?;
-        tree.step().map(|step| step.node).or(self
-            .seeker
-            .on_heading
-            .filter(|(turn, _)| tree.turn().is_some_and(|own| own.key() == *turn))
-            .map(|(_, node)| node))
+    fn seek(&mut self, route: Route, sought: Sought, purpose: Purpose) {
+        self.start_job(move || {
+            let place = route.follow(&sought);
+            Done::Sought(Arrival { place, purpose })
+        });
     }
 
-    fn seek_marks(&self, backwards: bool, is_wanted: &dyn Fn(FindingKey) -> bool) -> Option<Spot> {
-        self.route(backwards, self.cursor_node())?
-            .follow(|conversation| {
-                (conversation.tally.count(is_wanted) > 0)
-                    .then(|| flags::flagged(conversation, is_wanted))
-            })
-    }
-
-    fn arrive(&mut self, spot: Option<Spot>, wants_set: bool, otherwise: &str) {
-        let Some(Spot {
-            conversation,
-            turn,
-            node,
-        }) = spot
-        else {
-            return self.message = Some(otherwise.into());
-        };
-        self.hold();
-        let height = self.layout.tree_height(self.view);
-        self.select(conversation)
-            .go_to(&turn, node, wants_set, height);
-        self.seeker.on_heading = Some((turn.key(), node))
-            .filter(|_| self.tree.as_ref().is_some_and(|tree| tree.cursor.row == 0));
-        (self.focus, self.tab, self.document.top) = (Pane::Main, Tab::Summary, None);
-        self.show_tree();
-    }
-
-    pub(super) fn seek_flag(&mut self, backwards: bool) {
-        let of_level = |app: &Self, notes: bool| {
-            app.seek_marks(backwards, &|mark| {
-                (mark.severity == Severity::Note) == notes
-            })
-        };
-        let place = |spot: &Spot| {
-            spot.with_site(|site| Selection {
-                trace: spot.turn.trace.id,
-                span: site.span().id,
-                role: None,
-            })
-        };
-        let mut found = of_level(self, self.seeker.is_at_notes);
-        let is_round_over = found
-            .as_ref()
-            .is_none_or(|spot| !backwards && self.seeker.first == Some(place(spot)));
-        if let Some(other) = is_round_over
-            .then(|| of_level(self, !self.seeker.is_at_notes))
-            .flatten()
-        {
-            (found, self.seeker.is_at_notes, self.seeker.first) =
-                (Some(other), !self.seeker.is_at_notes, None);
+    pub(super) fn seek_flag(&mut self, direction: Direction) {
+        let round = self.seeker.round;
+        if let Some(route) = self.route(direction) {
+            self.start_job(move || Done::Sought(round.advance(&route)));
         }
-        self.seeker.first = if backwards {
-            None
-        } else {
-            self.seeker.first.or(found.as_ref().map(place))
-        };
-        self.arrive(found, false, "Nothing is flagged.");
     }
 
-    pub(super) fn seek_set(&mut self, backwards: bool) {
-        let sets_of = |turn: &Arc<Turn>| {
-            let steps = if turn.tally().tool_calls > 1 {
-                crate::answer::steps::of(&turn.analysis(), turn.index)
-            } else {
-                Vec::new()
-            };
-            steps
-                .into_iter()
-                .filter(|step| matches!(step.role, Role::Set { .. }))
-                .map(|step| step.node)
-                .collect()
+    pub(super) fn seek_set(&mut self, direction: Direction) {
+        let Some(mut route) = self.route(direction) else {
+            return;
         };
         // A set is known by its first call, which need not be the first to start.
-        let from = self.tree.as_ref().and_then(|tree| {
-            let (node, analysis) = (tree.step()?.node, tree.turn()?.analysis());
-            Some(analysis.site(node).tool_call().map_or(node, |call| {
-                analysis.calls_in(analysis.set_of(call))[0].node
-            }))
-        });
-        let found = self.route(backwards, from).and_then(|route| {
-            route.follow(|conversation| (conversation.tally.tool_calls > 1).then_some(sets_of))
-        });
-        self.arrive(found, true, "No calls ran in parallel.");
+        if let Some(Start {
+            node: Some(node), ..
+        }) = &mut route.from
+            && let Some(turn) = self.tree.as_ref().and_then(|tree| tree.turn())
+        {
+            *node = flags::first_of_set(turn.analysis().site(*node)).unwrap_or(*node);
+        }
+        self.seek(route, Sought::Set, Purpose::Set);
     }
 
-    pub(super) fn seek_failure(&mut self) {
-        let mut listed: Vec<_> = self
-            .listing
-            .all(&self.snapshot)
-            .filter(|conversation| conversation.tally.failures > 0)
-            .collect();
-        let otherwise = if self.listing.filter.is_empty() {
+    pub(super) fn seek_latest_failure(&mut self) {
+        let Some(mut route) = self.route(Direction::Backward) else {
+            return;
+        };
+        let otherwise = if !self.listing.is_narrowed() {
             "Nothing has failed."
         } else {
             "Nothing has failed in the conversations found."
         };
-        self.arrive(flags::latest_failure(&mut listed), false, otherwise);
+        let purpose = Purpose::Failure { otherwise };
+        let selection = self.tree.as_ref().and_then(|tree| tree.selection());
+        if selection.is_some() && selection == self.seeker.failure {
+            // Back in time is up a conversation, but down the list.
+            route.through_list = Direction::Forward;
+            return self.seek(route, Sought::Failure, purpose);
+        }
+        self.start_job(move || {
+            let place = flags::latest_failure(route.listed.all().collect(), &route.store);
+            Done::Sought(Arrival { place, purpose })
+        });
+    }
+
+    pub(super) fn seek_first_failure(&mut self) {
+        let (Some(mut route), Some(tree)) = (self.route(Direction::Forward), &self.tree) else {
+            return;
+        };
+        route.reach = 0;
+        route.from = Some(Start {
+            entry: tree.cursor.entry,
+            node: None,
+        });
+        let otherwise = "Nothing has failed in this conversation.";
+        self.seek(route, Sought::Failure, Purpose::Failure { otherwise });
     }
 
     pub(super) fn seek_rule(&mut self, rule: RuleId) {
-        self.seeker.rule = Some(rule);
-        self.seek_again(false);
-        self.message
-            .get_or_insert_with(|| format!("n goes to the next {}.", rule.code));
+        self.seeker.repeat = Repeat::Rule(rule);
+        self.seek_again(Direction::Forward);
     }
 
-    pub(super) fn seek_again(&mut self, backwards: bool) {
-        if let Some(rule) = self.seeker.rule {
-            return self.arrive(
-                self.seek_marks(backwards, &|mark| mark.rule == rule),
-                false,
-                "No listed span has that finding.",
-            );
-        }
-        if !self.listing.filter.picks_spans() {
-            return self.arrive_at_hit(None, backwards);
-        }
-        // Each request repeats the history, so in a transcript a turn is one hit.
-        let from = if self.view == View::TRANSCRIPT {
-            (!backwards).then_some(NodeId::MAX)
-        } else {
-            self.cursor_node()
-        };
-        let Some(Route {
-            here,
-            after,
-            others,
-            ..
-        }) = self.route(backwards, from)
-        else {
+    pub(super) fn seek_again(&mut self, direction: Direction) {
+        let Some(route) = self.route(direction) else {
             return;
         };
-        let route = Route {
-            here,
-            after,
-            others: others.take(HITS_AHEAD).collect::<Vec<_>>().into_iter(),
-            backwards,
-        };
-        let (filter, store) = (self.listing.filter.clone(), self.snapshot.store.clone());
-        self.start(move || {
-            let hits_of = |turn: &Arc<Turn>| nodes_where(turn, |site| filter.is_hit(site, &store));
-            Done::Found(route.follow(|_| Some(hits_of)), backwards)
-        });
+        match self.seeker.repeat {
+            Repeat::Rule(rule) => self.seek(route, Sought::Rule(rule), Purpose::Rule(rule)),
+            Repeat::Problem => self.next_occurrence(direction),
+            Repeat::Hit => self.seek_hit(route),
+        }
     }
 
-    /// Where no one span is the match, it is the next conversation.
-    pub(super) fn arrive_at_hit(&mut self, spot: Option<Spot>, backwards: bool) {
-        let (view, is_first) = (self.view, self.seeker.awaits_hit);
-        let current = spot.and_then(|spot| {
-            Some(Spot {
-                conversation: self.snapshot.get(spot.conversation.key)?.clone(),
-                ..spot
-            })
-        });
-        if current.is_some() || self.listing.filter.is_empty() {
-            self.arrive(current, false, "Search with / first.");
-            self.view = if view == View::TRANSCRIPT {
-                view
-            } else {
-                self.view
-            };
-        } else if !is_first {
-            self.move_in(Pane::Conversations, if backwards { -1 } else { 1 });
+    fn seek_hit(&mut self, mut route: Route) {
+        let filter = self.listing.filter.clone();
+        if filter.is_empty() {
+            return self.dialog.say("Search with / first.");
         }
+        let otherwise_rows = if self.seeker.awaits_hit {
+            0
+        } else {
+            route.within.sign()
+        };
+        let purpose = Purpose::Hit { otherwise_rows };
+        if !filter.picks_spans() {
+            return self.arrive(Arrival {
+                place: None,
+                purpose,
+            });
+        }
+        // Each request repeats the history, so in a transcript a turn is one hit.
+        if self.arrangement.view == View::TRANSCRIPT
+            && let Some(start) = &mut route.from
+        {
+            start.node = (route.within == Direction::Forward).then_some(NodeId::MAX);
+        }
+        route.reach = HITS_AHEAD;
+        self.seek(route, Sought::Hit(filter), purpose);
     }
 
     pub(super) fn finish_search(&mut self) {
-        let has_answer =
-            self.listing.task.answer().is_some_and(|found| {
-                !found.conversations.is_empty() || !self.listing.task.is_busy()
-            });
-        if self.seeker.awaits_hit && has_answer {
-            self.seeker.rule = None;
-            self.seek_again(false);
+        if self.seeker.awaits_hit && self.listing.has_answer() {
+            self.seeker.repeat = Repeat::Hit;
+            self.seek_again(Direction::Forward);
             self.seeker.awaits_hit = false;
         }
+    }
+
+    pub(super) fn arrive(&mut self, Arrival { place, purpose }: Arrival) {
+        let Some(place) = place else {
+            return match purpose {
+                Purpose::Flag(_) => self
+                    .dialog
+                    .say("Nothing has failed, and nothing is flagged."),
+                Purpose::Set => self.dialog.say("No calls ran in parallel."),
+                Purpose::Failure { otherwise } => self.dialog.say(otherwise),
+                Purpose::Rule(_) => self.dialog.say("No listed span has that finding."),
+                Purpose::Hit { otherwise_rows: 0 } => {}
+                Purpose::Hit { otherwise_rows } => {
+                    self.move_in(Pane::Conversations, otherwise_rows)
+                }
+            };
+        };
+        let role = match purpose {
+            Purpose::Set => Role::Set {
+                size: 0,
+                is_ordered: false,
+            },
+            _ => Role::Span,
+        };
+        let stays_in_transcript = self.arrangement.view == View::TRANSCRIPT
+            && matches!(purpose, Purpose::Hit { .. } | Purpose::Failure { .. });
+        if !stays_in_transcript {
+            self.arrangement.show_tree();
+        }
+        self.go_to(&place, role);
+        match purpose {
+            Purpose::Flag(round) => self.seeker.round = round,
+            Purpose::Failure { .. } => {
+                self.seeker.failure = self.tree.as_ref().and_then(|tree| tree.selection());
+            }
+            Purpose::Rule(rule) => self
+                .dialog
+                .say(format!("n goes to the next {}.", rule.code)),
+            Purpose::Set | Purpose::Hit { .. } => {}
+        }
+    }
+
+    /// Puts the cursor on a span, which may have been found in an earlier snapshot.
+    pub(super) fn go_to(&mut self, place: &Place, role: Role) {
+        let Some(conversation) = self.data.snapshot.get(place.conversation).cloned() else {
+            return;
+        };
+        self.hold();
+        self.arrangement.focus = Pane::Main;
+        self.arrangement.tab = Tab::Summary;
+        let is_reading = self.arrangement.view == View::TRANSCRIPT;
+        let height = Layout::of(self, self.layout.whole).step_rows().height;
+        let tree = self.select(conversation);
+        tree.set_whole(is_reading);
+        tree.go_to(
+            place.look(|span| Selection::of_span(span, role)),
+            height.into(),
+        );
+        let is_on_heading = tree.cursor.row == 0;
+        self.seeker.on_heading = is_on_heading.then_some((place.turn.key(), place.node));
     }
 }

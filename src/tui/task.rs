@@ -6,6 +6,26 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 
+/// After some work, a task rests so many times as long, so that arriving data cannot keep a core busy.
+const REST_FACTOR: u32 = 2;
+/// How soon a resting task notices a new subject.
+const REST_STEP: Duration = Duration::from_millis(5);
+
+/// Tells the explorer's loop that background work has a result.
+#[derive(Clone)]
+pub struct Waker(Sender<()>);
+
+impl Waker {
+    pub fn new() -> (Self, Receiver<()>) {
+        let (sender, receiver) = crossbeam_channel::bounded(1);
+        (Self(sender), receiver)
+    }
+
+    pub fn wake(&self) {
+        self.0.try_send(()).ok();
+    }
+}
+
 /// What is asked, and of which state of the data. A new subject cancels work; a new version waits for it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Ticket {
@@ -15,16 +35,23 @@ pub struct Ticket {
 
 type Work<T> = Box<dyn FnOnce(&Progress<'_, T>) -> T + Send>;
 
+struct Reply<T> {
+    ticket: Ticket,
+    value: T,
+    is_whole: bool,
+}
+
+/// The worker's side of a task.
 pub struct Progress<'p, T> {
     ticket: Ticket,
-    wanted: &'p AtomicU64,
-    results: &'p Sender<(Ticket, T, bool)>,
-    wake: &'p Sender<()>,
+    wanted_subject: &'p AtomicU64,
+    replies: &'p Sender<Reply<T>>,
+    waker: &'p Waker,
 }
 
 impl<T> Progress<'_, T> {
     pub fn is_cancelled(&self) -> bool {
-        self.wanted.load(Relaxed) != self.ticket.subject
+        self.wanted_subject.load(Relaxed) != self.ticket.subject
     }
 
     /// Shows what there is so far.
@@ -32,9 +59,23 @@ impl<T> Progress<'_, T> {
         self.send(partial, false);
     }
 
-    fn send(&self, result: T, is_whole: bool) {
-        if !self.is_cancelled() && self.results.send((self.ticket, result, is_whole)).is_ok() {
-            self.wake.try_send(()).ok();
+    fn send(&self, value: T, is_whole: bool) {
+        let reply = Reply {
+            ticket: self.ticket,
+            value,
+            is_whole,
+        };
+        if !self.is_cancelled() && self.replies.send(reply).is_ok() {
+            self.waker.wake();
+        }
+    }
+
+    fn run(&self, work: Work<T>) {
+        let began = Instant::now();
+        self.send(work(self), true);
+        let rested = Instant::now() + REST_FACTOR * began.elapsed();
+        while Instant::now() + REST_STEP < rested && !self.is_cancelled() {
+            std::thread::sleep(REST_STEP);
         }
     }
 }
@@ -43,95 +84,75 @@ pub struct Task<T> {
     requests: Sender<(Ticket, Work<T>)>,
     /// To take back a request that has not begun.
     queue: Receiver<(Ticket, Work<T>)>,
-    results: Receiver<(Ticket, T, bool)>,
-    wanted: Arc<AtomicU64>,
+    replies: Receiver<Reply<T>>,
+    wanted_subject: Arc<AtomicU64>,
     asked: Option<Ticket>,
-    latest: Option<(Ticket, T, bool)>,
+    latest: Option<Reply<T>>,
 }
 
 impl<T: Send + 'static> Task<T> {
-    pub fn new(wake: Sender<()>) -> Self {
-        let ((requests, queue), (done, results)) = (
-            crossbeam_channel::unbounded::<(Ticket, Work<T>)>(),
-            crossbeam_channel::unbounded(),
-        );
+    pub fn new(waker: &Waker) -> Self {
+        let (requests, queue) = crossbeam_channel::unbounded();
+        let (reply_sender, replies) = crossbeam_channel::unbounded();
         let task = Self {
             requests,
             queue: queue.clone(),
-            results,
-            wanted: Arc::default(),
+            replies,
+            wanted_subject: Arc::default(),
             asked: None,
             latest: None,
         };
-        let wanted = task.wanted.clone();
+        let wanted_subject = task.wanted_subject.clone();
+        let waker = waker.clone();
         std::thread::spawn(move || {
             for (ticket, work) in queue {
-                let (progress, began) = (
-                    Progress {
-                        ticket,
-                        wanted: &wanted,
-                        results: &done,
-                        wake: &wake,
-                    },
-                    Instant::now(),
-                );
-                progress.send(work(&progress), true);
-                // Arriving data must not keep a core busy with one costly view.
-                let (rest, step) = (
-                    Instant::now() + 2 * began.elapsed(),
-                    Duration::from_millis(5),
-                );
-                while Instant::now() + step < rest && !progress.is_cancelled() {
-                    std::thread::sleep(step);
-                }
+                let progress = Progress {
+                    ticket,
+                    wanted_subject: &wanted_subject,
+                    replies: &reply_sender,
+                    waker: &waker,
+                };
+                progress.run(work);
             }
         });
         task
     }
 
-    /// `prepare` is called only if this is a new request.
-    pub fn ask<W: FnOnce(&Progress<'_, T>) -> T + Send + 'static>(
+    /// Does nothing if this is what was last asked.
+    pub fn ask(
         &mut self,
         ticket: Ticket,
-        prepare: impl FnOnce() -> W,
+        work: impl FnOnce(&Progress<'_, T>) -> T + Send + 'static,
     ) {
-        if self.asked.replace(ticket) != Some(ticket) {
-            self.wanted.store(ticket.subject, Relaxed);
-            self.queue.try_iter().for_each(drop);
-            self.requests.send((ticket, Box::new(prepare()))).ok();
+        if self.asked == Some(ticket) {
+            return;
         }
+        self.asked = Some(ticket);
+        self.wanted_subject.store(ticket.subject, Relaxed);
+        while self.queue.try_recv().is_ok() {}
+        self.requests.send((ticket, Box::new(work))).ok();
     }
 
     pub fn cancel(&mut self) {
-        (self.asked, self.latest) = (None, None);
-        self.wanted.store(0, Relaxed);
+        self.asked = None;
+        self.latest = None;
+        self.wanted_subject.store(0, Relaxed);
     }
 
-    /// Takes in what has been done. Returns whether there was anything.
-    pub fn poll(&mut self) -> bool {
-        let newest = self
-            .results
-            .try_iter()
-            .filter(|(ticket, ..)| {
-                self.asked
-                    .is_some_and(|asked| asked.subject == ticket.subject)
-            })
-            .last();
-        newest.map(|newest| self.latest = Some(newest)).is_some()
+    /// Takes in what has been done.
+    pub fn poll(&mut self) {
+        while let Ok(reply) = self.replies.try_recv() {
+            if self.is_about(reply.ticket.subject) {
+                self.latest = Some(reply);
+            }
+        }
     }
 
     /// Takes the whole answer away, if there is one.
     pub fn take(&mut self) -> Option<T> {
-        let (_, result, _) = self.latest.take_if(|(.., is_whole)| *is_whole)?;
+        let reply = self.latest.take_if(|reply| reply.is_whole)?;
         self.asked = None;
-        Some(result)
-    }
-
-    /// Differs for each answer.
-    pub fn edition(&self) -> Option<(Ticket, bool)> {
-        self.latest
-            .as_ref()
-            .map(|(ticket, _, is_whole)| (*ticket, *is_whole))
+        Some(reply.value)
     }
 
     pub fn is_about(&self, subject: u64) -> bool {
@@ -139,25 +160,18 @@ impl<T: Send + 'static> Task<T> {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.asked.is_some()
-            && self.asked
-                != self
-                    .latest
-                    .as_ref()
-                    .filter(|(.., is_whole)| *is_whole)
-                    .map(|(ticket, ..)| *ticket)
+        let answered = self.latest.as_ref().filter(|reply| reply.is_whole);
+        self.asked.is_some() && self.asked != answered.map(|reply| reply.ticket)
     }
 
     /// The answer to the subject that was last asked, perhaps for an older version.
     pub fn answer(&self) -> Option<&T> {
-        self.latest().filter(|_| {
-            self.latest.as_ref().map(|(ticket, ..)| ticket.subject)
-                == self.asked.map(|asked| asked.subject)
-        })
+        let reply = self.latest.as_ref()?;
+        self.is_about(reply.ticket.subject).then_some(&reply.value)
     }
 
     /// The latest answer to any subject.
     pub fn latest(&self) -> Option<&T> {
-        self.latest.as_ref().map(|(_, result, _)| result)
+        self.latest.as_ref().map(|reply| &reply.value)
     }
 }

@@ -7,18 +7,26 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, ensure};
-use crossterm::event::DisableMouseCapture;
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{DisableMouseCapture, EnableMouseCapture};
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
-use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Rect;
+use ratatui::{Frame, Terminal};
+
+use super::Request;
+use super::input::{KEYBOARD, suspend};
+
+const PAGER: &str = if cfg!(windows) { "more.com" } else { "less" };
+const EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
 
 /// Set by a signal handler.
 pub static IS_ENDING: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// Never dropped: ratatui would panic there if the terminal has gone.
-pub struct Screen(pub ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
+pub struct Screen(ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
 
 #[cfg(unix)]
 pub fn is_taken() -> bool {
@@ -60,7 +68,7 @@ impl Screen {
         execute!(
             io::stdout(),
             EnterAlternateScreen,
-            crossterm::event::EnableMouseCapture,
+            EnableMouseCapture,
             Clear(ClearType::All)
         )?;
         self.repaint();
@@ -74,7 +82,35 @@ impl Screen {
         self.0.swap_buffers();
     }
 
-    pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
+    pub fn area(&self) -> io::Result<Rect> {
+        Ok(self.0.size()?.into())
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
+        self.0.draw(draw)?;
+        Ok(())
+    }
+
+    /// Quitting is left to the caller.
+    pub fn serve(&mut self, request: Request) -> anyhow::Result<()> {
+        let _keys_are_theirs = KEYBOARD.turn.lock();
+        match request {
+            Request::Quit => {}
+            Request::Redraw => self.lend(|| ())?,
+            Request::Copy(text) => {
+                execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?
+            }
+            Request::Page(text) => self.lend(|| open_in(&["PAGER"], PAGER, &text))??,
+            Request::Edit(text) => {
+                self.lend(|| open_in(&["VISUAL", "EDITOR"], EDITOR, &text))??
+            }
+            Request::Suspend => self.lend(|| suspend(true))??,
+            Request::Stop => self.lend(|| suspend(false))??,
+        }
+        Ok(())
+    }
+
+    fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
         give_back();
         let result = borrower();
         // A job that is killed while it is stopped wakes up in the background, where it must not touch the terminal.
@@ -92,12 +128,12 @@ impl Drop for Screen {
 }
 
 /// Opens text in the program that the first of these variables names. No shell is involved.
-pub fn open_in(variables: &[&str], fallback: &str, text: &str) -> anyhow::Result<()> {
+fn open_in(variables: &[&str], fallback: &str, text: &str) -> anyhow::Result<()> {
     let named = variables
         .iter()
         .filter_map(|variable| std::env::var(variable).ok())
         .find(|command| !command.trim().is_empty());
-    let words = shell_words::split(named.as_deref().unwrap_or(fallback))?;
+    let words = words_of(named.as_deref().unwrap_or(fallback), cfg!(windows))?;
     let (program, arguments) = words.split_first().context("no program is named")?;
     let suffix = if text.starts_with(['{', '[']) {
         ".json"
@@ -125,4 +161,31 @@ pub fn open_in(variables: &[&str], fallback: &str, text: &str) -> anyhow::Result
     })?;
     ensure!(status.success(), "{program} ended with {status}");
     Ok(())
+}
+
+/// On Windows a backslash separates folders, and escapes nothing.
+fn words_of(command: &str, is_windows: bool) -> Result<Vec<String>, shell_words::ParseError> {
+    if is_windows {
+        shell_words::split(&command.replace('\\', r"\\"))
+    } else {
+        shell_words::split(command)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::words_of;
+
+    #[test]
+    fn a_windows_path_keeps_its_backslashes() {
+        assert_eq!(
+            words_of(r"C:\tools\vim.exe -R", true).unwrap(),
+            [r"C:\tools\vim.exe", "-R"]
+        );
+        assert_eq!(
+            words_of(r#""\\host\Program Files\code.exe" --wait"#, true).unwrap(),
+            [r"\\host\Program Files\code.exe", "--wait"]
+        );
+        assert_eq!(words_of(r"my\ editor", false).unwrap(), ["my editor"]);
+    }
 }

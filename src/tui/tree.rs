@@ -1,22 +1,29 @@
 //! The selected conversation as foldable rows, with the cursor. Rows are made a turn at a time, as they are needed.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::answer::steps::{self, Role, Step};
+use super::scroll::{TO_END, TO_START, Window};
+use crate::answer::flags::Direction;
+use crate::answer::steps::{self, Label, Role, Step};
 use crate::answer::timing::Timing;
+use crate::base::digest;
 use crate::conversation::{Conversation, Entry, Turn};
 use crate::dialect::Kind;
 use crate::ingest::format::{SpanId, TraceId};
-use crate::trace::{Analysis, NodeId};
+use crate::trace::{Analysis, NodeId, NodeRef};
 
 /// The rows of so many turns are kept.
 const KEPT: usize = 256;
+/// What a step shows depends on at most so many of the steps after it.
+const NEIGHBOURS: usize = 32;
+/// A jump leaves at least so many rows in sight below the cursor.
+const ROWS_BELOW: usize = 3;
 
-/// A row of a turn, where 0 is its heading.
+/// A row of an entry of the conversation's timeline, where 0 is its heading.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
     pub entry: usize,
@@ -31,16 +38,51 @@ pub struct Selection {
     pub role: Option<Role>,
 }
 
-/// What shows of one turn.
+impl Selection {
+    pub fn of_turn(turn: &Turn) -> Self {
+        let (trace, span) = turn.key();
+        Self {
+            trace,
+            span,
+            role: None,
+        }
+    }
+
+    pub fn of_span(span: NodeRef<'_>, role: Role) -> Self {
+        Self {
+            trace: span.analysis.trace.id,
+            span: span.span().id,
+            role: Some(role),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Row {
+    Heading,
+    Step {
+        /// Into [`Rows::steps`].
+        index: usize,
+        /// It hides the steps below it.
+        is_folded: bool,
+    },
+    /// The calls that the last response asked for, and that have not reported.
+    InFlight,
+    /// One of the entry's calls that only the runtime's log has.
+    Untraced(usize),
+}
+
+/// What shows of one entry of the timeline.
 #[derive(Default)]
 pub struct Rows {
+    pub list: Vec<Row>,
     pub analysis: Option<Arc<Analysis>>,
-    /// Each with whether it hides others.
-    pub steps: Vec<(Step, bool)>,
-    /// With the heading, and the calls that only the log has.
-    pub length: usize,
+    /// With those that a fold hides.
+    pub steps: Arc<[Step]>,
+    /// One for each step.
+    pub labels: Vec<Label>,
     pub is_open: bool,
-    timing: std::cell::OnceCell<Timing>,
+    timing: OnceCell<Timing>,
 }
 
 impl Rows {
@@ -48,33 +90,78 @@ impl Rows {
         self.timing
             .get_or_init(|| Timing::of(&turn.analysis(), turn.index))
     }
+
+    pub fn step(&self, row: usize) -> Option<Step> {
+        match self.list.get(row)? {
+            Row::Step { index, .. } => Some(self.steps[*index]),
+            _ => None,
+        }
+    }
+
+    pub fn span(&self, row: usize) -> Option<NodeRef<'_>> {
+        Some(self.analysis.as_ref()?.site(self.step(row)?.node))
+    }
+
+    /// Changes when a step may read differently: a request with the calls that answer it, and a call with the
+    /// request that carries its result.
+    pub fn version_of_step(&self, index: usize) -> u64 {
+        let Some(analysis) = &self.analysis else {
+            return 0;
+        };
+        let record = |span: NodeRef<'_>| {
+            let logs = analysis.trace.logs(span.span().id).len();
+            (span.span().id, span.span().locator.content(), logs)
+        };
+        let step = self.steps[index];
+        let own = analysis.site(step.node);
+        let mut version = digest((record(own), own.outcome() as u8, step.rails, step.in_set));
+        for later in self.steps[index + 1..].iter().take(NEIGHBOURS) {
+            let later = analysis.site(later.node);
+            if later.is_request {
+                return digest((version, !own.is_request));
+            }
+            version = digest((version, record(later)));
+        }
+        if index + 1 == self.steps.len() {
+            version = digest((version, record(analysis.site(own.outline().head))));
+        }
+        digest((version, false))
+    }
+
+    fn row_where(&self, is_wanted: impl Fn(Step) -> bool) -> Option<usize> {
+        (0..self.list.len()).find(|row| self.step(*row).is_some_and(&is_wanted))
+    }
+}
+
+/// How the rows are made. It carries over from one conversation to the next.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    /// Every span under its own parent, plumbing included.
+    pub is_raw: bool,
+    is_all_folded: bool,
+    /// For the transcript, which has every step whatever is folded.
+    is_whole: bool,
 }
 
 pub struct Tree {
     pub conversation: Arc<Conversation>,
     pub timeline: Arc<Vec<Entry>>,
     pub cursor: Position,
-    /// How far down the pane the cursor is. The rest is laid out from there, so new rows never move it.
-    pub cursor_line: usize,
-    pub is_raw: bool,
-    is_all_folded: bool,
-    /// The rows that are not as `is_all_folded` would have them.
+    pub window: Window<Position>,
+    pub shape: Shape,
+    /// The rows that are not folded as the shape would have them.
     toggled: HashSet<Selection>,
     rows: RefCell<HashMap<usize, Rc<Rows>>>,
 }
 
 impl Tree {
-    pub fn new(conversation: Arc<Conversation>, like: Option<&Self>) -> Self {
-        let (is_raw, is_all_folded) =
-            like.map_or((false, false), |other| (other.is_raw, other.is_all_folded));
-        let timeline = Arc::new(conversation.timeline());
+    pub fn new(conversation: Arc<Conversation>, shape: Shape) -> Self {
         Self {
+            timeline: Arc::new(conversation.timeline()),
             conversation,
-            timeline,
             cursor: Position::default(),
-            cursor_line: 0,
-            is_raw,
-            is_all_folded,
+            window: Window::default(),
+            shape,
             toggled: HashSet::default(),
             rows: RefCell::default(),
         }
@@ -83,19 +170,25 @@ impl Tree {
     /// Takes a newer state of the conversation, or the one that the selected turn has moved to.
     pub fn update(&mut self, conversation: Arc<Conversation>) {
         self.rebuild(|tree| {
-            (tree.timeline, tree.conversation) = (Arc::new(conversation.timeline()), conversation)
+            tree.timeline = Arc::new(conversation.timeline());
+            tree.conversation = conversation;
         });
     }
 
+    /// Makes a change to the rows, and keeps the cursor on what it was on.
     fn rebuild(&mut self, change: impl FnOnce(&mut Self)) {
-        let (selection, entry) = (self.selection(), self.cursor.entry);
+        let selection = self.selection();
         change(self);
         self.rows.get_mut().clear();
         let found = selection.and_then(|selection| self.find(selection));
-        self.cursor = found.unwrap_or(Position {
+        self.cursor = found.unwrap_or(self.heading_of(self.cursor.entry));
+    }
+
+    fn heading_of(&self, entry: usize) -> Position {
+        Position {
             entry: entry.min(self.timeline.len().saturating_sub(1)),
             row: 0,
-        });
+        }
     }
 
     pub fn rows(&self, entry: usize) -> Rc<Rows> {
@@ -103,180 +196,180 @@ impl Tree {
         if kept.len() > KEPT {
             kept.retain(|at, _| at.abs_diff(entry) < KEPT / 4);
         }
+        let make = || self.timeline.get(entry).map(|entry| self.make_rows(entry));
         kept.entry(entry)
-            .or_insert_with(|| {
-                Rc::new(
-                    self.timeline
-                        .get(entry)
-                        .map(|entry| self.make_rows(entry))
-                        .unwrap_or_default(),
-                )
-            })
+            .or_insert_with(|| Rc::new(make().unwrap_or_default()))
             .clone()
     }
 
     fn make_rows(&self, entry: &Entry) -> Rows {
-        let Some(turn) = &entry.turn else {
-            return Rows {
-                length: 1 + entry.untraced_calls.len(),
-                is_open: true,
-                ..Rows::default()
-            };
+        let mut rows = Rows {
+            list: vec![Row::Heading],
+            is_open: true,
+            ..Rows::default()
         };
-        let (analysis, (trace, span)) = (turn.analysis(), turn.key());
-        let is_open = self.toggled.contains(&Selection {
-            trace,
-            span,
-            role: None,
-        }) == self.is_all_folded;
-        let all = match (is_open, self.is_raw) {
-            (false, _) => Vec::new(),
-            (true, true) => steps::raw(&analysis, turn.index),
-            (true, false) => steps::of(&analysis, turn.index),
+        if let Some(turn) = &entry.turn {
+            let analysis = turn.analysis();
+            rows.is_open = !self.is_folded(Selection::of_turn(turn));
+            if rows.is_open {
+                self.add_steps(&mut rows, turn, &analysis);
+            }
+            rows.analysis = Some(analysis);
+        }
+        if rows.is_open {
+            rows.list
+                .extend((0..entry.untraced_calls.len()).map(Row::Untraced));
+        }
+        rows
+    }
+
+    fn add_steps(&self, rows: &mut Rows, turn: &Turn, analysis: &Analysis) {
+        rows.steps = if self.shape.is_raw && !self.shape.is_whole {
+            steps::raw(analysis, turn.index).into()
+        } else {
+            steps::of(analysis, turn.index).into()
         };
-        let (mut steps, mut folded_at) = (Vec::with_capacity(all.len()), u32::MAX);
-        for step in all {
-            if step.depth <= folded_at {
-                let is_folded = !self.toggled.is_empty()
-                    && self.toggled.contains(&selection_of(&analysis, step));
-                folded_at = if is_folded { step.depth } else { u32::MAX };
-                steps.push((step, is_folded));
+        rows.labels = steps::labels(analysis, &rows.steps);
+        let mut folded_depth = u32::MAX;
+        for (index, step) in rows.steps.iter().enumerate() {
+            if step.depth <= folded_depth {
+                let selection = Selection::of_span(analysis.site(step.node), step.role);
+                let is_folded = self.is_folded(selection);
+                folded_depth = if is_folded { step.depth } else { u32::MAX };
+                rows.list.push(Row::Step { index, is_folded });
             }
         }
-        Rows {
-            length: 1
-                + steps.len()
-                + if is_open {
-                    entry.untraced_calls.len()
-                } else {
-                    0
-                },
-            analysis: Some(analysis),
-            steps,
-            is_open,
-            ..Rows::default()
+        if turn.is_running && analysis.awaits_tool() {
+            rows.list.push(Row::InFlight);
         }
     }
 
-    /// The rows after a position, or with `backwards` before it, nearest first.
-    pub fn walk(&self, from: Position, backwards: bool) -> impl Iterator<Item = Position> {
-        let next = move |&Position { entry, row }: &Position| match (backwards, row) {
-            (true, 0) => entry.checked_sub(1).map(|entry| Position {
-                entry,
-                row: self.rows(entry).length - 1,
-            }),
-            (true, _) => Some(Position {
-                entry,
-                row: row - 1,
-            }),
-            _ if row + 1 < self.rows(entry).length => Some(Position {
-                entry,
-                row: row + 1,
-            }),
-            _ => (entry + 1 < self.timeline.len()).then_some(Position {
-                entry: entry + 1,
-                row: 0,
-            }),
+    fn is_folded(&self, row: Selection) -> bool {
+        let is_by_default = self.shape.is_all_folded && row.role.is_none();
+        !self.shape.is_whole && self.toggled.contains(&row) != is_by_default
+    }
+
+    /// The rows beyond a position, nearest first.
+    pub fn walk(&self, from: Position, direction: Direction) -> impl Iterator<Item = Position> {
+        let next = move |position: &Position| match direction {
+            Direction::Forward => self.after(*position),
+            Direction::Backward => self.before(*position),
         };
         std::iter::successors(next(&from), next)
     }
 
+    fn after(&self, Position { entry, row }: Position) -> Option<Position> {
+        if row + 1 < self.rows(entry).list.len() {
+            let row = row + 1;
+            return Some(Position { entry, row });
+        }
+        (entry + 1 < self.timeline.len()).then(|| self.heading_of(entry + 1))
+    }
+
+    fn before(&self, Position { entry, row }: Position) -> Option<Position> {
+        match row.checked_sub(1) {
+            Some(row) => Some(Position { entry, row }),
+            None => Some(self.end_of(entry.checked_sub(1)?)),
+        }
+    }
+
+    fn end_of(&self, entry: usize) -> Position {
+        let entry = self.heading_of(entry).entry;
+        let row = self.rows(entry).list.len().saturating_sub(1);
+        Position { entry, row }
+    }
+
+    pub fn lay_out(&mut self, height: usize, fills: bool) {
+        self.window = Window::around(
+            self.cursor,
+            self.window.cursor_line,
+            self.walk(self.cursor, Direction::Backward),
+            self.walk(self.cursor, Direction::Forward),
+            height,
+            fills,
+        );
+    }
+
     pub fn move_by(&mut self, rows: isize) {
-        let last = self.timeline.len().saturating_sub(1);
         self.cursor = match rows {
-            isize::MAX => Position {
-                entry: last,
-                row: self.rows(last).length.saturating_sub(1),
-            },
-            _ if rows == -isize::MAX => Position::default(),
-            _ => self
-                .walk(self.cursor, rows < 0)
-                .take(rows.unsigned_abs())
-                .last()
-                .unwrap_or(self.cursor),
+            TO_START => Position::default(),
+            TO_END => self.end_of(usize::MAX),
+            _ => {
+                let passed = self.walk(self.cursor, Direction::of(rows));
+                passed
+                    .take(rows.unsigned_abs())
+                    .last()
+                    .unwrap_or(self.cursor)
+            }
         };
-        self.cursor_line = self.cursor_line.saturating_add_signed(rows);
+        self.window.move_cursor(rows);
+    }
+
+    /// Onto the next tool call, if there is one.
+    pub fn move_to_call(&mut self, direction: Direction) {
+        let is_call = |position: Position| {
+            let rows = self.rows(position.entry);
+            match rows.list[position.row] {
+                Row::Step { index, .. } => rows.labels[index].number.is_some(),
+                _ => false,
+            }
+        };
+        let found = self.walk(self.cursor, direction).position(is_call);
+        if let Some(passed) = found {
+            self.move_by(direction.sign() * (passed as isize + 1));
+        }
     }
 
     pub fn go_to_entry(&mut self, entry: usize) {
-        (self.cursor, self.cursor_line) = (
-            Position {
-                entry: entry.min(self.timeline.len().saturating_sub(1)),
-                row: 0,
-            },
-            0,
-        );
+        self.cursor = self.heading_of(entry);
+        self.window.cursor_line = 0;
     }
 
     /// Onto the last turn; if that is too long to show whole, onto its end.
     pub fn go_to_newest(&mut self, height: usize) {
         self.go_to_entry(usize::MAX);
-        if self.rows(self.cursor.entry).length > height {
-            self.move_by(isize::MAX);
+        if self.rows(self.cursor.entry).list.len() > height {
+            self.move_by(TO_END);
         }
     }
 
     /// Unfolds what hides a span, and shows the raw tree if it is plumbing.
-    pub fn go_to(&mut self, turn: &Turn, node: NodeId, wants_set: bool, height: usize) {
-        let Some(entry) = self
-            .timeline
-            .iter()
-            .position(|entry| entry.turn.as_deref() == Some(turn))
-        else {
+    pub fn go_to(&mut self, wanted: Selection, height: usize) {
+        let Some((entry, turn, node)) = self.locate(wanted) else {
             return;
         };
-        let (trace, span) = turn.key();
-        self.toggled.retain(|toggled| toggled.trace != trace);
-        self.toggled.extend(self.is_all_folded.then_some(Selection {
-            trace,
-            span,
-            role: None,
-        }));
-        self.is_raw &= !wants_set;
-        let analysis = turn.analysis();
-        let site = analysis.site(node);
-        let is_heading =
-            site.outline().head == node || site.kind == Kind::Agent && site.host.is_none();
-        let row_of = |tree: &mut Self| {
-            tree.rows.get_mut().clear();
-            let is_it = |(step, _): &(Step, bool)| {
-                step.node == node
-                    && matches!(step.role, Role::Set { .. }) == wants_set
-                    && step.role != Role::Call
-            };
-            tree.rows(entry)
-                .steps
-                .iter()
-                .position(is_it)
-                .map(|at| at + 1)
-                .or(is_heading.then_some(0))
+        let wants_set = matches!(wanted.role, Some(Role::Set { .. }));
+        self.toggled.retain(|toggled| toggled.trace != wanted.trace);
+        if self.shape.is_all_folded {
+            self.toggled.insert(Selection::of_turn(&turn));
+        }
+        self.shape.is_raw &= !wants_set;
+        let is_wanted = |step: Step| {
+            step.node == node
+                && step.role != Role::Call
+                && matches!(step.role, Role::Set { .. }) == wants_set
         };
-        let row = row_of(self).or_else(|| {
-            self.is_raw = true;
-            row_of(self)
-        });
-        let (from, to) = (
-            self.cursor,
-            Position {
-                entry,
-                row: row.unwrap_or(0),
-            },
-        );
-        // What is on the screen already stays where it is.
-        let distance = self
-            .walk(from, to < from)
-            .take(height)
-            .position(|position| position == to)
-            .map_or(height, |at| at + 1);
-        let line = if to < from {
-            self.cursor_line.checked_sub(distance)
-        } else {
-            self.cursor_line
-                .checked_add(if to == from { 0 } else { distance })
+        self.rows.get_mut().clear();
+        let mut row = self.rows(entry).row_where(is_wanted);
+        if row.is_none() && !self.shape.is_whole && !is_heading(turn.analysis().site(node)) {
+            self.shape.is_raw = true;
+            self.rows.get_mut().clear();
+            row = self.rows(entry).row_where(is_wanted);
+        }
+        let row = row.unwrap_or(0);
+        self.jump(Position { entry, row }, height);
+    }
+
+    /// What is on the screen already stays where it is. Otherwise the row goes to the middle, or lower at the end.
+    fn jump(&mut self, to: Position, height: usize) {
+        let line = self.window.rows.iter().position(|shown| *shown == to);
+        self.window.cursor_line = match line {
+            Some(line) if line + ROWS_BELOW < height => line,
+            _ => {
+                let below = self.walk(to, Direction::Forward).take(height / 2).count();
+                height.saturating_sub(below + 1)
+            }
         };
-        self.cursor_line = line
-            .filter(|line| *line < height.saturating_sub(3))
-            .unwrap_or(to.row.min(height / 2));
         self.cursor = to;
     }
 
@@ -286,108 +379,122 @@ impl Tree {
 
     /// `None` on a heading.
     pub fn step(&self) -> Option<Step> {
-        self.rows(self.cursor.entry)
-            .steps
-            .get(self.cursor.row.checked_sub(1)?)
-            .map(|(step, _)| *step)
+        self.rows(self.cursor.entry).step(self.cursor.row)
+    }
+
+    /// The number of the call under the cursor.
+    pub fn step_number(&self) -> Option<u32> {
+        let rows = self.rows(self.cursor.entry);
+        match rows.list.get(self.cursor.row)? {
+            Row::Step { index, .. } => rows.labels[*index].number,
+            _ => None,
+        }
     }
 
     pub fn selection(&self) -> Option<Selection> {
-        let (trace, span) = self.turn()?.key();
-        let of_step = self
-            .step()
-            .zip(self.rows(self.cursor.entry).analysis.clone())
-            .map(|(step, analysis)| selection_of(&analysis, step));
-        of_step.or(Some(Selection {
-            trace,
-            span,
-            role: None,
-        }))
+        self.selection_at(self.cursor)
     }
 
-    pub fn find(&self, wanted: Selection) -> Option<Position> {
-        let turns = self
-            .timeline
-            .iter()
-            .enumerate()
-            .rev()
-            .filter_map(|(at, entry)| Some((at, entry.turn.as_ref()?)));
-        let mut of_trace = turns
-            .filter(|(_, turn)| turn.trace.id == wanted.trace)
-            .peekable();
-        let analysis = of_trace.peek()?.1.analysis();
-        let site = analysis
-            .nodes
-            .ids()
-            .map(|id| analysis.site(id))
-            .find(|site| site.span().id == wanted.span)?;
-        let (entry, _) = of_trace.find(|(_, turn)| turn.index == site.turn)?;
-        let rows = self.rows(entry);
-        let own = || {
-            rows.steps
-                .iter()
-                .zip(1..)
-                .filter(|((step, _), _)| step.node == site.id && wanted.role.is_some())
-        };
-        let is_alike = |role: Role| {
-            wanted
-                .role
-                .is_some_and(|own| std::mem::discriminant(&own) == std::mem::discriminant(&role))
-        };
-        let row = own()
-            .find(|((step, _), _)| is_alike(step.role))
-            .or_else(|| own().last());
-        Some(Position {
-            entry,
-            row: row.map_or(0, |(_, row)| row),
+    /// Tells one row from another, however the rows around it change.
+    pub fn identity_of(&self, position: Position) -> u64 {
+        let rows = self.rows(position.entry);
+        match (rows.list.get(position.row), self.selection_at(position)) {
+            (Some(Row::Heading | Row::Step { .. }), Some(selection)) => digest(selection),
+            (row, _) => digest((self.conversation.key, position.entry, row)),
+        }
+    }
+
+    fn selection_at(&self, position: Position) -> Option<Selection> {
+        let turn = self.timeline.get(position.entry)?.turn.as_ref()?;
+        let rows = self.rows(position.entry);
+        Some(match rows.span(position.row).zip(rows.step(position.row)) {
+            Some((span, step)) => Selection::of_span(span, step.role),
+            None => Selection::of_turn(turn),
         })
     }
 
-    /// With `open` unset, whichever it is not. Returns whether the row could be changed so.
-    pub fn fold(&mut self, open: Option<bool>) -> bool {
-        let (rows, row) = (self.rows(self.cursor.entry), self.cursor.row);
-        let is_open = match row
-            .checked_sub(1)
-            .map(|at| (rows.steps.get(at), rows.steps.get(at + 1)))
-        {
-            None => rows.is_open,
-            Some((Some((_, true)), _)) => false,
-            Some((Some((step, _)), Some((next, _)))) if next.depth > step.depth => true,
-            Some(_) => return false,
+    /// The entry, the turn and the node of a span.
+    fn locate(&self, wanted: Selection) -> Option<(usize, Arc<Turn>, NodeId)> {
+        let entries = self.timeline.iter().enumerate().rev();
+        let mut of_trace = entries
+            .filter_map(|(at, entry)| Some((at, entry.turn.as_ref()?)))
+            .filter(|(_, turn)| turn.trace.id == wanted.trace)
+            .peekable();
+        let analysis = of_trace.peek()?.1.analysis();
+        let mut spans = analysis.nodes.ids().map(|id| analysis.site(id));
+        let span = spans.find(|span| span.span().id == wanted.span)?;
+        let (entry, turn) = of_trace.find(|(_, turn)| turn.index == span.turn)?;
+        Some((entry, turn.clone(), span.id))
+    }
+
+    /// A span that has no row is found at its turn's heading.
+    pub fn find(&self, wanted: Selection) -> Option<Position> {
+        let (entry, _, node) = self.locate(wanted)?;
+        let Some(role) = wanted.role else {
+            return Some(self.heading_of(entry));
         };
-        let Some(selection) = self.selection().filter(|_| open != Some(is_open)) else {
-            return false;
+        let rows = self.rows(entry);
+        let is_alike =
+            |step: Step| std::mem::discriminant(&step.role) == std::mem::discriminant(&role);
+        let is_own = |step: Step| matches!(step.role, Role::Span | Role::Attempt(_));
+        let row = rows
+            .row_where(|step| step.node == node && is_alike(step))
+            .or_else(|| rows.row_where(|step| step.node == node && is_own(step)))
+            .unwrap_or(0);
+        Some(Position { entry, row })
+    }
+
+    /// Whether the cursor's row shows the rows below it. `None` if it has none.
+    pub fn is_unfolded(&self) -> Option<bool> {
+        let rows = self.rows(self.cursor.entry);
+        match *rows.list.get(self.cursor.row)? {
+            Row::Heading => self.turn().map(|_| rows.is_open),
+            Row::Step { index, is_folded } => {
+                let has_children = rows.steps.get(index + 1)?.depth > rows.steps[index].depth;
+                has_children.then_some(!is_folded)
+            }
+            Row::InFlight | Row::Untraced(_) => None,
+        }
+    }
+
+    pub fn toggle_fold(&mut self) {
+        let Some(selection) = self.selection() else {
+            return;
         };
-        self.rebuild(|tree| _ = tree.toggled.remove(&selection) || tree.toggled.insert(selection));
-        true
+        self.rebuild(|tree| {
+            if !tree.toggled.remove(&selection) {
+                tree.toggled.insert(selection);
+            }
+        });
     }
 
     pub fn go_to_parent(&mut self) {
-        let (rows, depth) = (
-            self.rows(self.cursor.entry),
-            self.step().map_or(0, |step| step.depth),
-        );
-        let above = rows.steps[..self.cursor.row.min(rows.steps.len())]
-            .iter()
-            .rposition(|(step, _)| step.depth < depth);
-        self.move_by(above.map_or(0, |at| at + 1) as isize - self.cursor.row as isize);
+        let rows = self.rows(self.cursor.entry);
+        let depth = self.step().map_or(0, |step| step.depth);
+        let is_above = |row: &usize| rows.step(*row).is_some_and(|step| step.depth < depth);
+        let parent = (0..self.cursor.row).rfind(is_above).unwrap_or(0);
+        self.move_by(parent as isize - self.cursor.row as isize);
     }
 
-    pub fn fold_all(&mut self) {
+    pub fn toggle_all_folds(&mut self) {
         self.rebuild(|tree| {
-            (tree.is_all_folded, tree.toggled) = (!tree.is_all_folded, HashSet::default())
+            tree.shape.is_all_folded = !tree.shape.is_all_folded;
+            tree.toggled.clear();
         });
     }
 
     pub fn toggle_raw(&mut self) {
-        self.rebuild(|tree| tree.is_raw ^= true);
+        self.rebuild(|tree| tree.shape.is_raw = !tree.shape.is_raw);
+    }
+
+    pub fn set_whole(&mut self, is_whole: bool) {
+        if self.shape.is_whole != is_whole {
+            self.rebuild(|tree| tree.shape.is_whole = is_whole);
+        }
     }
 }
 
-fn selection_of(analysis: &Analysis, step: Step) -> Selection {
-    Selection {
-        trace: analysis.trace.id,
-        span: analysis.site(step.node).span().id,
-        role: Some(step.role),
-    }
+/// Whether a turn's heading stands for this span.
+fn is_heading(span: NodeRef<'_>) -> bool {
+    span.outline().head == span.id || span.kind == Kind::Agent && span.host.is_none()
 }

@@ -1,9 +1,10 @@
-//! Messages, arguments and results.
+//! Messages, arguments and results: made for reading, or word for word.
 
 use ratatui::style::{Modifier, Style};
+use serde_json::Value as Json;
 
-use super::Page;
 use super::style::{AGENT, BAD, FAINT, GOOD, MODEL, PLAIN, TOOL, faint, plain, styled};
+use super::{Page, value};
 use crate::answer::content::{Content, Message, Part, Role, decoded};
 use crate::base::units::plural;
 
@@ -11,27 +12,31 @@ pub const NO_CONTENT: &str = "No message content was captured. Instrumentations 
     `tracetail run --content`, or set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT`. Some put messages in log records, \
     so export those too and name both files.";
 
+/// So much more of a message than of a result stays in sight on a page that folds.
+const MESSAGE_WEIGHT: usize = 5;
+
 pub fn style_of(role: Role) -> Style {
-    match role {
+    let colour = match role {
         Role::System => AGENT,
         Role::User => GOOD,
         Role::Assistant => MODEL,
-        Role::Tool => TOOL,
-    }
-    .add_modifier(Modifier::BOLD)
+        _ => TOOL,
+    };
+    colour.add_modifier(Modifier::BOLD)
 }
 
 pub fn parts(page: &mut Page, parts: &[Part]) {
     for part in parts {
         match part {
             Part::Text(text) => match decoded(&text.as_str().into()) {
-                serde_json::Value::String(_) => page.markdown(text, PLAIN),
-                data => page.json("", &data),
+                Json::String(_) => page.folded(MESSAGE_WEIGHT, |page| page.markdown(text, PLAIN)),
+                data => value::write(page, "", &data),
             },
             Part::Reasoning(text) => {
                 page.line([faint("reasoning")]);
+                let style = FAINT.add_modifier(Modifier::ITALIC);
                 page.indented([faint("▏ ")], |page| {
-                    page.markdown(text, FAINT.add_modifier(Modifier::ITALIC))
+                    page.folded(1, |page| page.markdown(text, style))
                 });
             }
             Part::Call {
@@ -39,96 +44,141 @@ pub fn parts(page: &mut Page, parts: &[Part]) {
                 name,
                 arguments,
             } => {
-                page.wrapped([
-                    faint("asks for "),
-                    styled(name, TOOL),
-                    faint(format!("  {id}")),
-                ]);
+                call_heading(page, name, id);
                 if !arguments.is_null() {
-                    page.json("  ", arguments);
+                    value::write(page, "  ", arguments);
                 }
             }
             Part::Result { id, value } => {
-                if !id.is_empty() {
-                    page.wrapped([faint(format!("result of {id}"))]);
-                }
-                page.json("→ ", value);
+                result_heading(page, id);
+                value::write(page, "→ ", value);
             }
             Part::Media(media) => page.wrapped([faint("["), plain(media), faint("]")]),
-            Part::Data(data) => page.json("", data),
+            Part::Data(data) => value::write(page, "", data),
         }
     }
 }
 
-pub fn messages(page: &mut Page, messages: &[Message]) {
+fn call_heading(page: &mut Page, tool: &str, id: &str) {
+    page.wrapped([
+        faint("asks for "),
+        styled(tool, TOOL),
+        faint(format!("  {id}")),
+    ]);
+}
+
+fn result_heading(page: &mut Page, id: &str) {
+    if !id.is_empty() {
+        page.wrapped([faint(format!("result of {id}"))]);
+    }
+}
+
+fn role_heading(page: &mut Page, role: Role) {
+    page.line([styled(role.name(), style_of(role))]);
+}
+
+pub fn messages<'m>(page: &mut Page, messages: impl IntoIterator<Item = &'m Message>) {
     for message in messages {
-        page.line([styled(message.role.name(), style_of(message.role))]);
+        role_heading(page, message.role);
         page.inset(|page| parts(page, &message.parts));
     }
 }
 
 pub fn error(page: &mut Page, text: &str) {
-    page.limited(text, |page, text| {
-        page.hanging(styled("✗ ", BAD), [styled(text, BAD)])
+    page.folded(1, |page| {
+        page.limited(text, |page, text| {
+            page.hanging(
+                styled("✗ ", BAD),
+                [styled(value::without_colours(text), BAD)],
+            )
+        })
     });
 }
 
 /// What is new in a span: its error, arguments and result, or its latest input and its answer.
 pub fn gist(page: &mut Page, content: &Content) {
-    content.error.iter().for_each(|text| error(page, text));
+    if let Some(text) = &content.error {
+        error(page, text);
+    }
     for (label, value) in [
         ("arguments ", &content.arguments),
         ("result    ", &content.result),
     ] {
         if !value.is_null() {
-            page.json(label, value);
+            value::write(page, label, value);
         }
     }
-    let new: Vec<_> = content
-        .new_input()
-        .iter()
-        .filter(|message| message.role != Role::System)
-        .cloned()
-        .collect();
-    messages(page, &new);
+    let new = content.new_input().iter();
+    messages(page, new.filter(|message| message.role != Role::System));
     messages(page, &content.output);
 }
 
-/// All that the model saw, and what it answered.
+/// All that the model saw, and what it answered, word for word.
 pub fn whole(page: &mut Page, content: &Content) {
+    if content.is_empty() {
+        return page.paragraph(NO_CONTENT);
+    }
     if content.input.is_empty() && content.output.is_empty() {
-        return if content.is_empty() {
-            page.paragraph(NO_CONTENT)
-        } else {
-            gist(page, content)
-        };
+        page.json("arguments ", &content.arguments);
+        return page.json("result    ", &content.result);
     }
-    let (system, history) = content.input.split_at(
-        content
-            .input
-            .iter()
-            .take_while(|message| message.role == Role::System)
-            .count(),
-    );
-    messages(page, system);
-    if !content.definitions.is_null() {
-        let tools = content
-            .definitions
-            .as_array()
-            .map_or(std::slice::from_ref(&content.definitions), Vec::as_slice);
+    let is_system = |message: &&Message| message.role == Role::System;
+    let (system, history) = content
+        .input
+        .split_at(content.input.iter().take_while(is_system).count());
+    verbatim(page, system);
+    let tools = match &content.definitions {
+        Json::Null => &[],
+        Json::Array(tools) => tools.as_slice(),
+        one => std::slice::from_ref(one),
+    };
+    if !tools.is_empty() {
         page.heading(&plural(tools.len(), "tool definition"));
-        tools.iter().for_each(|tool| page.json("  ", tool));
-    }
-    for (title, list) in [
-        (
-            format!("History, {}", plural(history.len(), "message")),
-            history,
-        ),
-        ("Response".into(), &content.output),
-    ] {
-        if !list.is_empty() {
-            page.heading(&title);
-            messages(page, list);
+        for tool in tools {
+            page.json("  ", tool);
         }
+    }
+    if !history.is_empty() {
+        page.heading(&format!("History, {}", plural(history.len(), "message")));
+        verbatim(page, history);
+    }
+    if !content.output.is_empty() {
+        page.heading("Response");
+        verbatim(page, &content.output);
+    }
+}
+
+/// Markdown is not rendered, and a control character is shown as its sign.
+fn verbatim(page: &mut Page, messages: &[Message]) {
+    for message in messages {
+        role_heading(page, message.role);
+        page.inset(|page| {
+            for part in &message.parts {
+                verbatim_part(page, part);
+            }
+        });
+    }
+}
+
+fn verbatim_part(page: &mut Page, part: &Part) {
+    match part {
+        Part::Text(text) => page.limited(text, |page, text| page.wrapped([plain(text)])),
+        Part::Reasoning(text) => page.limited(text, |page, text| {
+            page.hanging(faint("reasoning "), [faint(text)])
+        }),
+        Part::Call {
+            id,
+            name,
+            arguments,
+        } => {
+            call_heading(page, name, id);
+            page.json("  ", arguments);
+        }
+        Part::Result { id, value } => {
+            result_heading(page, id);
+            page.json("→ ", value);
+        }
+        Part::Data(data) => page.json("", data),
+        Part::Media(_) => parts(page, std::slice::from_ref(part)),
     }
 }

@@ -2,19 +2,25 @@
 
 use super::Page;
 use super::style::{ACCENT, faint, of_severity, plain, strong, styled};
-use crate::rules::{Effect, Finding, Rule, RuleId, Severity};
+use crate::conversation::Finding;
+use crate::rules::{Effect, FindingKey, Rule, RuleId, Severity};
 
-pub fn title(rule: &Rule, severity: Severity, effect: Effect) -> super::Spans {
-    let (sign, style) = of_severity(severity);
+/// Its severity, and what it does to the span or the conversation.
+fn grade(severity: Severity, effect: Effect) -> String {
     let consequence = match effect {
         Effect::None => "",
         Effect::Quarantines => ", quarantines the span",
         Effect::Demotes => ", makes the conversation advisory",
     };
+    format!("{}{consequence}", severity.name())
+}
+
+pub fn title(rule: &Rule, severity: Severity, effect: Effect) -> super::Spans {
+    let (sign, style) = of_severity(severity);
     vec![
         styled(format!("{sign} "), style),
         strong(rule.code),
-        faint(format!("  {}{consequence}", severity.name())),
+        faint(format!("  {}", grade(severity, effect))),
     ]
 }
 
@@ -36,13 +42,19 @@ pub fn fix(page: &mut Page, rule: &Rule) {
     code(page, "     ", rule.snippet);
 }
 
+/// In the terms of the emitter at fault.
+pub fn fix_for(page: &mut Page, key: FindingKey) {
+    page.prose(faint("fix  "), key.fix());
+    code(page, "     ", key.snippet());
+}
+
 /// What was seen, why it matters, and the fix.
 pub fn seen(page: &mut Page, finding: &Finding) {
     let mark = finding.mark;
     page.wrapped(title(&mark.rule, mark.severity, mark.effect));
     page.paragraph(&finding.message());
     page.prose(faint("why  "), mark.rule.why);
-    fix(page, &mark.rule);
+    fix_for(page, mark);
 }
 
 pub fn explain(page: &mut Page, rule: &Rule) {
@@ -73,7 +85,6 @@ pub fn manual() -> String {
         if group.replace(rule.group) != Some(rule.group) {
             text += &format!("\n## {}\n", rule.group.heading());
         }
-        let grade = |severity, effect| title(&rule, severity, effect)[2].content.trim().to_owned();
         let strict = rule
             .strict
             .map(|(severity, effect)| format!(" Strict profile: {}.", grade(severity, effect)))

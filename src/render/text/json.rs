@@ -5,25 +5,29 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::style::{AGENT, FAINT, GOOD, MODEL, plain, styled};
+use super::style::{AGENT, FAINT, GOOD, MODEL, faint, plain, styled};
 use super::{Page, Spans};
 
+/// No line is laid out wider, whatever the room.
+const WIDEST: usize = 120;
+const INDENT: usize = 2;
+
 /// A string, with its colon if it is a key; or a number or word.
-static TOKEN: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"?(:)?|[-+.0-9A-Za-z]+"#).ok());
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""(?:[^"\\]|\\.)*"?:?|[-+.0-9A-Za-z]+"#).expect("the pattern is valid")
+});
 
 fn coloured(line: &str) -> Spans {
-    let (mut spans, mut position) = (Vec::new(), 0);
-    for token in TOKEN.iter().flat_map(|token| token.find_iter(line)) {
+    let mut spans = Spans::new();
+    let mut position = 0;
+    for token in TOKEN.find_iter(line) {
         let style = match token.as_str() {
             text if text.ends_with("\":") => MODEL,
             text if text.starts_with('"') => GOOD,
             _ => AGENT,
         };
-        spans.extend([
-            styled(&line[position..token.start()], FAINT),
-            styled(token.as_str(), style),
-        ]);
+        spans.push(styled(&line[position..token.start()], FAINT));
+        spans.push(styled(token.as_str(), style));
         position = token.end();
     }
     spans.push(styled(&line[position..], FAINT));
@@ -33,97 +37,106 @@ fn coloured(line: &str) -> Spans {
 impl Page {
     /// A string is shown as its text.
     pub fn json(&mut self, lead: &str, value: &Json) {
-        let lead = styled(lead, FAINT);
-        if let Json::String(text) = value {
-            return self.limited(text, |page, text| page.hanging(lead, [plain(text)]));
-        }
-        let room = self.room().min(120).saturating_sub(lead.width());
-        let mut text = String::new();
-        lay_out(value, 0, room, &mut text);
-        self.limited(&text, |page, text| {
-            for (at, line) in text.lines().enumerate() {
-                let indent =
-                    " ".repeat((line.len() - line.trim_start().len()).min(room / 2) + lead.width());
-                page.hanging(
-                    if at == 0 { lead.clone() } else { plain(indent) },
-                    coloured(line.trim_start()),
-                );
+        self.led(faint(lead), |page| {
+            if let Json::String(text) = value {
+                return page.limited(text, |page, text| page.wrapped([plain(text)]));
             }
+            let room = page.room().min(WIDEST);
+            let mut text = String::new();
+            lay_out(value, 0, room, &mut text);
+            page.limited(&text, |page, text| {
+                for line in text.lines() {
+                    let words = line.trim_start();
+                    let indent = (line.len() - words.len()).min(room / 2);
+                    page.hanging(plain(" ".repeat(indent)), coloured(words));
+                }
+            });
         });
     }
 }
 
 /// Each array or object stays on its line if it fits there. Every parser here limits the depth of its values.
 fn lay_out(value: &Json, indent: usize, room: usize, text: &mut String) {
-    let (before, used) = (
-        text.len(),
-        text.len() - text.rfind('\n').map_or(0, |at| at + 1),
-    );
-    if on_one_line(value, before + room.saturating_sub(used + 1), text) {
+    let start = text.len();
+    let line_start = text.rfind('\n').map_or(0, |at| at + 1);
+    let comma = 1;
+    if on_one_line(value, (line_start + room).saturating_sub(comma), text) {
         return;
     }
-    text.truncate(before);
-    let Some(([open, close], entries)) = entries(value).filter(|(_, entries)| !entries.is_empty())
-    else {
-        return text.push_str(&value.to_string());
-    };
-    for (at, (key, value)) in entries.into_iter().enumerate() {
-        text.extend([
-            if at == 0 { open } else { "," },
-            "\n",
-            &" ".repeat(indent + 2),
-            &key,
-        ]);
-        lay_out(value, indent + 2, room, text);
+    text.truncate(start);
+    match Container::of(value) {
+        Some(container) if !container.items.is_empty() => {
+            text.push(container.open);
+            for (at, (key, item)) in container.items.into_iter().enumerate() {
+                text.push_str(if at == 0 { "\n" } else { ",\n" });
+                text.push_str(&" ".repeat(indent + INDENT));
+                text.push_str(&key);
+                lay_out(item, indent + INDENT, room, text);
+            }
+            text.push('\n');
+            text.push_str(&" ".repeat(indent));
+            text.push(container.close);
+        }
+        _ => text.push_str(&value.to_string()),
     }
-    text.extend(["\n", &" ".repeat(indent), close]);
 }
 
 /// Gives up as soon as `text` is longer than `limit`.
 fn on_one_line(value: &Json, limit: usize, text: &mut String) -> bool {
-    let size = value
-        .as_str()
-        .map(str::len)
-        .or(value.as_array().map(Vec::len))
-        .or(value.as_object().map(|members| members.len()));
-    if text.len() + size.unwrap_or(0) > limit {
+    let least = match value {
+        Json::String(own) => own.len(),
+        Json::Array(items) => items.len(),
+        Json::Object(members) => members.len(),
+        _ => 0,
+    };
+    if text.len() + least > limit {
         return false;
     }
-    match entries(value) {
+    match Container::of(value) {
         None => text.push_str(&value.to_string()),
-        Some(([open, close], entries)) => {
-            text.push_str(open);
-            for (at, (key, value)) in entries.into_iter().enumerate() {
-                text.extend([if at == 0 { "" } else { ", " }, &key]);
-                if !on_one_line(value, limit, text) {
+        Some(container) => {
+            text.push(container.open);
+            for (at, (key, item)) in container.items.into_iter().enumerate() {
+                if at > 0 {
+                    text.push_str(", ");
+                }
+                text.push_str(&key);
+                if !on_one_line(item, limit, text) {
                     return false;
                 }
             }
-            text.push_str(close);
+            text.push(container.close);
         }
     }
     text.len() <= limit
 }
 
-/// A value with what stands before it: its key, or nothing in an array.
-type Entry<'j> = (String, &'j Json);
+/// An array or an object.
+struct Container<'j> {
+    open: char,
+    close: char,
+    /// Each with what stands before it: its key, or nothing in an array.
+    items: Vec<(String, &'j Json)>,
+}
 
-fn entries(value: &Json) -> Option<([&'static str; 2], Vec<Entry<'_>>)> {
-    match value {
-        Json::Array(elements) => Some((
-            ["[", "]"],
-            elements
-                .iter()
-                .map(|element| (String::new(), element))
-                .collect(),
-        )),
-        Json::Object(members) => Some((
-            ["{", "}"],
-            members
-                .iter()
-                .map(|(key, value)| (format!("{}: ", Json::from(key.as_str())), value))
-                .collect(),
-        )),
-        _ => None,
+impl<'j> Container<'j> {
+    fn of(value: &'j Json) -> Option<Self> {
+        let quoted = |key: &str| format!("{}: ", Json::from(key));
+        match value {
+            Json::Array(items) => Some(Self {
+                open: '[',
+                close: ']',
+                items: items.iter().map(|item| (String::new(), item)).collect(),
+            }),
+            Json::Object(members) => Some(Self {
+                open: '{',
+                close: '}',
+                items: members
+                    .iter()
+                    .map(|(key, item)| (quoted(key), item))
+                    .collect(),
+            }),
+            _ => None,
+        }
     }
 }

@@ -1,7 +1,9 @@
 //! Answers as pages of styled lines, which the explorer shows and the commands print alike.
 
 pub mod content;
+pub mod conversation;
 pub mod diff;
+pub mod edit;
 pub mod finding;
 pub mod graph;
 pub mod input;
@@ -9,11 +11,13 @@ mod json;
 mod markdown;
 pub mod overview;
 mod page;
+pub mod prompt;
 pub mod span;
 pub mod style;
 pub mod summary;
 pub mod tokens;
 pub mod transcript;
+pub mod value;
 pub mod words;
 
 pub use page::{Page, Spans};

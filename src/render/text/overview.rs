@@ -2,9 +2,8 @@
 
 use super::style::{self, ACCENT, BAD, FAINT, PLAIN, faint, plain, styled};
 use super::{Page, words};
-use crate::answer::overview::{Overview, Subject, context_size};
+use crate::answer::overview::{Overview, Subject};
 use crate::base::units::{count, duration, local_time, money, short_count};
-use crate::conversation::Conversation;
 
 /// So many models, tools or agents, and so many of the latest turns, are listed.
 const LISTED: usize = 200;
@@ -122,45 +121,4 @@ pub fn chart(page: &mut Page, overview: &Overview) {
         ),
         FAINT,
     )]);
-}
-
-/// Each turn sends the history again, so this is what makes long conversations dear.
-pub fn context_growth(page: &mut Page, conversation: &Conversation) {
-    let timeline = conversation.timeline();
-    let latest = timeline[timeline.len().saturating_sub(LISTED)..]
-        .iter()
-        .filter_map(|entry| Some((entry.number, entry.turn.as_ref()?)));
-    let turns: Vec<_> = latest
-        .map(|(number, turn)| (number, u64::from(context_size(turn)), turn.tally()))
-        .collect();
-    let Some(largest) = turns
-        .iter()
-        .map(|(_, size, _)| *size)
-        .max()
-        .filter(|largest| *largest > 0)
-    else {
-        return;
-    };
-    page.heading(&format!("Context by turn in {}", conversation.key));
-    let cells = page.room().saturating_sub(36).clamp(4, 40) as u64;
-    let row = |(at, (number, size, tally)): (usize, &(_, u64, _))| {
-        let growth = at
-            .checked_sub(1)
-            .map(|before| format!("{:+}", *size as i64 - turns[before].1 as i64))
-            .unwrap_or_default();
-        vec![
-            faint(number),
-            plain(count(*size)),
-            faint(growth),
-            plain(words::cost(tally)),
-            styled(
-                "━".repeat((size * cells).div_ceil(largest) as usize),
-                style::MODEL,
-            ),
-        ]
-    };
-    page.table(
-        &[">turn", ">prompt", ">growth", ">cost", ""],
-        turns.iter().enumerate().map(row),
-    );
 }

@@ -2,10 +2,9 @@
 
 use ratatui::text::{Line, Span};
 
-use super::style::{HEADING, faint, plain, styled};
+use super::style::{ACCENT, HEADING, faint, plain, styled};
 use crate::base::text::{clip, safe_block, safe_line, width};
-use crate::base::units::bytes;
-use crate::conversation::TurnKey;
+use crate::base::units::{bytes, plural};
 
 pub type Spans = Vec<Span<'static>>;
 
@@ -13,13 +12,15 @@ pub type Spans = Vec<Span<'static>>;
 const MEASURE: usize = 100;
 /// Margins give way before the text gets narrower than this.
 const NARROWEST: usize = 16;
+/// Between the columns of a table.
+const GUTTER: &str = "  ";
 
 #[derive(Clone, Debug, Default)]
 pub struct Page {
     pub lines: Vec<Line<'static>>,
     pub width: usize,
-    /// The line at which each turn begins.
-    pub anchors: Vec<(usize, TurnKey)>,
+    /// If set, a value of more lines is folded to about so many.
+    pub folded_lines: Option<usize>,
     /// A longer value is cut, with a word on how to see the rest.
     pub value_limit: Option<usize>,
     /// Before each line.
@@ -56,6 +57,30 @@ impl Page {
         self.indented([plain("  ")], write);
     }
 
+    /// With `lead` before the first line that is written, and as much space before the others.
+    pub fn led(&mut self, lead: Span<'static>, write: impl FnOnce(&mut Self)) {
+        let first_line = self.lines.len();
+        let place_in_margin = self.margin.len();
+        self.indented([plain(" ".repeat(lead.width()))], write);
+        if let Some(line) = self.lines.get_mut(first_line) {
+            line.spans[place_in_margin] = lead;
+        }
+    }
+
+    /// Folds what is written, if the page folds. `weight` times the usual number of lines stay.
+    pub fn folded(&mut self, weight: usize, write: impl FnOnce(&mut Self)) {
+        let first_line = self.lines.len();
+        write(self);
+        let Some(kept) = self.folded_lines.map(|lines| lines * weight) else {
+            return;
+        };
+        // The note takes a line too, so a fold must hide more than one.
+        if let hidden @ 2.. = (self.lines.len() - first_line).saturating_sub(kept) {
+            self.lines.truncate(first_line + kept);
+            self.line([faint(format!("▸ {}", plural(hidden, "more line")))]);
+        }
+    }
+
     /// One line, however long.
     pub fn line(&mut self, spans: impl IntoIterator<Item = Span<'static>>) {
         let safe = spans
@@ -86,7 +111,7 @@ impl Page {
     pub fn prose(&mut self, lead: Span<'static>, text: &str) {
         let spans = text.split('`').enumerate().map(|(at, part)| {
             if at % 2 == 1 {
-                styled(part, super::style::ACCENT)
+                styled(part, ACCENT)
             } else {
                 plain(part)
             }
@@ -107,7 +132,9 @@ impl Page {
 
     /// Wrapped, with `lead` before the first line and as much space before the others.
     pub fn hanging(&mut self, lead: Span<'static>, spans: impl IntoIterator<Item = Span<'static>>) {
-        let (mut text, mut styles) = (String::new(), Vec::new());
+        let mut text = String::new();
+        // Each span's style, with where it ends in the text.
+        let mut styles = Vec::new();
         for span in spans {
             text.push_str(&safe_block(&span.content));
             styles.push((text.len(), span.style));
@@ -115,11 +142,13 @@ impl Page {
         let options =
             textwrap::Options::new(self.room().saturating_sub(lead.width()).max(NARROWEST / 2))
                 .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        let (mut position, mut lead) = (0, lead);
+        let space = plain(" ".repeat(lead.width()));
+        let mut lead = Some(lead);
+        let mut position = 0;
         for piece in textwrap::wrap(&text, options) {
             position += text[position..].find(&*piece).unwrap_or(0);
-            let (end, space) = (position + piece.len(), plain(" ".repeat(lead.width())));
-            let mut line = vec![std::mem::replace(&mut lead, space)];
+            let end = position + piece.len();
+            let mut line = vec![lead.take().unwrap_or_else(|| space.clone())];
             while position < end {
                 let (until, style) =
                     styles[styles.partition_point(|(until, _)| *until <= position)];
@@ -145,62 +174,29 @@ impl Page {
     /// A heading that starts with `>` is of a column of numbers. Where room is short, the widest column of text
     /// gives way, and then the last columns go.
     pub fn table(&mut self, headings: &[&str], rows: impl IntoIterator<Item = Spans>) {
-        const GUTTER: usize = 2;
-        let head = headings
+        let names: Spans = headings
             .iter()
             .map(|heading| faint(heading.trim_start_matches('>')))
             .collect();
-        let has_head = headings
+        let has_names = names.iter().any(|name| !name.content.is_empty());
+        let rows: Vec<Spans> = has_names.then_some(names).into_iter().chain(rows).collect();
+        let mut columns: Vec<_> = headings
             .iter()
-            .any(|heading| !heading.trim_start_matches('>').is_empty());
-        let rows: Vec<Spans> = has_head.then_some(head).into_iter().chain(rows).collect();
-        let widest = |column| {
-            rows.iter()
-                .filter_map(|row: &Spans| row.get(column))
-                .map(|cell: &Span<'_>| width(&safe_line(&cell.content)))
-                .max()
-        };
-        let mut widths: Vec<_> = (0..headings.len())
-            .map(|column| widest(column).unwrap_or(0))
+            .map(|heading| Column {
+                cells: 0,
+                is_numeric: heading.starts_with('>'),
+            })
             .collect();
-        while let excess @ 1.. = (widths.iter().map(|width| width + GUTTER).sum::<usize>())
-            .saturating_sub(self.room().saturating_add(GUTTER))
-        {
-            let mut texts = widths
-                .iter_mut()
-                .zip(headings)
-                .filter(|(width, heading)| !heading.starts_with('>') && **width > NARROWEST);
-            match texts.by_ref().map(|(width, _)| width).max() {
-                Some(width) => *width = width.saturating_sub(excess).max(NARROWEST),
-                None => drop(widths.pop()),
+        for row in &rows {
+            for (column, cell) in columns.iter_mut().zip(row) {
+                column.cells = column.cells.max(width(&safe_line(&cell.content)));
             }
         }
-        for row in rows {
-            let last = row
-                .iter()
-                .take(widths.len())
-                .rposition(|cell| !cell.content.is_empty())
-                .unwrap_or(0);
-            let cells = row
-                .into_iter()
-                .zip(widths.iter().zip(headings))
-                .take(last + 1)
-                .enumerate()
-                .map(|(at, (cell, (cells, heading)))| {
-                    let text = clip(&cell.content, *cells);
-                    let (gutter, padding) = (
-                        " ".repeat(if at == 0 { 0 } else { GUTTER }),
-                        " ".repeat(cells.saturating_sub(width(&text))),
-                    );
-                    match heading.starts_with('>') {
-                        true => styled(gutter + &padding + &text, cell.style),
-                        false => styled(
-                            gutter + &text + if at == last { "" } else { &padding },
-                            cell.style,
-                        ),
-                    }
-                });
-            self.line(cells.collect::<Spans>());
+        narrow(&mut columns, self.room());
+        for mut row in rows {
+            row.truncate(columns.len());
+            while row.pop_if(|cell| cell.content.is_empty()).is_some() {}
+            self.line(table_row(&row, &columns));
         }
     }
 
@@ -210,4 +206,47 @@ impl Page {
             .map(|line| line.to_string().trim_end().to_owned() + "\n")
             .collect()
     }
+}
+
+struct Column {
+    cells: usize,
+    is_numeric: bool,
+}
+
+fn narrow(columns: &mut Vec<Column>, room: usize) {
+    loop {
+        let needed: usize = columns
+            .iter()
+            .map(|column| column.cells + GUTTER.len())
+            .sum();
+        let excess = needed.saturating_sub(room.saturating_add(GUTTER.len()));
+        if excess == 0 {
+            return;
+        }
+        let texts = columns
+            .iter_mut()
+            .filter(|column| !column.is_numeric && column.cells > NARROWEST);
+        match texts.max_by_key(|column| column.cells) {
+            Some(widest) => widest.cells = widest.cells.saturating_sub(excess).max(NARROWEST),
+            None => _ = columns.pop(),
+        }
+    }
+}
+
+fn table_row(row: &[Span<'_>], columns: &[Column]) -> Spans {
+    let mut line = Spans::new();
+    for (at, (cell, column)) in row.iter().zip(columns).enumerate() {
+        let gutter = if at == 0 { "" } else { GUTTER };
+        let text = clip(&cell.content, column.cells);
+        let padding = " ".repeat(column.cells.saturating_sub(width(&text)));
+        let text = if column.is_numeric {
+            format!("{gutter}{padding}{text}")
+        } else if at + 1 == row.len() {
+            format!("{gutter}{text}")
+        } else {
+            format!("{gutter}{text}{padding}")
+        };
+        line.push(styled(text, cell.style));
+    }
+    line
 }

@@ -2,92 +2,144 @@
 
 use serde_json::Value as Json;
 
-use super::style::{ACCENT, HIGHLIGHT, WARNING, faint, plain, styled};
+use super::style::{ACCENT, HIGHLIGHT, WARNING, faint, plain, strong, styled};
 use super::{Page, content, finding, tokens, words};
-use crate::answer::Detail;
 use crate::answer::content::{Content, Message, Part, Role, decoded};
+use crate::answer::scores::{self, Score};
+use crate::answer::{Detail, WholeTurn, transcript};
 use crate::base::text::clip;
-use crate::base::units::{count, duration, local_time, money};
-use crate::conversation::{Entry, Prices};
+use crate::base::units::{count, local_time, money};
+use crate::conversation::{Finding, Prices, Turn};
 use crate::dialect::Kind;
 use crate::ingest::format::Attributes;
 use crate::ingest::source::Store;
-use crate::rules::{Finding, Severity};
+use crate::rules::{Effect, Severity};
 use crate::trace::{Bucket, NodeRef};
 
-/// What matters first comes first: errors and warnings, then what was said, then notes and figures.
+/// The names of facts take so many cells.
+const NAME_CELLS: usize = 10;
+
+/// What matters first comes first: a failure, errors and warnings, then what was said, then figures and notes.
 pub fn summary(
     page: &mut Page,
-    site: NodeRef<'_>,
+    turn: &Turn,
+    span: NodeRef<'_>,
     findings: &[Finding],
-    question: Option<&str>,
     store: &Store,
     prices: &Prices,
 ) {
-    let explain = |page: &mut Page, is_note: bool| {
-        for found in findings
-            .iter()
-            .filter(|found| (found.mark.severity == Severity::Note) == is_note)
-        {
-            page.gap();
-            finding::seen(page, found);
-            page.gap();
+    if span.has_failed() {
+        if let Some(question) = transcript::question(turn, store) {
+            let question = clip(&question, page.room().saturating_sub(NAME_CELLS));
+            fact(page, "user", &question);
         }
+    } else {
+        errors_and_warnings(page, findings);
+    }
+    let content = if span.call.is_some() {
+        Content::of_call(span, store)
+    } else {
+        Content::recent(span, store)
     };
-    if !site.is_failure() {
-        explain(page, false);
-    }
-    if let Some(question) = question {
-        page.line([
-            faint("user      "),
-            plain(clip(question, page.room().saturating_sub(10))),
-        ]);
-    }
-    match Content::of(site, store) {
+    match content {
         Ok(content) => content::gist(page, &content),
         Err(gone) => page.wrapped([styled(gone, WARNING)]),
     }
-    if site.is_failure() {
-        explain(page, false);
+    if span.has_failed() {
+        errors_and_warnings(page, findings);
     }
     page.gap();
-    facts(page, site, prices);
-    explain(page, true);
+    for score in scores::of_span(span, store).unwrap_or_default() {
+        score_line(page, &score);
+    }
+    facts(page, span, prices);
+    notes(page, findings);
 }
 
-/// `said` is the user's question and the agent's answer.
+/// `turn` is the part of `whole` that lies in one trace.
 pub fn turn(
     page: &mut Page,
-    entry: &Entry,
-    head: NodeRef<'_>,
-    said: [Option<String>; 2],
-    error: Option<String>,
+    whole: &WholeTurn,
+    turn: &Turn,
     findings: &[Finding],
+    store: &Store,
     prices: &Prices,
 ) {
-    error.iter().for_each(|text| content::error(page, text));
-    for (role, text) in [Role::User, Role::Assistant].into_iter().zip(said) {
-        text.into_iter().for_each(|text| {
-            content::messages(
-                page,
-                &[Message {
-                    role,
-                    parts: vec![Part::Text(text)],
-                }],
-            )
-        });
+    let analysis = turn.analysis();
+    let head = analysis.site(analysis.turns[turn.index as usize].head);
+    if head.has_failed()
+        && let Some(error) = Detail::of(head, store)
+            .ok()
+            .and_then(|detail| detail.error())
+    {
+        content::error(page, &error);
+    }
+    let said = [
+        (Role::User, transcript::question(turn, store)),
+        (
+            Role::Assistant,
+            transcript::answer(turn, store).ok().flatten(),
+        ),
+    ];
+    for (role, text) in said {
+        if let Some(text) = text {
+            let parts = vec![Part::Text(text)];
+            content::messages(page, &[Message { role, parts }]);
+        }
     }
     page.gap();
-    entry
-        .turn
-        .iter()
-        .for_each(|turn| super::summary::totals(page, &turn.tally()));
-    for found in findings {
-        page.gap();
-        finding::seen(page, found);
+    super::summary::totals(page, &whole.totals());
+    for score in whole.scores(store).unwrap_or_default() {
+        score_line(page, &score);
     }
+    errors_and_warnings(page, findings);
     page.heading(&head.shape.name);
     facts(page, head, prices);
+    notes(page, findings);
+}
+
+fn score_line(page: &mut Page, score: &Score) {
+    let explanation = score.explanation.as_deref().unwrap_or_default();
+    let line = [
+        plain(format!("{} ", score.name)),
+        strong(score.verdict()),
+        faint(format!("  {explanation}")),
+    ];
+    page.hanging(faint("score   "), line);
+}
+
+fn errors_and_warnings(page: &mut Page, findings: &[Finding]) {
+    for found in findings
+        .iter()
+        .filter(|found| found.mark.severity > Severity::Note)
+    {
+        page.gap();
+        finding::seen(page, found);
+        page.gap();
+    }
+}
+
+/// A note that only explains the verdict is the same on every turn, so it gets one line.
+fn notes(page: &mut Page, findings: &[Finding]) {
+    for found in findings
+        .iter()
+        .filter(|found| found.mark.severity == Severity::Note)
+    {
+        if found.mark.effect == Effect::Demotes {
+            let name = faint(format!("{:NAME_CELLS$}", "note"));
+            page.hanging(
+                name,
+                [
+                    plain(found.mark.rule.code),
+                    styled("  v", ACCENT),
+                    faint(" explains"),
+                ],
+            );
+        } else {
+            page.gap();
+            finding::seen(page, found);
+        }
+    }
 }
 
 pub fn sibling_set(page: &mut Page, is_ordered: bool) {
@@ -97,88 +149,71 @@ pub fn sibling_set(page: &mut Page, is_ordered: bool) {
     });
 }
 
-fn facts(page: &mut Page, site: NodeRef<'_>, prices: &Prices) {
-    let (span, shape) = (site.span(), site.shape);
-    let mut fact = |name: &str, text: String| {
-        if !text.is_empty() {
-            page.hanging(faint(format!("{name:10}")), [plain(text)]);
-        }
-    };
-    if site.kind == Kind::Missing {
-        fact("missing", "The spans below name this parent, and it is not in the input. A parent is written when it ends, after its children.".into());
+fn fact(page: &mut Page, name: &str, text: &str) {
+    if !text.is_empty() {
+        page.hanging(faint(format!("{name:NAME_CELLS$}")), [plain(text)]);
     }
-    let source = shape
-        .translated_from
-        .map(|key| format!("translated from {key}"))
-        .unwrap_or_default();
-    fact(
-        "operation",
-        words::joined([
-            shape
-                .operation
-                .map(|name| name.to_string())
-                .unwrap_or_default(),
-            source,
-        ]),
-    );
-    fact(
-        "time",
-        words::joined([
-            local_time(span.start, "%F %T%.3f"),
-            if span.duration() > 0 {
-                duration(span.duration())
-            } else {
-                String::new()
-            },
-        ]),
-    );
-    if let Some(bucket) = site.bucket {
-        let cached = if site.usage.cache_read > 0 {
-            format!("{} cached", count(site.usage.cache_read.into()))
-        } else {
-            String::new()
-        };
-        let cost = if bucket == Bucket::Counted {
-            prices
-                .cost(site)
-                .map_or("unpriced".into(), |cost| money(cost.into()))
-        } else {
-            String::new()
-        };
+}
+
+fn facts(page: &mut Page, span: NodeRef<'_>, prices: &Prices) {
+    let class = span.shape;
+    if span.kind == Kind::Missing {
         fact(
-            "tokens",
-            words::joined([
-                words::tokens(site.usage.tokens()),
-                cached,
-                cost,
-                format!("{}: {}", bucket.name(), tokens::reason(site)),
-            ]),
+            page,
+            "missing",
+            "The spans below name this parent, and it is not in the input. A parent is written when it ends, after its children.",
         );
     }
+    let operation = class.operation.map(|name| name.to_string());
+    let source = class
+        .translated_from
+        .map(|key| format!("translated from {key}"));
     fact(
-        "call id",
-        site.tool_call()
-            .and_then(|call| site.analysis.call_id(call))
-            .unwrap_or_default()
-            .into(),
+        page,
+        "operation",
+        &words::joined(operation.into_iter().chain(source)),
     );
-    fact(
-        "emitter",
-        shape
-            .emitter
-            .name
-            .map(|name| name.to_string())
-            .unwrap_or_default(),
-    );
-    fact("span", span.id.to_string());
-    fact(
-        "trace",
-        if site.analysis.trace.id.is_set() {
-            site.analysis.trace.id.to_string()
-        } else {
-            String::new()
-        },
-    );
+    let time = [
+        local_time(span.span().start, "%F %T%.3f"),
+        words::time(span.span().duration()),
+    ];
+    fact(page, "time", &words::joined(time));
+    if let Some(bucket) = span.bucket {
+        fact(page, "tokens", &usage(span, bucket, prices));
+    }
+    if let Some(id) = span
+        .tool_call()
+        .and_then(|call| span.analysis.call_id(call))
+    {
+        fact(page, "call id", id);
+    }
+    if let Some(emitter) = class.emitter.name {
+        fact(page, "emitter", &emitter);
+    }
+    fact(page, "span", &span.span().id.to_string());
+    if span.analysis.trace.id.is_set() {
+        fact(page, "trace", &span.analysis.trace.id.to_string());
+    }
+}
+
+fn usage(span: NodeRef<'_>, bucket: Bucket, prices: &Prices) -> String {
+    let mut parts = vec![words::tokens(span.usage.tokens())];
+    if span.usage.cache_read > 0 {
+        parts.push(format!("{} cached", count(span.usage.cache_read.into())));
+    }
+    if bucket == Bucket::Counted {
+        parts.push(
+            prices
+                .cost(span)
+                .map_or("unpriced".into(), |cost| money(cost.into())),
+        );
+    }
+    parts.push(format!(
+        "{}: {}",
+        words::bucket(bucket),
+        tokens::reason(span)
+    ));
+    words::joined(parts)
 }
 
 /// The keys that a finding is about come first, and stand out.

@@ -38,6 +38,18 @@ pub fn strong(text: impl ToString) -> Span<'static> {
     styled(text, STRONG)
 }
 
+/// Single signs, joined where their style is the same.
+pub fn runs(signs: &[(char, Style)]) -> Vec<Span<'static>> {
+    let runs = signs.chunk_by(|(_, one), (_, next)| one == next);
+    runs.map(|run| {
+        styled(
+            String::from_iter(run.iter().map(|(sign, _)| sign)),
+            run[0].1,
+        )
+    })
+    .collect()
+}
+
 pub fn of_severity(severity: Severity) -> (&'static str, Style) {
     match severity {
         Severity::Error => ("✗", BAD),
@@ -65,7 +77,7 @@ pub struct Looks {
 pub fn ascii(sign: char) -> char {
     match sign {
         '─' | '–' | '−' => '-',
-        '│' | '┃' | '▏' => '|',
+        '│' | '┃' | '▏' | '▎' => '|',
         '╭' | '╮' | '╰' | '╯' | '┌' | '├' | '┤' | '✓' => '+',
         '└' => '`',
         '█' | '▇' | '▆' => '#',
@@ -79,8 +91,15 @@ pub fn ascii(sign: char) -> char {
         '▸' | '→' | '›' | '≥' | '⏎' => '>',
         '←' => '<',
         '▾' | '↓' => 'v',
-        '↑' => '^',
+        '↑' | '▲' => '^',
+        '▓' => '%',
+        '▒' => '+',
+        '░' => ':',
+        '▚' => '\\',
+        '▞' => '/',
+        '▖' => ',',
         '↻' => '@',
+        '¢' => 'c',
         '␀'..='␡' => '?',
         other => other,
     }

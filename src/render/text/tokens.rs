@@ -1,9 +1,10 @@
 //! Why a dashboard disagrees: every span with usage, in its bucket.
 
 use super::style::{GOOD, PLAIN, WARNING, faint, plain, strong, styled};
-use super::{Page, words};
+use super::{Page, Spans, words};
 use crate::base::units::count;
-use crate::conversation::{Conversation, Tally};
+use crate::conversation::{Conversation, Number, Tally};
+use crate::dialect::Flags;
 use crate::rules::quarantine;
 use crate::trace::{Bucket, NodeRef};
 
@@ -12,10 +13,14 @@ const LISTED: usize = 500;
 
 pub fn reason(site: NodeRef<'_>) -> String {
     match site.bucket {
+        // Such a span stands for copies in a coding agent's log, and is named for where they were.
+        Some(_) if site.shape.is(Flags::MIRROR) && site.shape.operation.is_none() => {
+            site.shape.name.to_string()
+        }
         Some(Bucket::RollUp) => "sums the spans below it".into(),
         Some(Bucket::Duplicate) => "second record of a request".into(),
         Some(Bucket::Held) => format!(
-            "quarantined, {}",
+            "its span breaks the rule {}",
             quarantine(site.shape).map_or("", |rule| rule.get().code)
         ),
         Some(Bucket::Counted) if site.is_request => "a request".into(),
@@ -53,10 +58,10 @@ fn equation(page: &mut Page, tally: &Tally) {
         ),
         row("+ repeated", repeated, PLAIN, "on another span too".into()),
         row(
-            "+ held",
+            "+ left out",
             [tally.held_input_tokens, tally.held_output_tokens],
             PLAIN,
-            "quarantined".into(),
+            "on spans that break a rule".into(),
         ),
         row(
             "= naive sum",
@@ -69,52 +74,65 @@ fn equation(page: &mut Page, tally: &Tally) {
 }
 
 pub fn of(page: &mut Page, whole: &Tally, conversation: &Conversation) {
-    page.heading(&conversation.key.to_string());
+    page.heading("This conversation");
     equation(page, &conversation.tally);
-    let mut buckets = [
-        ("Held", "held"),
-        ("Repeated", "repeated"),
-        ("Counted", "counted"),
-    ]
-    .map(|(title, name)| (title, name, Vec::new(), 0));
+    let mut lists = ["Left out", "Repeated", "Counted"].map(|title| List {
+        title,
+        rows: Vec::new(),
+        total: 0,
+    });
     for entry in conversation.timeline() {
-        let Some((index, analysis)) = entry
-            .turn
-            .as_ref()
-            .map(|turn| (turn.index, turn.analysis()))
-        else {
-            continue;
-        };
-        for site in analysis.members(index) {
-            let Some((.., rows, total)) = buckets
-                .iter_mut()
-                .find(|(_, name, ..)| site.bucket.is_some_and(|bucket| bucket.name() == *name))
-            else {
-                continue;
+        let Some(turn) = &entry.turn else { continue };
+        for span in turn.analysis().members(turn.index) {
+            let list = match span.bucket {
+                Some(Bucket::Held) => &mut lists[0],
+                Some(Bucket::RollUp | Bucket::Duplicate) => &mut lists[1],
+                Some(Bucket::Counted) => &mut lists[2],
+                None => continue,
             };
-            *total += 1;
-            if rows.len() < LISTED {
-                rows.push(vec![
-                    faint(entry.number),
-                    styled(words::short_label(site), words::style_of(site.kind)),
-                    plain(words::tokens(site.usage.tokens())),
-                    faint(reason(site)),
-                ]);
-            }
+            list.add(entry.number, span);
         }
     }
-    for (title, _, rows, total) in buckets.into_iter().filter(|(.., total)| *total > 0) {
-        page.gap();
-        page.line([
-            strong(title),
-            faint(if total > LISTED {
-                format!("  the first {LISTED} of {}", count(total as u64))
-            } else {
-                String::new()
-            }),
-        ]);
-        page.table(&[">", "", ">", ""], rows);
+    for list in lists {
+        list.write(page);
     }
     page.heading("The whole input");
     equation(page, whole);
+}
+
+/// The spans of one term of the equation.
+struct List {
+    title: &'static str,
+    rows: Vec<Spans>,
+    total: usize,
+}
+
+impl List {
+    fn add(&mut self, turn: Number, span: NodeRef<'_>) {
+        self.total += 1;
+        if self.rows.len() < LISTED {
+            self.rows.push(vec![
+                faint(turn),
+                styled(words::short_label(span), words::style_of(span.kind)),
+                plain(words::tokens(span.usage.tokens())),
+                faint(reason(span)),
+            ]);
+        }
+    }
+
+    fn write(self, page: &mut Page) {
+        if self.total == 0 {
+            return;
+        }
+        let mut title = vec![strong(self.title)];
+        if self.total > LISTED {
+            title.push(faint(format!(
+                "  the first {LISTED} of {}",
+                count(self.total as u64)
+            )));
+        }
+        page.gap();
+        page.line(title);
+        page.table(&[">", "", ">", ""], self.rows);
+    }
 }

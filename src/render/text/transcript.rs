@@ -1,35 +1,96 @@
-//! A turn as something to read.
+//! A turn as something to read: whole for `show`, and a step at a time for the explorer.
+
+use ratatui::text::Span;
 
 use super::content::{self, style_of};
 use super::style::{HEADING, WARNING, faint, plain, styled};
-use super::{Page, Spans, words};
+use super::{Page, Spans, value, words};
 use crate::answer::content::Role;
-use crate::answer::steps;
-use crate::answer::transcript::{Block, Said, Transcript};
+use crate::answer::steps::{self, Step};
+use crate::answer::transcript::{self, Block, Said, Transcript};
 use crate::base::units::{duration, local_time};
-use crate::conversation::{Entry, Turn};
+use crate::conversation::{Entry, LoggedCall, Turn};
 use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
 
-/// Returns whether the turn has any content.
-fn turn(page: &mut Page, entry: &Entry, previous: Option<&Turn>, store: &Store) -> bool {
-    page.gap();
+/// A turn's title is ruled off to this width.
+const RULE_CELLS: usize = 100;
 
-    let mut title = vec![styled(
-        if entry.is_turn() {
-            format!("Turn {} ", entry.number)
-        } else {
-            "Trace ".into()
-        },
-        HEADING,
-    )];
-    title.extend(
-        words::turn_state(entry)
-            .into_iter()
-            .flat_map(|state| [state, plain(" ")]),
+/// The entries at some positions of a timeline. Returns whether any has content.
+pub fn turns(
+    page: &mut Page,
+    entries: &[Entry],
+    positions: impl Iterator<Item = usize>,
+    store: &Store,
+) -> bool {
+    let mut has_content = false;
+    for at in positions {
+        let entry = &entries[at];
+        page.gap();
+        title(page, entry);
+        if let Some(turn) = &entry.turn {
+            let transcript = Transcript::of(turn, turn_before(entries, at), store);
+            blocks(page, turn, &transcript.blocks, false);
+            has_content |= transcript.has_content;
+        }
+        for call in &entry.untraced_calls {
+            untraced(page, call);
+        }
+    }
+    has_content
+}
+
+fn turn_before(entries: &[Entry], at: usize) -> Option<&Turn> {
+    entries[..at].last()?.turn.as_deref()
+}
+
+/// A turn's title and the user's words. The last turn, if it has no content, says how to capture that.
+pub fn opening(page: &mut Page, entries: &[Entry], at: usize, store: &Store) {
+    if at > 0 {
+        page.line([]);
+    }
+    title(page, &entries[at]);
+    let Some(turn) = &entries[at].turn else {
+        return;
+    };
+    let opening = transcript::opening_blocks(turn, turn_before(entries, at), store);
+    blocks(page, turn, &opening, false);
+    if opening.is_empty() && at + 1 == entries.len() && transcript::answer(turn, store) == Ok(None)
+    {
+        page.paragraph(content::NO_CONTENT);
+    }
+}
+
+/// One of a turn's `steps`.
+pub fn step(page: &mut Page, turn: &Turn, steps: &[Step], at: usize, store: &Store) {
+    blocks(
+        page,
+        turn,
+        &transcript::blocks_at(turn, steps, at, store),
+        true,
     );
+}
+
+pub fn in_flight(page: &mut Page, turn: &Turn, store: &Store) {
+    page.wrapped(words::in_flight(&steps::awaited(turn, store)));
+}
+
+pub fn untraced(page: &mut Page, call: &LoggedCall) {
+    let tool = call.tool.map_or("a tool", |name| name.as_str());
+    page.line([plain(tool), styled(" ⚠ not traced", WARNING)]);
+}
+
+pub fn title(page: &mut Page, entry: &Entry) {
+    let name = if entry.is_turn() {
+        format!("Turn {} ", entry.number)
+    } else {
+        "Trace ".into()
+    };
+    let mut title = vec![styled(name, HEADING)];
+    if let Some(state) = words::turn_state(entry) {
+        title.extend([state, plain(" ")]);
+    }
     if let Some(turn) = &entry.turn {
-        page.anchors.push((page.lines.len(), turn.key()));
         let tally = turn.tally();
         let figures = [
             local_time(turn.start, "%b %-d %R"),
@@ -39,125 +100,88 @@ fn turn(page: &mut Page, entry: &Entry, previous: Option<&Turn>, store: &Store) 
         ];
         title.push(faint(format!("{} ", words::joined(figures))));
     }
+    let taken = title.iter().map(Span::width).sum();
     title.push(faint(
-        "─".repeat(
-            page.room()
-                .min(100)
-                .saturating_sub(title.iter().map(|span| span.width()).sum()),
-        ),
+        "─".repeat(page.room().min(RULE_CELLS).saturating_sub(taken)),
     ));
     page.wrapped(title);
-    let has_content = entry.turn.as_ref().is_some_and(|turn| {
-        let (transcript, analysis) = (Transcript::of(turn, previous, store), turn.analysis());
-        transcript
-            .blocks
-            .iter()
-            .for_each(|block| self::block(page, block, analysis.site(block.step.node)));
-        transcript.has_content
-    });
-    for call in &entry.untraced_calls {
-        page.line([
-            plain(call.tool.map_or("a tool", |name| name.as_str())),
-            styled(" ⚠ not traced", WARNING),
-        ]);
+}
+
+/// Each message of the turn's own agent starts a paragraph, unless nothing but the title comes before it.
+pub fn blocks(page: &mut Page, turn: &Turn, blocks: &[Block], follows_other_blocks: bool) {
+    let analysis = turn.analysis();
+    for (at, block) in blocks.iter().enumerate() {
+        let span = analysis.site(block.step.node);
+        let is_message = match block.said {
+            Said::Message(_) => true,
+            Said::Error(_) => false,
+            _ => span.is_request,
+        };
+        if is_message && block.step.depth == 0 && (at > 0 || follows_other_blocks) {
+            page.line([]);
+        }
+        let heading = heading(block, span);
+        if !heading.is_empty() {
+            page.indented([words::margin(block.step, true)], |page| {
+                page.wrapped(heading)
+            });
+        }
+        page.indented([words::margin(block.step, false), plain("  ")], |page| {
+            body(page, block)
+        });
     }
-    has_content
 }
 
-fn figures(site: NodeRef<'_>, with_name: bool) -> ratatui::text::Span<'static> {
-    let time = if site.span().duration() == 0 {
-        String::new()
-    } else {
-        duration(site.span().duration())
-    };
-    let usage = if site.is_request {
-        words::tokens(site.usage.tokens())
-    } else {
-        String::new()
-    };
-    faint(format!(
-        "  {}",
-        words::joined([
-            if with_name {
-                words::short_label(site).into()
-            } else {
-                String::new()
-            },
-            time,
-            usage
-        ])
-    ))
-}
-
-fn block(page: &mut Page, Block { step, said }: &Block, site: NodeRef<'_>) {
-    let heading: Spans = match said {
+fn heading(Block { step, said }: &Block, span: NodeRef<'_>) -> Spans {
+    match said {
         Said::Message(message) => {
-            let has_figures = site.is_request && message.role == Role::Assistant;
-            [styled(message.role.name(), style_of(message.role))]
-                .into_iter()
-                .chain(has_figures.then(|| figures(site, true)))
-                .collect()
-        }
-        Said::Error(_) => Vec::new(),
-        _ => {
-            let (name, outcome) = words::step(*step, site);
-            let has_figures = matches!(step.role, steps::Role::Span | steps::Role::Attempt(_));
-            name.into_iter()
-                .chain(outcome)
-                .chain(has_figures.then(|| figures(site, false)))
-                .collect()
-        }
-    };
-    if (matches!(said, Said::Message(_)) || site.is_request)
-        && step.depth == 0
-        && page
-            .anchors
-            .last()
-            .is_none_or(|(at, _)| at + 1 < page.lines.len())
-    {
-        page.gap();
-    }
-    if !heading.is_empty() {
-        page.indented([words::margin(*step, true)], |page| page.wrapped(heading));
-    }
-    page.indented(
-        [words::margin(*step, false), plain("  ")],
-        |page| match said {
-            Said::Message(message) => content::parts(page, &message.parts),
-            Said::Heading => {}
-            Said::Run {
-                arguments,
-                result,
-                error,
-            } => {
-                if !arguments.is_null() && !matches!(step.role, steps::Role::Attempt(2..)) {
-                    page.json("", arguments);
-                }
-                if !result.is_null() {
-                    page.json("→ ", result);
-                }
-                error.iter().for_each(|error| content::error(page, error));
+            let mut heading = vec![styled(message.role.name(), style_of(message.role))];
+            if span.is_request && message.role == Role::Assistant {
+                heading.push(figures(span, words::short_label(span)));
             }
-            Said::Error(error) => content::error(page, error),
-            Said::Gone => page.wrapped([styled(Gone, WARNING)]),
-        },
-    );
+            heading
+        }
+        Said::Error(_) => Spans::new(),
+        _ => {
+            let (mut heading, outcome) = words::step(*step, span);
+            heading.extend(outcome);
+            if matches!(step.role, steps::Role::Span | steps::Role::Attempt(_)) {
+                heading.push(figures(span, ""));
+            }
+            heading
+        }
+    }
 }
 
-/// The entries at some positions of a timeline. Returns whether any has content.
-pub fn turns(
-    page: &mut Page,
-    entries: &[Entry],
-    positions: impl Iterator<Item = usize>,
-    store: &Store,
-) -> bool {
-    let previous = |at: usize| {
-        entries[..at]
-            .last()
-            .and_then(|previous| previous.turn.as_deref())
-    };
-    positions
-        .filter(|at| turn(page, &entries[*at], previous(*at), store))
-        .count()
-        > 0
+fn figures(span: NodeRef<'_>, model: &str) -> Span<'static> {
+    let mut figures = vec![model.to_owned(), words::time(span.span().duration())];
+    if span.is_request {
+        figures.push(words::tokens(span.usage.tokens()));
+    }
+    faint(format!("  {}", words::joined(figures)))
+}
+
+fn body(page: &mut Page, Block { step, said }: &Block) {
+    match said {
+        Said::Message(message) => content::parts(page, &message.parts),
+        Said::Heading => {}
+        Said::Run {
+            arguments,
+            result,
+            error,
+        } => {
+            let is_retry = matches!(step.role, steps::Role::Attempt(2..));
+            if !arguments.is_null() && !is_retry {
+                value::write(page, "", arguments);
+            }
+            if !result.is_null() {
+                value::write(page, "→ ", result);
+            }
+            if let Some(error) = error {
+                content::error(page, error);
+            }
+        }
+        Said::Error(error) => content::error(page, error),
+        Said::Gone => page.wrapped([styled(Gone, WARNING)]),
+    }
 }

@@ -8,11 +8,12 @@ use super::style::{
     ACCENT, AGENT, BAD, FAINT, MODEL, PLAIN, TOOL, WARNING, faint, of_severity, plain, styled,
 };
 use crate::answer::steps::{Role, Step};
-use crate::base::units::{money, plural, short_count};
+use crate::base::Nanos;
+use crate::base::units::{duration, money, plural, short_count};
 use crate::conversation::{Conversation, ConversationKey, Entry, Presence, Tally};
 use crate::dialect::Kind;
-use crate::rules::Severity;
-use crate::trace::{Anchor, Loss, NodeRef, Outcome};
+use crate::rules::{Group, Severity};
+use crate::trace::{Anchor, Bucket, Loss, NodeRef, Outcome};
 
 /// Steps are not indented further than this.
 const DEEPEST: u32 = 12;
@@ -30,20 +31,66 @@ pub fn counted(tally: &Tally) -> String {
     tokens([tally.input_tokens, tally.output_tokens])
 }
 
+/// `+640`.
+pub fn added(tokens: u64) -> String {
+    format!("+{}", short_count(tokens))
+}
+
+/// Nothing if it is not known.
+pub fn time(nanos: Nanos) -> String {
+    if nanos == 0 {
+        String::new()
+    } else {
+        duration(nanos)
+    }
+}
+
+/// `20%`, or nothing for none.
+pub fn share(part: u64, whole: u64) -> String {
+    match 100.0 * part as f64 / whole as f64 {
+        _ if part == 0 || whole == 0 => String::new(),
+        percent if percent < 1.0 => "<1%".into(),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
+pub fn cache_rate(tally: &Tally) -> String {
+    share(tally.cached_tokens, tally.input_tokens)
+}
+
+/// What becomes of the tokens in a bucket.
+pub fn bucket(bucket: Bucket) -> &'static str {
+    match bucket {
+        Bucket::Counted => "counted",
+        Bucket::RollUp | Bucket::Duplicate => "repeated",
+        Bucket::Held => "left out",
+    }
+}
+
 /// Nothing where there are no tokens; with `≥` where some have no price or are not reported.
 pub fn cost(tally: &Tally) -> String {
     match tally.cost() {
         _ if tally.tokens() == 0 => String::new(),
         None => "unpriced".into(),
-        Some(cost) => format!(
-            "{}{}",
-            if tally.unpriced > 0 || tally.is_lower_bound() {
-                "≥"
-            } else {
-                ""
-            },
-            money(cost)
-        ),
+        Some(cost) if tally.is_cost_lower_bound() => format!("≥{}", money(cost)),
+        Some(cost) => money(cost),
+    }
+}
+
+/// As [`cost`], to the cent.
+pub fn short_cost(tally: &Tally) -> String {
+    const CENT: u128 = 10_000_000;
+    let bound = if tally.is_cost_lower_bound() {
+        "≥"
+    } else {
+        ""
+    };
+    match tally.cost() {
+        _ if tally.tokens() == 0 => String::new(),
+        None => "$?".into(),
+        Some(cost) if cost < CENT && bound.is_empty() => "<1¢".into(),
+        Some(cost) if cost < 10 * CENT => format!("{bound}${:.2}", cost as f64 / 1e9),
+        Some(cost) => format!("{bound}{}", money(cost)),
     }
 }
 
@@ -65,15 +112,44 @@ pub fn joined(parts: impl IntoIterator<Item = String>) -> String {
 
 /// Counts of errors and warnings.
 pub fn flags(tally: &Tally) -> Spans {
-    let counts = [Severity::Error, Severity::Warning]
-        .map(|severity| (of_severity(severity), tally.of_severity(severity)));
-    counts
-        .into_iter()
-        .filter(|(_, count)| *count > 0)
-        .map(|((sign, style), count)| {
-            styled(format!(" {sign}{}", short_count(count.into())), style)
-        })
-        .collect()
+    let mut flags = Spans::new();
+    for severity in [Severity::Error, Severity::Warning] {
+        let (sign, style) = of_severity(severity);
+        if let count @ 1.. = tally.of_severity(severity) {
+            flags.push(styled(
+                format!(" {sign}{}", short_count(count.into())),
+                style,
+            ));
+        }
+    }
+    flags
+}
+
+/// `⚠ orphans 3`, for each group that has findings.
+pub fn finding_groups(tally: &Tally) -> Vec<Spans> {
+    const GROUPS: [(Group, &str); 5] = [
+        (Group::Closure, "closure"),
+        (Group::Orphans, "orphans"),
+        (Group::Retries, "retries"),
+        (Group::Trust, "order"),
+        (Group::Tokens, "tokens"),
+    ];
+    let describe = |(group, name)| {
+        let own = tally.marks().filter(|(key, _)| key.rule.group == group);
+        let (sign, style) = of_severity(own.map(|(key, _)| key.severity).max()?);
+        let count = short_count(tally.count(|key| key.rule.group == group).into());
+        Some(vec![
+            styled(sign, style),
+            faint(format!(" {name} ")),
+            plain(count),
+        ])
+    };
+    GROUPS.into_iter().filter_map(describe).collect()
+}
+
+/// Whether all its turns are still running, so that it has no verdict yet.
+pub fn is_undecided(conversation: &Conversation) -> bool {
+    conversation.tally.running > 0 && conversation.tally.running == conversation.tally.turns
 }
 
 /// `authoritative`, or `advisory` and why.
@@ -81,20 +157,37 @@ pub fn verdict(conversation: &Conversation) -> String {
     if conversation.key == ConversationKey::Other {
         return "traces with no model, tool or agent work".into();
     }
+    if is_undecided(conversation) {
+        return "running".into();
+    }
+    let mode = conversation.mode().name();
     let reasons: Vec<_> = conversation
         .tally
         .reasons()
         .map(|rule| rule.code.replace('-', " "))
         .collect();
-    match conversation.mode().name() {
-        _ if conversation.tally.running > 0
-            && conversation.tally.running == conversation.tally.turns =>
-        {
-            "running".into()
-        }
-        name if reasons.is_empty() => name.into(),
-        name => format!("{name}: {}", reasons.join(", ")),
+    if reasons.is_empty() {
+        mode.into()
+    } else {
+        format!("{mode}: {}", reasons.join(", "))
     }
+}
+
+/// The tools that have been asked for and have not reported, each with its main argument.
+pub fn in_flight(tools: &[(String, String)]) -> Spans {
+    let mut line = vec![styled("● ", ACCENT)];
+    for (tool, argument) in tools {
+        line.extend([styled(tool, TOOL), plain(format!(" {argument}  "))]);
+    }
+    line.push(styled(
+        if tools.is_empty() {
+            "a tool is running"
+        } else {
+            "running"
+        },
+        ACCENT,
+    ));
+    line
 }
 
 /// What is unusual about a turn.
@@ -153,94 +246,71 @@ pub fn margin(step: Step, is_first: bool) -> Span<'static> {
         (_, Some(_)) => "│ ",
         _ => "",
     };
-    faint(
-        rails.chain([own]).collect::<String>()
-            + &if hidden > 0 && is_first {
-                format!("+{hidden} ")
-            } else {
-                String::new()
-            },
-    )
+    let mut margin: String = rails.chain([own]).collect();
+    if hidden > 0 && is_first {
+        margin += &format!("+{hidden} ");
+    }
+    faint(margin)
 }
 
 /// A step's name, and then its outcome.
-pub fn step(step: Step, site: NodeRef<'_>) -> (Spans, Spans) {
-    let call = site.tool_call();
-    let number = step
-        .in_set
-        .filter(|_| call.is_some_and(|call| site.analysis.set_of(call).is_ordered))
-        .map(|(at, _)| faint(format!("{at}. ")));
-    let name = match (step.role, site.kind) {
-        (
-            Role::Set {
-                size,
-                is_ordered: true,
-            },
-            _,
-        ) => {
-            return (
-                vec![faint(format!("{size} calls, in the order given"))],
-                Vec::new(),
-            );
-        }
-        (Role::Set { size, .. }, _) => {
-            return (
-                vec![faint(format!("{size} in parallel, no order"))],
-                Vec::new(),
-            );
-        }
-        (Role::Attempt(number), _) => vec![faint(format!("attempt {number}"))],
-        (_, Kind::Missing) => vec![placeholder(site)],
-        (_, Kind::Tool) if call.is_some() => vec![styled(site.shape.label(), TOOL)],
-        (_, Kind::Inference | Kind::Embeddings | Kind::Agent) => {
-            let operation = if site.kind == Kind::Agent {
-                "agent"
-            } else {
-                site.shape.operation.map_or("", |name| name.as_str())
-            };
-            let operation = if operation == "generate_content" {
-                "generate"
-            } else {
-                operation
-            };
-            let is_named =
-                site.shape.label() != site.shape.name.as_str() || site.kind == Kind::Agent;
-            vec![
-                faint(if is_named {
-                    format!("{operation} ")
-                } else {
-                    String::new()
-                }),
-                styled(short_label(site), style_of(site.kind)),
-            ]
-        }
-        _ => vec![styled(site.shape.name, PLAIN)],
-    };
-    let mut after = Spans::new();
-    match (step.role, call) {
-        (Role::Call, Some(call)) => {
-            after.push(styled(
-                format!(" ↻{}", site.analysis.attempts(call).len()),
-                WARNING,
-            ));
-            after.extend(outcome(
-                site.analysis.site(site.analysis.last_attempt(call).node),
-                false,
-            ));
-        }
-        _ => after.extend(outcome(site, matches!(step.role, Role::Attempt(_)))),
+pub fn step(step: Step, span: NodeRef<'_>) -> (Spans, Spans) {
+    if let Role::Set { size, is_ordered } = step.role {
+        let text = if is_ordered {
+            "calls, in the order given"
+        } else {
+            "in parallel, no order"
+        };
+        return (vec![faint(format!("{size} {text}"))], Spans::new());
     }
-    let worst = site
-        .marks()
-        .filter(|mark| mark.severity > Severity::Note && step.role != Role::Call)
-        .max_by_key(|mark| mark.severity);
-    after.extend(worst.map(|mark| {
-        styled(
-            format!(" {} {}", of_severity(mark.severity).0, mark.rule.code),
-            of_severity(mark.severity).1,
-        )
-    }));
-    (number.into_iter().chain(name).collect(), after)
+    let mut name = Spans::new();
+    if let (Some((position, _)), Some(call)) = (step.in_set, span.tool_call())
+        && span.analysis.set_of(call).is_ordered
+    {
+        name.push(faint(format!("{position}. ")));
+    }
+    match step.role {
+        Role::Attempt(number) => name.push(faint(format!("attempt {number}"))),
+        _ => name.extend(span_name(span)),
+    }
+    (name, step_outcome(step, span))
+}
+
+fn span_name(span: NodeRef<'_>) -> Spans {
+    let class = span.shape;
+    let label = styled(short_label(span), style_of(span.kind));
+    match span.kind {
+        Kind::Missing => vec![placeholder(span)],
+        Kind::Tool if span.call.is_some() => vec![label],
+        Kind::Agent => vec![faint("agent "), label],
+        Kind::Inference | Kind::Embeddings => match class.operation.map(|name| name.as_str()) {
+            // With no model, the label is the span's name, which says the operation.
+            _ if class.label() == class.name.as_str() => vec![label],
+            None => vec![label],
+            Some("generate_content") => vec![faint("generate "), label],
+            Some(operation) => vec![faint(format!("{operation} ")), label],
+        },
+        _ => vec![styled(class.name, PLAIN)],
+    }
+}
+
+/// Each part starts with a space.
+fn step_outcome(step: Step, span: NodeRef<'_>) -> Spans {
+    let analysis = span.analysis;
+    if let (Role::Call, Some(call)) = (step.role, span.tool_call()) {
+        let attempts = styled(format!(" ↻{}", analysis.attempts(call).len()), WARNING);
+        let last = analysis.site(analysis.last_attempt(call).node);
+        return std::iter::once(attempts)
+            .chain(outcome(last, false))
+            .collect();
+    }
+    let mut parts = Spans::from_iter(outcome(span, matches!(step.role, Role::Attempt(_))));
+    let serious = span.marks().filter(|key| key.severity > Severity::Note);
+    if let Some(worst) = serious.max_by_key(|key| key.severity) {
+        let (sign, style) = of_severity(worst.severity);
+        parts.push(styled(format!(" {sign} {}", worst.rule.code), style));
+    }
+    parts
 }
 
 fn placeholder(site: NodeRef<'_>) -> Span<'static> {

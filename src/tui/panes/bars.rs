@@ -1,10 +1,12 @@
 //! Timing bars, to half a cell.
 
+use std::ops::Range;
+
 use ratatui::style::Style;
 
 use crate::base::Nanos;
 use crate::render::text::Spans;
-use crate::render::text::style::{BAD, FAINT, PLAIN, styled};
+use crate::render::text::style::{self, BAD, FAINT, PLAIN};
 
 /// A stretch of time laid over some cells.
 #[derive(Clone, Copy)]
@@ -42,43 +44,37 @@ impl Scale {
             .div_euclid(self.length.max(1).into())
     }
 
+    /// The half cells that a bar covers: at least one, even at the very end of the scale.
+    fn halves(self, bar: &Bar) -> Range<i128> {
+        let mut first = self.half_cell(bar.start);
+        if bar.start <= self.start.saturating_add(self.length) {
+            first = first.min(2 * self.cells as i128 - 1);
+        }
+        first..self.half_cell(bar.end).max(first + 1)
+    }
+
     /// The bars of one row, with dots for the waits between them.
     pub fn draw(self, bars: &[Bar]) -> Spans {
         let mut cells = vec![(' ', PLAIN); self.cells];
-        let mut waited_from = None;
+        let mut previous_end = None;
         for bar in bars.iter().filter(|bar| bar.start != 0) {
-            let first = self.half_cell(bar.start).min(
-                if bar.start <= self.start.saturating_add(self.length) {
-                    2 * self.cells as i128 - 1
-                } else {
-                    i128::MAX
-                },
-            );
-            let halves = first..self.half_cell(bar.end).max(first + 1);
-            let from = waited_from.replace(halves.end).unwrap_or(first);
-            let visible = (from / 2).max(0)..((halves.end + 1) / 2).min(self.cells as i128);
-            for at in visible {
-                let sign = match (halves.contains(&(2 * at)), halves.contains(&(2 * at + 1))) {
-                    (false, false) if cells[at as usize].0 == ' ' => ('·', FAINT),
+            let halves = self.halves(bar);
+            let from = previous_end.unwrap_or(halves.start);
+            previous_end = Some(halves.end);
+            for at in (from / 2).max(0)..((halves.end + 1) / 2).min(self.cells as i128) {
+                let cell = &mut cells[at as usize];
+                *cell = match (halves.contains(&(2 * at)), halves.contains(&(2 * at + 1))) {
+                    (false, false) if cell.0 == ' ' => ('·', FAINT),
                     (false, false) => continue,
-                    _ if cells[at as usize].0 == '✗' => continue,
+                    _ if cell.0 == '✗' => continue,
                     _ if bar.has_failed && at == (halves.end - 1) / 2 => ('✗', BAD),
                     _ if bar.is_thin => ('─', bar.style),
                     (true, true) => ('━', bar.style),
                     (true, false) => ('╸', bar.style),
                     (false, true) => ('╺', bar.style),
                 };
-                cells[at as usize] = sign;
             }
         }
-        cells
-            .chunk_by(|a, b| a.1 == b.1)
-            .map(|run| {
-                styled(
-                    run.iter().map(|(sign, _)| sign).collect::<String>(),
-                    run[0].1,
-                )
-            })
-            .collect()
+        style::runs(&cells)
     }
 }

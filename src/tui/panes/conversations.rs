@@ -1,125 +1,145 @@
 //! The list of conversations.
 
 use ratatui::buffer::Buffer;
+use ratatui::text::Span;
 
-use super::frame::{border, put, row, window};
+use super::frame::{border, cursor, put, width};
 use crate::answer::Order;
-use crate::base::text;
-use crate::base::units::{count, duration, short_count};
+use crate::base::text::{self, clip};
+use crate::base::units::{age, count, duration, short_count};
+use crate::base::{Nanos, now};
 use crate::conversation::{Conversation, ConversationKey};
-use crate::render::text::style::{self, ACCENT, FAINT, WARNING, faint, plain, strong, styled};
+use crate::render::text::style::{self, ACCENT, BAD, FAINT, WARNING, faint, plain, strong, styled};
 use crate::render::text::{Spans, words};
-use crate::tui::app::{App, Pane};
+use crate::tui::App;
+use crate::tui::arrangement::Pane;
 
-pub fn draw(app: &mut App, buffer: &mut Buffer) {
-    let area = app.layout.text(Pane::Conversations);
+/// From this width, a row names its user or project.
+const ROOM_FOR_OWNER: u16 = 46;
+const OWNER_CELLS: usize = 10;
+
+pub fn draw(app: &App, buffer: &mut Buffer) {
+    let pane = Pane::Conversations;
+    let area = app.layout.text(pane);
     border(
         buffer,
-        app.layout.pane(Pane::Conversations),
-        app.focus == Pane::Conversations,
+        app.layout.pane(pane),
+        app.has_keys(pane),
         title(app),
     );
-    let Some(selected) = app.tree.as_ref().map(|tree| &tree.conversation) else {
-        return;
-    };
-    let [before, after] =
-        [true, false].map(|backwards| app.listing.beyond(&app.snapshot, selected, backwards));
-    let listed = window(
-        &mut app.list_line,
-        area.height.into(),
-        before,
-        selected,
-        after,
-        true,
-    );
-    let rows: Vec<_> = listed
-        .into_iter()
-        .map(|conversation| describe(app, conversation, area.width))
+    let window = &app.listing.window;
+    let figures: Vec<_> = window
+        .rows
+        .iter()
+        .map(|one| figure(one, app.listing.order))
         .collect();
-    for (at, (line, (left, right))) in area.rows().zip(rows).enumerate() {
-        put(buffer, line, left, right);
-        row(
-            app,
+    let figure_cells = figures
+        .iter()
+        .map(|figure| text::width(figure))
+        .max()
+        .unwrap_or(0);
+    for (at, (line, conversation)) in area.rows().zip(&window.rows).enumerate() {
+        let mut right = alarm(conversation);
+        let caption = app.captions.of_conversation(conversation.key);
+        if area.width >= ROOM_FOR_OWNER
+            && let Some(owner) = caption.and_then(|caption| caption.owner.as_deref())
+        {
+            right.push(faint(format!(" {}", clip(owner, OWNER_CELLS))));
+        }
+        right.push(faint(format!(" {:>3}", short_age(conversation.end()))));
+        if figure_cells > 0 {
+            right.push(plain(format!(" {:>figure_cells$}", figures[at])));
+        }
+        let room = usize::from(area.width).saturating_sub(width(&right) + 3);
+        let name = match caption.and_then(|caption| caption.question.as_deref()) {
+            Some(question) => question.into(),
+            None => short_id(conversation.key, room),
+        };
+        put(
             buffer,
-            Pane::Conversations,
             line,
-            at as isize - app.list_line as isize,
+            vec![sign(app, conversation), plain(name)],
+            right,
         );
+        if at == window.cursor_line {
+            cursor(buffer, line, app.has_keys(pane));
+        }
     }
 }
 
 fn title(app: &App) -> Spans {
     let listing = &app.listing;
-    let order = faint(if listing.order == Order::Time {
-        String::new()
-    } else {
-        format!(" by {}", listing.order.name())
-    });
-    let Some(found) = listing.found().filter(|_| !listing.query.is_empty()) else {
-        return vec![
-            strong(if order.content.len() > 9 {
-                "Sorted"
-            } else {
-                "Conversations"
-            }),
-            order,
-        ];
+    let mut title = match listing.found() {
+        Some(found) if listing.is_narrowed() => {
+            let more = if listing.is_searching() { "…" } else { "" };
+            let number = count(found.conversations.len() as u64);
+            vec![
+                strong(format!("{number}{more} ")),
+                styled(listing.narrowing(), ACCENT),
+            ]
+        }
+        _ => vec![strong("Conversations")],
     };
-    let unread = styled(
-        if found.unread > 0 {
-            " ⚠ some records are gone"
-        } else {
-            ""
-        },
-        WARNING,
-    );
-    let number = format!(
-        "{}{} ",
-        count(found.conversations.len() as u64),
-        if listing.task.is_busy() { "…" } else { "" }
-    );
-    vec![
-        strong(number),
-        styled(format!("/{}", listing.query), ACCENT),
-        order,
-        unread,
-    ]
+    if listing.order != Order::Time {
+        title.push(faint(format!(" by {}", listing.order.name())));
+    }
+    if listing.found().is_some_and(|found| found.unread > 0) {
+        title.push(styled(" ⚠ some records are gone", WARNING));
+    }
+    title
 }
 
-fn describe(app: &App, conversation: &Conversation, width: u16) -> (Spans, Spans) {
-    let tally = &conversation.tally;
+fn sign(app: &App, conversation: &Conversation) -> Span<'static> {
     let (sign, style) = match conversation.key {
-        key if app.marked == Some(key) => ("◆", ACCENT),
+        key if app.listing.marked == Some(key) => ("◆", ACCENT),
         ConversationKey::Other => ("·", FAINT),
-        _ if tally.running > 0 => ("●", ACCENT),
+        _ if conversation.tally.running > 0 => ("●", ACCENT),
         _ => style::of_mode(conversation.mode()),
     };
-    let turns = if conversation.key == ConversationKey::Other {
-        conversation.turns.len() as u64
-    } else {
-        tally.turns.into()
-    };
-    let figure = match app.listing.order {
-        Order::Cost => words::cost(tally),
+    styled(format!("{sign} "), style)
+}
+
+/// Failures that nothing made good; failing those, a sign for errors and warnings in the trace itself.
+fn alarm(conversation: &Conversation) -> Spans {
+    let tally = &conversation.tally;
+    if tally.unrecovered > 0 {
+        return vec![styled(
+            format!("✗{}", short_count(tally.unrecovered.into())),
+            BAD,
+        )];
+    }
+    match words::flags(tally).first() {
+        Some(worst) => vec![styled("⚠", worst.style)],
+        None => Spans::new(),
+    }
+}
+
+/// The figure by which the list is sorted, or else the cost.
+fn figure(conversation: &Conversation, order: Order) -> String {
+    let tally = &conversation.tally;
+    match order {
         Order::Tokens => short_count(tally.tokens()),
         Order::Duration => duration(tally.nanos as u64),
-        _ if width >= 34 => {
-            format!("{:>2} {:>8}", short_count(turns), words::cost(tally))
-        }
-        _ => format!("{:>2}", short_count(turns)),
-    };
-    let mut right = words::flags(tally);
-    right.push(faint(format!(" {figure}")));
-    // Ids that are too long tend to differ at their end.
-    let (id, room) = (
-        conversation.key.to_string(),
-        usize::from(width).saturating_sub(super::frame::width(&right) + 3),
-    );
+        _ => words::short_cost(tally),
+    }
+}
+
+/// `2m` for `2m ago`.
+pub fn short_age(time: Nanos) -> String {
+    if time == 0 {
+        return String::new();
+    }
+    age(now().saturating_sub(time))
+        .trim_end_matches(" ago")
+        .into()
+}
+
+/// Ids that are too long tend to differ at their end.
+fn short_id(key: ConversationKey, room: usize) -> String {
+    let id = key.to_string();
+    if text::width(&id) <= room {
+        return id;
+    }
     let end = &id[id.floor_char_boundary(id.len().saturating_sub(4))..];
-    let id = if text::width(&id) > room {
-        text::clip(&id, room.saturating_sub(text::width(end))) + end
-    } else {
-        id
-    };
-    (vec![styled(format!("{sign} "), style), plain(id)], right)
+    clip(&id, room.saturating_sub(text::width(end))) + end
 }

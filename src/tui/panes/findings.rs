@@ -1,85 +1,117 @@
-//! The findings of the whole input, counted by rule under their headings.
+//! What is wrong with the instrumentation: a count for each group of findings or, with room, for each rule.
 
 use ratatui::buffer::Buffer;
 
-use super::Target;
-use super::frame::{border, cursor, put};
+use super::frame::{border, list, more_below, rows_above, width};
+use crate::answer::by_rule;
 use crate::base::units::short_count;
+use crate::conversation::Tally;
 use crate::render::text::style::{self, GOOD, faint, plain, strong, styled};
-use crate::render::text::summary::by_rule;
-use crate::rules::{Group, RuleId, Severity};
-use crate::tui::app::{App, Pane};
+use crate::render::text::{Spans, words};
+use crate::rules::RuleId;
+use crate::tui::App;
+use crate::tui::arrangement::Pane;
 
-enum Row {
-    Heading(Group),
-    Rule(RuleId, Severity, u32),
+#[derive(Default)]
+pub struct Row {
+    left: Spans,
+    right: Spans,
+    rule: Option<RuleId>,
 }
 
-fn rows(app: &App) -> Vec<Row> {
-    let (mut rows, mut group) = (Vec::new(), None);
-    for (rule, severity, count) in by_rule(&app.snapshot.tally) {
-        rows.extend(
-            (group.replace(rule.group) != Some(rule.group)).then_some(Row::Heading(rule.group)),
-        );
-        rows.push(Row::Rule(rule, severity, count));
+pub fn rows(app: &App, lists_rules: bool, cells: u16) -> Vec<Row> {
+    let snapshot = app.listing.latest_part(&app.data);
+    let mut rows = if lists_rules {
+        rows_of_rules(&snapshot.tally)
+    } else {
+        rows_of_groups(&snapshot.tally, cells.into())
+    };
+    if rows.is_empty() {
+        rows.push(Row {
+            left: vec![styled("✓ ", GOOD), plain("none")],
+            ..Row::default()
+        });
     }
     rows
 }
 
-pub fn height(app: &App) -> u16 {
-    rows(app).len().max(1) as u16
+fn rows_of_rules(tally: &Tally) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let mut group = None;
+    for (rule, severity, count) in by_rule(tally) {
+        if group != Some(rule.group) {
+            group = Some(rule.group);
+            rows.push(Row {
+                left: vec![faint(rule.group.heading())],
+                ..Row::default()
+            });
+        }
+        let (sign, style) = style::of_severity(severity);
+        rows.push(Row {
+            left: vec![styled(format!("{sign} "), style), plain(rule.code)],
+            right: vec![plain(short_count(count.into()))],
+            rule: Some(rule),
+        });
+    }
+    rows
 }
 
-pub fn draw(app: &mut App, buffer: &mut Buffer) {
-    let (area, rows, has_focus) = (
-        app.layout.text(Pane::Findings),
-        rows(app),
-        app.focus == Pane::Findings,
+/// As many groups on each row as fit.
+fn rows_of_groups(tally: &Tally, cells: usize) -> Vec<Row> {
+    let mut rows: Vec<Row> = Vec::new();
+    for group in words::finding_groups(tally) {
+        match rows.last_mut() {
+            Some(row) if width(&row.left) + 2 + width(&group) <= cells => {
+                row.left.push(plain("  "));
+                row.left.extend(group);
+            }
+            _ => rows.push(Row {
+                left: group,
+                ..Row::default()
+            }),
+        }
+    }
+    rows
+}
+
+/// The rows of the pane, and the one with the cursor.
+fn shown(app: &App) -> (Vec<Row>, Option<usize>) {
+    let rows = rows(
+        app,
+        app.layout.lists_rules,
+        app.layout.text(Pane::Findings).width,
     );
+    let has_cursor = app.has_keys(Pane::Findings) && app.rule.is_some();
     let selected = rows
         .iter()
-        .position(|row| has_focus && matches!(row, Row::Rule(rule, ..) if Some(*rule) == app.rule));
-    let skipped = selected.map_or(0, |at| (at + 1).saturating_sub(area.height.into()));
-    let below = rows
-        .iter()
-        .skip(skipped + usize::from(area.height))
-        .filter(|row| matches!(row, Row::Rule(..)))
-        .count();
-    let more = faint(if below > 0 {
-        format!(" ↓ {below} more")
-    } else {
-        String::new()
-    });
+        .position(|row| has_cursor && row.rule == app.rule);
+    (rows, selected)
+}
+
+pub fn rule_at(app: &App, line: usize) -> Option<RuleId> {
+    let (rows, selected) = shown(app);
+    rows.get(rows_above(selected, app.layout.text(Pane::Findings)) + line)?
+        .rule
+}
+
+pub fn draw(app: &App, buffer: &mut Buffer) {
+    let area = app.layout.text(Pane::Findings);
+    let (rows, selected) = shown(app);
+    let title = vec![
+        strong("Findings"),
+        faint(" in the trace"),
+        more_below(rows.len(), selected, area),
+    ];
     border(
         buffer,
         app.layout.pane(Pane::Findings),
-        has_focus,
-        vec![strong("Findings"), more],
+        app.has_keys(Pane::Findings),
+        title,
     );
-    if rows.is_empty() {
-        put(
-            buffer,
-            area,
-            vec![styled("✓ ", GOOD), plain("none")],
-            Vec::new(),
-        );
-    }
-    for (line, (at, row)) in area.rows().zip(rows.into_iter().enumerate().skip(skipped)) {
-        match row {
-            Row::Heading(group) => put(buffer, line, vec![faint(group.heading())], Vec::new()),
-            Row::Rule(rule, severity, count) => {
-                let (sign, style) = style::of_severity(severity);
-                put(
-                    buffer,
-                    line,
-                    vec![styled(format!("{sign} "), style), plain(rule.code)],
-                    vec![plain(short_count(count.into()))],
-                );
-                app.layout.targets.push((line, Target::Rule(rule)));
-            }
-        }
-        if selected == Some(at) {
-            cursor(buffer, line, true);
-        }
-    }
+    list(
+        buffer,
+        area,
+        rows.into_iter().map(|row| (row.left, row.right)),
+        selected,
+    );
 }

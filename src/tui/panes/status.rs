@@ -1,46 +1,110 @@
-//! The top of the screen: the state of the input, and its totals.
+//! The top of the screen: the state of the input, and the totals of what is listed.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Offset};
 use ratatui::text::Span;
 
+use super::conversations::short_age;
 use super::frame::{put, width};
-use crate::base::now;
+use crate::answer::Totals;
 use crate::base::text::clip;
 use crate::base::units::{age, bytes, count, plural, short_count};
+use crate::base::{digest, now};
 use crate::engine::Phase;
-use crate::render::text::style::{
-    ACCENT, BAD, FAINT, GOOD, STRONG, WARNING, faint, plain, strong, styled,
-};
+use crate::render::text::style::{ACCENT, BAD, GOOD, WARNING, faint, plain, strong, styled};
 use crate::render::text::{Spans, words};
-use crate::tui::App;
+use crate::tui::app::{App, Tracking};
+use crate::tui::arrangement::Pane;
 
 impl App {
-    /// What is on the screen and can change with no message: the age of the newest span, and the source's trouble.
-    pub(in crate::tui) fn outside_state(&self) -> (Option<String>, Option<String>) {
-        let latest = self.snapshot.latest;
-        let trouble = match self.snapshot.phase {
-            Phase::OutOfMemory(limit) => Some(format!(
+    /// Changes with what is on the screen and sends no message: ages, the program's state and the source's trouble.
+    pub(in crate::tui) fn outside_state(&self) -> u64 {
+        let listed = self.listing.window.rows.iter();
+        let ages: Vec<_> = listed.map(|one| short_age(one.end())).collect();
+        let program = self
+            .program
+            .as_ref()
+            .map(|program| (program.written(), program.exit_status()));
+        digest((
+            ages,
+            short_age(self.data.snapshot.latest),
+            program,
+            self.trouble(),
+        ))
+    }
+
+    pub(super) fn trouble(&self) -> Option<String> {
+        let snapshot = &self.data.snapshot;
+        if let Phase::OutOfMemory(limit) = snapshot.phase {
+            return Some(format!(
                 "Reading stopped at {} of memory. Raise --max-memory, or use --since.",
                 bytes(limit)
-            )),
-            _ => self
-                .source
-                .trouble
-                .as_ref()
-                .and_then(|trouble| trouble())
-                .or_else(|| self.snapshot.input.errors.first().cloned()),
-        };
-        (
-            (latest != 0).then(|| age(now().saturating_sub(latest))),
-            trouble,
-        )
+            ));
+        }
+        let of_source = self.source.trouble.as_ref().and_then(|trouble| trouble());
+        of_source.or_else(|| snapshot.input.errors.first().cloned())
     }
 }
 
-fn state(app: &App) -> Span<'static> {
-    let (read, found) = app.snapshot.store.progress();
-    match app.snapshot.phase {
+pub fn draw(app: &App, buffer: &mut Buffer) {
+    let area = app.layout.status.inner(Margin::new(1, 0));
+    let cells = usize::from(area.width);
+    let totals = Totals::of_snapshot(&app.listing.latest_part(&app.data));
+    let source = source(app, (cells / 4).min(32));
+    let alarms = alarms(app, &totals);
+    let activity = activity(app, &totals);
+    if area.height > 1 {
+        let figures = figures(&totals, cells.saturating_sub(width(&source) + 2));
+        put(buffer, area, source, figures);
+        let activity = dotted(activity, cells.saturating_sub(width(&alarms) + 1));
+        put(buffer, area.offset(Offset::new(0, 1)), activity, alarms);
+        return;
+    }
+    let gap = plain("   ");
+    let mut line = source;
+    let room = |line: &Spans| cells.saturating_sub(width(line) + width(&alarms) + 1);
+    line.push(gap.clone());
+    line.extend(figures(&totals, room(&line)));
+    line.push(gap);
+    line.extend(dotted(activity, room(&line)));
+    put(buffer, area, line, alarms);
+}
+
+/// With dots between them. Where room is short the last ones go, but never the first.
+fn dotted(parts: Spans, room: usize) -> Spans {
+    let mut line = Spans::new();
+    for part in parts.into_iter().filter(|part| !part.content.is_empty()) {
+        if !line.is_empty() {
+            let dot = faint(" · ");
+            if width(&line) + dot.width() + part.width() > room {
+                break;
+            }
+            line.push(dot);
+        }
+        line.push(part);
+    }
+    line
+}
+
+fn source(app: &App, title_cells: usize) -> Spans {
+    let mut line = vec![strong(clip(&app.source.title, title_cells)), plain("  ")];
+    line.push(
+        match app
+            .program
+            .as_ref()
+            .and_then(|program| program.exit_status())
+        {
+            Some(0) => faint("○ exited"),
+            Some(status) => styled(format!("✗ exit {status}"), BAD),
+            None => reading_state(app),
+        },
+    );
+    line
+}
+
+fn reading_state(app: &App) -> Span<'static> {
+    let (read, found) = app.data.snapshot.store.progress();
+    match app.data.snapshot.phase {
         Phase::Loading if found == 0 => styled("◌ loading", ACCENT),
         Phase::Loading => styled(
             format!("◌ loading {}%", (100 * read / found).min(99)),
@@ -48,101 +112,81 @@ fn state(app: &App) -> Span<'static> {
         ),
         Phase::OutOfMemory(_) => styled("✗ stopped", BAD),
         Phase::Ended => faint("○ ended"),
-        Phase::Following if app.is_following => styled("● following", GOOD),
+        Phase::Following if app.tracking == Tracking::Newest => styled("● following", GOOD),
         Phase::Following => styled("‖ paused", WARNING),
     }
 }
 
-fn dotted(parts: impl IntoIterator<Item = Option<Span<'static>>>) -> Spans {
-    parts
-        .into_iter()
-        .flatten()
-        .filter(|part| !part.content.is_empty())
-        .flat_map(|part| [faint(" · "), part])
-        .skip(1)
-        .collect()
+fn figures(totals: &Totals, room: usize) -> Spans {
+    if totals.spans == 0 {
+        return Spans::new();
+    }
+    let bound = if totals.is_lower_bound() { "≥" } else { "" };
+    let mut input = format!("{bound}{} in", short_count(totals.input_tokens));
+    if totals.cached_tokens > 0 {
+        input += &format!(" ({} cached)", words::cache_rate(totals));
+    }
+    let output = format!("{} out", short_count(totals.output_tokens));
+    dotted(
+        vec![strong(input), strong(output), strong(words::cost(totals))],
+        room,
+    )
 }
 
-pub fn draw(app: &App, buffer: &mut Buffer) {
-    let (snapshot, tally) = (&app.snapshot, &app.snapshot.tally);
-    let area = app.layout.status.inner(ratatui::layout::Margin::new(1, 0));
-    let source = vec![
-        strong(clip(&app.source.title, usize::from(area.width / 4).min(32))),
-        plain("  "),
-        state(app),
-    ];
-    let counted = |number: u64, noun: &str, style| {
-        (number > 0).then(|| styled(format!("{} {noun}", count(number)), style))
-    };
-    let bound = if tally.is_lower_bound() { "≥" } else { "" };
-    let totals = |naive: &str| {
-        dotted([
-            Some(styled(
-                format!("{bound}{} in", short_count(tally.input_tokens)),
-                STRONG,
-            )),
-            Some(styled(
-                format!("{} out", short_count(tally.output_tokens)),
-                STRONG,
-            )),
-            (tally.held_tokens() > 0)
-                .then(|| faint(format!("{} held", short_count(tally.held_tokens()))))
-                .filter(|_| area.width >= 100),
-            Some(strong(words::cost(tally))),
-            words::naive_ratio(tally).map(|ratio| styled(format!("{naive} {ratio}"), FAINT)),
-        ])
-    };
-    let activity = dotted([
-        Some(plain(plural(
-            snapshot.authoritative + snapshot.advisory,
-            "conversation",
-        ))),
-        counted(tally.running.into(), "running", ACCENT),
-        app.outside_state()
-            .0
-            .map(|age| faint(format!("last span {age}"))),
-    ]);
-    let awaited = snapshot
-        .input
-        .awaited
-        .first()
-        .filter(|_| tally.spans > 0)
-        .map(|path| styled(format!("no {} yet", clip(path, 24)), WARNING));
-    let mut alarms = dotted([
-        awaited,
-        counted(snapshot.input.skipped, "skipped", WARNING),
-        counted(tally.unrecovered.into(), "failed", BAD),
-    ]);
-    alarms.extend([plain(" ")].into_iter().chain(words::flags(tally)));
-    let totals = match totals("a naive sum says") {
-        _ if tally.spans == 0 => Vec::new(),
-        long if width(&source) + width(&long) + 2 <= area.width.into() && area.height > 1 => long,
-        _ => totals("naive"),
-    };
-    if area.height > 1 {
-        put(buffer, area, source, totals);
-        put(
-            buffer,
-            Rect {
-                y: area.y + 1,
-                ..area
-            },
-            activity,
-            alarms,
-        );
+fn activity(app: &App, totals: &Totals) -> Spans {
+    let snapshot = &app.data.snapshot;
+    let all = plural(
+        Totals::of_snapshot(snapshot).conversations(),
+        "conversation",
+    );
+    let mut parts = vec![plain(if app.listing.is_narrowed() {
+        format!("{} of {all}", count(totals.conversations().into()))
     } else {
-        put(
-            buffer,
-            area,
-            [
-                source,
-                vec![plain("   ")],
-                totals,
-                vec![plain("   ")],
-                activity,
-            ]
-            .concat(),
-            alarms,
-        );
+        all
+    })];
+    if totals.running > 0 {
+        parts.push(styled(
+            format!("{} running", count(totals.running.into())),
+            ACCENT,
+        ));
     }
+    if let Some(ratio) = words::naive_ratio(totals) {
+        parts.push(faint(format!("a naive sum says {ratio}")));
+    }
+    if snapshot.latest != 0 {
+        parts.push(faint(format!(
+            "last span {}",
+            age(now().saturating_sub(snapshot.latest))
+        )));
+    }
+    parts
+}
+
+/// Where the findings pane is hidden, its groups stand here.
+fn alarms(app: &App, totals: &Totals) -> Spans {
+    let input = &app.data.snapshot.input;
+    let mut parts = Spans::new();
+    if let (Some(path), 1..) = (input.awaited.first(), totals.spans) {
+        parts.push(styled(format!("no {} yet", clip(path, 24)), WARNING));
+    }
+    if input.skipped > 0 {
+        parts.push(styled(format!("{} skipped", count(input.skipped)), WARNING));
+    }
+    if totals.unrecovered > 0 {
+        parts.push(styled(
+            format!("✗ {} failed", count(totals.unrecovered.into())),
+            BAD,
+        ));
+    }
+    let mut line = dotted(parts, usize::MAX);
+    if app.layout.pane(Pane::Findings).is_empty() {
+        let room = usize::from(app.layout.status.width) * 3 / 4;
+        for group in words::finding_groups(totals) {
+            if width(&line) + 2 + width(&group) <= room {
+                line.push(plain("  "));
+                line.extend(group);
+            }
+        }
+    }
+    line
 }

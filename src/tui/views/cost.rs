@@ -1,30 +1,29 @@
-use super::{Title, View};
+use super::{Body, Title, View};
 use crate::answer::overview::Overview;
-use crate::base::digest;
-use crate::render::text as view;
-use crate::tui::app::App;
-use crate::tui::pages::{Listed, Wanted, wanted};
+use crate::render::text;
+use crate::tui::App;
+use crate::tui::scroll::Draft;
 
 pub const VIEW: View = View {
     keys: "5",
     help: "cost by model, tool, agent and time",
     tab: Some("Cost"),
     title: Title::Listed("Cost"),
-    is_wide: true,
-    page,
+    body: Body::Page(draft),
     ..View::PLAIN
 };
 
-fn page(app: &App) -> Option<Wanted> {
-    let (conversation, listed, prices) = (app.selected()?, Listed::of(app), app.prices.clone());
-    wanted(
+fn draft(app: &App) -> Option<Draft> {
+    let scope = app.scope()?;
+    Some(Draft::new(
         (VIEW, app.listing.subject()),
-        digest((listed.version, conversation.key)),
+        scope.version,
         move |page| {
-            let overview = Overview::of(&listed.turns(), &prices);
-            view::overview::chart(page, &overview);
-            view::overview::subjects(page, &overview);
-            view::overview::context_growth(page, &conversation);
+            let conversations = scope.snapshot.newest_first();
+            let turns: Vec<_> = conversations.flat_map(|one| &one.turns).collect();
+            let overview = Overview::of(&turns, &scope.prices);
+            text::overview::chart(page, &overview);
+            text::overview::subjects(page, &overview);
         },
-    )
+    ))
 }

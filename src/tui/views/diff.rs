@@ -1,40 +1,39 @@
-use super::{Title, View};
+use super::{Body, Title, View};
 use crate::answer::diff::Diff;
-use crate::render::text as view;
-use crate::tui::app::App;
-use crate::tui::pages::{Wanted, wanted};
+use crate::render::text;
+use crate::tui::App;
+use crate::tui::scroll::Draft;
 
 pub const VIEW: View = View {
     keys: "d",
     help: "compare with the marked conversation",
     title: Title::Fixed("Comparison"),
-    is_wide: true,
     toggles: true,
-    page,
+    body: Body::Page(draft),
     ..View::PLAIN
 };
 
-fn page(app: &App) -> Option<Wanted> {
-    let (conversation, snapshot) = (app.selected()?, app.snapshot.clone());
-    let marked = app
-        .marked
-        .filter(|key| *key != conversation.key)
-        .and_then(|key| snapshot.get(key))
-        .cloned();
-    wanted(
-        (VIEW, conversation.key, app.marked),
-        app.version,
+fn draft(app: &App) -> Option<Draft> {
+    let snapshot = app.data.snapshot.clone();
+    let marked = app.listing.marked.and_then(|key| snapshot.get(key));
+    let sides = match (marked, app.selected()) {
+        (Some(marked), Some(selected)) if marked.key != selected.key => [marked.clone(), selected],
+        _ => {
+            return Some(Draft::new(VIEW, (), |page| {
+                page.paragraph(
+                    "Mark one conversation with `x`, select another, and they are compared here.",
+                )
+            }));
+        }
+    };
+    let names = sides.each_ref().map(|side| side.key.to_string());
+    Some(Draft::new(
+        (VIEW, names.clone()),
+        app.data.version,
         move |page| {
-            let Some(marked) = marked else {
-                return page.paragraph("FindingKey one conversation with `x`, select another, and they are compared here.");
-            };
-            let names = [&marked, &conversation].map(|side| side.key.to_string());
-            let sides = [marked, conversation].map(|side| snapshot.with_only([side]));
-            view::diff::of(
-                page,
-                &Diff::of(sides.each_ref()),
-                names.each_ref().map(String::as_str),
-            );
+            let sides = sides.map(|side| snapshot.with_only([side]));
+            let diff = Diff::of(sides.each_ref());
+            text::diff::of(page, &diff, names.each_ref().map(String::as_str));
         },
-    )
+    ))
 }

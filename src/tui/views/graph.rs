@@ -1,21 +1,27 @@
-use super::{Title, View};
-use crate::answer as query;
-use crate::render::text as view;
-use crate::tui::app::App;
-use crate::tui::pages::{Listed, Wanted, wanted};
+use super::{Body, Title, View};
+use crate::answer::graph;
+use crate::render::text;
+use crate::tui::App;
+use crate::tui::scroll::Draft;
 
 pub const VIEW: View = View {
     keys: "6",
     help: "who called whom",
     tab: Some("Graph"),
     title: Title::Listed("Who called whom"),
-    page,
+    body: Body::Page(draft),
     ..View::PLAIN
 };
 
-fn page(app: &App) -> Option<Wanted> {
-    let listed = app.selected().map(|_| Listed::of(app))?;
-    wanted((VIEW, app.listing.subject()), listed.version, move |page| {
-        view::graph::of(page, &query::graph::of(&listed.turns()))
-    })
+fn draft(app: &App) -> Option<Draft> {
+    let scope = app.scope()?;
+    Some(Draft::new(
+        (VIEW, app.listing.subject()),
+        scope.version,
+        move |page| {
+            let conversations = scope.snapshot.newest_first();
+            let turns: Vec<_> = conversations.flat_map(|one| &one.turns).collect();
+            text::graph::of(page, &graph::of(&turns))
+        },
+    ))
 }

@@ -1,13 +1,13 @@
-use super::{Title, View};
+use super::{Body, Title, View};
 use crate::tui::keys;
-use crate::tui::pages::wanted;
+use crate::tui::scroll::Draft;
 
 pub const VIEW: View = View {
     keys: "?",
     help: "this help",
     title: Title::Fixed("Keys"),
-    is_wide: true,
+    hints: &["j/k scroll", "Esc back"],
     toggles: true,
-    page: |_| wanted("help", 0, keys::help),
+    body: Body::Page(|_| Some(Draft::new("help", (), keys::help))),
     ..View::PLAIN
 };

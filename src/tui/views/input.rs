@@ -1,21 +1,22 @@
-use super::{Title, View};
-use crate::render::text as view;
-use crate::tui::app::App;
-use crate::tui::pages::{Wanted, wanted};
+use super::{Body, Title, View};
+use crate::render::text;
+use crate::tui::App;
+use crate::tui::scroll::Draft;
 
 pub const VIEW: View = View {
     keys: "7",
-    help: "skipped records, and the runtime's log",
-    tab: Some("Log"),
-    title: Title::Fixed("Input and log"),
-    page,
+    help: "the input: skipped records, and the runtime's log",
+    tab: Some("Input"),
+    title: Title::Fixed("What was read"),
+    body: Body::Page(draft),
     ..View::PLAIN
 };
 
-fn page(app: &App) -> Option<Wanted> {
-    let (selected, input) = (app.selected(), app.snapshot.input.clone());
+fn draft(app: &App) -> Option<Draft> {
+    let selected = app.selected();
+    let input = app.data.snapshot.input.clone();
     let key = selected.as_ref().map(|conversation| conversation.key);
-    wanted((VIEW, key), app.version, move |page| {
-        view::input::sources(page, &input, selected.as_deref())
-    })
+    Some(Draft::new((VIEW, key), app.data.version, move |page| {
+        text::input::sources(page, &input, selected.as_deref())
+    }))
 }

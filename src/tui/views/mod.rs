@@ -1,21 +1,24 @@
 //! What the main pane can show: one file for each view.
 
+mod context;
 mod cost;
 mod diff;
 mod graph;
 mod help;
 mod input;
+mod output;
+mod standing_in;
 mod timeline;
 mod tokens;
 mod transcript;
 mod turns;
+mod verdict;
 
 use std::hash::{Hash, Hasher};
 
-pub use transcript::CHAPTER;
-
-use super::app::App;
-use super::pages::Wanted;
+use super::App;
+use super::arrangement::Pane;
+use super::scroll::Draft;
 
 /// In the order of their tabs and of the help.
 pub const VIEWS: &[View] = &[
@@ -26,6 +29,9 @@ pub const VIEWS: &[View] = &[
     cost::VIEW,
     graph::VIEW,
     input::VIEW,
+    context::VIEW,
+    output::VIEW,
+    verdict::VIEW,
     diff::VIEW,
     help::VIEW,
 ];
@@ -37,23 +43,29 @@ pub struct View {
     pub help: &'static str,
     pub tab: Option<&'static str>,
     pub title: Title,
-    /// For the bottom line: keys with their meanings, separated by commas.
-    pub hints: &'static str,
-    /// It takes the whole of a narrow screen.
-    pub is_wide: bool,
+    /// For the bottom line: keys, each with its meaning after a space.
+    pub hints: &'static [&'static str],
     /// Its key, pressed again, leaves it.
     pub toggles: bool,
-    /// With no page, the selected conversation's tree is drawn, or the reason why none is selected.
-    pub page: fn(&App) -> Option<Wanted>,
+    body: Body,
 }
 
 #[derive(Clone, Copy)]
 pub enum Title {
-    /// The selected conversation, with its mode.
+    /// The selected conversation, with its verdict.
     Conversation,
     /// Of a view of all listed conversations.
     Listed(&'static str),
+    /// Of a view that needs no conversation.
     Fixed(&'static str),
+}
+
+#[derive(Clone, Copy)]
+pub enum Body {
+    Tree,
+    Transcript,
+    /// `None` while what the page needs is being worked out.
+    Page(fn(&App) -> Option<Draft>),
 }
 
 impl View {
@@ -67,14 +79,13 @@ impl View {
         help: "",
         tab: None,
         title: Title::Conversation,
-        hints: "j/k scroll,J/K conversation,o pager,Esc back",
-        is_wide: false,
+        hints: &["j/k scroll", "J/K conversation", "o pager", "Esc back"],
         toggles: false,
-        page: |_| None,
+        body: Body::Tree,
     };
 
     pub fn is_tree(self) -> bool {
-        self == Self::TURNS || self == Self::TIMELINE
+        matches!(self.body, Body::Tree)
     }
 }
 
@@ -87,5 +98,31 @@ impl PartialEq for View {
 impl Hash for View {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.keys.hash(state);
+    }
+}
+
+impl App {
+    /// What the main pane shows: the chosen view, unless another stands in for it.
+    pub(super) fn shown_view(&self) -> View {
+        let chosen = self.arrangement.view;
+        match self.arrangement.focus {
+            Pane::Findings if self.rule.is_some() => standing_in::RULE,
+            Pane::Problems if self.problems.selected().is_some() => standing_in::PROBLEM,
+            _ if self.tree.is_none() && !matches!(chosen.title, Title::Fixed(_)) => {
+                standing_in::NOTHING
+            }
+            _ => chosen,
+        }
+    }
+
+    pub(super) fn body(&self) -> Body {
+        self.shown_view().body
+    }
+
+    pub(super) fn main_draft(&self) -> Option<Draft> {
+        match self.body() {
+            Body::Page(draft) => draft(self),
+            _ => None,
+        }
     }
 }

@@ -4,7 +4,12 @@ pub const VIEW: View = View {
     keys: "3",
     help: "timeline, with the critical path",
     tab: Some("Time"),
-    hints: "j/k move,+/- zoom,{/} turn,p plumbing,Esc back",
-    is_wide: true,
+    hints: &[
+        "j/k move",
+        "+/- zoom",
+        "{/} turn",
+        "p all spans",
+        "Esc back",
+    ],
     ..View::PLAIN
 };

@@ -1,19 +1,22 @@
-use super::View;
-use crate::render::text as view;
-use crate::tui::app::App;
-use crate::tui::pages::{Wanted, wanted};
+use super::{Body, View};
+use crate::render::text;
+use crate::tui::App;
+use crate::tui::scroll::Draft;
 
 pub const VIEW: View = View {
     keys: "4",
-    help: "tokens: counted, repeated, held",
+    help: "tokens: which are counted, and why a dashboard says more",
     tab: Some("Tokens"),
-    page,
+    body: Body::Page(draft),
     ..View::PLAIN
 };
 
-fn page(app: &App) -> Option<Wanted> {
-    let (conversation, snapshot) = (app.selected()?, app.snapshot.clone());
-    wanted((VIEW, conversation.key), app.version, move |page| {
-        view::tokens::of(page, &snapshot.tally, &conversation)
-    })
+fn draft(app: &App) -> Option<Draft> {
+    let conversation = app.selected()?;
+    let snapshot = app.data.snapshot.clone();
+    Some(Draft::new(
+        (VIEW, conversation.key),
+        app.data.version,
+        move |page| text::tokens::of(page, &snapshot.tally, &conversation),
+    ))
 }

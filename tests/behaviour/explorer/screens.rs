@@ -20,12 +20,13 @@ fn scenario(name: &str) -> Explorer {
 #[test]
 fn the_status_has_the_totals_beside_the_naive_sum() {
     Explorer::open(SMALL, &[demo()]).has(&[
-        "88.8k in · 1,885 out",
+        "88.8k in (",
+        "cached) · 1,885 out",
         "2.0×",
         "7 conversations",
         "1 failed",
-        "✗2 ⚠3",
-        "last span",
+        "✗ closure 2",
+        "⚠ orphans 3",
     ]);
 }
 
@@ -41,10 +42,10 @@ fn conversations_come_newest_first_with_their_mode() {
         )],
     );
     assert_eq!(
-        [explorer.find("›~ newer")[1], explorer.find(" ✓ older")[1]],
+        [explorer.find("›~ Two?")[1], explorer.find(" ✓ One?")[1]],
         [3, 4]
     );
-    explorer.find("newer · advisory: no turn ordinal");
+    explorer.find("Two? · ~ advisory");
 }
 
 #[test]
@@ -77,7 +78,7 @@ fn orphans_hang_under_a_placeholder_in_an_incomplete_turn() {
         "⚠ incomplete",
         "◌ parent never arrived",
         "⚠ orphan",
-        "Orphans",
+        "⚠ orphans",
     ]);
 }
 
@@ -85,7 +86,7 @@ fn orphans_hang_under_a_placeholder_in_an_incomplete_turn() {
 fn a_violation_is_explained_and_its_keys_stand_out() {
     let mut explorer = scenario("attribute-bleed");
     explorer
-        .has(&["Closure violations"])
+        .has(&["✗ closure 1"])
         .press("]")
         .is_on("✗ cross-family")
         .has(&["gen_ai.usage.input_tokens and", "why ", "fix "]);
@@ -101,17 +102,22 @@ fn a_violation_is_explained_and_its_keys_stand_out() {
 }
 
 #[test]
-fn flags_are_visited_across_conversations_and_notes_come_last() {
+fn failures_errors_and_warnings_are_all_visited_before_any_note() {
+    let tally = load(&[demo()]).tally;
     let mut explorer = Explorer::open(LARGE, &[demo()]);
     let mut visit = || explorer.press("]").cursor().0;
-    let serious: Vec<_> = (0..5).map(|_| visit()).collect();
+    let serious: Vec<_> = (0..5 + tally.failures).map(|_| visit()).collect();
     assert_eq!(
         ["orphan", "cross-family", "missing-operation"]
             .map(|code| serious.iter().filter(|row| row.contains(code)).count()),
         [3, 1, 1]
     );
+    assert!(
+        serious.iter().all(|row| row.contains(['✗', '⚠'])),
+        "{serious:#?}"
+    );
     let next = visit();
-    assert!(!serious.contains(&next));
+    assert!(!next.contains('⚠'));
     assert_ne!(visit(), next);
     assert_eq!(explorer.press("[").cursor().0, next);
 }
@@ -131,7 +137,7 @@ fn plumbing_is_one_key_away() {
     Explorer::open(LARGE, &[data("corpus/strands/spans.jsonl")])
         .lacks(&["execute_event_loop_cycle"])
         .press("p")
-        .has(&["execute_event_loop_cycle", "raw spans"]);
+        .has(&["execute_event_loop_cycle", "all spans"]);
 }
 
 #[test]
@@ -140,9 +146,9 @@ fn turns_fold() {
     explorer
         .press("Enter g Enter")
         .has(&["▸ 0", "▾ 1"])
-        .lacks(&["  search"])
+        .lacks(&["1 search"])
         .press("l")
-        .has(&["  search"])
+        .has(&["1 search"])
         .press("Z")
         .has(&["▸ 0", "▸ 1"]);
 }
@@ -214,7 +220,7 @@ fn the_cursor_follows_until_it_is_moved_and_then_holds_still() {
     let place = explorer
         .show(append(&second[2..]))
         .is_on("lookup")
-        .has(&["c1 · authoritative", "Second?"])
+        .has(&["First? · ✓ authoritative", "Second?"])
         .cursor();
     explorer
         .show(append(
@@ -231,10 +237,10 @@ fn the_mouse_selects_and_scrolls() {
         Explorer::open(LARGE, &[demo()]),
         MouseEventKind::Down(MouseButton::Left),
     );
-    let place = explorer.find("billing-18");
+    let place = explorer.find("Can I still change");
     let row = explorer
         .mouse(click, place)
-        .has(&["billing-18 · authoritative"])
+        .has(&["LW2D8R? · ✓ authoritative"])
         .find("transfer_to_billing");
     explorer
         .mouse(click, row)
@@ -259,7 +265,7 @@ fn ascii_and_no_colour_hold_in_every_view() {
         .press("/")
         .type_in("id:trip-4812")
         .press("Enter");
-    for key in ["1", "]", "2", "3", "4", "5", "6", "7", "?"] {
+    for key in ["1", "]", "2", "3", "4", "5", "6", "7", "8", "v", "!", "?"] {
         let screen = explorer.press(key).screen();
         let signs: String = screen
             .chars()
@@ -278,7 +284,7 @@ fn ascii_and_no_colour_hold_in_every_view() {
 
 #[test]
 fn random_keys_at_any_size_while_data_arrives_leave_a_working_screen() {
-    let keys: Vec<_> = "j j k g G h l Enter Enter Esc Esc Tab S-Tab PgDn PgUp { } J K : f ] [ s S e / n N c 1 2 3 4 5 6 7 x d + - p Z z i m a r o y ? Back".split(' ').collect();
+    let keys: Vec<_> = "j j k g G h l Enter Enter Esc Esc Tab S-Tab PgDn PgUp { } J K : f ] [ s S e / n N c 1 2 3 4 5 6 7 x d + - p Z z i m a r o y ? Back ! ! E , . C 8 0 v".split(' ').collect();
     for seed in 0..6 {
         let (mut rng, folder) = (Rng::with_seed(seed), Folder::new());
         let (mut spans, mut explorer) =

@@ -38,7 +38,7 @@ fn read_turn_n() {
     explorer
         .has(&["Turn 19", "Question 19?", "Certainly."])
         .lacks(&["Question 18", "**"]);
-    explorer.press("j").has(&["Turn 20"]);
+    explorer.press("}").has(&["Turn 20"]).lacks(&["Turn 19"]);
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn find_a_conversation() {
             .press("/")
             .type_in("mr448120")
             .has(&["1 /mr448120"])
-            .lacks(&["trip-4812"])
+            .lacks(&["speaking in"])
             .press("Enter n")
             .is_on("trace_bag")
     });
@@ -101,7 +101,7 @@ fn a_half_typed_query_keeps_the_last_good_list() {
             .type_in("mode:auth \"")
             .has(&["3 /mode:auth", "not closed"])
             .press("Esc")
-            .has(&["trip-4812"])
+            .has(&["speaking in"])
     });
 }
 
@@ -118,22 +118,11 @@ fn go_to_the_latest_real_failure() {
 
 #[test]
 fn find_what_burns_money() {
-    let snapshot = load(&[demo()]);
-    let dearest = snapshot
-        .newest_first()
-        .max_by_key(|conversation| conversation.tally.nanodollars)
-        .unwrap()
-        .key;
-    let mut explorer = on_demo(|explorer| {
-        _ = explorer
-            .press("c")
-            .has(&["by cost", &format!("╭ {dearest} ·")])
-    });
+    let mut explorer =
+        on_demo(|explorer| _ = explorer.press("c").has(&["by cost", "›~ I've landed"]));
     explorer
         .press("5")
-        .has(&["Cost over time", "model", "p50", "p95", "gpt-4.1"])
-        .press("G")
-        .has(&["Context by turn", "growth"]);
+        .has(&["Cost over time", "model", "p50", "p95", "gpt-4.1"]);
 }
 
 #[test]

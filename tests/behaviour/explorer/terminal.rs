@@ -53,7 +53,7 @@ fn the_terminal_is_given_back_on_a_signal() {
     for signal in ["TERM", "INT", "HUP"] {
         let folder = Folder::new();
         Pty::start(&folder, r#"exec "$0" demo"#)
-            .see("trip-4812")
+            .see("Conversations")
             .signal(signal)
             .is_given_back()
             .status();
@@ -94,7 +94,7 @@ fn a_value_goes_to_the_pager_and_to_the_clipboard() {
         .send("\n")
         .see("Turn 0")
         .send("y")
-        .see("Copied");
+        .see("Asked the terminal to copy");
     assert!(folder.read("seen").contains("Certainly."));
     assert!(String::from_utf8_lossy(&pty.bytes).contains("\x1b]52;c;"));
     assert_eq!(folder.names(), ["pager", "seen", "spans.jsonl"]);

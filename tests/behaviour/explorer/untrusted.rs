@@ -68,13 +68,15 @@ fn no_command_prints_what_a_terminal_would_obey() {
 }
 
 #[test]
-fn no_view_shows_what_a_terminal_would_obey() {
+fn every_view_shows_a_sign_for_what_a_terminal_would_obey() {
     let mut explorer = Explorer::open([160, 50], &[hostile().path("spans.jsonl")]);
-    for key in [
-        "]", "m", "a", "r", "y", "j", "Enter", "2", "3", "4", "5", "6", "7",
-    ] {
-        assert_lacks(&explorer.press(key).screen(), &OBEYED);
+    // Text that was not made safe would lose its escapes in ratatui, and so lack their signs.
+    for key in ["]", "m", "a", "Esc", "2", "3", "4", "5", "6"] {
+        let screen = explorer.press(key).screen();
+        assert_has(&screen, &["=1+1␛]0;x␇"]);
+        assert_lacks(&screen, &["1]0;x", "1?]0;x"]);
     }
+    explorer.press("1 m y j Enter");
     assert!(
         matches!(&explorer.requests[..], [tracetail::tui::Request::Copy(text)] if !text.contains('\x1b'))
     );

@@ -51,8 +51,8 @@ impl Explorer {
 
     fn draw(&mut self) -> &mut Self {
         self.app
-            .settle(self.terminal.size().unwrap().into(), super::PATIENCE);
-        self.requests.append(&mut self.app.requests);
+            .complete(self.terminal.size().unwrap().into(), super::PATIENCE);
+        self.requests.extend(self.app.take_requests());
         self.frame = self
             .terminal
             .draw(|frame| self.app.draw(frame))
@@ -83,6 +83,8 @@ impl Explorer {
                 ("PgDn", KeyCode::PageDown),
                 ("PgUp", KeyCode::PageUp),
                 ("Back", KeyCode::Backspace),
+                ("Up", KeyCode::Up),
+                ("Down", KeyCode::Down),
             ];
             let code = named
                 .into_iter()
@@ -158,17 +160,17 @@ impl Explorer {
     /// The row of the main pane that has the cursor, and how far down the screen it is.
     pub fn cursor(&self) -> (String, usize) {
         let screen = self.screen();
-        let mut rows = screen.lines().enumerate().filter_map(|(at, line)| {
-            Some((
-                line.char_indices()
-                    .skip(20)
-                    .find(|(_, sign)| *sign == '›')
-                    .map(|(from, _)| line[from..].to_owned())?,
-                at,
-            ))
-        });
-        rows.next()
-            .unwrap_or_else(|| panic!("no cursor in:\n{screen}"))
+        let has_list = screen.lines().any(|line| line.contains("╮╭"));
+        for (at, line) in screen.lines().enumerate() {
+            let main_pane = match line.char_indices().nth(if has_list { 3 } else { 0 }) {
+                Some((start, _)) => &line[start..],
+                None => continue,
+            };
+            if let Some(start) = main_pane.find(['›', '▎']) {
+                return (main_pane[start..].to_owned(), at);
+            }
+        }
+        panic!("no cursor in:\n{screen}")
     }
 
     #[track_caller]

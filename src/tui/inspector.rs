@@ -1,0 +1,133 @@
+//! Which page the inspector shows.
+
+use std::sync::Arc;
+
+use super::app::{App, Data};
+use super::arrangement::{Pane, Tab};
+use super::scroll::Draft;
+use crate::answer::content::{self, Content};
+use crate::answer::place::Place;
+use crate::answer::prompt::Changes;
+use crate::answer::steps::{self, Role, Step};
+use crate::answer::thresholds::Thresholds;
+use crate::answer::{Detail, WholeTurn, transcript};
+use crate::base::digest;
+use crate::conversation::{Conversation, Finding};
+use crate::ingest::source::Gone;
+use crate::render::text::style::{WARNING, styled};
+use crate::render::text::{self, Page};
+
+/// Differs for each state of a conversation.
+pub fn version_of(conversation: &Arc<Conversation>) -> u64 {
+    digest((Arc::as_ptr(conversation), conversation.tally.spans))
+}
+
+impl App {
+    /// The span that the inspector is about. A heading stands for the turn's agent, or for its last request.
+    pub(super) fn inspected(&self) -> Option<Place> {
+        let tree = self.tree.as_ref()?;
+        let turn = tree.turn()?;
+        let analysis = turn.analysis();
+        let own = tree.step().map(|step| steps::shown_node(&analysis, step));
+        let last_request = || transcript::last_request(&analysis, turn.index).map(|span| span.id);
+        let node = match (self.arrangement.tab, own.map(|own| analysis.site(own))) {
+            (Tab::Messages | Tab::Changes, None) => last_request(),
+            (Tab::Changes, Some(span)) if !span.is_request => content::request_before(span)
+                .map(|request| request.id)
+                .or(own),
+            _ => own,
+        };
+        Some(Place::new(
+            turn,
+            node.unwrap_or(analysis.turns[turn.index as usize].head),
+        ))
+    }
+
+    pub(super) fn inspects_conversation(&self) -> bool {
+        self.arrangement.focus == Pane::Conversations && self.arrangement.tab == Tab::Summary
+    }
+
+    pub(super) fn inspector_draft(&self) -> Option<Draft> {
+        let tree = self.tree.as_ref()?;
+        let conversation = tree.conversation.clone();
+        let version = version_of(&conversation);
+        let (false, Some(place)) = (self.inspects_conversation(), self.inspected()) else {
+            return Some(Draft::new(conversation.key, version, move |page| {
+                text::conversation::summary(page, &conversation)
+            }));
+        };
+        let inspection = Inspection {
+            conversation,
+            place,
+            step: tree.step(),
+            data: self.data.clone(),
+            thresholds: self.problems.thresholds,
+        };
+        let tab = self.arrangement.tab;
+        Some(Draft::new((tree.selection(), tab), version, move |page| {
+            if let Err(gone) = inspection.write(page, tab) {
+                page.wrapped([styled(gone, WARNING)]);
+            }
+        }))
+    }
+}
+
+struct Inspection {
+    conversation: Arc<Conversation>,
+    place: Place,
+    /// `None` on a turn's heading.
+    step: Option<Step>,
+    data: Data,
+    thresholds: Thresholds,
+}
+
+impl Inspection {
+    fn write(&self, page: &mut Page, tab: Tab) -> Result<(), Gone> {
+        let turn = &self.place.turn;
+        let analysis = turn.analysis();
+        let span = analysis.site(self.place.node);
+        let store = &*self.data.snapshot.store;
+        let prices = &self.data.prices;
+        match (tab, self.step.map(|step| step.role)) {
+            (Tab::Summary, None) => {
+                let turns = WholeTurn::all_of(&self.conversation);
+                if let Some(whole) = turns
+                    .iter()
+                    .find(|whole| whole.parts().any(|part| part == turn))
+                {
+                    text::span::turn(page, whole, turn, &self.findings(true), store, prices);
+                }
+            }
+            (Tab::Summary, Some(Role::Set { is_ordered, .. })) => {
+                text::span::sibling_set(page, is_ordered)
+            }
+            (Tab::Summary, Some(_)) => {
+                text::span::summary(page, turn, span, &self.findings(false), store, prices)
+            }
+            (Tab::Messages, _) => text::content::whole(page, &Content::of(span, store)?),
+            (Tab::Changes, _) => {
+                let changes =
+                    Changes::of(&self.conversation, &self.place, store, &self.thresholds)?;
+                text::prompt::changes(page, span, changes.as_ref());
+            }
+            (Tab::Attributes, _) => {
+                text::span::attributes(page, span, &Detail::of(span, store)?, &self.findings(false))
+            }
+            (Tab::Raw, _) => text::span::raw(page, span, &Detail::of(span, store)?, store),
+        }
+        Ok(())
+    }
+
+    /// Those of the span or of its whole turn, one for each rule, the worst first.
+    fn findings(&self, of_whole_turn: bool) -> Vec<Finding> {
+        let between = self.conversation.findings_between(|_| true);
+        let mut findings = Finding::all_of(&self.place.turn, &between);
+        let own_nodes = [Some(self.place.node), self.step.map(|step| step.node)];
+        findings.retain(|found| {
+            found.node().is_some() && (of_whole_turn || own_nodes.contains(&found.node()))
+        });
+        findings.sort_by_key(|found| (std::cmp::Reverse(found.mark.severity), found.mark.rule));
+        findings.dedup_by_key(|found| found.mark.rule);
+        findings
+    }
+}

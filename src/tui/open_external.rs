@@ -1,0 +1,155 @@
+//! Chooses a value for the pager, the editor or the clipboard.
+
+use serde_json::Value as Json;
+
+use super::App;
+use super::jobs::{Done, Request};
+use super::keys::Action;
+use super::scroll::Draft;
+use super::views::Body;
+use crate::answer::Detail;
+use crate::answer::content::decoded;
+use crate::base::text::{clip, safe_block};
+use crate::ingest::source::Store;
+use crate::render::text::{Page, transcript};
+use crate::trace::NodeRef;
+
+/// The width of a page that is handed over whole.
+const WIDTH: usize = 110;
+/// A shorter value can be read on the screen, and so is listed last.
+const LONG_VALUE: usize = 40;
+
+/// Who is handed a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    Pager,
+    Editor,
+    Clipboard,
+}
+
+pub struct Choice {
+    pub name: String,
+    pub preview: String,
+    /// `None` stands for the page that is in view.
+    value: Option<Json>,
+}
+
+impl Choice {
+    fn of(name: String, value: Json) -> Self {
+        let preview = match &value {
+            Json::String(text) => clip(text, WIDTH),
+            other => clip(&other.to_string(), WIDTH),
+        };
+        Self {
+            name,
+            preview,
+            value: Some(value),
+        }
+    }
+}
+
+pub struct Picker {
+    pub destination: Destination,
+    pub choices: Vec<Choice>,
+    pub chosen: usize,
+}
+
+fn choices_of(span: NodeRef<'_>, store: &Store) -> Vec<Choice> {
+    let record = Detail::of(span, store).unwrap_or_default().record;
+    let mut choices = Vec::new();
+    for (key, value) in record.attributes {
+        choices.push(Choice::of(key, value));
+    }
+    for event in record.events {
+        let value = match event.body {
+            Json::Null => event.attributes.into(),
+            body => body,
+        };
+        choices.push(Choice::of(event.name, value));
+    }
+    choices.sort_by_key(|choice| choice.preview.len() < LONG_VALUE);
+    let page = Choice {
+        name: "all of the inspector's page".into(),
+        preview: String::new(),
+        value: None,
+    };
+    choices.insert(0, page);
+    choices
+}
+
+impl App {
+    /// Where there is only the page, there is nothing to choose.
+    pub(super) fn offer(&mut self, destination: Destination) {
+        self.hold();
+        let (Body::Tree, Some(place)) = (self.body(), self.inspected()) else {
+            return self.hand_over(destination, None);
+        };
+        let store = self.data.snapshot.store.clone();
+        self.start_job(move || {
+            Done::Offered(Picker {
+                destination,
+                choices: place.look(|span| choices_of(span, &store)),
+                chosen: 0,
+            })
+        });
+    }
+
+    pub(super) fn pick(&mut self, action: Action) {
+        let Some(picker) = &mut self.dialog.picker else {
+            return;
+        };
+        match action {
+            Action::Open | Action::Hand(_) => {
+                let destination = picker.destination;
+                let value = picker.choices[picker.chosen].value.take();
+                self.dialog.picker = None;
+                self.hand_over(destination, value);
+            }
+            Action::Back | Action::Quit => self.dialog.picker = None,
+            Action::Move(rows) => {
+                let next = picker.chosen.saturating_add_signed(rows);
+                picker.chosen = next.min(picker.choices.len() - 1);
+            }
+            _ => {}
+        }
+    }
+
+    fn page_in_view(&self) -> Option<Draft> {
+        match self.body() {
+            Body::Tree => self.inspector_draft(),
+            Body::Transcript => {
+                let timeline = self.tree.as_ref()?.timeline.clone();
+                let store = self.data.snapshot.store.clone();
+                Some(Draft::new((), (), move |page| {
+                    transcript::turns(page, &timeline, 0..timeline.len(), &store);
+                }))
+            }
+            Body::Page(draft) => draft(self),
+        }
+    }
+
+    /// With no value, it is the page that is in view.
+    fn hand_over(&mut self, destination: Destination, value: Option<Json>) {
+        let draft = self.page_in_view();
+        self.start_job(move || {
+            let text = match (value.as_ref().map(decoded), draft) {
+                (Some(Json::String(text)), _) => text,
+                (Some(structure), _) => format!("{structure:#}\n"),
+                (None, Some(draft)) => {
+                    let mut page = Page::new(WIDTH);
+                    (draft.write)(&mut page);
+                    page.to_text()
+                }
+                (None, None) => String::new(),
+            };
+            // A pager may pass escapes on to the terminal, and so may a paste. Tabs are harmless, and code needs them.
+            let pieces: Vec<_> = text.split('\t').map(safe_block).collect();
+            let text = pieces.join("\t");
+            Done::Handed(match destination {
+                Destination::Pager => Request::Page(text),
+                Destination::Editor => Request::Edit(text),
+                Destination::Clipboard => Request::Copy(text),
+            })
+        });
+    }
+}

@@ -1,0 +1,147 @@
+//! What triage finds in the listed conversations, kept current in the background, and the way through it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::app::{App, Data};
+use super::arrangement::{Pane, Tab};
+use super::seek::Repeat;
+use super::task::{Task, Ticket, Waker};
+use super::views::View;
+use crate::answer::flags::Direction;
+use crate::answer::steps::Role;
+use crate::answer::thresholds::Thresholds;
+use crate::answer::triage::{Problem, ProblemKind, Triage};
+use crate::base::units::count;
+use crate::engine::Phase;
+
+pub struct Problems {
+    pub thresholds: Thresholds,
+    /// It remembers the turns that it has read. Only the task locks it.
+    triage: Option<Arc<Mutex<Triage>>>,
+    task: Task<Vec<Arc<Problem>>>,
+    /// The cursor is kept by the problem, as the ranking may change under it.
+    selected: Option<Arc<Problem>>,
+    /// Which of its occurrences was last visited.
+    occurrence: usize,
+}
+
+impl Problems {
+    pub fn new(waker: &Waker) -> Self {
+        Self {
+            thresholds: Thresholds::default(),
+            triage: None,
+            task: Task::new(waker),
+            selected: None,
+            occurrence: 0,
+        }
+    }
+
+    /// Loading has the cores to itself, and a part of an input would give wrong rates.
+    pub fn refresh(&mut self, scope: Option<Data>, subject: u64) {
+        self.task.poll();
+        let Some(scope) = scope.filter(|scope| scope.snapshot.phase != Phase::Loading) else {
+            return;
+        };
+        let new = || {
+            Arc::new(Mutex::new(Triage::new(
+                self.thresholds,
+                scope.prices.clone(),
+            )))
+        };
+        let triage = self.triage.get_or_insert_with(new).clone();
+        let ticket = Ticket {
+            subject,
+            version: scope.version,
+        };
+        self.task.ask(ticket, move |_| {
+            let found = triage.lock().of(&scope.snapshot);
+            tracing::debug!("triage found {} problems", found.problems.len());
+            found.problems.into_iter().map(Arc::new).collect()
+        });
+    }
+
+    /// The costliest first. `None` until they have been worked out.
+    pub fn list(&self) -> Option<&[Arc<Problem>]> {
+        self.task.answer().map(Vec::as_slice)
+    }
+
+    /// The list's length before a new search, so that the panes do not jump while one is typed.
+    pub fn rows_needed(&self) -> usize {
+        self.task
+            .latest()
+            .map_or(1, |problems| problems.len().max(1))
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.task.is_busy()
+    }
+
+    pub fn cursor(&self) -> usize {
+        let (Some(list), Some(selected)) = (self.list(), &self.selected) else {
+            return 0;
+        };
+        let is_identical = |problem: &Arc<Problem>| Arc::ptr_eq(problem, selected);
+        let is_same = |problem: &Arc<Problem>| problem.is_same_as(selected);
+        let at = list.iter().position(is_identical);
+        at.or_else(|| list.iter().position(is_same)).unwrap_or(0)
+    }
+
+    pub fn selected(&self) -> Option<&Arc<Problem>> {
+        self.list()?.get(self.cursor())
+    }
+
+    pub fn move_by(&mut self, rows: isize) {
+        let list = self.list().unwrap_or_default();
+        let next = list.get(self.cursor().saturating_add_signed(rows));
+        self.selected = next.or(list.last()).cloned();
+    }
+}
+
+impl App {
+    /// Gives the keys to the problems pane; if it has them, goes to the next problem.
+    pub(super) fn show_problems(&mut self) {
+        if self.arrangement.focus == Pane::Problems {
+            let is_last = self.problems.cursor() + 1 >= self.problems.rows_needed();
+            self.problems
+                .move_by(if is_last { super::scroll::TO_START } else { 1 });
+        }
+        self.arrangement.focus = Pane::Problems;
+        self.arrangement.is_zoomed = false;
+    }
+
+    pub(super) fn open_problem(&mut self) {
+        self.problems.move_by(0);
+        self.problems.occurrence = 0;
+        self.seeker.repeat = Repeat::Problem;
+        self.arrangement.view = View::TURNS;
+        self.visit_occurrence(0);
+    }
+
+    pub(super) fn next_occurrence(&mut self, direction: Direction) {
+        self.visit_occurrence(direction.sign());
+    }
+
+    fn visit_occurrence(&mut self, step: isize) {
+        let Some(problem) = self.problems.selected().cloned() else {
+            return;
+        };
+        let total = problem.occurrences.len();
+        let at = (self.problems.occurrence as isize + step).rem_euclid(total as isize) as usize;
+        self.problems.occurrence = at;
+        if self.arrangement.view != View::TRANSCRIPT {
+            self.arrangement.show_tree();
+        }
+        self.go_to(&problem.occurrences[at], Role::Span);
+        if problem.kind == ProblemKind::CacheMiss {
+            self.arrangement.tab = Tab::Changes;
+        }
+        self.dialog.say(format!(
+            "{} of {} · {} · n next, ! problems",
+            count(at as u64 + 1),
+            count(total as u64),
+            problem.headline
+        ));
+    }
+}

@@ -1,0 +1,28 @@
+use super::{Body, Title, View};
+use crate::render::text;
+use crate::tui::App;
+use crate::tui::scroll::Draft;
+
+pub const VIEW: View = View {
+    keys: "0",
+    help: "the output of the program that `run --watch` started",
+    title: Title::Fixed("Program output"),
+    hints: &["j/k scroll", "o pager", "0 back"],
+    toggles: true,
+    body: Body::Page(draft),
+    ..View::PLAIN
+};
+
+fn draft(app: &App) -> Option<Draft> {
+    let Some(program) = app.program.clone() else {
+        return Some(Draft::new(VIEW, (), |page| {
+            page.paragraph(
+                "With `tracetail run --watch -- COMMAND`, what the program prints is here.",
+            )
+        }));
+    };
+    let draft = Draft::new(VIEW, program.written(), move |page| {
+        text::value::terminal_output(page, &program.output())
+    });
+    Some(draft.like_a_log())
+}

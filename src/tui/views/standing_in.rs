@@ -1,0 +1,120 @@
+//! The views that have no key: of the selected problem or rule, and of why no conversation is selected.
+
+use std::sync::Arc;
+
+use super::{Body, Title, View};
+use crate::answer::brief;
+use crate::answer::triage::Problem;
+use crate::base::text::clip;
+use crate::base::units::{count, local_time};
+use crate::engine::{Phase, Snapshot};
+use crate::render::text::style::{faint, plain};
+use crate::render::text::{self, Page};
+use crate::render::triage;
+use crate::rules::RuleId;
+use crate::tui::App;
+use crate::tui::scroll::Draft;
+
+/// So many occurrences of a finding, and so many conversations with a problem, are listed.
+const LISTED: usize = 50;
+
+pub const PROBLEM: View = View {
+    title: Title::Fixed("Problem"),
+    body: Body::Page(problem_draft),
+    ..View::PLAIN
+};
+
+pub const RULE: View = View {
+    title: Title::Fixed("Finding"),
+    body: Body::Page(rule_draft),
+    ..View::PLAIN
+};
+
+pub const NOTHING: View = View {
+    title: Title::Fixed(""),
+    hints: &["7 input", "Esc clear"],
+    body: Body::Page(nothing_draft),
+    ..View::PLAIN
+};
+
+fn problem_draft(app: &App) -> Option<Draft> {
+    let problem = app.problems.selected()?.clone();
+    let snapshot = app.data.snapshot.clone();
+    let subject = (problem.kind, app.problems.cursor());
+    Some(Draft::new(subject, Arc::as_ptr(&problem), move |page| {
+        triage::problem(page, &problem);
+        conversations_with(page, &problem, &snapshot);
+    }))
+}
+
+fn conversations_with(page: &mut Page, problem: &Problem, snapshot: &Snapshot) {
+    page.heading("Where");
+    let touched = problem
+        .conversations
+        .iter()
+        .filter_map(|key| snapshot.get(*key));
+    for conversation in touched.take(LISTED) {
+        let time = faint(local_time(conversation.start(), "%b %-d %R  "));
+        let question = brief::question(conversation, &snapshot.store);
+        let name = question.unwrap_or_else(|| conversation.key.to_string());
+        let room = page.room().saturating_sub(time.width());
+        page.line([time, plain(clip(&name, room))]);
+    }
+    if let more @ 1.. = problem.conversations.len().saturating_sub(LISTED) {
+        page.line([faint(format!("and {} more", count(more as u64)))]);
+    }
+}
+
+fn rule_draft(app: &App) -> Option<Draft> {
+    let rule = app.rule?;
+    let scope = app.scope()?;
+    Some(Draft::new(rule, scope.version, move |page| {
+        text::finding::explain(page, &rule);
+        occurrences(page, rule, &scope.snapshot);
+    }))
+}
+
+fn occurrences(page: &mut Page, rule: RuleId, snapshot: &Snapshot) {
+    page.heading("Where");
+    let having = snapshot
+        .newest_first()
+        .filter(|conversation| conversation.tally.count(|key| key.rule == rule) > 0);
+    let found = having.flat_map(|conversation| {
+        let findings = conversation.findings(move |key| key.rule == rule);
+        findings.map(|finding| (conversation.key, finding))
+    });
+    for (conversation, finding) in found.take(LISTED) {
+        let name = clip(&conversation.to_string(), 16);
+        page.prose(faint(format!("{name}  ")), &finding.message());
+    }
+}
+
+fn nothing_draft(app: &App) -> Option<Draft> {
+    let snapshot = app.data.snapshot.clone();
+    let advice = app.source.advice.clone();
+    let query = app.listing.query.clone();
+    let is_searching = app.listing.is_searching();
+    let version = (app.data.version, is_searching);
+    Some(Draft::new(query.clone(), version, move |page| {
+        if snapshot.newest_first().next().is_none() {
+            no_spans(page, &snapshot, &advice);
+        } else if is_searching {
+            page.paragraph("Searching…");
+        } else {
+            page.paragraph(&format!(
+                "No conversation matches `{query}`. Esc clears the search, and ? lists its terms."
+            ));
+        }
+    }))
+}
+
+fn no_spans(page: &mut Page, snapshot: &Snapshot, advice: &str) {
+    match snapshot.phase {
+        Phase::Loading => return page.paragraph("Reading…"),
+        Phase::Following => page.heading("No spans yet"),
+        _ => page.heading("No spans"),
+    }
+    text::input::faults(page, &snapshot.input, 5);
+    page.gap();
+    page.paragraph(advice);
+}
