@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::account::{Notice, Role};
 use super::intake::Job;
 use super::pipeline::Message;
+use super::relay::Relay;
 use crate::ingest::format::{Bookmark, Chunk, Frame, Framer, event_log};
 use crate::ingest::source::{SegmentId, Store, Stream, Tail};
 
@@ -43,6 +44,7 @@ pub struct Feed {
     is_pipe: bool,
     /// How many of its bytes were there before we came; 0 once they are read.
     backlog: u64,
+    relay: Relay,
 }
 
 impl Feed {
@@ -57,6 +59,7 @@ impl Feed {
                 None => Reading::NotBegun,
             },
             backlog: stream.backlog,
+            relay: Relay::default(),
         }
     }
 
@@ -130,12 +133,16 @@ impl Feed {
     }
 
     fn new_framer(&self, store: &Arc<Store>) -> io::Result<Framer> {
-        let is_following = self.manner.is_following;
-        let tail =
-            |offset| Tail::open(store.clone(), self.segment, offset, is_following).map(Box::new);
+        let (store, segment) = (store.clone(), self.segment);
         Ok(match self.reading {
-            Reading::Paused(bookmark) => Framer::resume(tail(bookmark.offset)?, bookmark),
-            _ => Framer::open(tail(0)?),
+            Reading::Paused(bookmark) => {
+                let tail = Tail::following(store, segment, bookmark.offset)?;
+                Framer::resume(Box::new(tail), bookmark)
+            }
+            _ if self.manner.is_following => {
+                Framer::open(Box::new(Tail::following(store, segment, 0)?))
+            }
+            _ => Framer::open(Box::new(Tail::once(store, segment)?)),
         })
     }
 
@@ -164,6 +171,7 @@ impl Feed {
         let keeps_records = self.manner.keeps_records;
         Step::Parse(Job {
             segment,
+            baton: chunk.journal.map(|_| self.relay.next_baton()),
             chunk,
             is_backlog,
             needs_copy: keeps_records && !is_in_a_file,

@@ -10,7 +10,7 @@ pub struct Input {
     pub skipped: u64,
     /// The first skipped records of each file.
     pub problems: Arc<[Skipped]>,
-    /// The files of folders that gave no spans, each with the reason.
+    /// The files of folders that gave no spans, each with the reason, sorted.
     pub passed_over: Arc<[(String, String)]>,
     /// Those of them that may hold spans, but could not be read.
     pub unreadable: Arc<[(String, String)]>,
@@ -20,6 +20,14 @@ pub struct Input {
     pub errors: Vec<String>,
     /// What else a reader should know.
     pub notes: Vec<String>,
+}
+
+impl Input {
+    /// The files that were passed over though they could be read.
+    pub fn no_traces(&self) -> impl Iterator<Item = &(String, String)> {
+        let all = self.passed_over.iter();
+        all.filter(|file| self.unreadable.binary_search(file).is_err())
+    }
 }
 
 #[derive(Clone, Debug, serde::Serialize)]

@@ -13,6 +13,7 @@ use super::Options;
 use super::account::{Notice, Role};
 use super::feed::{Feed, Manner};
 use super::pipeline::Message;
+use super::relay::Baton;
 use crate::ingest::format::Chunk;
 use crate::ingest::source::{Follower, Scan, SegmentId, Store, Waker};
 
@@ -27,6 +28,8 @@ const WARM: usize = 32;
 pub struct Job {
     pub segment: SegmentId,
     pub chunk: Chunk,
+    /// For a chunk of a journal, whose rows have a meaning only in their order.
+    pub baton: Option<Baton>,
     pub is_backlog: bool,
     /// It is from a pipe or a packed file, and so cannot be read again.
     pub needs_copy: bool,

@@ -22,6 +22,7 @@ mod parts;
 mod pending;
 mod pipeline;
 mod registry;
+mod relay;
 mod remembered;
 mod snapshot;
 mod waiting;

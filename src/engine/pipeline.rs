@@ -188,6 +188,9 @@ fn advance(
             if job.is_appended && batch.entries > 0 {
                 store.remember(job.segment, job.chunk.offset, &job.chunk.bytes);
             }
+            if let Some(baton) = &job.baton {
+                baton.wait_for_previous();
+            }
             sender.send(Message::Batch(batch)).ok();
         }
         Step::Tell(messages) => {

@@ -391,7 +391,7 @@ impl Follower {
 
     fn open_pipe(&mut self, path: &Path) -> io::Result<()> {
         let reader = match &self.watch {
-            Some(watch) => Box::new(Pipe::spawn(path, watch.waker())),
+            Some(watch) => Box::new(Pipe::spawn(path, watch.waker())?),
             None => pipe::open(path)?,
         };
         let label = if pipe::is_stdin(path) {

@@ -7,6 +7,8 @@
 
 mod backup;
 mod departed;
+#[cfg(unix)]
+mod fifo;
 mod file;
 mod files;
 mod follow;

@@ -3,16 +3,15 @@
 use std::fs::File;
 use std::io::{self, Cursor, ErrorKind, Read};
 use std::path::Path;
-use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 
 use super::Waker;
+#[cfg(unix)]
+use super::fifo::Fifo;
 
 const BLOCK: usize = 64 << 10;
 const BLOCKS_AHEAD: usize = 32;
-/// How often a FIFO whose writer has left is asked for the next one's bytes.
-const WRITER_POLL: Duration = Duration::from_millis(50);
 
 type Block = io::Result<Vec<u8>>;
 
@@ -34,44 +33,45 @@ pub struct Pipe {
 }
 
 impl Pipe {
-    pub fn spawn(path: &Path, waker: Waker) -> Self {
+    pub fn spawn(path: &Path, waker: Waker) -> io::Result<Self> {
+        let reader = open_to_follow(path)?;
         let (sender, blocks) = crossbeam_channel::bounded(BLOCKS_AHEAD);
-        let path = path.to_owned();
         std::thread::spawn(move || {
-            if let Err(error) = pump(&path, &sender, &waker) {
+            if let Err(error) = pump(reader, &sender, &waker) {
                 sender.send(Err(error)).ok();
             }
             drop(sender);
             waker.wake();
         });
-        Self {
+        Ok(Self {
             blocks,
             current: Cursor::default(),
-        }
+        })
     }
 }
 
-fn pump(path: &Path, sender: &Sender<Block>, waker: &Waker) -> io::Result<()> {
-    // Nobody else can open standard input, or what a shell passes as `/dev/fd/63`.
-    let takes_more_writers =
-        !is_stdin(path) && !path.starts_with("/dev") && !path.starts_with("/proc");
-    let mut reader = open(path)?;
+fn open_to_follow(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    #[cfg(unix)]
+    if !is_stdin(path) && Fifo::is_at(path) {
+        return Ok(Box::new(Fifo::open(path)?));
+    }
+    open(path)
+}
+
+fn pump(mut reader: impl Read, sender: &Sender<Block>, waker: &Waker) -> io::Result<()> {
     let mut buffer = vec![0; BLOCK];
     loop {
-        let length = match reader.read(&mut buffer) {
+        let block = match reader.read(&mut buffer) {
+            Ok(0) => return Ok(()),
+            Ok(length) => buffer[..length].to_vec(),
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            read => read?,
+            Err(error) => return Err(error),
         };
-        if length == 0 && !takes_more_writers {
-            return Ok(());
-        } else if length == 0 {
-            std::thread::sleep(WRITER_POLL);
-        } else if sender.send(Ok(buffer[..length].to_vec())).is_ok() {
-            waker.wake();
-        } else {
+        if sender.send(Ok(block)).is_err() {
             // Reading has stopped, which must not stop the program that writes.
             return io::copy(&mut reader, &mut io::sink()).map(drop);
         }
+        waker.wake();
     }
 }
 

@@ -44,29 +44,43 @@ pub struct Tail {
     store: Arc<Store>,
     segment: SegmentId,
     offset: u64,
-    /// If so, a read at the end of the file fails with `WouldBlock`.
-    is_following: bool,
+    /// For a file that is read once, the size that it had. With none, a read at its end fails with `WouldBlock`.
+    promised: Option<u64>,
 }
 
 impl Tail {
-    pub fn open(
-        store: Arc<Store>,
-        segment: SegmentId,
-        offset: u64,
-        is_following: bool,
-    ) -> io::Result<Self> {
-        match store.open(segment) {
-            Err(error) if !is_following || error.kind() != ErrorKind::NotFound => {
-                return Err(error);
-            }
-            _ => {}
+    /// Reads a file to its present end.
+    pub fn once(store: Arc<Store>, segment: SegmentId) -> io::Result<Self> {
+        let size = store.open(segment)?.metadata()?.len();
+        Ok(Self {
+            store,
+            segment,
+            offset: 0,
+            promised: Some(size),
+        })
+    }
+
+    pub fn following(store: Arc<Store>, segment: SegmentId, offset: u64) -> io::Result<Self> {
+        // One that is not found may turn up under another name.
+        if let Err(error) = store.open(segment)
+            && error.kind() != ErrorKind::NotFound
+        {
+            return Err(error);
         }
         Ok(Self {
             store,
             segment,
             offset,
-            is_following,
+            promised: None,
         })
+    }
+
+    fn read_once(&self, buffer: &mut [u8], promised: u64) -> io::Result<usize> {
+        let length = read_at(&*self.store.open(self.segment)?, buffer, self.offset)?;
+        if length == 0 && !buffer.is_empty() && self.offset < promised {
+            return Err(io::Error::other("it was truncated while it was being read"));
+        }
+        Ok(length)
     }
 
     fn follow(&self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -104,13 +118,31 @@ impl Tail {
 
 impl Read for Tail {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = if self.is_following {
-            self.follow(buffer)?
-        } else {
-            read_at(&*self.store.open(self.segment)?, buffer, self.offset)?
+        let length = match self.promised {
+            Some(promised) => self.read_once(buffer, promised)?,
+            None => self.follow(buffer)?,
         };
         self.offset += length as u64;
         self.store.bytes_read.fetch_add(length as u64, Relaxed);
         Ok(length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ingest::source::Follower;
+
+    #[test]
+    fn a_file_that_is_truncated_under_a_command_does_not_just_end() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "0123456789").unwrap();
+        let store = Arc::new(Store::default());
+        let scan = Follower::new(&[file.path().into()], store.clone(), None).scan(false);
+        let mut tail = Tail::once(store, scan.streams[0].segment).unwrap();
+        tail.read_exact(&mut [0; 4]).unwrap();
+        std::fs::write(&file, "").unwrap();
+        let error = tail.read(&mut [0; 4]).unwrap_err();
+        assert!(error.to_string().contains("truncated"));
     }
 }

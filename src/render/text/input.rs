@@ -6,53 +6,49 @@ use crate::base::units::{count, plural};
 use crate::conversation::Conversation;
 use crate::engine::Input;
 
-/// The records that were skipped and the files that were passed over, at most `limit` of each.
+/// What went wrong with the input, and what a reader should know of it. Each list shows at most `limit` items.
 pub fn faults(page: &mut Page, input: &Input, limit: usize) {
-    input
-        .errors
-        .iter()
-        .for_each(|error| page.hanging(styled("✗ ", BAD), [plain(error)]));
-    input
-        .awaited
-        .iter()
-        .for_each(|path| page.wrapped([plain(format!("Waiting for {path} to be created."))]));
-    let more = |page: &mut Page, total: u64, shown: usize| {
-        if total > shown.min(limit) as u64 {
-            page.line([faint(format!(
-                "  and {} more",
-                count(total - shown.min(limit) as u64)
-            ))]);
-        }
-    };
-    if input.skipped > 0 {
-        page.line([styled(
-            format!("⚠ {} skipped", plural(input.skipped, "record")),
-            WARNING,
-        )]);
-        input
-            .problems
-            .iter()
-            .take(limit)
-            .for_each(|problem| page.hanging(plain("  "), [plain(problem)]));
-        more(page, input.skipped, input.problems.len());
+    for error in &input.errors {
+        page.hanging(styled("✗ ", BAD), [plain(error)]);
     }
-    if !input.passed_over.is_empty() {
-        page.line([faint(format!(
-            "· {} passed over, as no trace",
-            plural(input.passed_over.len(), "file")
-        ))]);
-        input
-            .passed_over
-            .iter()
-            .take(limit)
-            .for_each(|(path, cause)| {
-                page.hanging(plain("  "), [plain(path), faint(format!(": {cause}"))])
-            });
-        more(
-            page,
-            input.passed_over.len() as u64,
-            input.passed_over.len(),
-        );
+    for path in &input.awaited {
+        page.wrapped([plain(format!("Waiting for {path} to be created."))]);
+    }
+    if input.skipped > 0 {
+        let records = plural(input.skipped, "record");
+        page.line([styled(format!("⚠ {records} skipped"), WARNING)]);
+        let shown = &input.problems[..limit.min(input.problems.len())];
+        for problem in shown {
+            page.hanging(plain("  "), [plain(problem)]);
+        }
+        more(page, input.skipped - shown.len() as u64);
+    }
+    if !input.unreadable.is_empty() {
+        let files = plural(input.unreadable.len(), "file");
+        page.line([styled(format!("⚠ {files} could not be read"), WARNING)]);
+        list_files(page, &input.unreadable, limit);
+    }
+    let others: Vec<_> = input.no_traces().cloned().collect();
+    if !others.is_empty() {
+        let files = plural(others.len(), "file");
+        page.line([faint(format!("· {files} passed over, as no trace"))]);
+        list_files(page, &others, limit);
+    }
+    for note in &input.notes {
+        page.hanging(faint("· "), [faint(note)]);
+    }
+}
+
+fn list_files(page: &mut Page, files: &[(String, String)], limit: usize) {
+    for (path, cause) in files.iter().take(limit) {
+        page.hanging(plain("  "), [plain(path), faint(format!(": {cause}"))]);
+    }
+    more(page, files.len().saturating_sub(limit) as u64);
+}
+
+fn more(page: &mut Page, left_out: u64) {
+    if left_out > 0 {
+        page.line([faint(format!("  and {} more", count(left_out)))]);
     }
 }
 
@@ -61,11 +57,15 @@ pub fn sources(page: &mut Page, input: &Input, conversation: Option<&Conversatio
     page.line([plain(format!("{} read", plural(input.records, "record")))]);
     faults(page, input, usize::MAX);
     page.heading("The runtime's log");
-    match conversation.and_then(|conversation| Some((conversation.key, conversation.reconciliation.as_ref()?))) {
-        Some((key, log)) => {
-            page.line([strong(key)]);
-            summary::reconciliation(page, log);
-        }
-        None => page.paragraph("No log covers this conversation. With `--events FILE`, its turns, calls and tokens are held against the runtime's own record."),
+    if let Some(conversation) = conversation
+        && let Some(log) = &conversation.reconciliation
+    {
+        page.line([strong(conversation.key)]);
+        summary::reconciliation(page, log);
+    } else {
+        page.paragraph(
+            "No log covers this conversation. With `--events FILE`, its turns, calls and tokens are compared with \
+             the runtime's own record.",
+        );
     }
 }

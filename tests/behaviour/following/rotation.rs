@@ -120,14 +120,19 @@ fn a_packed_file_that_grows_after_a_long_rest_is_read_on() {
 }
 
 #[cfg(unix)]
+fn make_fifo(folder: &Folder, name: &str) -> std::path::PathBuf {
+    let made = std::process::Command::new("mkfifo")
+        .arg(folder.path(name))
+        .status();
+    assert!(made.unwrap().success());
+    folder.path(name)
+}
+
+#[cfg(unix)]
 #[test]
 fn a_fifo_takes_one_writer_after_another() {
     let folder = Folder::new();
-    let made = std::process::Command::new("mkfifo")
-        .arg(folder.path("pipe"))
-        .status();
-    assert!(made.unwrap().success());
-    let engine = follow(folder.path("pipe"));
+    let engine = follow(make_fifo(&folder, "pipe"));
     for number in 1..=3 {
         folder.append("pipe", conversation(number));
         wait_for(&engine, "the next writer", |snapshot| {
@@ -135,4 +140,45 @@ fn a_fifo_takes_one_writer_after_another() {
         });
     }
     assert_eq!(readable(&engine.snapshot()), [true; 9]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_fifo_that_its_writer_makes_anew_is_read_on() {
+    let folder = Folder::new();
+    let engine = follow(make_fifo(&folder, "pipe"));
+    for number in 1..=2 {
+        fs::remove_file(folder.path("pipe")).unwrap();
+        make_fifo(&folder, "pipe");
+        folder.append("pipe", conversation(number));
+        wait_for(&engine, "the new FIFO", |snapshot| {
+            u64::from(snapshot.tally.turns) == number
+        });
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_writer_that_dies_within_a_line_costs_the_next_one_nothing() {
+    let folder = Folder::new();
+    let engine = follow(make_fifo(&folder, "pipe"));
+    folder.append("pipe", &conversation(1)[..100]);
+    folder.append("pipe", conversation(2));
+    wait_for(&engine, "the next writer", |snapshot| {
+        snapshot.tally.spans == 3
+    });
+}
+
+#[test]
+fn a_writer_that_keeps_its_offset_through_a_truncation_is_read_after_the_hole() {
+    use std::io::Write;
+    let folder = Folder::new();
+    let mut file = fs::File::create(folder.path("spans.jsonl")).unwrap();
+    file.write_all(conversation(1).as_bytes()).unwrap();
+    let engine = follow(folder.path("spans.jsonl"));
+    file.set_len(0).unwrap();
+    file.write_all(conversation(2).as_bytes()).unwrap();
+    wait_for(&engine, "what follows the hole", |snapshot| {
+        snapshot.tally.spans == 6
+    });
 }
