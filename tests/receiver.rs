@@ -262,10 +262,7 @@ fn every_transport_writes_the_same_line_before_it_answers() {
         "cdcdcdcdcdcdcdcd"
     );
     let status = server.receiver.status();
-    assert_eq!(
-        (status.requests(), status.spans(), status.rejected()),
-        (6, 6, 0)
-    );
+    assert_eq!((status.spans(), status.rejected()), (6, 0));
 }
 
 #[test]
@@ -400,10 +397,7 @@ fn logs_are_kept_and_metrics_and_empty_requests_are_dropped() {
         vec![serde_json::to_value(logs()).unwrap(); 3]
     );
     let status = server.receiver.status();
-    assert_eq!(
-        (status.requests(), status.spans(), status.log_records()),
-        (7, 0, 3)
-    );
+    assert_eq!((status.spans(), status.log_records()), (0, 3));
 }
 
 #[test]
@@ -460,7 +454,7 @@ fn bad_requests_get_their_status_and_leave_no_line() {
         );
     }
     let status = server.receiver.status();
-    assert_eq!((status.requests(), status.rejected()), (0, 13));
+    assert_eq!((status.bytes(), status.rejected()), (0, 13));
     assert!(status.last_rejection().unwrap().contains("/v2/spans"));
 
     let answer = answer(&server.begin("GET /v1/traces", &[]));

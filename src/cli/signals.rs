@@ -10,22 +10,40 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::render::output::remove_unfinished;
 
 #[cfg(unix)]
-const ENDING: [i32; 4] = [
-    SIGINT,
-    SIGTERM,
-    signal_hook::consts::SIGHUP,
-    signal_hook::consts::SIGQUIT,
-];
+fn ending() -> Vec<i32> {
+    use signal_hook::consts::{SIGHUP, SIGQUIT};
+    let mut signals = vec![SIGINT, SIGTERM, SIGQUIT];
+    // A handler would undo `nohup`.
+    if !is_ignored(SIGHUP) {
+        signals.push(SIGHUP);
+    }
+    signals
+}
+
 #[cfg(not(unix))]
-const ENDING: [i32; 2] = [SIGINT, SIGTERM];
+fn ending() -> Vec<i32> {
+    vec![SIGINT, SIGTERM]
+}
+
+/// Only Linux tells this without `unsafe`.
+#[cfg(unix)]
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (signal - 1)) != 0)
+}
 
 /// From now on, a signal only makes the returned function give its number.
 pub fn catch() -> io::Result<impl Fn() -> Option<i32>> {
     let caught = Arc::new(AtomicUsize::new(0));
-    for signal in ENDING {
+    for signal in ending() {
         signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
     }
-    Ok(move || Some(caught.load(Relaxed) as i32).filter(|signal| *signal != 0))
+    Ok(move || match caught.load(Relaxed) {
+        0 => None,
+        signal => Some(signal as i32),
+    })
 }
 
 /// From now on, a signal ends the process and takes its temporary files with it.

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::io;
 use std::net::SocketAddr;
-use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use anyhow::Context;
 
 use super::captured::Captured;
 use super::environment::Environment;
+use super::program::{CodingAgent, Program};
 
 pub const NOTHING_ARRIVED: &str = "\
 No spans arrived. The likely reasons:
@@ -33,28 +33,28 @@ impl Launch {
         endpoint: SocketAddr,
         captures_content: bool,
     ) -> anyhow::Result<Self> {
-        let (program, arguments) = words
-            .split_first()
+        let name = words
+            .first()
             .context("no command to run: put one after `--`")?;
-        let name = Path::new(program)
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy();
+        let program = Program::of(words);
         let inherited = Environment(std::env::vars_os().collect());
         let mut environment = inherited.clone();
-        environment.export_to(endpoint);
-        environment.enable_coding_agent(&name, endpoint);
+        environment.export_to(endpoint, &program);
         if captures_content {
-            environment.capture_content(&name);
+            environment.capture_content(&program);
+        }
+        let mut words = words.to_vec();
+        if program.agent == Some(CodingAgent::Codex)
+            && let Some(at) = program.agent_arguments_at
+        {
+            let settings = codex_settings(endpoint, captures_content);
+            words.splice(at..at, settings.into_iter().map(OsString::from));
         }
         // Windows itself finds only `.exe` files, and `npm` is `npm.cmd`.
         #[cfg(windows)]
-        let program = which::which(program).map_or(program.clone(), OsString::from);
-        let mut command = Command::new(program);
-        if name == "codex" {
-            command.args(codex_settings(endpoint, captures_content));
-        }
-        command.args(arguments);
+        let name = which::which(name).map_or(name.clone(), OsString::from);
+        let mut command = Command::new(name);
+        command.args(&words[1..]);
         Ok(Self {
             command,
             overridden: environment.overridden_opt_outs(&inherited),

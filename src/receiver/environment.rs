@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::net::SocketAddr;
 
+use super::program::{CodingAgent, Program};
+
 /// Names that start so choose a destination or credentials, or switch off what is set here.
 const CLEARED: [&str; 7] = [
     "OTEL_EXPORTER_",
@@ -33,6 +35,8 @@ const DEFAULTS: [(&str, &str); 6] = [
 ];
 
 const CAPTURE_MODE: &str = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT";
+const OPT_IN: &str = "OTEL_SEMCONV_STABILITY_OPT_IN";
+const LATEST_CONVENTIONS: &str = "gen_ai_latest_experimental";
 const CAPTURE_SWITCHES: [(&str, &str); 11] = [
     ("ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS", "true"),
     ("ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE", "content"),
@@ -51,19 +55,6 @@ const CAPTURE_SWITCHES: [(&str, &str); 11] = [
     ("OTEL_LOG_TOOL_DETAILS", "1"),
     ("OTEL_LOG_TOOL_CONTENT", "1"),
 ];
-/// The instrumentations behind these want `true` as the capture mode, which most of Python's refuse.
-const CAPTURE_BY_TRUE: [&str; 10] = [
-    "node",
-    "npm",
-    "npx",
-    "pnpm",
-    "yarn",
-    "tsx",
-    "bun",
-    "bunx",
-    "deno",
-    "openlit-instrument",
-];
 
 const PROXIES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "grpc_proxy"];
 
@@ -71,7 +62,7 @@ const PROXIES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "grpc_prox
 pub struct Environment(pub BTreeMap<OsString, OsString>);
 
 impl Environment {
-    pub fn export_to(&mut self, endpoint: SocketAddr) {
+    pub fn export_to(&mut self, endpoint: SocketAddr, program: &Program) {
         self.0
             .retain(|name, value| !is_cleared(&name.to_string_lossy().to_ascii_uppercase(), value));
         // Per-signal endpoints are set, not just cleared, or a `.env` file would fill them in again.
@@ -80,6 +71,9 @@ impl Environment {
                 &format!("OTEL_EXPORTER_OTLP_{signal}ENDPOINT"),
                 format!("http://{endpoint}"),
             );
+        }
+        if program.fails_on_metrics() {
+            self.set("OTEL_EXPORTER_OTLP_ENDPOINT", "");
         }
         self.set("OTEL_EXPORTER_OTLP_INSECURE", "true");
         for name in ["OTEL_TRACES_EXPORTER", "OTEL_LOGS_EXPORTER"] {
@@ -93,6 +87,9 @@ impl Environment {
         }
         for (name, value) in DEFAULTS {
             self.set_default(name, value);
+        }
+        if let Some(agent) = program.agent {
+            self.enable(agent, endpoint);
         }
         self.bypass_proxies(&endpoint.ip().to_string());
     }
@@ -117,10 +114,10 @@ impl Environment {
         }
     }
 
-    /// Switches on the telemetry of a coding agent, which is off by default. `program` is its bare name.
-    pub fn enable_coding_agent(&mut self, program: &str, endpoint: SocketAddr) {
-        match program {
-            "claude" => {
+    /// Switches on the telemetry of a coding agent, which is off by default.
+    fn enable(&mut self, agent: CodingAgent, endpoint: SocketAddr) {
+        match agent {
+            CodingAgent::ClaudeCode => {
                 self.set("CLAUDE_CODE_ENABLE_TELEMETRY", "1");
                 self.set_default("CLAUDE_CODE_ENHANCED_TELEMETRY_BETA", "1");
                 // It has no default.
@@ -128,7 +125,7 @@ impl Environment {
                 self.set_default("OTEL_LOGS_EXPORT_INTERVAL", "200");
                 self.set_default("OTEL_TRACES_EXPORT_INTERVAL", "200");
             }
-            "gemini" => {
+            CodingAgent::GeminiCli => {
                 self.set("GEMINI_TELEMETRY_ENABLED", "true");
                 self.set("GEMINI_TELEMETRY_TARGET", "local");
                 self.set(
@@ -140,11 +137,12 @@ impl Environment {
                 self.set_default("GEMINI_TELEMETRY_LOG_PROMPTS", "false");
                 self.0.remove(OsStr::new("GEMINI_TELEMETRY_OUTFILE"));
             }
-            _ => {}
+            // It reads no variables for this.
+            CodingAgent::Codex => {}
         }
     }
 
-    pub fn capture_content(&mut self, program: &str) {
+    pub fn capture_content(&mut self, program: &Program) {
         for (name, value) in CAPTURE_SWITCHES {
             self.set(name, value);
         }
@@ -156,18 +154,15 @@ impl Environment {
         if ["true", "span_only", "event_only", "span_and_event"].contains(&inherited.as_str()) {
             return;
         }
-        if CAPTURE_BY_TRUE.contains(&program) {
+        if program.captures_by_true() {
             return self.set(CAPTURE_MODE, "true");
         }
         self.set(CAPTURE_MODE, "SPAN_ONLY");
-        let opted_in = self
-            .get("OTEL_SEMCONV_STABILITY_OPT_IN")
-            .map(|list| list + ",")
-            .unwrap_or_default();
-        self.set(
-            "OTEL_SEMCONV_STABILITY_OPT_IN",
-            opted_in + "gen_ai_latest_experimental",
-        );
+        let opt_in = match self.get(OPT_IN) {
+            Some(others) => format!("{others},{LATEST_CONVENTIONS}"),
+            None => LATEST_CONVENTIONS.into(),
+        };
+        self.set(OPT_IN, opt_in);
     }
 
     /// The inherited settings that switched something off, and no longer hold; each as `NAME=value`.
@@ -228,7 +223,7 @@ mod tests {
                 .map(|(name, value)| (name.into(), value.into()))
                 .collect(),
         );
-        environment.export_to(SocketAddr::from(([127, 0, 0, 1], 9)));
+        environment.export_to(SocketAddr::from(([127, 0, 0, 1], 9)), &Program::default());
         environment
     }
 
@@ -268,8 +263,9 @@ mod tests {
             ("OTEL_SERVICE_NAME", "shop"),
         ];
         let environment = inheriting(&kept);
-        kept.iter()
-            .for_each(|(name, value)| assert_eq!(environment.get(name).unwrap(), *value));
+        for (name, value) in kept {
+            assert_eq!(environment.get(name).unwrap(), value);
+        }
         let environment = inheriting(&[("OTEL_TRACES_EXPORTER", "zipkin, otlp")]);
         assert_eq!(environment.get("OTEL_TRACES_EXPORTER").unwrap(), "otlp");
     }
@@ -307,13 +303,16 @@ mod tests {
     fn content_is_captured_only_when_asked_and_as_the_program_spells_it() {
         assert_eq!(inheriting(&[]).get(CAPTURE_MODE), None);
         let cases = [
-            ("python", "false", "SPAN_ONLY"),
-            ("node", "", "true"),
-            ("python", "true", "true"),
+            (false, "false", "SPAN_ONLY"),
+            (true, "", "true"),
+            (false, "true", "true"),
         ];
-        for (program, inherited, expected) in cases {
+        for (is_javascript, inherited, expected) in cases {
             let mut environment = inheriting(&[(CAPTURE_MODE, inherited)]);
-            environment.capture_content(program);
+            environment.capture_content(&Program {
+                is_javascript,
+                ..Program::default()
+            });
             assert_eq!(environment.get(CAPTURE_MODE).unwrap(), expected);
         }
     }

@@ -11,6 +11,7 @@ mod connections;
 mod environment;
 mod json;
 mod output;
+mod program;
 mod protobuf;
 mod recorder;
 mod recordings;
@@ -36,7 +37,7 @@ use access::Access;
 pub use json::is_otlp_json;
 use output::Output;
 use recorder::Recorder;
-pub use recordings::{new_recording, recordings};
+pub use recordings::{new_recording, recordings, remember_recording};
 pub use status::Status;
 
 /// The most that a request may take, before and after decompression.

@@ -43,7 +43,7 @@ impl Output {
     }
 
     pub fn append(&mut self, line: &[u8]) -> anyhow::Result<()> {
-        self.append_in_turn(line)
+        self.append_under_the_name(line)
             .with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
@@ -52,22 +52,45 @@ impl Output {
         std::mem::take(&mut self.unsynced)
     }
 
-    fn append_in_turn(&mut self, line: &[u8]) -> io::Result<()> {
-        // A file that was rotated away is about to be compressed or deleted.
-        if FileId::named(&self.path) != Some(self.id) {
-            tracing::debug!(path = ?self.path, "rotated, so opened again");
-            let reopened = Self::at(&self.path)?;
-            let unsynced = self.take_unsynced();
-            *self = Self {
-                unsynced,
-                ..reopened
-            };
+    /// Lets go of a file whose name another has taken, so that rotation frees the disk even while nothing arrives.
+    pub fn release_if_replaced(&mut self) {
+        if FileId::named(&self.path).is_some_and(|id| id != self.id) {
+            // The next line tries again, and reports a failure.
+            self.reopen().ok();
         }
-        if !self
-            .unsynced
-            .iter()
-            .any(|file| Arc::ptr_eq(file, &self.file))
-        {
+    }
+
+    /// A file that was rotated away is about to be compressed or deleted. If that happens during the write, the line
+    /// goes to the new file too: a span that is read twice counts once.
+    fn append_under_the_name(&mut self, line: &[u8]) -> io::Result<()> {
+        if !self.has_name() {
+            self.reopen()?;
+        }
+        self.write(line)?;
+        if !self.has_name() {
+            self.reopen()?;
+            self.write(line)?;
+        }
+        Ok(())
+    }
+
+    fn has_name(&self) -> bool {
+        FileId::named(&self.path) == Some(self.id)
+    }
+
+    fn reopen(&mut self) -> io::Result<()> {
+        tracing::debug!(path = ?self.path, "rotated, so opened again");
+        let reopened = Self::at(&self.path)?;
+        *self = Self {
+            unsynced: self.take_unsynced(),
+            ..reopened
+        };
+        Ok(())
+    }
+
+    fn write(&mut self, line: &[u8]) -> io::Result<()> {
+        let is_current = |file| Arc::ptr_eq(file, &self.file);
+        if !self.unsynced.iter().any(is_current) {
             self.unsynced.push(self.file.clone());
         }
         // Receivers may share a file, and one must not cut back the other's line. On Windows a lock stops readers too.

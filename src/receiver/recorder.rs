@@ -73,7 +73,11 @@ impl Recorder {
 
     /// Has what was written so far put on the disk.
     pub fn sync(&self) {
-        let files = self.output.lock().take_unsynced();
+        let files = {
+            let mut output = self.output.lock();
+            output.release_if_replaced();
+            output.take_unsynced()
+        };
         for file in files {
             let is_regular = file.metadata().is_ok_and(|found| found.is_file());
             if is_regular && let Err(error) = file.sync_data() {
@@ -112,19 +116,17 @@ impl Recorder {
         Ok((bytes.into(), memory))
     }
 
-    fn store(&self, batch: &Export) -> Result<(), Rejection> {
-        if batch.items > 0 {
+    fn store(&self, export: &Export) -> Result<(), Rejection> {
+        if export.items > 0 {
             let mut output = self.output.lock();
-            let error = output
-                .append(&batch.line)
-                .err()
-                .map(|error| format!("{error:#}"));
-            self.status.set_write_error(error.as_deref());
-            if let Some(error) = error {
+            if let Err(error) = output.append(&export.line) {
+                let error = format!("{error:#}");
+                self.status.set_write_error(Some(&error));
                 return Err(Cause::Unavailable.because(error));
             }
+            self.status.set_write_error(None);
         }
-        self.status.count_accepted(batch);
+        self.status.count_accepted(export);
         Ok(())
     }
 }

@@ -54,7 +54,7 @@ async fn export(State(service): State<Arc<Service>>, request: Request) -> Respon
     let Err(rejection) = service.receive(&request, &mut body).await else {
         return transport.success();
     };
-    service.status.count_rejected(&rejection.reason);
+    service.status.count_rejected(&rejection);
     if rejection.cause != Cause::TooSlow {
         // A client that is cut off while sending sees a reset, which it retries, and never the answer.
         timeout(CLIENT_TIMEOUT, async {

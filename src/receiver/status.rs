@@ -5,23 +5,25 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
+use super::rejection::{Cause, Rejection};
 use super::{Export, Signal};
 use crate::base::text::safe_line;
 
 #[derive(Debug, Default)]
 pub struct Status {
-    requests: AtomicU64,
+    bytes: AtomicU64,
     spans: AtomicU64,
     log_records: AtomicU64,
     rejected: AtomicU64,
+    lost: AtomicU64,
     last_rejection: Mutex<Option<String>>,
     write_error: Mutex<Option<String>>,
 }
 
 impl Status {
-    /// Accepted requests, empty ones and metrics included.
-    pub fn requests(&self) -> u64 {
-        self.requests.load(Relaxed)
+    /// How much was appended to the file.
+    pub fn bytes(&self) -> u64 {
+        self.bytes.load(Relaxed)
     }
 
     pub fn spans(&self) -> u64 {
@@ -37,6 +39,11 @@ impl Status {
         self.rejected.load(Relaxed)
     }
 
+    /// Those of them that were meant as exports.
+    pub fn lost(&self) -> u64 {
+        self.lost.load(Relaxed)
+    }
+
     /// One line that is safe to print.
     pub fn last_rejection(&self) -> Option<String> {
         self.last_rejection.lock().clone()
@@ -47,19 +54,22 @@ impl Status {
         self.write_error.lock().clone()
     }
 
-    pub(super) fn count_accepted(&self, batch: &Export) {
-        self.requests.fetch_add(1, Relaxed);
-        let counter = if batch.signal == Signal::Logs {
-            &self.log_records
-        } else {
-            &self.spans
+    pub(super) fn count_accepted(&self, export: &Export) {
+        let counter = match export.signal {
+            _ if export.items == 0 => return,
+            Signal::Logs => &self.log_records,
+            Signal::Traces | Signal::Metrics => &self.spans,
         };
-        counter.fetch_add(batch.items as u64, Relaxed);
+        counter.fetch_add(export.items as u64, Relaxed);
+        self.bytes.fetch_add(export.line.len() as u64, Relaxed);
     }
 
-    pub(super) fn count_rejected(&self, reason: &str) {
-        *self.last_rejection.lock() = Some(safe_line(reason).into_owned());
+    pub(super) fn count_rejected(&self, rejection: &Rejection) {
+        *self.last_rejection.lock() = Some(safe_line(&rejection.reason).into_owned());
         self.rejected.fetch_add(1, Relaxed);
+        if !matches!(rejection.cause, Cause::UnknownPath | Cause::WrongMethod) {
+            self.lost.fetch_add(1, Relaxed);
+        }
     }
 
     pub(super) fn set_write_error(&self, error: Option<&str>) {

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::{how_to_open, received, recent_trouble, remove_if_empty, trouble, warn};
+use super::recording::Recording;
+use super::{received, recent_trouble, trouble, warn};
 use crate::cli::console::{Console, say};
 use crate::cli::input::Paths;
 use crate::cli::settings::Settings;
@@ -38,10 +39,10 @@ pub struct ListenArgs {
 
 /// A port alone is one on this machine.
 fn parse_address(text: &str) -> Result<SocketAddr, String> {
-    let address = text
-        .trim_start_matches(':')
-        .parse::<u16>()
-        .map_or(text.into(), |port| format!("127.0.0.1:{port}"));
+    let address = match text.trim_start_matches(':').parse::<u16>() {
+        Ok(port) => format!("127.0.0.1:{port}"),
+        Err(_) => text.into(),
+    };
     let found = address
         .to_socket_addrs()
         .ok()
@@ -50,8 +51,8 @@ fn parse_address(text: &str) -> Result<SocketAddr, String> {
 }
 
 pub fn listen(settings: &Settings, args: ListenArgs) -> anyhow::Result<()> {
-    let is_named = args.out.is_some();
-    let out = args.out.map_or_else(receiver::new_recording, Ok)?;
+    let recording = Recording::new(args.out)?;
+    let out = &recording.path;
     let mut addresses = vec![Endpoint {
         address: args.http,
         flag: "--http",
@@ -69,21 +70,22 @@ pub fn listen(settings: &Settings, args: ListenArgs) -> anyhow::Result<()> {
         token: args.token,
         insecure: args.insecure,
     })?;
+    recording.remember();
     let served = if args.headless || !Console::out(false).is_terminal {
-        record(&receiver, &out)
+        record(&receiver, out)
     } else {
-        let source = source(&receiver, &out, needs_token);
+        let source = source(&receiver, out, needs_token);
         settings.explore(Paths::of(vec![out.clone()]), Some(source))
     };
     let status = receiver.status();
     receiver.shutdown();
-    if !is_named && remove_if_empty(&out) {
+    if !recording.is_named && recording.remove_if_unused() {
         say("Nothing was received.");
     } else {
         say(&format!(
             "{} received. {}",
             received(&status),
-            how_to_open(&out)
+            recording.how_to_open()
         ));
     }
     served

@@ -1,10 +1,10 @@
 //! `listen` and `run`, and what both tell the user.
 
 mod listen;
+mod recording;
 mod run;
 
 use std::cell::Cell;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,6 @@ pub use listen::{ListenArgs, listen};
 pub use run::{RunArgs, run};
 
 use super::console::say;
-use crate::base::text::safe_line;
 use crate::base::units::plural;
 use crate::receiver::Status;
 
@@ -32,7 +31,8 @@ fn recent_trouble(status: Arc<Status>) -> Box<dyn Fn() -> Option<String>> {
     let seen = Cell::new(0);
     let refused_at = Cell::new(Instant::now());
     Box::new(move || {
-        if seen.replace(status.rejected()) != seen.get() {
+        if status.rejected() != seen.get() {
+            seen.set(status.rejected());
             refused_at.set(Instant::now());
         }
         if refused_at.get().elapsed() < REFUSAL_SHOWN {
@@ -54,22 +54,8 @@ fn received(status: &Status) -> String {
     }
 }
 
-fn how_to_open(path: &Path) -> String {
-    let path = path.to_string_lossy();
-    format!(
-        "Open it with: tracetail {}",
-        safe_line(&shell_words::quote(&path))
-    )
-}
-
 fn warn(trouble: Option<&str>) {
     if let Some(trouble) = trouble {
         say(&format!("warning: {trouble}"));
     }
-}
-
-/// Returns whether the file was empty, and is now gone.
-fn remove_if_empty(path: &Path) -> bool {
-    let is_empty = path.metadata().is_ok_and(|found| found.len() == 0);
-    is_empty && std::fs::remove_file(path).is_ok()
 }

@@ -1,15 +1,13 @@
 //! `run`. The program keeps standard output, so all of ours goes to standard error.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use tempfile::TempPath;
 
-use super::{how_to_open, received, remove_if_empty, trouble, warn};
+use super::recording::Recording;
+use super::{received, trouble, warn};
 use crate::answer::report::Report;
 use crate::cli::check::Gate;
 use crate::cli::console::{Console, say};
@@ -20,7 +18,6 @@ use crate::cli::{FOUND, complain, signals};
 use crate::receiver::child::{Launch, NOTHING_ARRIVED};
 use crate::receiver::{self, Endpoint, Receiver, Status};
 use crate::render::check::Check;
-use crate::render::output::temporary_file;
 use crate::render::report;
 
 #[derive(Args)]
@@ -41,34 +38,9 @@ pub struct RunArgs {
     pub command: Vec<OsString>,
 }
 
-/// The file that a run appends to.
-struct Recording {
-    path: PathBuf,
-    /// Its length before this run, if it was there.
-    earlier: Option<u64>,
-}
-
-impl Recording {
-    /// A copy of what this run has added, if that is not all: a run is not judged by the runs before it.
-    fn own_part(&self) -> io::Result<Option<TempPath>> {
-        let mut file = File::open(&self.path)?;
-        // A file that has become shorter was rotated meanwhile.
-        let length = file.metadata()?.len();
-        let Some(start) = self.earlier.filter(|start| (1..length).contains(start)) else {
-            return Ok(None);
-        };
-        let (mut copy, path) = temporary_file(&std::env::temp_dir())?;
-        file.seek(SeekFrom::Start(start))?;
-        io::copy(&mut file, &mut copy)?;
-        Ok(Some(path))
-    }
-}
-
 /// Returns the program's exit status or, if that is 0, the check's.
 pub fn run(settings: &Settings, args: RunArgs) -> anyhow::Result<u8> {
-    let path = args.out.clone().map_or_else(receiver::new_recording, Ok)?;
-    let earlier = path.metadata().ok().map(|found| found.len());
-    let recording = Recording { path, earlier };
+    let recording = Recording::new(args.out.clone())?;
     let receiver = Receiver::start(receiver::Options {
         out: recording.path.clone(),
         addresses: vec![Endpoint {
@@ -78,26 +50,20 @@ pub fn run(settings: &Settings, args: RunArgs) -> anyhow::Result<u8> {
         token: None,
         insecure: false,
     })?;
-    let ended = run_program(settings, &args, &receiver, &recording.path);
+    let ended = run_program(&args, &receiver);
     let status = receiver.status();
     receiver.shutdown();
-    if earlier.is_none() {
-        remove_if_empty(&recording.path);
+    if status.bytes() == 0 {
+        recording.remove_if_unused();
+    } else {
+        recording.remember();
     }
     signals::clean_up_on_exit()?;
     let own = u8::try_from(ended?).unwrap_or(u8::MAX);
     warn(trouble(&status).as_deref());
 
     let is_checked = args.check;
-    let passes = if status.spans() + status.log_records() == 0 {
-        say(NOTHING_ARRIVED);
-        Ok(false)
-    } else {
-        let passes = sum_up(settings, args, &recording, &status);
-        say(&how_to_open(&recording.path));
-        passes
-    };
-    let judged = match passes {
+    let judged = match conclude(settings, args, &recording, &status) {
         Ok(false) if is_checked => FOUND,
         Ok(_) => 0,
         Err(error) => complain(&error),
@@ -105,12 +71,7 @@ pub fn run(settings: &Settings, args: RunArgs) -> anyhow::Result<u8> {
     Ok(if own == 0 { judged } else { own })
 }
 
-fn run_program(
-    _settings: &Settings,
-    args: &RunArgs,
-    receiver: &Receiver,
-    _recording: &Path,
-) -> anyhow::Result<i32> {
+fn run_program(args: &RunArgs, receiver: &Receiver) -> anyhow::Result<i32> {
     let launch = Launch::new(&args.command, receiver.addresses()[0], args.content)?;
     if !launch.overridden.is_empty() {
         say(&format!(
@@ -121,6 +82,37 @@ fn run_program(
     launch.run()
 }
 
+/// Says what came of the run, and returns whether it passes a check.
+fn conclude(
+    settings: &Settings,
+    args: RunArgs,
+    recording: &Recording,
+    status: &Status,
+) -> anyhow::Result<bool> {
+    if status.bytes() == 0 {
+        // A refusal has been named already, and is the reason.
+        if status.lost() == 0 {
+            say(NOTHING_ARRIVED);
+        }
+        return Ok(false);
+    }
+    if !recording.holds_all_of(status) {
+        say(&format!(
+            "{} received, but not all of that is in {} now, so there is no summary and no check.",
+            received(status),
+            recording.path.display()
+        ));
+        return Ok(false);
+    }
+    let lacks_requests = status.lost() > 0 && args.check && !args.gate.allow_skipped;
+    let passes = sum_up(settings, args, recording, status);
+    if lacks_requests {
+        say("The check fails for the requests that were refused; --allow-skipped lets it pass.");
+    }
+    say(&recording.how_to_open());
+    Ok(passes? && !lacks_requests)
+}
+
 /// Prints the totals, and the check if it was asked for. Returns whether that passes.
 fn sum_up(
     settings: &Settings,
@@ -128,6 +120,7 @@ fn sum_up(
     recording: &Recording,
     status: &Status,
 ) -> anyhow::Result<bool> {
+    // A run is not judged by the runs before it.
     let own_part = recording.own_part()?;
     let path = own_part.as_deref().unwrap_or(&recording.path);
     let Some(snapshot) = settings.load_if_any(Paths::of(vec![path.into()]), Needs::Both)? else {

@@ -1,5 +1,7 @@
 //! Following files, folders and pipes.
 
+#[cfg(unix)]
+mod client;
 mod folders;
 mod grace;
 mod limits;
@@ -8,12 +10,19 @@ mod model;
 mod rotation;
 #[cfg(unix)]
 mod run;
+#[cfg(unix)]
+mod signals;
+
+#[cfg(unix)]
+use std::process::{Child, Command, Stdio};
 
 use tracetail::answer::Detail;
 use tracetail::engine::Phase;
 use tracetail::{Engine, Options, Snapshot};
 
 use crate::support::wait_for;
+#[cfg(unix)]
+use crate::support::{Folder, Ran};
 
 fn follow(path: std::path::PathBuf) -> Engine {
     follow_with(Options::new([path]))
@@ -62,16 +71,32 @@ fn conversation(number: u64) -> String {
 
 /// The binary, started by a shell after the commands in `setup`.
 #[cfg(unix)]
-fn run_after(folder: &crate::support::Folder, setup: &str, args: &[&str]) -> crate::support::Ran {
-    let output = std::process::Command::new("sh")
+fn command_after(folder: &Folder, setup: &str, args: &[&str]) -> Command {
+    let mut command = Command::new("sh");
+    command
         .args(["-c", &format!("{setup}\nexec \"$@\""), "-"])
         .arg(env!("CARGO_BIN_EXE_tracetail"))
         .args(args)
         .current_dir(folder.path(""))
+        .env_remove("VIRTUAL_ENV")
+        .env_remove("XDG_CACHE_HOME")
         .envs(folder.environment())
-        .output()
-        .unwrap();
-    crate::support::Ran {
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    command
+}
+
+#[cfg(unix)]
+fn run_after(folder: &Folder, setup: &str, args: &[&str]) -> Ran {
+    finish(command_after(folder, setup, args).spawn().unwrap())
+}
+
+/// Closes its standard input, and waits for its end.
+#[cfg(unix)]
+fn finish(child: Child) -> Ran {
+    let output = child.wait_with_output().unwrap();
+    Ran {
         status: output.status.code().unwrap(),
         stdout: String::from_utf8(output.stdout).unwrap(),
         stderr: String::from_utf8(output.stderr).unwrap(),

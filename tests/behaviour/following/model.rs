@@ -1,14 +1,13 @@
 //! The follower against a model: whatever writers and rotations do, every span is counted once and can be read.
 
 use std::fs;
-use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::SocketAddr;
 
 use fastrand::Rng;
-use serde_json::json;
 use tracetail::Engine;
 use tracetail::receiver::{self, Endpoint, Receiver};
 
+use super::client::{export, post};
 use super::{follow, gzip, readable};
 use crate::support::spans::{lines, turn};
 use crate::support::{Folder, wait_for};
@@ -60,7 +59,7 @@ impl Model {
             let name = *self.rng.choice(names).unwrap();
             match &self.receiver {
                 Some(receiver) => {
-                    post_span(receiver, step);
+                    assert_eq!(post(receiver.addresses()[0], &export(step)), 200);
                     self.spans += 1;
                 }
                 None => self.write_turn(name, step),
@@ -134,24 +133,6 @@ impl Model {
             snapshot.tally.spans == self.spans && snapshot.input.skipped >= self.torn
         });
     }
-}
-
-fn post_span(receiver: &Receiver, trace: u64) {
-    let attributes = json!([
-        {"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}},
-        {"key": "gen_ai.usage.input_tokens", "value": {"intValue": 100}},
-    ]);
-    let span = json!({"traceId": format!("{trace:032x}"), "spanId": format!("{trace:016x}"), "name": "chat", "attributes": attributes});
-    let body = json!({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}).to_string();
-    let request = format!(
-        "POST /v1/traces HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
-    );
-    let mut stream = TcpStream::connect(receiver.addresses()[0]).unwrap();
-    stream.write_all(request.as_bytes()).unwrap();
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer).unwrap();
-    assert!(answer.contains(" 200 "), "{answer}");
 }
 
 const FILE: &str = "traces/spans.jsonl";

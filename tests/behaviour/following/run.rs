@@ -1,7 +1,103 @@
 //! What `run` gives its program, and what it leaves behind.
 
-use super::run_after;
-use crate::support::{Folder, assert_has, assert_lacks};
+use std::io::{BufRead, BufReader};
+
+use super::client::{export, post};
+use super::{command_after, finish, run_after};
+use crate::support::{Folder, Ran, assert_has, assert_lacks};
+
+/// Runs a program that only waits, while `act` sends to its endpoint for it.
+fn record(folder: &Folder, flags: &[&str], act: impl FnOnce(&str)) -> Ran {
+    let program = ["--", "sh", "-c", "echo $OTEL_EXPORTER_OTLP_ENDPOINT; cat"];
+    let args = [&["run"], flags, &program].concat();
+    let mut child = command_after(folder, "", &args).spawn().unwrap();
+    let mut printed = BufReader::new(child.stdout.as_mut().unwrap()).lines();
+    act(printed
+        .next()
+        .unwrap()
+        .unwrap()
+        .trim_start_matches("http://"));
+    finish(child)
+}
+
+#[test]
+fn a_run_is_summed_up_without_the_runs_before_it() {
+    let folder = Folder::new();
+    folder.write("spans", export(1) + "\n" + &export(2));
+    let ran = record(&folder, &["--out", "spans", "--check"], |address| {
+        post(address, &export(3));
+    });
+    assert_eq!(ran.status, 0, "{}", ran.stderr);
+    assert_has(&ran.stderr, &["1 conversation", "tracetail spans"]);
+}
+
+#[test]
+fn a_refused_export_fails_the_check() {
+    let act = |address: &str| {
+        assert_eq!(post(address, &export(1)), 200);
+        assert_eq!(post(address, &export(2)[..40]), 400);
+    };
+    let ran = record(&Folder::new(), &["--check"], act);
+    assert_eq!(ran.status, 1);
+    assert_has(&ran.stderr, &["1 request refused"]);
+    assert_eq!(
+        record(&Folder::new(), &["--check", "--allow-skipped"], act).status,
+        0
+    );
+}
+
+#[test]
+fn a_check_does_not_pass_on_what_a_rotation_has_left() {
+    let folder = Folder::new();
+    let ran = record(&folder, &["--out", "spans", "--check"], |address| {
+        post(address, &export(1));
+        std::fs::rename(folder.path("spans"), folder.path("spans.1")).unwrap();
+        post(address, &export(2));
+    });
+    assert_eq!(ran.status, 1);
+    assert_has(&ran.stderr, &["2 spans received, but not all"]);
+}
+
+#[test]
+fn log_records_alone_are_something_that_arrived() {
+    let logs = r#"{"resourceLogs": [{"scopeLogs": [{"logRecords": [{"eventName": "started"}]}]}]}"#;
+    let ran = record(&Folder::new(), &[], |address| {
+        post(address, logs);
+    });
+    assert_has(&ran.stderr, &["1 log record received"]);
+    assert_lacks(&ran.stderr, &["No spans arrived"]);
+}
+
+/// The variables of a Python in whose environment a package is installed.
+fn seen_with(package: &str) -> String {
+    let folder = Folder::new();
+    folder.write("venv/bin/python", "#!/bin/sh\nenv");
+    let record = format!("venv/lib/python3.15/site-packages/{package}-1.0.dist-info/RECORD");
+    folder.write(&record, "");
+    let setup = "chmod +x venv/bin/python; PATH=$PWD/venv/bin:$PATH";
+    run_after(&folder, setup, &["run", "--content", "--", "python"]).stdout
+}
+
+#[test]
+fn content_is_switched_on_as_the_installed_library_spells_it() {
+    assert_has(&seen_with("openlit"), &["CAPTURE_MESSAGE_CONTENT=true"]);
+    assert_has(&seen_with("openai"), &["CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"]);
+}
+
+#[test]
+fn mlflows_tracing_package_gets_no_endpoint_for_metrics() {
+    let expected = ["OTLP_ENDPOINT=\n", "OTLP_TRACES_ENDPOINT=http"];
+    assert_has(&seen_with("mlflow_tracing"), &expected);
+}
+
+#[test]
+fn the_program_keeps_its_own_limit_of_open_files() {
+    let args = ["run", "--", "sh", "-c", "ulimit -n"];
+    assert_eq!(
+        run_after(&Folder::new(), "ulimit -Sn 123", &args).stdout,
+        "123\n"
+    );
+}
 
 #[test]
 fn an_opt_out_that_is_overridden_is_named_in_one_line() {
