@@ -26,12 +26,12 @@ const DEEPEST: usize = 10;
 
 /// The members of one attribute in a list of them.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Part {
+pub(super) enum PairMember {
     Key,
     Value,
 }
 
-impl Part {
+impl PairMember {
     #[inline(always)]
     pub fn of(key: &[u8]) -> Option<Self> {
         match key {
@@ -59,13 +59,13 @@ pub(super) fn read_attributes<'a>(
                 value: Value::Null,
             };
             cursor.members(|cursor, key| {
-                match Part::of(key) {
-                    Some(Part::Key) => match cursor.value()? {
+                match PairMember::of(key) {
+                    Some(PairMember::Key) => match cursor.value()? {
                         // Its quotes are not escaped, so it could not be written as a key again.
                         Value::Json(_) => {}
                         key => attribute.key = key.bytes(),
                     },
-                    Some(Part::Value) => attribute.value = Value::read_wrapped(cursor)?,
+                    Some(PairMember::Value) => attribute.value = Value::read_wrapped(cursor)?,
                     None => drop(cursor.value()?),
                 }
                 Ok(())

@@ -41,6 +41,7 @@ impl List {
             b"logRecords" | b"log_records" => Self::LogRecords,
             b"observations" => Self::Observations,
             b"data" | b"result" | b"results" | b"traces" | b"runs" => Self::Plain,
+            b"items" | b"records" | b"rows" => Self::Plain,
             _ => return None,
         })
     }

@@ -9,7 +9,7 @@ const ALLOWANCE: usize = 6;
 const DEPTH_LIMIT: usize = 100;
 
 #[derive(Clone, Copy)]
-enum Part {
+enum MessageType {
     /// These three say whether they hold log records.
     Request(bool),
     ResourceGroup(bool),
@@ -28,10 +28,10 @@ enum Part {
     Text,
 }
 
-impl Part {
+impl MessageType {
     /// What the field with this number holds, if that takes memory of its own.
     fn field(self, number: u32) -> Option<Self> {
-        use Part::*;
+        use MessageType::*;
         Some(match (self, number) {
             (Request(is_logs), 1) => ResourceGroup(is_logs),
             (ResourceGroup(_), 1) => Resource,
@@ -66,12 +66,12 @@ impl Part {
 pub fn is_excessive(message: &[u8], is_logs: bool, size_limit: usize) -> bool {
     let limit = ALLOWANCE * size_limit;
     // Each part takes at least two bytes, so everyday requests need no look.
-    message.len() / 2 * Part::Span.weight() > limit
-        && weigh(Part::Request(is_logs), message, 0, limit) > limit
+    message.len() / 2 * MessageType::Span.weight() > limit
+        && weigh(MessageType::Request(is_logs), message, 0, limit) > limit
 }
 
 /// Stops at bytes that are not protobuf, as the decoder will.
-fn weigh(part: Part, mut bytes: &[u8], depth: usize, limit: usize) -> usize {
+fn weigh(part: MessageType, mut bytes: &[u8], depth: usize, limit: usize) -> usize {
     let mut weight = part.weight();
     while depth <= DEPTH_LIMIT
         && weight <= limit

@@ -9,7 +9,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use super::Chunk;
 use super::framer::Window;
 use super::records::mentions_spans;
-use super::walk::{Step, Walk};
+use super::walk::{Stride, Walk};
 
 pub enum Progress {
     Chunk(Chunk),
@@ -59,7 +59,7 @@ impl Document {
                 };
             }
             match self.walk.step(&window.bytes, has_ended) {
-                Step::Run(run) => {
+                Stride::Run(run) => {
                     window.take(run.start);
                     let mut chunk = window.take(run.len());
                     chunk.context = Some(self.walk.context());
@@ -75,7 +75,7 @@ impl Document {
                         ));
                     }
                 }
-                Step::LateMember(member, first_run) => {
+                Stride::LateMember(member, first_run) => {
                     for shelved in self
                         .shelved
                         .iter_mut()
@@ -89,20 +89,20 @@ impl Document {
                             .push(member.clone());
                     }
                 }
-                Step::Fault(fault) => {
+                Stride::Fault(fault) => {
                     let place = format!("byte {}", window.offset + fault.at as u64 + 1);
                     self.drop_stepped(window);
                     return Progress::Skipped(fault.describe(&place));
                 }
-                Step::Hungry => {
+                Stride::Hungry => {
                     self.drop_stepped(window);
                     return Progress::Hungry;
                 }
-                Step::Done if self.shelved.is_empty() => {
+                Stride::Done if self.shelved.is_empty() => {
                     self.drop_stepped(window);
                     return Progress::Done;
                 }
-                Step::Done => {}
+                Stride::Done => {}
             }
         }
     }

@@ -4,9 +4,9 @@ use super::json::Cursor;
 use super::records::{self, Problem, Records, Suspicion};
 use super::time::read_time;
 use super::{Chunk, TraceId, Value};
-use crate::base::Nanos;
 use crate::base::intern::Name;
 use crate::base::text::{clip, suggestion};
+use crate::base::{Nanos, privacy};
 
 const EVENTS: [&str; 4] = ["turn", "tool_call", "llm_call", "counters"];
 
@@ -74,99 +74,102 @@ impl From<[Option<u64>; 4]> for Figures {
 }
 
 pub fn read(chunk: &Chunk) -> (Vec<Row>, Vec<Problem>) {
-    let (mut rows, mut faults) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut faults = Vec::new();
     let mut records = Records::new(&chunk.bytes);
     while let Some(start) = records.next(&mut faults) {
         let mut cursor = Cursor::at(&chunk.bytes, start);
-        match cursor.value() {
-            Ok(value) => {
-                for object in if let Value::Json([b'[', ..]) = value {
-                    value.elements()
-                } else {
-                    vec![value]
-                } {
-                    match read_row(object) {
-                        Ok(row) => rows.push(row),
-                        Err(cause) => faults.push((
-                            super::json::offset_in(&chunk.bytes, value.bytes()),
-                            Suspicion::Span,
-                            cause,
-                        )),
-                    }
-                }
-                records.accept(cursor.position());
+        let objects = match cursor.value() {
+            Ok(list @ Value::Json([b'[', ..])) => list.elements(),
+            Ok(object) => vec![object],
+            Err(fault) => {
+                records.reject(start, &fault, &mut faults);
+                continue;
             }
-            Err(fault) => drop(records.reject(start, &fault, &mut faults)),
+        };
+        records.accept(cursor.position());
+        for object in objects {
+            match Columns(object.members()).row() {
+                Ok(row) => rows.push(row),
+                Err(cause) => faults.push((start, Suspicion::Span, cause)),
+            }
         }
     }
     (rows, records::locate(faults, chunk))
 }
 
-fn read_row(object: Value<'_>) -> Result<Row, String> {
-    let members = object.members();
-    let get = |name: &str| {
-        let member = members
-            .iter()
-            .rfind(|(key, _)| key.eq_ignore_ascii_case(name.as_bytes()));
-        member
-            .map(|(_, value)| *value)
-            .filter(|value| value.is_set())
-    };
-    let count = |name: &str| {
-        let whole = |value: Value<'_>| {
-            value.whole().ok_or_else(|| {
-                format!(
-                    "`{name}` is `{}`, not a whole number",
-                    clip(&value.text(), 40)
-                )
-            })
-        };
-        get(name).map(whole).transpose()
-    };
-    let figures = || -> Result<Figures, String> {
-        Ok(Figures {
-            turns: count("turns")?,
-            tool_calls: count("tool_calls")?,
-            input_tokens: count("input_tokens")?,
-            output_tokens: count("output_tokens")?,
+/// The members of a row, whose keys may be in any letter case.
+struct Columns<'a>(Vec<(&'a [u8], Value<'a>)>);
+
+impl<'a> Columns<'a> {
+    fn row(&self) -> Result<Row, String> {
+        let conversation = self
+            .get("conversation_id")
+            .ok_or("an event with no `conversation_id`")?;
+        let event = self.event()?;
+        let turn_index = self.count("turn_index")?.map(u32::try_from).transpose();
+        let time = self.get("time_unix_nano").unwrap_or_default();
+        Ok(Row {
+            conversation: Name::new(&conversation.text()),
+            turn_index: turn_index.map_err(|_| "`turn_index` is too large")?,
+            time: time.whole().unwrap_or_else(|| read_time(time)),
+            trace: TraceId::read(self.get("trace_id").unwrap_or_default()),
+            event,
         })
-    };
-    let conversation = get("conversation_id").ok_or("an event with no `conversation_id`")?;
-    let event = match get("event")
-        .ok_or("a row with no `event`")?
-        .text()
-        .trim()
-        .to_lowercase()
-        .as_str()
-    {
-        "turn" => RuntimeEvent::Turn,
-        "tool_call" => RuntimeEvent::ToolCall {
-            id: get("call_id").map(|id| id.text().into()),
-            tool: get("tool").map(|tool| Name::new(&tool.text())),
-            attempt: count("attempt")?,
-        },
-        "llm_call" => RuntimeEvent::LlmCall {
-            response: get("response_id").map_or(0, |id| id.digest()),
-            figures: figures()?,
-        },
-        "counters" => RuntimeEvent::Counters(figures()?),
-        other => {
-            return Err(format!(
-                "unknown event `{}`{}",
-                clip(other, 40),
+    }
+
+    fn event(&self) -> Result<RuntimeEvent, String> {
+        let name = self.get("event").ok_or("a row with no `event`")?;
+        match name.text().trim().to_lowercase().as_str() {
+            "turn" => Ok(RuntimeEvent::Turn),
+            "tool_call" => Ok(RuntimeEvent::ToolCall {
+                id: self.get("call_id").map(|id| id.text().into()),
+                tool: self.get("tool").map(|tool| Name::new(&tool.text())),
+                attempt: self.count("attempt")?,
+            }),
+            "llm_call" => Ok(RuntimeEvent::LlmCall {
+                response: self.get("response_id").map_or(0, Value::digest),
+                figures: self.figures()?,
+            }),
+            "counters" => Ok(RuntimeEvent::Counters(self.figures()?)),
+            other => Err(format!(
+                "unknown event {}{}",
+                quoted(other),
                 suggestion(other, EVENTS)
-            ));
+            )),
         }
-    };
-    Ok(Row {
-        conversation: Name::new(&conversation.text()),
-        turn_index: count("turn_index")?
-            .map(u32::try_from)
-            .transpose()
-            .map_err(|_| "`turn_index` is too large")?,
-        time: get("time_unix_nano")
-            .map_or(0, |time| time.whole().unwrap_or_else(|| read_time(time))),
-        trace: TraceId::read(get("trace_id").unwrap_or_default()),
-        event,
-    })
+    }
+
+    fn figures(&self) -> Result<Figures, String> {
+        Ok(Figures {
+            turns: self.count("turns")?,
+            tool_calls: self.count("tool_calls")?,
+            input_tokens: self.count("input_tokens")?,
+            output_tokens: self.count("output_tokens")?,
+        })
+    }
+
+    fn count(&self, key: &str) -> Result<Option<u64>, String> {
+        let Some(value) = self.get(key) else {
+            return Ok(None);
+        };
+        match value.whole() {
+            None => Err(format!(
+                "`{key}` is {}, not a whole number",
+                quoted(&value.text())
+            )),
+            whole => Ok(whole),
+        }
+    }
+
+    fn get(&self, key: &str) -> Option<Value<'a>> {
+        let mut members = self.0.iter();
+        let (_, value) = members.rfind(|(own, _)| own.eq_ignore_ascii_case(key.as_bytes()))?;
+        value.is_set().then_some(*value)
+    }
+}
+
+/// `check` prints the causes of faults, so they hold no private text.
+fn quoted(text: &str) -> String {
+    format!("`{}`", clip(privacy::id(text), 40))
 }

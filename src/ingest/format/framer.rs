@@ -109,7 +109,7 @@ impl Window {
     }
 }
 
-enum Mode {
+enum Cutting {
     Records,
     Document(Box<Document>),
     /// Dropping the rest of a line that cannot be read.
@@ -127,7 +127,7 @@ enum Supply {
 pub struct Framer {
     input: Unpacker,
     window: Window,
-    mode: Mode,
+    mode: Cutting,
     supply: Supply,
     /// The window has not changed since it was last found wanting.
     is_stale: bool,
@@ -148,10 +148,6 @@ pub struct Bookmark {
 }
 
 impl Framer {
-    pub fn new(reader: Box<dyn Read + Send>, _is_sceptical: bool) -> Self {
-        Self::open(reader)
-    }
-
     /// For a stream at its start, whatever it is packed in.
     pub fn open(reader: Box<dyn Read + Send>) -> Self {
         let start = Bookmark {
@@ -176,7 +172,7 @@ impl Framer {
                 line: at.line,
                 journal: at.journal,
             },
-            mode: Mode::Records,
+            mode: Cutting::Records,
             supply: Supply::Untried,
             is_stale: true,
             searched: 0,
@@ -189,7 +185,7 @@ impl Framer {
     /// Where the next chunk starts. `None` within a record that is taken apart, and until the first bytes have told
     /// how the stream is packed.
     pub fn bookmark(&self) -> Option<Bookmark> {
-        let is_between_records = matches!(self.mode, Mode::Records) && !self.input.is_sniffing();
+        let is_between_records = matches!(self.mode, Cutting::Records) && !self.input.is_sniffing();
         is_between_records.then_some(Bookmark {
             offset: self.window.offset,
             line: self.window.line,
@@ -271,24 +267,24 @@ impl Framer {
         if let Some(refusal) = self.recognise() {
             return Some(refusal);
         }
-        if matches!(self.mode, Mode::Discarding) {
+        if matches!(self.mode, Cutting::Discarding) {
             let line_end = memchr(b'\n', &self.window.bytes);
             self.window
                 .take(line_end.map_or(self.window.bytes.len(), |at| at + 1));
             line_end?;
-            self.enter(Mode::Records);
+            self.enter(Cutting::Records);
         }
-        if matches!(self.mode, Mode::Records) {
+        if matches!(self.mode, Cutting::Records) {
             let length = self.whole_records();
             if length > 0 {
-                self.enter(Mode::Records);
+                self.enter(Cutting::Records);
                 return Some(Frame::Chunk(self.window.take(length)));
             }
             if !self.window.opens_large_value() {
                 return self.await_more(self.is_due());
             }
             tracing::debug!(offset = self.window.offset, "taking a large document apart");
-            self.enter(Mode::Document(Box::default()));
+            self.enter(Cutting::Document(Box::default()));
         }
         self.cut_document()
     }
@@ -296,7 +292,7 @@ impl Framer {
     /// Looks at the start of the stream for what is not read record by record. Returns the frame that refuses it.
     fn recognise(&mut self) -> Option<Frame> {
         let window = &mut self.window;
-        if !matches!(self.mode, Mode::Records)
+        if !matches!(self.mode, Cutting::Records)
             || window.offset >= HEAD
             || window.bytes.len() > LARGE
         {
@@ -343,7 +339,7 @@ impl Framer {
     fn cut_document(&mut self) -> Option<Frame> {
         let is_due = self.is_due();
         let document = match &mut self.mode {
-            Mode::Document(document) if is_due => document,
+            Cutting::Document(document) if is_due => document,
             _ => return None,
         };
         let frame = match document.advance(&mut self.window, self.supply == Supply::Ended) {
@@ -357,7 +353,7 @@ impl Framer {
             Progress::Hungry => return self.await_more(true),
             Progress::Done => {
                 let is_record = document.mentions_spans;
-                self.enter(Mode::Records);
+                self.enter(Cutting::Records);
                 return if is_record {
                     Some(Frame::Document)
                 } else {
@@ -389,8 +385,8 @@ impl Framer {
         })
     }
 
-    fn enter(&mut self, mode: Mode) {
-        self.retry_at = if matches!(mode, Mode::Records) {
+    fn enter(&mut self, mode: Cutting) {
+        self.retry_at = if matches!(mode, Cutting::Records) {
             LARGE
         } else {
             0
@@ -404,7 +400,7 @@ impl Framer {
         let problem = self.window.problem(too_large());
         // The last byte stays, in case it ends the line.
         self.window.take(self.window.bytes.len().saturating_sub(1));
-        self.enter(Mode::Discarding);
+        self.enter(Cutting::Discarding);
         problem
     }
 
@@ -472,7 +468,7 @@ fn settled(bytes: &[u8], has_ended: bool) -> usize {
                     bytes[start] == b'[' && bytes.ends_with(b"]") || bytes.ends_with(b"]}");
                 return if is_closed { bytes.len() } else { start };
             }
-            Err(fault) => drop(records.reject(start, &fault, &mut ignored)),
+            Err(fault) => records.reject(start, &fault, &mut ignored),
         }
         ignored.clear();
     }

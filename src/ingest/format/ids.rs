@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE};
 use parking_lot::RwLock;
 
 use super::Value;
-use crate::base::digest;
+use crate::base::{digest, privacy};
 
 /// Ids that are no number, such as `s1`, are kept as a digest; this gives their text back.
 static SPELLINGS: RwLock<BTreeMap<u64, Box<str>>> = RwLock::new(BTreeMap::new());
@@ -78,45 +78,55 @@ fn read_id<const BYTES: usize>(value: Value<'_>) -> u128 {
     }
 }
 
+/// `size` is in bytes.
 fn read_unusual_id(value: Value<'_>, size: usize) -> u128 {
+    // A dataframe turns an integer column with gaps into floats.
+    if let Value::Double(_) = value {
+        let Some(whole) = value.whole() else { return 0 };
+        return read_unusual_id(Value::Int(whole.to_string().as_bytes()), size);
+    }
     let text = value.text();
-    let fits = |id: &u128| size == 16 || *id <= u64::MAX.into();
-    let hex = |digits: &str| {
-        u128::from_str_radix(digits, 16)
-            .ok()
-            .filter(|_| digits.len() <= 2 * size)
-    };
-    let decimal = || text.parse().ok().filter(fits);
-    let base64 = || {
-        let bytes = BASE64_STANDARD
-            .decode(&*text)
-            .or_else(|_| BASE64_URL_SAFE.decode(&*text))
-            .ok()?;
-        (bytes.len() == size).then(|| bytes.iter().fold(0, |id, byte| id << 8 | u128::from(*byte)))
-    };
+    // A short counter is read as its text, so that `7` and `"7"` are one id, and 0 is an id.
+    let is_short = text.len() <= 9 && !text.starts_with("0x");
     let number = match value {
-        // A short counter is read as its text, so that `7` and `"7"` are one id, and 0 is an id.
-        Value::Int(digits) if digits.len() > 9 => decimal(),
-        // A dataframe turns an integer column with gaps into floats.
-        Value::Double(_) => {
-            return value.whole().map_or(0, |whole| {
-                read_unusual_id(Value::Int(whole.to_string().as_bytes()), size)
-            });
-        }
         _ if matches!(&*text, "None" | "null") => Some(0),
-        _ if text.len() <= 9 && !text.starts_with("0x") => None,
-        _ => hex(text.trim_start_matches("0x"))
-            .or_else(|| hex(&text.replace('-', "")))
-            .or_else(decimal)
-            .or_else(base64),
+        _ if is_short => None,
+        Value::Int(_) => from_decimal(&text, size),
+        _ => from_hex(text.trim_start_matches("0x"), size)
+            .or_else(|| from_hex(&text.replace('-', ""), size))
+            .or_else(|| from_decimal(&text, size))
+            .or_else(|| from_base64(&text, size)),
     };
-    number.unwrap_or_else(|| {
-        let id = digest(&text) | 1;
-        if !SPELLINGS.read().contains_key(&id) {
-            SPELLINGS.write().insert(id, text.into());
-        }
-        id.into()
-    })
+    number.unwrap_or_else(|| from_free_text(&text).into())
+}
+
+fn from_hex(digits: &str, size: usize) -> Option<u128> {
+    if digits.len() > 2 * size {
+        return None;
+    }
+    u128::from_str_radix(digits, 16).ok()
+}
+
+fn from_decimal(digits: &str, size: usize) -> Option<u128> {
+    let id: u128 = digits.parse().ok()?;
+    (size == 16 || id <= u64::MAX.into()).then_some(id)
+}
+
+fn from_base64(text: &str, size: usize) -> Option<u128> {
+    let bytes = BASE64_STANDARD
+        .decode(text)
+        .or_else(|_| BASE64_URL_SAFE.decode(text))
+        .ok()?;
+    (bytes.len() == size).then(|| bytes.iter().fold(0, |id, byte| id << 8 | u128::from(*byte)))
+}
+
+/// Every output prints ids, so one that is private text is not remembered, and shows as its digest.
+fn from_free_text(text: &str) -> u64 {
+    let id = digest(text) | 1;
+    if !SPELLINGS.read().contains_key(&id) && privacy::is_id(text) {
+        SPELLINGS.write().insert(id, text.into());
+    }
+    id
 }
 
 impl fmt::Display for TraceId {
@@ -161,13 +171,8 @@ mod tests {
 
     #[test]
     fn every_spelling_of_an_id_is_one_id() {
-        let spellings = [
-            "16c1973186d028f1",
-            "0x16C1973186D028F1",
-            "FsGXMYbQKPE=",
-            "1639758000000000000",
-        ];
-        for text in &spellings[..3] {
+        let spellings = ["16c1973186d028f1", "0x16C1973186D028F1", "FsGXMYbQKPE="];
+        for text in spellings {
             assert_eq!(SpanId::read(Value::literal(text)).to_string(), spellings[0]);
         }
         assert_eq!(
@@ -178,6 +183,13 @@ mod tests {
             SpanId::read(Value::literal("c1973186d028f1")).to_string(),
             "00c1973186d028f1"
         );
+    }
+
+    #[test]
+    fn an_id_that_is_private_text_is_printed_as_its_digest() {
+        let id = TraceId::read(Value::literal("bob@example.org"));
+        assert!(!id.to_string().contains("bob"));
+        assert_eq!(TraceId::read(Value::literal(&id.to_string())), id);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 
 use super::attributes::{attributes_of, push_flattened};
-use super::layouts::{Content, Field, Layout, Meaning};
+use super::layouts::{Field, Layout, Meaning, Nature};
 use super::time::{read_time, scaled};
 use super::{Attribute, RawSpan, SpanId, Status, TraceId, Value};
 use crate::base::Nanos;
@@ -104,7 +104,7 @@ impl<'a> Object<'a> {
         {
             span.end = span.start.saturating_add(duration);
         }
-        span.around.is_log |= layout.content == Content::Log;
+        span.around.is_log |= layout.nature == Nature::Log;
         (layout.finish)(span, arena);
         for Attribute { key, value } in span.loose.drain(..) {
             push_flattened(key, value, &mut span.attributes, arena);

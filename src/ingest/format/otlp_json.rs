@@ -1,104 +1,179 @@
-//! A decoded request as one line of OTLP/JSON.
+//! A decoded request as one line of OTLP/JSON. Most fields are left out where they have their default.
+//!
+//! The messages' own `Serialize` would write NaN and the infinities as `null`.
 
-use memchr::memmem;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
-use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue};
+use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue};
+use opentelemetry_proto::tonic::logs::v1::LogRecord;
+use opentelemetry_proto::tonic::resource::v1::Resource;
+use opentelemetry_proto::tonic::trace::v1::Span;
+use opentelemetry_proto::tonic::trace::v1::span::{Event, Link};
 
-/// What serde writes for NaN and the infinities. Its quotes cannot occur within a string.
-const LOST_DOUBLE: &[u8] = br#"{"doubleValue":null}"#;
+use super::writer::Writer;
 
 pub fn of_traces(request: &ExportTraceServiceRequest) -> Vec<u8> {
-    let mut doubles = LostDoubles::default();
-    for group in &request.resource_spans {
-        group
-            .resource
-            .iter()
-            .for_each(|resource| doubles.find_among(&resource.attributes));
-        for group in &group.scope_spans {
-            group
-                .scope
-                .iter()
-                .for_each(|scope| doubles.find_among(&scope.attributes));
-            for span in &group.spans {
-                doubles.find_among(&span.attributes);
-                span.events
-                    .iter()
-                    .for_each(|event| doubles.find_among(&event.attributes));
-                span.links
-                    .iter()
-                    .for_each(|link| doubles.find_among(&link.attributes));
-            }
-        }
-    }
-    doubles.restore(json_line(request))
+    line("resourceSpans", &request.resource_spans, |out, group| {
+        resource(out, group.resource.as_ref(), &group.schema_url);
+        out.key("scopeSpans")
+            .objects(&group.scope_spans, |out, group| {
+                scope(out, group.scope.as_ref(), &group.schema_url);
+                out.key("spans").objects(&group.spans, span);
+            });
+    })
 }
 
 pub fn of_logs(request: &ExportLogsServiceRequest) -> Vec<u8> {
-    let mut doubles = LostDoubles::default();
-    for group in &request.resource_logs {
-        group
-            .resource
-            .iter()
-            .for_each(|resource| doubles.find_among(&resource.attributes));
-        for group in &group.scope_logs {
-            group
-                .scope
-                .iter()
-                .for_each(|scope| doubles.find_among(&scope.attributes));
-            for record in &group.log_records {
-                record.body.iter().for_each(|body| doubles.find_in(body));
-                doubles.find_among(&record.attributes);
-            }
-        }
-    }
-    doubles.restore(json_line(request))
+    line("resourceLogs", &request.resource_logs, |out, group| {
+        resource(out, group.resource.as_ref(), &group.schema_url);
+        out.key("scopeLogs")
+            .objects(&group.scope_logs, |out, group| {
+                scope(out, group.scope.as_ref(), &group.schema_url);
+                out.key("logRecords")
+                    .objects(&group.log_records, log_record);
+            });
+    })
 }
 
-fn json_line(request: &impl serde::Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(request).unwrap_or_default();
-    line.push(b'\n');
-    line
+fn line<T>(key: &str, groups: &[T], members: impl FnMut(&mut Writer, &T)) -> Vec<u8> {
+    let mut out = Writer::default();
+    out.object(|out| out.key(key).objects(groups, members));
+    out.end_line();
+    out.bytes
 }
 
-/// OTLP/JSON's names for the doubles that are no JSON number, in the order in which serde meets them.
-#[derive(Default)]
-struct LostDoubles(Vec<&'static str>);
+/// It is written even if there is none, so that a reader need not look for it after the spans. So is a scope.
+fn resource(out: &mut Writer, resource: Option<&Resource>, schema_url: &str) {
+    out.key("resource").object(|out| {
+        let Some(resource) = resource else { return };
+        attributes(out, &resource.attributes, resource.dropped_attributes_count);
+        if !resource.entity_refs.is_empty() {
+            out.key("entityRefs").serialized(&resource.entity_refs);
+        }
+    });
+    text(out, "schemaUrl", schema_url);
+}
 
-impl LostDoubles {
-    fn find_among(&mut self, attributes: &[KeyValue]) {
-        attributes
-            .iter()
-            .flat_map(|attribute| &attribute.value)
-            .for_each(|value| self.find_in(value));
+fn scope(out: &mut Writer, scope: Option<&InstrumentationScope>, schema_url: &str) {
+    out.key("scope").object(|out| {
+        let Some(scope) = scope else { return };
+        text(out, "name", &scope.name);
+        text(out, "version", &scope.version);
+        attributes(out, &scope.attributes, scope.dropped_attributes_count);
+    });
+    text(out, "schemaUrl", schema_url);
+}
+
+fn span(out: &mut Writer, span: &Span) {
+    id(out, "traceId", &span.trace_id);
+    id(out, "spanId", &span.span_id);
+    text(out, "traceState", &span.trace_state);
+    id(out, "parentSpanId", &span.parent_span_id);
+    number(out, "flags", span.flags);
+    text(out, "name", &span.name);
+    number(out, "kind", span.kind);
+    out.key("startTimeUnixNano")
+        .quoted_number(span.start_time_unix_nano);
+    out.key("endTimeUnixNano")
+        .quoted_number(span.end_time_unix_nano);
+    attributes(out, &span.attributes, span.dropped_attributes_count);
+    if !span.events.is_empty() {
+        out.key("events").objects(&span.events, event);
     }
-
-    /// The recursion is bounded by prost's limit on depth.
-    fn find_in(&mut self, value: &AnyValue) {
-        match &value.value {
-            Some(Value::DoubleValue(number)) if number.is_nan() => self.0.push("NaN"),
-            Some(Value::DoubleValue(f64::INFINITY)) => self.0.push("Infinity"),
-            Some(Value::DoubleValue(f64::NEG_INFINITY)) => self.0.push("-Infinity"),
-            Some(Value::ArrayValue(array)) => {
-                array.values.iter().for_each(|value| self.find_in(value))
-            }
-            Some(Value::KvlistValue(list)) => self.find_among(&list.values),
-            _ => {}
-        }
+    number(out, "droppedEventsCount", span.dropped_events_count);
+    if !span.links.is_empty() {
+        out.key("links").objects(&span.links, link);
     }
+    number(out, "droppedLinksCount", span.dropped_links_count);
+    if let Some(status) = &span.status {
+        out.key("status").object(|out| {
+            text(out, "message", &status.message);
+            number(out, "code", status.code);
+        });
+    }
+}
 
-    fn restore(self, line: Vec<u8>) -> Vec<u8> {
-        if self.0.is_empty() {
-            return line;
-        }
-        let (mut restored, mut copied) = (Vec::with_capacity(line.len()), 0);
-        for (at, name) in memmem::find_iter(&line, LOST_DOUBLE).zip(self.0) {
-            restored.extend_from_slice(&line[copied..at]);
-            restored.extend_from_slice(format!(r#"{{"doubleValue":"{name}"}}"#).as_bytes());
-            copied = at + LOST_DOUBLE.len();
-        }
-        restored.extend_from_slice(&line[copied..]);
-        restored
+fn event(out: &mut Writer, event: &Event) {
+    out.key("timeUnixNano").quoted_number(event.time_unix_nano);
+    text(out, "name", &event.name);
+    attributes(out, &event.attributes, event.dropped_attributes_count);
+}
+
+fn link(out: &mut Writer, link: &Link) {
+    id(out, "traceId", &link.trace_id);
+    id(out, "spanId", &link.span_id);
+    text(out, "traceState", &link.trace_state);
+    attributes(out, &link.attributes, link.dropped_attributes_count);
+    number(out, "flags", link.flags);
+}
+
+fn log_record(out: &mut Writer, record: &LogRecord) {
+    out.key("timeUnixNano").quoted_number(record.time_unix_nano);
+    out.key("observedTimeUnixNano")
+        .quoted_number(record.observed_time_unix_nano);
+    number(out, "severityNumber", record.severity_number);
+    text(out, "severityText", &record.severity_text);
+    if let Some(body) = &record.body {
+        out.key("body").object(|out| any_value(out, body));
+    }
+    attributes(out, &record.attributes, record.dropped_attributes_count);
+    number(out, "flags", record.flags);
+    id(out, "traceId", &record.trace_id);
+    id(out, "spanId", &record.span_id);
+    text(out, "eventName", &record.event_name);
+}
+
+fn attributes(out: &mut Writer, attributes: &[KeyValue], dropped: u32) {
+    out.key("attributes").objects(attributes, key_value);
+    number(out, "droppedAttributesCount", dropped);
+}
+
+fn key_value(out: &mut Writer, pair: &KeyValue) {
+    out.key("key").serialized(&pair.key);
+    if let Some(value) = &pair.value {
+        out.key("value").object(|out| any_value(out, value));
+    }
+}
+
+/// The recursion is bounded by prost's limit on depth.
+fn any_value(out: &mut Writer, value: &AnyValue) {
+    match &value.value {
+        Some(Value::StringValue(text)) => out.key("stringValue").serialized(text),
+        Some(Value::BoolValue(truth)) => out.key("boolValue").serialized(truth),
+        Some(Value::IntValue(number)) => out.key("intValue").quoted_number(*number),
+        Some(Value::DoubleValue(number)) => out.key("doubleValue").double(*number),
+        Some(Value::BytesValue(bytes)) => out
+            .key("bytesValue")
+            .serialized(&BASE64_STANDARD.encode(bytes)),
+        Some(Value::ArrayValue(array)) => out
+            .key("arrayValue")
+            .object(|out| out.key("values").objects(&array.values, any_value)),
+        Some(Value::KvlistValue(list)) => out
+            .key("kvlistValue")
+            .object(|out| out.key("values").objects(&list.values, key_value)),
+        // Only profiles have a table of strings.
+        Some(Value::StringValueStrindex(_)) | None => {}
+    }
+}
+
+fn id(out: &mut Writer, key: &str, id: &[u8]) {
+    if !id.is_empty() {
+        out.key(key).hex(id);
+    }
+}
+
+fn text(out: &mut Writer, key: &str, text: &str) {
+    if !text.is_empty() {
+        out.key(key).serialized(text);
+    }
+}
+
+fn number(out: &mut Writer, key: &str, number: impl Into<i64>) {
+    let number = number.into();
+    if number != 0 {
+        out.key(key).number(number);
     }
 }

@@ -1,6 +1,8 @@
 //! Binary OTLP, converted to OTLP/JSON lines so that one reader serves both.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
+use std::ops::Range;
 
 use crossbeam_channel::Sender;
 use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
@@ -17,6 +19,8 @@ use super::{RECORD_LIMIT, decode_budget, otlp_json};
 const GULP: usize = 1 << 20;
 /// No more messages are taken on once those in hand may unpack to this much.
 const LOAD: usize = 32 << 20;
+/// Of a field: its tag, and its length as a varint.
+const LONGEST_HEADER: usize = 11;
 /// Metrics are decoded only to recognise them, and are not weighed first.
 const METRICS_LIMIT: usize = 8 << 20;
 
@@ -63,9 +67,11 @@ impl Messages {
             }
             Framing::Bare => {
                 let mut rest = bytes.get(1..)?;
-                let length = prost::decode_length_delimiter(&mut rest)
-                    .ok()
-                    .or((bytes.len() > 11).then_some(usize::MAX))?;
+                let length = match prost::decode_length_delimiter(&mut rest) {
+                    Ok(length) => length,
+                    Err(_) if bytes.len() > LONGEST_HEADER => usize::MAX,
+                    Err(_) => return None,
+                };
                 Some((0, length.saturating_add(bytes.len() - rest.len())))
             }
         }
@@ -77,40 +83,47 @@ impl Messages {
             .ok();
     }
 
-    fn convert_whole_messages(&mut self) {
-        let (mut position, mut load) = (self.position, 0);
-        let mut messages = Vec::new();
+    /// The number of the next whole message, and where its payload lies in `input`. Oversized ones are dropped.
+    fn next_message(&mut self) -> Option<(usize, Range<usize>)> {
         loop {
-            let dropped = self.excess.min(self.input.len() - position);
-            (position, self.excess) = (position + dropped, self.excess - dropped);
-            match self.extent(&self.input[position..]) {
-                Some((_, end)) if end > RECORD_LIMIT => {
-                    self.count += 1;
-                    self.excess = end;
-                    self.report(
-                        self.count,
-                        &format!(
-                            "it claims {end} bytes, over the limit of {} MiB",
-                            RECORD_LIMIT >> 20
-                        ),
-                    );
-                }
-                Some((start, end)) if position + end <= self.input.len() => {
-                    self.count += 1;
-                    messages.push((self.count, position + start..position + end));
-                    load += unpacked_size(&self.input[position + start..position + end]);
-                    position += end;
-                    if load >= LOAD || messages.len() == 4 * rayon::current_num_threads() {
-                        break;
-                    }
-                }
-                _ => break,
+            let dropped = self.excess.min(self.input.len() - self.position);
+            self.position += dropped;
+            self.excess -= dropped;
+            let rest = &self.input[self.position..];
+            let (start, end) = self.extent(rest)?;
+            if end > RECORD_LIMIT {
+                self.count += 1;
+                self.excess = end;
+                let limit = RECORD_LIMIT >> 20;
+                self.report(
+                    self.count,
+                    &format!("it claims {end} bytes, over the limit of {limit} MiB"),
+                );
+            } else if end <= rest.len() {
+                self.count += 1;
+                let payload = self.position + start..self.position + end;
+                self.position = payload.end;
+                return Some((self.count, payload));
+            } else {
+                return None;
             }
+        }
+    }
+
+    fn convert_whole_messages(&mut self) {
+        let mut messages = Vec::new();
+        let mut load = 0;
+        while load < LOAD
+            && messages.len() < 4 * rayon::current_num_threads()
+            && let Some((number, payload)) = self.next_message()
+        {
+            load += unpacked_size(&self.input[payload.clone()]);
+            messages.push((number, payload));
         }
         let input = &self.input;
         let lines: Vec<_> = messages
             .into_par_iter()
-            .map(|(number, range)| (number, convert(&input[range])))
+            .map(|(number, payload)| (number, convert(&input[payload])))
             .collect();
         let mut output = Vec::new();
         for (number, line) in lines {
@@ -123,7 +136,7 @@ impl Messages {
                 }
             }
         }
-        (self.output, self.position) = (Cursor::new(output), position);
+        self.output = Cursor::new(output);
     }
 }
 
@@ -163,37 +176,41 @@ fn unpacked_size(message: &[u8]) -> usize {
         return message.len();
     }
     let is_one_frame = zstd_safe::find_frame_compressed_size(message) == Ok(message.len());
-    let declared = zstd_safe::get_frame_content_size(message)
-        .ok()
-        .flatten()
-        .filter(|_| is_one_frame);
-    declared.map_or(RECORD_LIMIT, |size| size.min(RECORD_LIMIT as u64) as usize)
+    match zstd_safe::get_frame_content_size(message) {
+        Ok(Some(size)) if is_one_frame => size.min(RECORD_LIMIT as u64) as usize,
+        _ => RECORD_LIMIT,
+    }
 }
 
-fn convert(message: &[u8]) -> Result<Vec<u8>, String> {
+fn unpack(message: &[u8]) -> Result<Cow<'_, [u8]>, String> {
+    if !message.starts_with(&ZSTD_MAGIC) {
+        return Ok(message.into());
+    }
     let mut unpacked = Vec::new();
-    let message = if message.starts_with(&ZSTD_MAGIC) {
-        let read = zstd::Decoder::with_buffer(message).and_then(|decoder| {
+    zstd::Decoder::with_buffer(message)
+        .and_then(|decoder| {
             decoder
                 .take(RECORD_LIMIT as u64 + 1)
                 .read_to_end(&mut unpacked)
-        });
-        if read.map_err(|error| format!("not valid zstd: {error}"))? > RECORD_LIMIT {
-            return Err(format!(
-                "it unpacks to more than the limit of {} MiB",
-                RECORD_LIMIT >> 20
-            ));
-        }
-        &unpacked
-    } else {
-        message
-    };
+        })
+        .map_err(|error| format!("not valid zstd: {error}"))?;
+    if unpacked.len() > RECORD_LIMIT {
+        let limit = RECORD_LIMIT >> 20;
+        return Err(format!("it unpacks to more than the limit of {limit} MiB"));
+    }
+    Ok(unpacked.into())
+}
+
+fn convert(message: &[u8]) -> Result<Vec<u8>, String> {
+    let message = &*unpack(message)?;
     if message.starts_with(b"{") {
         return Ok([message.trim_ascii_end(), b"\n"].concat());
     }
-    let weighed = |is_logs| match decode_budget::is_excessive(message, is_logs, RECORD_LIMIT) {
-        true => Err("it has too many spans and attributes for one message"),
-        false => Ok(message),
+    let weighed = |is_logs| {
+        if decode_budget::is_excessive(message, is_logs, RECORD_LIMIT) {
+            return Err("it has too many spans and attributes for one message");
+        }
+        Ok(message)
     };
     // Nothing says which signal a message holds, and one may decode as another: only spans have ids of these sizes.
     let traces = ExportTraceServiceRequest::decode(weighed(false)?);

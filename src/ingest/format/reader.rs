@@ -8,11 +8,11 @@ use jiter::Peek;
 use super::attributes::{push_flattened, read_attributes};
 use super::container::{self, Around, DEPTH_LIMIT, List};
 use super::json::{Cursor, Parsed, offset_in};
-use super::layouts::{Content, ENTRY, Field, LOG_RECORD, Layout, OTLP};
+use super::layouts::{ENTRY, Field, LOG_RECORD, Layout, Nature, OTLP};
 use super::object::Object;
 use super::records::{self, Problem, Records, Suspicion, Unlocated};
 use super::span::Surroundings;
-use super::template::{Role, Templates};
+use super::template::{Filling, Templates};
 use super::walk::Context;
 use super::{Attribute, Chunk, Origin, RawSpan, Value};
 use crate::base::digest;
@@ -46,16 +46,16 @@ pub struct Outcome {
 
 /// What a value has turned out to be.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
+enum Recognition {
     /// A record, a container of them, or another signal.
     Known,
     /// With what it is instead.
     Stranger(&'static str),
 }
 
-/// Where in a chunk the reader stands.
+/// What the reader is inside of.
 #[derive(Clone, Copy, Default)]
-struct Place<'a> {
+struct Nesting<'a> {
     around: Surroundings<'a>,
     depth: usize,
 }
@@ -135,14 +135,14 @@ impl<'a> Reader<'a> {
             self.read_as(&OTLP, &mut cursor, around).ok()?;
             return Some(&self.span);
         }
-        let place = Place {
+        let nesting = Nesting {
             around,
             depth: DEPTH_LIMIT,
         };
-        let members = self.survey(&mut cursor, place, &mut Nobody).ok()?.members;
+        let members = self.survey(&mut cursor, nesting, &mut Nobody).ok()?.members;
         let layout = match Layout::of(&members) {
             // It was known for a log record by the list that it stood in.
-            layout if origin.is_none() && layout.content != Content::Log => &LOG_RECORD,
+            layout if origin.is_none() && layout.nature != Nature::Log => &LOG_RECORD,
             layout => layout,
         };
         self.read_members(layout, &members, around);
@@ -176,13 +176,13 @@ impl<'a> Reader<'a> {
             self.is_salvaging = records.is_salvaging();
             let faults_before = self.faults.len();
             let mut cursor = Cursor::at(self.bytes, start);
-            match self.value(&mut cursor, Place::default(), visitor) {
-                Ok(verdict) => {
+            match self.value(&mut cursor, Nesting::default(), visitor) {
+                Ok(recognition) => {
                     records.accept(cursor.position());
-                    match verdict {
+                    match recognition {
                         _ if self.is_salvaging => {}
-                        Verdict::Known => self.outcome.records += 1,
-                        Verdict::Stranger(cause) => {
+                        Recognition::Known => self.outcome.records += 1,
+                        Recognition::Stranger(cause) => {
                             self.faults.push((start, Suspicion::Stray, cause.into()))
                         }
                     }
@@ -196,7 +196,7 @@ impl<'a> Reader<'a> {
                                 self.run(run, &context, visitor);
                             }
                         }
-                        None => drop(records.reject(start, &fault, &mut self.faults)),
+                        None => records.reject(start, &fault, &mut self.faults),
                     }
                 }
             }
@@ -205,28 +205,28 @@ impl<'a> Reader<'a> {
 
     /// Reads some elements of a list, which a walk has found whole.
     fn run(&mut self, run: Range<usize>, context: &Context, visitor: &mut impl Visitor<'a>) {
-        let mut place = Place {
+        let mut nesting = Nesting {
             depth: 1,
-            ..Place::default()
+            ..Nesting::default()
         };
         for (member, json) in &context.members {
             let json = self.arena.alloc_slice_copy(json);
-            place
+            nesting
                 .around
                 .set(*member, Cursor::new(json).value().unwrap_or_default());
         }
         for list in &context.lists {
-            place.around.enter(*list);
+            nesting.around.enter(*list);
         }
         let list = context.lists.last().copied().unwrap_or(List::Plain);
         let mut cursor = Cursor::at(&self.bytes[..run.end], run.start);
         let mut elements = Elements::of(list);
         while self
-            .element(&mut cursor, place, &mut elements, visitor)
+            .element(&mut cursor, nesting, &mut elements, visitor)
             .is_ok()
             && cursor.next_element().is_ok_and(|next| next.is_some())
         {}
-        if let Verdict::Stranger(cause) = elements.conclude(&mut self.faults) {
+        if let Recognition::Stranger(cause) = elements.conclude(&mut self.faults) {
             self.faults
                 .push((run.start, Suspicion::Stray, cause.into()));
         }
@@ -235,15 +235,15 @@ impl<'a> Reader<'a> {
     fn value(
         &mut self,
         cursor: &mut Cursor<'a>,
-        place: Place<'a>,
+        nesting: Nesting<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<Verdict> {
+    ) -> Parsed<Recognition> {
         match cursor.peek()? {
-            Peek::Array if place.depth < DEPTH_LIMIT => {
-                self.list(cursor, List::Plain, place, visitor)
+            Peek::Array if nesting.depth < DEPTH_LIMIT => {
+                self.list(cursor, List::Plain, nesting, visitor)
             }
-            Peek::Object => self.object(cursor, place, visitor),
-            _ => cursor.value().map(|_| Verdict::Stranger(UNKNOWN)),
+            Peek::Object => self.object(cursor, nesting, visitor),
+            _ => cursor.value().map(|_| Recognition::Stranger(UNKNOWN)),
         }
     }
 
@@ -251,14 +251,14 @@ impl<'a> Reader<'a> {
         &mut self,
         cursor: &mut Cursor<'a>,
         list: List,
-        mut place: Place<'a>,
+        mut nesting: Nesting<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<Verdict> {
-        place.around.enter(list);
-        place.depth += 1;
+    ) -> Parsed<Recognition> {
+        nesting.around.enter(list);
+        nesting.depth += 1;
         let mut elements = Elements::of(list);
         cursor.peek()?;
-        cursor.elements(|cursor, _| self.element(cursor, place, &mut elements, visitor))?;
+        cursor.elements(|cursor, _| self.element(cursor, nesting, &mut elements, visitor))?;
         Ok(elements.conclude(&mut self.faults))
     }
 
@@ -266,19 +266,19 @@ impl<'a> Reader<'a> {
     fn element(
         &mut self,
         cursor: &mut Cursor<'a>,
-        place: Place<'a>,
+        nesting: Nesting<'a>,
         elements: &mut Elements,
         visitor: &mut impl Visitor<'a>,
     ) -> Parsed<()> {
         let peek = cursor.peek()?;
         let start = cursor.position();
         let holds_records = matches!(elements.list, List::Spans | List::LogRecords);
-        let verdict = if peek == Peek::Object && holds_records && place.around.is_otlp {
-            self.otlp_record(cursor, place.around, visitor)?
+        let recognition = if peek == Peek::Object && holds_records && nesting.around.is_otlp {
+            self.otlp_record(cursor, nesting.around, visitor)?
         } else {
-            self.value(cursor, place, visitor)?
+            self.value(cursor, nesting, visitor)?
         };
-        elements.note(verdict, start, peek);
+        elements.note(recognition, start, peek);
         Ok(())
     }
 
@@ -288,7 +288,7 @@ impl<'a> Reader<'a> {
         cursor: &mut Cursor<'a>,
         around: Surroundings<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<Verdict> {
+    ) -> Parsed<Recognition> {
         let start = cursor.position();
         let object = match self.fit(cursor, around) {
             Some(object) => object,
@@ -305,32 +305,32 @@ impl<'a> Reader<'a> {
     fn object(
         &mut self,
         cursor: &mut Cursor<'a>,
-        place: Place<'a>,
+        nesting: Nesting<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<Verdict> {
+    ) -> Parsed<Recognition> {
         let start = cursor.position();
-        if !place.around.is_otlp
-            && let Some(object) = self.fit(cursor, place.around)
+        if !nesting.around.is_otlp
+            && let Some(object) = self.fit(cursor, nesting.around)
         {
-            return self.record(&object, cursor.since(start), place, visitor);
+            return self.record(&object, cursor.since(start), nesting, visitor);
         }
-        let survey = self.survey(cursor, place, visitor)?;
-        if self.read_lists(&survey, place, visitor)? {
-            return Ok(Verdict::Known);
+        let survey = self.survey(cursor, nesting, visitor)?;
+        if self.read_lists(&survey, nesting, visitor)? {
+            return Ok(Recognition::Known);
         }
         let layout = Layout::of(&survey.members);
-        if let Content::Lookalike(cause) = layout.content {
-            return Ok(Verdict::Stranger(cause));
+        if let Nature::Lookalike(cause) = layout.nature {
+            return Ok(Recognition::Stranger(cause));
         }
-        let object = self.read_members(layout, &survey.members, place.around);
-        match self.record(&object, cursor.since(start), place, visitor)? {
-            Verdict::Known => {
+        let object = self.read_members(layout, &survey.members, nesting.around);
+        match self.record(&object, cursor.since(start), nesting, visitor)? {
+            Recognition::Known => {
                 self.offer_for_template(start..cursor.position());
-                Ok(Verdict::Known)
+                Ok(Recognition::Known)
             }
             stranger if survey.has_span_id => Ok(stranger),
             stranger => Ok(self
-                .read_wrapped(&survey, place, visitor)?
+                .read_wrapped(&survey, nesting, visitor)?
                 .unwrap_or(stranger)),
         }
     }
@@ -339,28 +339,28 @@ impl<'a> Reader<'a> {
     fn survey(
         &mut self,
         cursor: &mut Cursor<'a>,
-        place: Place<'a>,
+        nesting: Nesting<'a>,
         visitor: &mut impl Visitor<'a>,
     ) -> Parsed<Survey<'a>> {
         let mut survey = Survey {
-            around: place.around,
+            around: nesting.around,
             ..Survey::default()
         };
         let mut latest_around = None;
         cursor.members(|cursor, key| {
             let may_enter =
-                place.depth < DEPTH_LIMIT && !survey.has_span_id && cursor.peek()? == Peek::Array;
-            let list = List::under(key).filter(|_| may_enter);
+                nesting.depth < DEPTH_LIMIT && !survey.has_span_id && cursor.peek()? == Peek::Array;
+            let list = if may_enter { List::under(key) } else { None };
             if let Some(list) = list
                 && (list == List::Resources
                     || latest_around.is_some_and(|around| list.is_served_by(around)))
             {
                 survey.is_container = true;
-                let place = Place {
+                let nesting = Nesting {
                     around: survey.around,
-                    ..place
+                    ..nesting
                 };
-                return self.list(cursor, list, place, visitor).map(drop);
+                return self.list(cursor, list, nesting, visitor).map(drop);
             }
             let value = cursor.value()?;
             if let Some(list) = list {
@@ -385,18 +385,18 @@ impl<'a> Reader<'a> {
     fn read_lists(
         &mut self,
         survey: &Survey<'a>,
-        place: Place<'a>,
+        nesting: Nesting<'a>,
         visitor: &mut impl Visitor<'a>,
     ) -> Parsed<bool> {
         let mut is_container = survey.is_container;
         if !survey.has_span_id {
-            let place = Place {
+            let nesting = Nesting {
                 around: survey.around,
-                ..place
+                ..nesting
             };
             for (list, value) in &survey.postponed {
-                is_container |= self.list(&mut self.cursor_at(*value), *list, place, visitor)?
-                    == Verdict::Known;
+                is_container |= self.list(&mut self.cursor_at(*value), *list, nesting, visitor)?
+                    == Recognition::Known;
             }
         }
         Ok(is_container)
@@ -406,24 +406,24 @@ impl<'a> Reader<'a> {
     fn read_wrapped(
         &mut self,
         survey: &Survey<'a>,
-        place: Place<'a>,
+        nesting: Nesting<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<Option<Verdict>> {
-        let place = Place {
+    ) -> Parsed<Option<Recognition>> {
+        let nesting = Nesting {
             around: survey.around,
-            depth: place.depth + 1,
+            depth: nesting.depth + 1,
         };
-        let mut verdict = None;
+        let mut recognition = None;
         for Attribute { key, value } in &survey.members {
             if container::is_wrapper(key)
                 && value.is_object()
-                && place.depth < DEPTH_LIMIT
-                && self.object(&mut self.cursor_at(*value), place, visitor)? == Verdict::Known
+                && nesting.depth < DEPTH_LIMIT
+                && self.object(&mut self.cursor_at(*value), nesting, visitor)? == Recognition::Known
             {
-                verdict = Some(Verdict::Known);
+                recognition = Some(Recognition::Known);
             }
         }
-        Ok(verdict)
+        Ok(recognition)
     }
 
     fn cursor_at(&self, value: Value<'a>) -> Cursor<'a> {
@@ -435,22 +435,22 @@ impl<'a> Reader<'a> {
         &mut self,
         object: &Object<'a>,
         bytes: &'a [u8],
-        place: Place<'a>,
+        nesting: Nesting<'a>,
         visitor: &mut impl Visitor<'a>,
-    ) -> Parsed<Verdict> {
-        self.outcome.is_console |= object.is_printed && place.depth == 0;
-        let verdict = self.hand_over(object, bytes, visitor);
+    ) -> Parsed<Recognition> {
+        self.outcome.is_console |= object.is_printed && nesting.depth == 0;
+        let recognition = self.hand_over(object, bytes, visitor);
         if let Value::Json([b'[', ..]) = object.children {
             let mut cursor = self.cursor_at(object.children);
-            if place.depth < DEPTH_LIMIT {
-                self.list(&mut cursor, List::Spans, place, visitor)?;
+            if nesting.depth < DEPTH_LIMIT {
+                self.list(&mut cursor, List::Spans, nesting, visitor)?;
             } else {
                 let cause = format!("spans that are nested more than {DEPTH_LIMIT} deep");
                 self.faults
                     .push((cursor.position(), Suspicion::Span, cause));
             }
         }
-        Ok(verdict)
+        Ok(recognition)
     }
 
     #[inline]
@@ -459,7 +459,7 @@ impl<'a> Reader<'a> {
         object: &Object<'a>,
         bytes: &'a [u8],
         visitor: &mut impl Visitor<'a>,
-    ) -> Verdict {
+    ) -> Recognition {
         let span = &self.span;
         let has_id = span.id.is_set()
             && (object.has_own_id || span.trace.is_set() || is_gen_ai(&span.attributes));
@@ -471,11 +471,11 @@ impl<'a> Reader<'a> {
         } else if span.around.is_log {
             self.visits += usize::from(visitor.visit_unattached(span, bytes));
         } else if span.trace.is_set() {
-            return Verdict::Stranger(NO_ID);
+            return Recognition::Stranger(NO_ID);
         } else {
-            return Verdict::Stranger(UNKNOWN);
+            return Recognition::Stranger(UNKNOWN);
         }
-        Verdict::Known
+        Recognition::Known
     }
 
     fn offer_for_template(&mut self, record: Range<usize>) {
@@ -495,18 +495,24 @@ impl<'a> Reader<'a> {
         let start = cursor.position();
         let mut object = Object::default();
         span.reset(around);
-        let layout = templates.fit(cursor, around.is_otlp, |role, key, value| match role {
-            Role::Member(meaning) => object.take(meaning, Attribute { key, value }, span, arena),
-            Role::Entry => push_flattened(key, value, &mut span.attributes, arena),
-            Role::Wrapped => span.attributes.push(Attribute {
-                key,
-                value: value.unwrapped(),
-            }),
-            Role::Scalar(scalar) => span.attributes.push(Attribute {
-                key,
-                value: scalar.of(value),
-            }),
-        });
+        let layout = templates.fit(
+            cursor,
+            around.is_otlp,
+            |filling, key, value| match filling {
+                Filling::Member(meaning) => {
+                    object.take(meaning, Attribute { key, value }, span, arena)
+                }
+                Filling::Entry => push_flattened(key, value, &mut span.attributes, arena),
+                Filling::Wrapped => span.attributes.push(Attribute {
+                    key,
+                    value: value.unwrapped(),
+                }),
+                Filling::Scalar(scalar) => span.attributes.push(Attribute {
+                    key,
+                    value: scalar.of(value),
+                }),
+            },
+        );
         let Some(layout) = layout else {
             self.template_budget = self
                 .template_budget
@@ -580,29 +586,31 @@ impl Elements {
     }
 
     #[inline]
-    fn note(&mut self, verdict: Verdict, start: usize, peek: Peek) {
-        match (verdict, self.list) {
-            (Verdict::Known, _) => self.has_known = true,
-            (Verdict::Stranger(cause), List::Spans | List::Observations) => {
+    fn note(&mut self, recognition: Recognition, start: usize, peek: Peek) {
+        match (recognition, self.list) {
+            (Recognition::Known, _) => self.has_known = true,
+            (Recognition::Stranger(cause), List::Spans | List::Observations) => {
                 self.strangers.push((start, cause))
             }
-            (Verdict::Stranger(cause), List::Plain) if peek == Peek::Object => {
+            (Recognition::Stranger(cause), List::Plain) if peek == Peek::Object => {
                 self.strangers.push((start, cause))
             }
-            (Verdict::Stranger(_), _) => {}
+            (Recognition::Stranger(_), _) => {}
         }
     }
 
     /// Among spans, each stranger is a fault. A plain list of nothing but strangers is one stranger.
-    fn conclude(self, faults: &mut Vec<Unlocated>) -> Verdict {
+    fn conclude(self, faults: &mut Vec<Unlocated>) -> Recognition {
         if !self.has_known {
-            return Verdict::Stranger(self.strangers.first().map_or(UNKNOWN, |(_, cause)| cause));
+            return Recognition::Stranger(
+                self.strangers.first().map_or(UNKNOWN, |(_, cause)| cause),
+            );
         }
         for (start, cause) in self.strangers {
             let cause = if cause == UNKNOWN { NO_ID } else { cause };
             faults.push((start, Suspicion::Span, cause.into()));
         }
-        Verdict::Known
+        Recognition::Known
     }
 }
 

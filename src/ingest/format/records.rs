@@ -1,4 +1,7 @@
 //! Finds where each JSON record starts, between a program's own prints and after a torn or broken one.
+//!
+//! A record is **torn** if its line ends before it does, and what is there of it is its **stump**. A broken record that
+//! is printed over many lines leaves a **wreck**: the rest of those lines, which are searched but not reported.
 
 use std::ops::Range;
 
@@ -8,7 +11,7 @@ use super::Chunk;
 use super::container::{self, List};
 use super::json::{CUT_SHORT, Cursor, Fault};
 use super::resync::{Candidate, Found, Resync};
-use super::walk::{Context, Step, Walk};
+use super::walk::{Context, Stride, Walk};
 
 /// How likely it is that something unreadable was meant to be a span.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +53,14 @@ pub(super) fn mentions_spans(bytes: &[u8]) -> bool {
     MARKERS
         .iter()
         .any(|marker| memmem::find(bytes, marker.as_bytes()).is_some())
+}
+
+fn suspicion_of(unreadable: &[u8]) -> Suspicion {
+    if mentions_spans(unreadable) {
+        Suspicion::Span
+    } else {
+        Suspicion::Stray
+    }
 }
 
 pub struct Records<'a> {
@@ -108,81 +119,103 @@ impl<'a> Records<'a> {
         self.position = end;
     }
 
-    /// Reports the record at `start`, and moves on to what can still be read. Returns whether it was one line that
-    /// opens an object, of which nothing counts.
-    pub fn reject(&mut self, start: usize, fault: &Fault, faults: &mut Vec<Unlocated>) -> bool {
-        let is_one_line = self.is_one_line(start);
-        let was_in_wreck = self.in_wreck;
-        let (at, seen_to) = if is_one_line {
-            self.position = self.skip_line(start, fault);
-            (start, self.position)
+    /// Reports the record at `start`, and moves on to what can still be read.
+    pub fn reject(&mut self, start: usize, fault: &Fault, faults: &mut Vec<Unlocated>) {
+        let is_reported = self.in_wreck;
+        let problem = if self.is_one_line(start) {
+            self.reject_line(start, fault)
         } else {
-            self.position = self.skip_printed(start, fault).max(start + 1);
-            self.in_wreck = true;
-            (fault.at, fault.at)
+            self.reject_printed(start, fault)
         };
-        if !was_in_wreck {
-            let suspicion = match mentions_spans(&self.bytes[start..seen_to]) {
-                true => Suspicion::Span,
-                false => Suspicion::Stray,
-            };
-            let cause = match is_one_line && self.is_torn(start, fault) {
-                true => CUT_SHORT.into(),
-                false => self.describe(fault),
-            };
-            faults.push((at, suspicion, cause));
+        if !is_reported {
+            faults.push(problem);
         }
-        is_one_line && self.bytes[start] == b'{'
+    }
+
+    fn reject_line(&mut self, start: usize, fault: &Fault) -> Unlocated {
+        self.position = self.skip_line(start, fault);
+        let cause = if self.is_torn(start, fault) {
+            CUT_SHORT.into()
+        } else {
+            self.describe(fault)
+        };
+        (
+            start,
+            suspicion_of(&self.bytes[start..self.position]),
+            cause,
+        )
+    }
+
+    fn reject_printed(&mut self, start: usize, fault: &Fault) -> Unlocated {
+        self.position = self.skip_printed(start, fault).max(start + 1);
+        self.in_wreck = true;
+        let suspicion = suspicion_of(&self.bytes[start..fault.at]);
+        (fault.at, suspicion, self.describe(fault))
     }
 
     /// If the broken value at `start` is a container, this reports its broken parts, moves past it, and returns the
-    /// runs of its whole elements. A torn line is none: its writer sends those spans again.
+    /// runs of its whole elements.
     pub(super) fn salvage(
         &mut self,
         start: usize,
         fault: &Fault,
         faults: &mut Vec<Unlocated>,
     ) -> Option<Vec<(Range<usize>, Context)>> {
-        let opener = self.bytes[start];
-        let is_container = match opener {
-            _ if self.resync.is_spent() => false,
-            b'[' => {
-                self.bytes[start + 1..].trim_ascii_start().starts_with(b"{")
-                    || self.opens_lists(start)
-            }
-            _ if self.is_one_line(start) && self.is_torn(start, fault) => false,
-            _ => matches!(
-                container::first_list(&mut Cursor::at(self.bytes, start)),
-                Ok(Some(_))
-            ),
-        };
-        if !is_container {
+        if self.resync.is_spent() || !self.is_broken_container(start, fault) {
             return None;
         }
         let mut walk = Walk::at(start, std::mem::take(&mut self.resync));
-        let (mut runs, mut broken) = (Vec::<(_, Context)>::new(), Vec::new());
+        let mut runs: Vec<(_, Context)> = Vec::new();
+        let mut broken = Vec::new();
         loop {
             match walk.step(self.bytes, true) {
-                Step::Run(run) => runs.push((run, walk.context())),
-                Step::LateMember(member, first_run) => {
+                Stride::Run(run) => runs.push((run, walk.context())),
+                Stride::LateMember(member, first_run) => {
                     for (_, context) in &mut runs[first_run..] {
                         context.members.push(member.clone());
                     }
                 }
-                Step::Fault(fault) => broken.push(fault),
-                Step::Hungry | Step::Done => break,
+                Stride::Fault(fault) => broken.push(fault),
+                Stride::Hungry | Stride::Done => break,
             }
         }
         self.position = walk.position.max(start + 1);
         self.resync = walk.resync;
-        let suspicion = match mentions_spans(&self.bytes[start..self.position]) {
-            true => Suspicion::Span,
-            false => Suspicion::Stray,
-        };
+        let suspicion = suspicion_of(&self.bytes[start..self.position]);
         for fault in broken {
             faults.push((fault.at, suspicion, self.describe(&fault)));
         }
         Some(runs)
+    }
+
+    fn is_broken_container(&mut self, start: usize, fault: &Fault) -> bool {
+        if self.bytes[start] == b'[' {
+            return self.bytes[start + 1..].trim_ascii_start().starts_with(b"{")
+                || self.opens_lists(start);
+        }
+        match container::first_list(&mut Cursor::at(self.bytes, start)) {
+            Ok(Some(List::Resources)) => !self.is_torn_request(start, fault),
+            Ok(Some(_)) => true,
+            Ok(None) | Err(_) => false,
+        }
+    }
+
+    /// Nothing of a torn OTLP line counts, as its writer sends those spans again. A request that is closed, or that goes
+    /// on in the next line, is only damaged.
+    fn is_torn_request(&mut self, start: usize, fault: &Fault) -> bool {
+        let line = self.rest_of_line(start);
+        if !self.is_one_line(start) || !self.is_torn(start, fault) {
+            return false;
+        }
+        if line.ends_with(b"]}]}]}") {
+            // Those brackets may be of a request that was appended to the stump.
+            return memmem::find(&line[1..], b"{\"resourceSpans").is_some();
+        }
+        let next_start =
+            self.bytes.len() - self.bytes[start + line.len()..].trim_ascii_start().len();
+        let next = self.rest_of_line(next_start);
+        let goes_on = fault.at > next_start || next.ends_with(b"]}");
+        !goes_on || next.starts_with(b"{\"resource")
     }
 
     /// Zipkin's list of traces is a list of lists.
@@ -286,15 +319,17 @@ impl<'a> Records<'a> {
 /// Gives each problem its line number.
 pub fn locate(mut faults: Vec<Unlocated>, chunk: &Chunk) -> Vec<Problem> {
     faults.sort_by_key(|(at, ..)| *at);
-    let (mut line, mut counted) = (chunk.line, 0);
-    let locate = |(at, suspicion, cause): Unlocated| {
+    let mut problems = Vec::new();
+    let mut line = chunk.line;
+    let mut counted = 0;
+    for (at, suspicion, cause) in faults {
         line += memchr_iter(b'\n', &chunk.bytes[counted..at]).count() as u64;
         counted = at;
-        Problem {
+        problems.push(Problem {
             line,
             suspicion,
             cause,
-        }
-    };
-    faults.into_iter().map(locate).collect()
+        });
+    }
+    problems
 }

@@ -71,8 +71,10 @@ impl Resync {
 
 /// Reads the object here only as far as it takes to tell, which for no candidate is its end.
 fn judge(cursor: &mut Cursor<'_>) -> Parsed<Option<Candidate>> {
-    let (mut has_span_id, mut has_plain_id, mut has_trace_id, mut has_substance) =
-        (false, false, false, false);
+    let mut has_span_id = false;
+    let mut has_plain_id = false;
+    let mut has_trace_id = false;
+    let mut has_substance = false;
     let mut next = cursor.first_key()?;
     while let Some(key) = next {
         match FLAT.meaning(key).field {

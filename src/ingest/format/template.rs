@@ -8,10 +8,10 @@ use std::ops::Range;
 
 use jiter::Peek;
 
-use super::attributes::Part;
+use super::attributes::PairMember;
 use super::container::{self, List};
 use super::json::{Cursor, Parsed};
-use super::layouts::{Content, Field, Layout, Meaning, OTLP};
+use super::layouts::{Field, Layout, Meaning, Nature, OTLP};
 use super::value::Scalar;
 use super::{Attribute, Value};
 
@@ -24,7 +24,7 @@ const CHOICES: usize = 48;
 
 /// What a value means under its key.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum Filling {
     Member(Meaning),
     /// In a map of attributes.
     Entry,
@@ -38,7 +38,7 @@ pub(super) enum Role {
 struct Stretch {
     bytes: Box<[u8]>,
     /// Of the value before. Its key may come after it, so only this stretch can tell.
-    meaning: Option<(Role, Box<[u8]>)>,
+    meaning: Option<(Filling, Box<[u8]>)>,
     then: Then,
 }
 
@@ -72,7 +72,7 @@ impl Templates {
         &'a self,
         cursor: &mut Cursor<'a>,
         is_otlp: bool,
-        mut fill: impl FnMut(Role, &'a [u8], Value<'a>),
+        mut fill: impl FnMut(Filling, &'a [u8], Value<'a>),
     ) -> Option<&'static Layout> {
         let mut place = first_choice(is_otlp);
         let mut value = Value::Null;
@@ -80,8 +80,8 @@ impl Templates {
             let stretch = self.choices[place]
                 .iter()
                 .find(|stretch| cursor.skip_over(&stretch.bytes))?;
-            if let Some((role, key)) = &stretch.meaning {
-                fill(*role, key, value);
+            if let Some((filling, key)) = &stretch.meaning {
+                fill(*filling, key, value);
             }
             match stretch.then {
                 Then::Value(next) => {
@@ -126,12 +126,18 @@ impl Templates {
             self.add(span, &members, &OTLP, true);
         }
         let layout = Layout::of(&keys);
-        if !matches!(layout.content, Content::Lookalike(_)) {
+        if !matches!(layout.nature, Nature::Lookalike(_)) {
             self.add(span, &members, layout, false);
         }
     }
 
-    fn add(&mut self, span: &[u8], members: &[Member<'_>], layout: &'static Layout, is_otlp: bool) {
+    fn add(
+        &mut self,
+        span: &[u8],
+        members: &[Located<'_>],
+        layout: &'static Layout,
+        is_otlp: bool,
+    ) {
         let Some(holes) = holes_of(span, members, layout) else {
             return;
         };
@@ -140,7 +146,7 @@ impl Templates {
         for hole in holes.iter().map(Some).chain([None]) {
             let from = before.map_or(0, |before| before.range.end);
             let bytes = &span[from..hole.map_or(span.len(), |hole| hole.range.start)];
-            let meaning = before.map(|before| (before.role, before.key.into()));
+            let meaning = before.map(|before| (before.filling, before.key.into()));
             let known = self.choices[place]
                 .iter()
                 .find(|known| *known.bytes == *bytes);
@@ -180,17 +186,17 @@ fn first_choice(is_otlp: bool) -> usize {
 }
 
 /// A key, and where its value lies.
-type Member<'a> = (&'a [u8], Range<usize>);
+type Located<'a> = (&'a [u8], Range<usize>);
 
 /// Where a value was cut out.
 struct Hole<'a> {
-    role: Role,
+    filling: Filling,
     key: &'a [u8],
     range: Range<usize>,
 }
 
 /// `None` if a list of attributes has something else in it.
-fn holes_of<'a>(span: &'a [u8], own: &[Member<'a>], layout: &Layout) -> Option<Vec<Hole<'a>>> {
+fn holes_of<'a>(span: &'a [u8], own: &[Located<'a>], layout: &Layout) -> Option<Vec<Hole<'a>>> {
     let mut holes = Vec::new();
     for (key, range) in own.iter().cloned() {
         let meaning = layout.meaning(key);
@@ -198,7 +204,7 @@ fn holes_of<'a>(span: &'a [u8], own: &[Member<'a>], layout: &Layout) -> Option<V
             (Field::Attributes, b'{') => {
                 for (key, range) in members(span, range.start)? {
                     holes.push(Hole {
-                        role: Role::Entry,
+                        filling: Filling::Entry,
                         key,
                         range,
                     });
@@ -214,7 +220,7 @@ fn holes_of<'a>(span: &'a [u8], own: &[Member<'a>], layout: &Layout) -> Option<V
                 }
             }
             _ => holes.push(Hole {
-                role: Role::Member(meaning),
+                filling: Filling::Member(meaning),
                 key,
                 range,
             }),
@@ -228,23 +234,21 @@ fn attribute_hole(span: &[u8], start: usize) -> Option<Hole<'_>> {
     let last = |part| {
         members
             .iter()
-            .rfind(|(key, _)| Part::of(key) == Some(part))
+            .rfind(|(key, _)| PairMember::of(key) == Some(part))
             .map(|(_, range)| range.clone())
     };
-    let (Ok(Value::String(key)), range) = (
-        Cursor::at(span, last(Part::Key)?.start).value(),
-        last(Part::Value)?,
-    ) else {
+    let Ok(Value::String(key)) = Cursor::at(span, last(PairMember::Key)?.start).value() else {
         return None;
     };
+    let range = last(PairMember::Value)?;
     Some(match self::members(span, range.start).as_deref() {
         Some([(wrapper, inner)]) if let Some(scalar) = Scalar::under(wrapper) => Hole {
-            role: Role::Scalar(scalar),
+            filling: Filling::Scalar(scalar),
             key,
             range: inner.clone(),
         },
         _ => Hole {
-            role: Role::Wrapped,
+            filling: Filling::Wrapped,
             key,
             range,
         },
@@ -252,9 +256,12 @@ fn attribute_hole(span: &[u8], start: usize) -> Option<Hole<'_>> {
 }
 
 /// The keys of the object at `start`, and where their values lie.
-fn members(bytes: &[u8], start: usize) -> Option<Vec<Member<'_>>> {
-    let (mut cursor, mut members) = (Cursor::at(bytes, start), Vec::new());
-    cursor.peek().ok().filter(|peek| *peek == Peek::Object)?;
+fn members(bytes: &[u8], start: usize) -> Option<Vec<Located<'_>>> {
+    let mut cursor = Cursor::at(bytes, start);
+    let mut members = Vec::new();
+    if cursor.peek().ok()? != Peek::Object {
+        return None;
+    }
     cursor
         .members(|cursor, key| extent(cursor).map(|range| members.push((key, range))))
         .ok()?;

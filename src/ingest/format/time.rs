@@ -26,25 +26,24 @@ pub fn read_time(value: Value<'_>) -> Nanos {
 #[inline]
 pub fn scaled(value: Value<'_>, unit: Nanos) -> Nanos {
     let bytes = value.bytes();
-    match memchr::memchr(b'.', bytes) {
-        Some(point) if bytes[point + 1..].iter().all(u8::is_ascii_digit) => {
-            let fraction = Value::Double(&bytes[point..]).number().unwrap_or(0.0) * unit as f64;
-            Value::Int(&bytes[..point]).whole().map_or(0, |whole| {
-                whole
-                    .saturating_mul(unit)
-                    .saturating_add(fraction.round() as Nanos)
-            })
-        }
-        // Java writes large numbers with an exponent, and Python small ones.
-        _ => value.whole().map_or_else(
-            || {
-                value
-                    .number()
-                    .map_or(0, |number| (number * unit as f64).round() as Nanos)
-            },
-            |whole| whole.saturating_mul(unit),
-        ),
+    if let Some(point) = memchr::memchr(b'.', bytes)
+        && bytes[point + 1..].iter().all(u8::is_ascii_digit)
+    {
+        let Some(whole) = Value::Int(&bytes[..point]).whole() else {
+            return 0;
+        };
+        let fraction = rounded(Value::Double(&bytes[point..]), unit);
+        return whole.saturating_mul(unit).saturating_add(fraction);
     }
+    match value.whole() {
+        Some(whole) => whole.saturating_mul(unit),
+        // Java writes large numbers with an exponent, and Python small ones.
+        None => rounded(value, unit),
+    }
+}
+
+fn rounded(value: Value<'_>, unit: Nanos) -> Nanos {
+    (value.number().unwrap_or(0.0) * unit as f64).round() as Nanos
 }
 
 /// Text with no zone is UTC, as the SDKs and ClickHouse write it.

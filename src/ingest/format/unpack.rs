@@ -19,16 +19,20 @@ pub struct Unpacker {
     /// The first bytes of `reader`, until it is known to be text.
     head: Option<Vec<u8>>,
     layers: usize,
-    problems: (Sender<String>, Receiver<String>),
+    /// For the layers to say why they passed a message over.
+    reporter: Sender<String>,
+    problems: Receiver<String>,
 }
 
 impl Unpacker {
     pub fn new(reader: Boxed) -> Self {
+        let (reporter, problems) = crossbeam_channel::unbounded();
         Self {
             reader,
             head: Some(Vec::new()),
             layers: 0,
-            problems: crossbeam_channel::unbounded(),
+            reporter,
+            problems,
         }
     }
 
@@ -57,15 +61,14 @@ impl Unpacker {
 
     /// Why a binary message was passed over.
     pub fn take_problem(&self) -> Option<String> {
-        self.problems.1.try_recv().ok()
+        self.problems.try_recv().ok()
     }
 
     fn peel(&mut self, head: Vec<u8>) -> io::Result<()> {
         let inner = std::mem::replace(&mut self.reader, Box::new(io::empty()));
         let whole = Cursor::new(head.clone()).chain(inner);
-        let messages = |whole: Boxed, framing| {
-            Box::new(Messages::new(whole, framing, self.problems.0.clone()))
-        };
+        let messages =
+            |whole: Boxed, framing| Box::new(Messages::new(whole, framing, self.reporter.clone()));
         self.reader = match head[..] {
             _ if self.layers == LAYER_LIMIT => {
                 return Err(io::Error::other("it is packed too many times over"));
@@ -75,17 +78,8 @@ impl Unpacker {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
                 Box::new(encoding_rs_io::DecodeReaderBytes::new(whole))
             }
-            [0..=8, a, b, c, 0x0a | 0x28 | b'{', ..] if [head[0], a, b, c] != [0; 4] => {
-                messages(Box::new(whole), Framing::LengthPrefix)
-            }
-            [0x0a, ..]
-                if head
-                    .iter()
-                    .any(|byte| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace())
-                    && is_bare_request(&head) =>
-            {
-                messages(Box::new(whole), Framing::Bare)
-            }
+            _ if has_length_prefix(&head) => messages(Box::new(whole), Framing::LengthPrefix),
+            _ if is_bare_request(&head) => messages(Box::new(whole), Framing::Bare),
             _ => {
                 self.reader = Box::new(whole);
                 return Ok(());
@@ -103,10 +97,20 @@ fn is_plain(head: &[u8]) -> bool {
         .is_some_and(|first| first.is_ascii_graphic() && *first != ZSTD_MAGIC[0])
 }
 
-/// Field 1, its length, and then a resource or a scope.
+/// Four bytes of a plausible length, and then protobuf, zstd or JSON.
+fn has_length_prefix(head: &[u8]) -> bool {
+    matches!(head, [0..=8, _, _, _, 0x0a | 0x28 | b'{', ..]) && head[..4] != [0; 4]
+}
+
+/// Field 1, its length, and then a resource or a scope. The tag of that field is also a line break.
 fn is_bare_request(head: &[u8]) -> bool {
-    let mut rest = &head[1..];
-    prost::decode_length_delimiter(&mut rest).is_ok() && matches!(rest, [0x0a | 0x12, ..])
+    let Some(mut rest) = head.strip_prefix(&[0x0a]) else {
+        return false;
+    };
+    let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    !head.iter().all(is_text)
+        && prost::decode_length_delimiter(&mut rest).is_ok()
+        && matches!(rest, [0x0a | 0x12, ..])
 }
 
 impl Read for Unpacker {

@@ -78,6 +78,7 @@ impl<'a> Value<'a> {
             return cursor.value();
         }
         let start = cursor.position();
+        // An empty `Any` or `Json` stands for the whole object, whose end is not known yet.
         let mut found = Self::Null;
         cursor.members(|cursor, key| {
             let value = cursor.value()?;
@@ -150,10 +151,7 @@ impl<'a> Value<'a> {
                 Cow::Owned(unescape(bytes))
             }
             Self::Any(_) => Cow::Owned(self.to_json().to_string()),
-            _ => match str::from_utf8(self.bytes()) {
-                Ok(text) => Cow::Borrowed(text),
-                Err(_) => String::from_utf8_lossy(self.bytes()),
-            },
+            _ => lossy(self.bytes()),
         }
     }
 
@@ -273,16 +271,24 @@ impl<'a> Value<'a> {
                 };
                 let values = inner.get(&["values"]).elements().into_iter();
                 match kind {
-                    [b'a', ..] => values
+                    b"arrayValue" | b"array_value" => values
                         .map(|value| value.unwrapped().decode(depth - 1))
                         .collect(),
-                    [b'k', ..] => values
+                    b"kvlistValue" | b"kvlist_value" => values
                         .map(|pair| entry(pair.get(&["key"]), pair.get(&["value"]).unwrapped()))
                         .collect(),
                     _ => inner.decode(depth - 1),
                 }
             }
         }
+    }
+}
+
+/// The check for valid text is much faster than the conversion.
+fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    match str::from_utf8(bytes) {
+        Ok(text) => Cow::Borrowed(text),
+        Err(_) => String::from_utf8_lossy(bytes),
     }
 }
 
@@ -298,10 +304,7 @@ fn unescape(escaped: &[u8]) -> String {
         }
 
         fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-            Ok(str::from_utf8(bytes).map_or_else(
-                |_| String::from_utf8_lossy(bytes).into_owned(),
-                str::to_owned,
-            ))
+            Ok(lossy(bytes).into_owned())
         }
     }
 

@@ -23,7 +23,7 @@ pub struct Context {
     pub lists: Vec<List>,
 }
 
-pub enum Step {
+pub enum Stride {
     Run(Range<usize>),
     /// It applies to the runs from the one with this number on, which came before it.
     LateMember(Member, usize),
@@ -81,19 +81,19 @@ impl Walk {
         }
     }
 
-    pub fn step(&mut self, bytes: &[u8], has_ended: bool) -> Step {
+    pub fn step(&mut self, bytes: &[u8], has_ended: bool) -> Stride {
         loop {
             let advanced = match (self.state, self.levels.last().map(|level| &level.kind)) {
                 (State::Lost, _) => Ok(self.search(bytes, has_ended)),
                 (State::AtElement, _) => self.element(bytes, has_ended),
-                (State::Within, None) => return Step::Done,
+                (State::Within, None) => return Stride::Done,
                 (State::Within, Some(LevelKind::List(_))) => self.next_element(bytes),
                 (State::Within, Some(LevelKind::Object { .. })) => self.next_member(bytes),
             };
             match advanced {
                 Ok(None) => {}
                 Ok(Some(step)) => return step,
-                Err(fault) if fault.is_cut_short && !has_ended => return Step::Hungry,
+                Err(fault) if fault.is_cut_short && !has_ended => return Stride::Hungry,
                 Err(fault) => {
                     if self.state == State::AtElement {
                         self.position = self
@@ -102,7 +102,7 @@ impl Walk {
                             .min(bytes.len());
                     }
                     self.state = State::Lost;
-                    return Step::Fault(fault);
+                    return Stride::Fault(fault);
                 }
             }
         }
@@ -169,7 +169,7 @@ impl Walk {
         }
     }
 
-    fn next_element(&mut self, bytes: &[u8]) -> Parsed<Option<Step>> {
+    fn next_element(&mut self, bytes: &[u8]) -> Parsed<Option<Stride>> {
         let mut cursor = Cursor::at(bytes, self.position);
         let next = if self.is_fresh() {
             cursor.peek()?;
@@ -185,7 +185,7 @@ impl Walk {
         Ok(None)
     }
 
-    fn next_member(&mut self, bytes: &[u8]) -> Parsed<Option<Step>> {
+    fn next_member(&mut self, bytes: &[u8]) -> Parsed<Option<Stride>> {
         let mut cursor = Cursor::at(bytes, self.position);
         let key = if self.is_fresh() {
             cursor.first_key()?
@@ -236,7 +236,7 @@ impl Walk {
         self.enter(LevelKind::List(list));
     }
 
-    fn add_member(&mut self, member: Member) -> Option<Step> {
+    fn add_member(&mut self, member: Member) -> Option<Stride> {
         let LevelKind::Object {
             members,
             unserved,
@@ -247,11 +247,11 @@ impl Walk {
         };
         unserved.take_if(|list| list.is_served_by(member.0));
         members.push(member.clone());
-        (*first_run < self.runs).then_some(Step::LateMember(member, *first_run))
+        (*first_run < self.runs).then_some(Stride::LateMember(member, *first_run))
     }
 
     /// Langfuse has the session in the wrapper `trace`, and the observations beside that.
-    fn leave_object(&mut self) -> Option<Step> {
+    fn leave_object(&mut self) -> Option<Stride> {
         let LevelKind::Object { members, .. } = self.levels.pop()?.kind else {
             return None;
         };
@@ -262,7 +262,7 @@ impl Walk {
     }
 
     /// Takes as many whole elements as make a chunk, or else steps into the container that is too large or broken.
-    fn element(&mut self, bytes: &[u8], has_ended: bool) -> Parsed<Option<Step>> {
+    fn element(&mut self, bytes: &[u8], has_ended: bool) -> Parsed<Option<Stride>> {
         let start = self.position;
         // Looking no further than this keeps an outer list from being parsed to its end once for each level.
         let near = &bytes[..bytes.len().min(start + 2 * CHUNK)];
@@ -300,11 +300,11 @@ impl Walk {
         self.position = end;
         self.state = State::Within;
         self.runs += 1;
-        Ok(Some(Step::Run(start..end)))
+        Ok(Some(Stride::Run(start..end)))
     }
 
     /// Goes on at the next candidate, or ends where another value starts.
-    fn search(&mut self, bytes: &[u8], has_ended: bool) -> Option<Step> {
+    fn search(&mut self, bytes: &[u8], has_ended: bool) -> Option<Stride> {
         let from = self.position;
         let found = self.resync.find(bytes, from..bytes.len(), has_ended);
         let reach = match found {
@@ -325,7 +325,7 @@ impl Walk {
                     .len()
                     .saturating_sub(1)
                     .max(from);
-                return Some(Step::Hungry);
+                return Some(Stride::Hungry);
             }
             _ => {
                 self.position = boundary.unwrap_or(reach);

@@ -66,6 +66,7 @@ fn a_bad_element_of_an_array_costs_only_itself() {
             for text in [
                 format!("[{}]", spans.join(", ")),
                 format!("[\n{}\n]\n", spans.join(",\n")),
+                format!("{{\"spans\": [{}]}}\n", spans.join(",\n")),
                 format!("{{\"spans\": [{}], \"count\": 10}}\n", spans.join(",")),
                 format!(
                     "{{\n  \"data\": {{\n    \"spans\": [\n      {}\n]}}}}",
@@ -108,6 +109,24 @@ fn the_spans_after_a_bad_one_keep_their_own_scope() {
     emitters.sort();
     assert_eq!(emitters, [[r#""scope0""#; 3], [r#""scope1""#; 3]].concat());
     assert_has(&ran.stderr, &["spans:1: not valid JSON"]);
+}
+
+#[test]
+fn a_request_that_is_damaged_is_not_taken_for_a_torn_one() {
+    for fault in ["\"ch\nat\"", r#""chat\""#] {
+        for bad in [2, 5] {
+            let text = request(&[&spoiled(otlp, 6, &[bad], fault)]) + "\n";
+            assert_eq!(read_and_skipped(&text), (5, 1), "{text}");
+        }
+    }
+    let on_many_lines = request(&[&spoiled(otlp, 6, &[3], FAULTS[0])]).replace("]},{", "]},\n{");
+    assert_eq!(read_and_skipped(&on_many_lines), (5, 1));
+}
+
+#[test]
+fn a_download_that_broke_off_keeps_its_whole_spans() {
+    let text = format!(r#"{{"data":[{},{},{}"#, flat(0), flat(1), &flat(2)[..30]);
+    assert_eq!(read_and_skipped(&text), (2, 1));
 }
 
 #[test]

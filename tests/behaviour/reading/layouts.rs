@@ -121,6 +121,7 @@ fn a_langsmith_run_is_one_span_in_whatever_halves_it_comes() {
         vec![post.clone(), patch.clone()],
         vec![patch.clone(), post.clone()],
         vec![json!({"post": [post]}), json!({"patch": [patch]})],
+        vec![json!([post, patch])],
     ] {
         let [row] = &rows(&records)[..] else {
             panic!("not one span")
@@ -138,6 +139,40 @@ fn a_langsmith_run_is_one_span_in_whatever_halves_it_comes() {
             json!(["c1", "gpt-4o", 401, 300, 2000.0, "QUESTION"])
         );
     }
+}
+
+#[test]
+fn langsmith_halves_are_joined_after_a_whole_run_and_in_a_printed_array() {
+    let [post, patch] = langsmith_halves();
+    let whole =
+        json!({"id": "r0", "trace_id": "r0", "run_type": "chain", "start_time": 1, "end_time": 2});
+    let text = format!("{:#}", json!([whole, post, patch]));
+    let snapshot = load(&[Folder::new().write("runs", text)]);
+    assert_eq!(
+        (snapshot.tally.spans, snapshot.tally.input_tokens),
+        (2, 401)
+    );
+}
+
+#[test]
+fn a_langfuse_observation_needs_neither_nulls_nor_usage_details() {
+    let observation = |id: &str, more: Json| {
+        let mut own = json!({"id": id, "traceId": "t", "projectId": "p", "startTime": "2027-01-04T09:30:00Z"});
+        own.as_object_mut()
+            .unwrap()
+            .extend(more.as_object().unwrap().clone());
+        own
+    };
+    let agent = observation(
+        "a",
+        json!({"type": "AGENT", "name": "planner", "sessionId": "c1"}),
+    );
+    let request = json!({"type": "GENERATION", "parentObservationId": "a", "usageDetails": {}, "usage": {"input": 9}});
+    let row = &rows(&[json!({"data": [agent, observation("g", request)]})])[1];
+    assert_eq!(
+        json!([row["conversation"], row["agent"], row["input_tokens"]]),
+        json!(["c1", "planner", 9])
+    );
 }
 
 #[test]

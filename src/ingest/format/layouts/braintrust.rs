@@ -2,12 +2,12 @@
 
 use bumpalo::Bump;
 
-use super::{Content, Field, Layout, Spellings};
+use super::{Field, Layout, Nature, Spellings};
 use crate::ingest::format::time::read_time;
 use crate::ingest::format::{RawSpan, SpanId, Status, Value};
 
 pub static ROW: Layout = Layout::new(
-    Content::Span,
+    Nature::Span,
     |keys| keys.has_all(&["root_span_id", "span_attributes", "metrics"]),
     &[FIELDS],
     finish,

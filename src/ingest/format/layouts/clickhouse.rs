@@ -3,19 +3,19 @@
 use bumpalo::Bump;
 use serde_json::Value as Json;
 
-use super::{Around, Content, Field, Layout, Spellings};
+use super::{Around, Field, Layout, Nature, Spellings};
 use crate::ingest::format::attributes::push_nested;
 use crate::ingest::format::{Attribute, RawSpan, Value};
 
 pub static SPAN: Layout = Layout::new(
-    Content::Span,
+    Nature::Span,
     |keys| keys.has_any(&["SpanAttributes", "SpanName"]),
     &[COLUMNS],
     finish,
 );
 
 pub static LOG: Layout = Layout::new(
-    Content::Log,
+    Nature::Log,
     |keys| keys.has("LogAttributes"),
     &[COLUMNS],
     finish,

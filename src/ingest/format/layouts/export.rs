@@ -1,9 +1,9 @@
 //! Our own results as JSON. Read as spans, their rows would replace the real spans whose ids they have.
 
-use super::{Content, Keys, Layout, nothing_more};
+use super::{Keys, Layout, Nature, nothing_more};
 
 pub static ROW: Layout = Layout::new(
-    Content::Lookalike("a result that tracetail wrote, which holds no spans"),
+    Nature::Lookalike("a result that tracetail wrote, which holds no spans"),
     claims,
     &[],
     nothing_more,

@@ -3,14 +3,14 @@
 
 use bumpalo::Bump;
 
-use super::{Around, Content, Field, Layout, Spellings, never, nothing_more, otlp};
+use super::{Around, Field, Layout, Nature, Spellings, never, nothing_more, otlp};
 use crate::ingest::format::RawSpan;
 
-pub static FLAT: Layout = Layout::new(Content::Span, never, &[otlp::SPAN, USUAL], nothing_more);
+pub static FLAT: Layout = Layout::new(Nature::Span, never, &[otlp::SPAN, USUAL], nothing_more);
 
 /// An event or a link of a span of any layout.
 pub static ENTRY: Layout = Layout::new(
-    Content::Span,
+    Nature::Span,
     never,
     &[otlp::SPAN, USUAL, &[(Field::Attributes, &["fields"])]],
     name_entry,

@@ -1,9 +1,9 @@
 //! Go's `stdouttrace` exporter.
 
-use super::{Around, Content, Field, Layout, Spellings, nothing_more};
+use super::{Around, Field, Layout, Nature, Spellings, nothing_more};
 
 pub static SPAN: Layout = Layout::new(
-    Content::Span,
+    Nature::Span,
     |keys| keys.has("SpanContext"),
     &[FIELDS],
     nothing_more,

@@ -2,11 +2,11 @@
 
 use bumpalo::Bump;
 
-use super::{Around, Content, Field, Layout, Spellings};
+use super::{Around, Field, Layout, Nature, Spellings};
 use crate::ingest::format::{RawSpan, SpanId, Status, TraceId, Value};
 
 pub static SPAN: Layout = Layout::new(
-    Content::Span,
+    Nature::Span,
     |keys| keys.has_all(&["spanID", "operationName"]),
     &[FIELDS],
     finish,

@@ -3,14 +3,14 @@
 
 use bumpalo::Bump;
 
-use super::{Around, Content, Field, Keys, Layout, Spellings, nothing_more};
+use super::{Around, Field, Keys, Layout, Nature, Spellings, nothing_more};
 use crate::ingest::format::attributes::attributes_of;
-use crate::ingest::format::{RawSpan, Status, Value};
+use crate::ingest::format::{Attribute, RawSpan, Status, Value};
 
-pub static OBSERVATION: Layout = Layout::new(Content::Span, claims, &[FIELDS], finish);
+pub static OBSERVATION: Layout = Layout::new(Nature::Span, claims, &[FIELDS], finish);
 
 pub static SCORE: Layout = Layout::new(
-    Content::Lookalike("a Langfuse score, which is no span"),
+    Nature::Lookalike("a Langfuse score, which is no span"),
     |keys| {
         keys.has_all(&["observationId", "dataType"])
             || keys.has_all(&["observation_id", "data_type"])
@@ -57,18 +57,22 @@ const ATTRIBUTES: [(&str, &[&str]); 8] = [
     ("user.id", &["userId", "user_id"]),
 ];
 
+/// A dump that leaves out nulls has neither a parent nor usage on its root.
 fn claims(keys: &Keys<'_>) -> bool {
-    keys.has("id")
-        && keys.has_any(&[
-            "parentObservationId",
-            "parent_observation_id",
-            "usageDetails",
-            "usage_details",
-        ])
-        && !keys.has_any(&["span_id", "spanId"])
+    let has_own_key = keys.has_any(&[
+        "parentObservationId",
+        "parent_observation_id",
+        "usageDetails",
+        "usage_details",
+    ]);
+    let has_own_shape = keys.has_all(&["type", "traceId", "startTime", "projectId"])
+        || keys.has_all(&["type", "trace_id", "start_time", "project_id"]);
+    keys.has("id") && (has_own_key || has_own_shape) && !keys.has_any(&["span_id", "spanId"])
 }
 
 fn finish<'a>(span: &mut RawSpan<'a>, arena: &'a Bump) {
+    // An old observation has its `usage` beside empty details.
+    span.loose.retain(|member| member.value.bytes() != b"{}");
     for (key, fields) in ATTRIBUTES {
         span.set(key, span.first_loose(fields));
     }
@@ -84,6 +88,9 @@ fn finish<'a>(span: &mut RawSpan<'a>, arena: &'a Bump) {
             b"attributes" => attributes_of(value.structure(arena), &mut span.attributes, arena),
             b"resourceAttributes" => span.around.resource = value,
             b"scope" => span.around.scope = value.structure(arena),
+            _ if let Some(key) = key.strip_prefix(b"attributes.") => {
+                span.attributes.push(Attribute { key, value });
+            }
             _ => {
                 let key = format!("langfuse.observation.metadata.{}", Value::Json(key).text());
                 span.set(arena.alloc_str(&key), value);

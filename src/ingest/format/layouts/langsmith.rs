@@ -2,10 +2,10 @@
 
 use bumpalo::Bump;
 
-use super::{Content, Field, Keys, Layout, Spellings};
+use super::{Field, Keys, Layout, Nature, Spellings};
 use crate::ingest::format::{RawSpan, Status, Value};
 
-pub static RUN: Layout = Layout::new(Content::Span, claims, &[FIELDS], finish);
+pub static RUN: Layout = Layout::new(Nature::Span, claims, &[FIELDS], finish);
 
 /// Not `session_id`, which is the project.
 const FIELDS: Spellings = &[
@@ -53,6 +53,7 @@ fn finish<'a>(span: &mut RawSpan<'a>, arena: &'a Bump) {
         span.set("gen_ai.request.model", model);
         span.set("gen_ai.system", metadata.get(&["ls_provider"]));
         span.set("gen_ai.tool.definitions", parameters.get(&["tools"]));
+        span.set("gen_ai.usage.cost", span.first_loose(&["total_cost"]));
         set_usage(span, outputs.structure(arena));
     }
     span.loose.clear();

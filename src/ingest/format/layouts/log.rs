@@ -1,9 +1,9 @@
 //! A log record on its own: from Python's console exporter, or a program's JSON log that names the current span.
 
-use super::{Content, Field, Keys, Layout, flat, nothing_more, otlp};
+use super::{Field, Keys, Layout, Nature, flat, nothing_more, otlp};
 
 pub static LOG_RECORD: Layout = Layout::new(
-    Content::Log,
+    Nature::Log,
     claims,
     &[
         otlp::LOG,

@@ -50,7 +50,7 @@ static LAYOUTS: [&Layout; 12] = [
 type Spellings = &'static [(Field, &'static [&'static str])];
 
 pub struct Layout {
-    pub content: Content,
+    pub nature: Nature,
     claims: fn(&Keys<'_>) -> bool,
     spellings: &'static [Spellings],
     /// What remains to be done once all the members have been read.
@@ -60,7 +60,7 @@ pub struct Layout {
 
 /// What the records of a layout are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Content {
+pub enum Nature {
     Span,
     Log,
     /// They have ids as spans do, and are none. With what they are instead.
@@ -133,13 +133,13 @@ pub struct Meaning {
 
 impl Layout {
     const fn new(
-        content: Content,
+        nature: Nature,
         claims: fn(&Keys<'_>) -> bool,
         spellings: &'static [Spellings],
         finish: for<'a> fn(&mut RawSpan<'a>, &'a Bump),
     ) -> Self {
         Self {
-            content,
+            nature,
             claims,
             spellings,
             finish,

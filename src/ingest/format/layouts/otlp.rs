@@ -1,8 +1,8 @@
 //! A span or log record within OTLP/JSON's own lists, also in the snake_case of protobuf's printer.
 
-use super::{Content, Field, Layout, Spellings, never, nothing_more};
+use super::{Field, Layout, Nature, Spellings, never, nothing_more};
 
-pub static OTLP: Layout = Layout::new(Content::Span, never, &[SPAN, LOG], nothing_more);
+pub static OTLP: Layout = Layout::new(Nature::Span, never, &[SPAN, LOG], nothing_more);
 
 pub(super) const SPAN: Spellings = &[
     (Field::TraceId, &["traceId", "trace_id"]),

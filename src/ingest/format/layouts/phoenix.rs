@@ -2,12 +2,12 @@
 
 use bumpalo::Bump;
 
-use super::{Content, Field, Layout, Spellings, flat, otlp};
+use super::{Field, Layout, Nature, Spellings, flat, otlp};
 use crate::ingest::format::attributes::push_flattened;
 use crate::ingest::format::{Attribute, RawSpan};
 
 pub static SPAN: Layout = Layout::new(
-    Content::Span,
+    Nature::Span,
     |keys| keys.has_any(&["context.span_id", "span_kind"]),
     &[IDS, otlp::SPAN, flat::USUAL],
     finish,

@@ -3,11 +3,11 @@
 use bumpalo::Bump;
 
 use super::jaeger::read_otel_tags;
-use super::{Around, Content, Field, Layout, Spellings};
+use super::{Around, Field, Layout, Nature, Spellings};
 use crate::ingest::format::RawSpan;
 
 pub static SPAN: Layout = Layout::new(
-    Content::Span,
+    Nature::Span,
     |keys| keys.has("localEndpoint"),
     &[FIELDS],
     finish,

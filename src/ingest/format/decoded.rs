@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 use super::attributes::attributes_of;
 use super::encode::write_attributes;
 use super::span::Surroundings;
+use super::writer::Writer;
 use super::{Attribute, RawSpan, Reader, SpanId, TraceId, Value};
 use crate::base::{Nanos, privacy};
 
@@ -29,54 +30,33 @@ pub struct Origin {
     pub resource: Attributes,
     pub scope_name: String,
     pub scope_version: String,
-    /// Both as OTLP/JSON objects.
-    pub(super) encoded: [Vec<u8>; 2],
+    /// As OTLP/JSON has it.
+    pub(super) resource_json: Vec<u8>,
+    pub(super) scope_json: Vec<u8>,
     is_otlp: bool,
 }
 
 impl Origin {
     pub fn of<'a>(around: &Surroundings<'a>, arena: &'a Bump) -> Self {
-        let (resource, scope) = (around.resource.structure(arena), around.scope);
-        let (mut attributes, mut scope_attributes) = (Vec::new(), Vec::new());
-        let service = resource.get(&["serviceName"]);
-        attributes.extend(service.is_set().then_some(Attribute {
-            key: b"service.name",
-            value: service,
-        }));
-        match resource.get(&["attributes", "tags"]) {
-            Value::Null if service.is_set() => {}
-            Value::Null => attributes_of(resource, &mut attributes, arena),
-            listed => attributes_of(listed, &mut attributes, arena),
-        }
+        let resource = resource_attributes(around.resource.structure(arena), arena);
+        let scope = around.scope;
+        let name = match scope {
+            Value::String(_) => scope,
+            _ => scope.get(&["name"]),
+        };
+        let version = scope.get(&["version"]);
+        let mut scope_attributes = Vec::new();
         attributes_of(scope.get(&["attributes"]), &mut scope_attributes, arena);
-        let scope_name = if let Value::String(_) = scope {
-            scope
-        } else {
-            scope.get(&["name"])
-        }
-        .text()
-        .into_owned();
-        let scope_version = scope.get(&["version"]).text().into_owned();
-        let scope_start = format!(
-            r#"{{"name":{},"version":{},"#,
-            Json::from(&*scope_name),
-            Json::from(&*scope_version)
-        );
-        let encoded = [
-            ("{".to_owned(), &attributes),
-            (scope_start, &scope_attributes),
-        ]
-        .map(|(start, attributes)| {
-            let mut object = start.into_bytes();
-            write_attributes(&mut object, attributes.iter().copied());
-            object.push(b'}');
-            object
-        });
         Self {
-            resource: decode(&attributes),
-            scope_name,
-            scope_version,
-            encoded,
+            resource: decode(&resource),
+            scope_name: name.text().into_owned(),
+            scope_version: version.text().into_owned(),
+            resource_json: Writer::of_object(|out| write_attributes(out, &resource)),
+            scope_json: Writer::of_object(|out| {
+                out.key("name").text(name);
+                out.key("version").text(version);
+                write_attributes(out, &scope_attributes);
+            }),
             is_otlp: around.is_otlp,
         }
     }
@@ -97,17 +77,14 @@ impl Origin {
             "name": privacy::id(&self.scope_name),
             "version": privacy::id(&self.scope_version),
         });
-        let texts =
-            [serde_json::json!({"attributes": resource}), scope].map(|json| json.to_string());
-        let [resource, scope] = texts.each_ref().map(|text| Value::Json(text.as_bytes()));
-        Self::of(
-            &Surroundings {
-                resource,
-                scope,
-                ..Surroundings::default()
-            },
-            &Bump::new(),
-        )
+        let resource = serde_json::json!({"attributes": resource}).to_string();
+        let scope = scope.to_string();
+        let around = Surroundings {
+            resource: Value::Json(resource.as_bytes()),
+            scope: Value::Json(scope.as_bytes()),
+            ..Surroundings::default()
+        };
+        Self::of(&around, &Bump::new())
     }
 
     pub(super) fn surroundings(&self) -> Surroundings<'_> {
@@ -116,6 +93,24 @@ impl Origin {
             ..Surroundings::default()
         }
     }
+}
+
+/// A resource lists them under a key, or is their map itself. Jaeger and Zipkin name the service beside them.
+fn resource_attributes<'a>(resource: Value<'a>, arena: &'a Bump) -> Vec<Attribute<'a>> {
+    let mut attributes = Vec::new();
+    let service = resource.get(&["serviceName"]);
+    if service.is_set() {
+        attributes.push(Attribute {
+            key: b"service.name",
+            value: service,
+        });
+    }
+    match resource.get(&["attributes", "tags"]) {
+        Value::Null if service.is_set() => {}
+        Value::Null => attributes_of(resource, &mut attributes, arena),
+        listed => attributes_of(listed, &mut attributes, arena),
+    }
+    attributes
 }
 
 /// A span event, or a log record that belongs to a span.
