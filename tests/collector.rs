@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 use tracetail::answer::Detail;
-use tracetail::dialect::{DIALECTS, Declaration, Kind, OPERATION, OPERATIONS, Part, Vocabulary};
+use tracetail::dialect::definition::{Declaration, Pattern, Place};
+use tracetail::dialect::{Catalog, Kind, OPERATION, OPERATIONS, Vocabulary};
 use tracetail::engine::{self, Options};
 use tracetail::render::collector::config;
 use tracetail::rules::{Effect, RULES, quarantine};
@@ -147,7 +148,7 @@ fn compare_product(
     counts
 }
 
-/// Every word of every translation table, and the cases that no table holds.
+/// A word of each row of every translation table, and the cases that no table holds.
 fn samples() -> Vec<Sample> {
     let mut samples: Vec<_> = [
         ("app", "work", json!({})),
@@ -176,36 +177,33 @@ fn samples() -> Vec<Sample> {
         .chain([" Chat ", "step", "llm_call", ""]);
     samples
         .extend(operations.map(|operation| ("app", "work".into(), json!({OPERATION: operation}))));
-    for dialect in DIALECTS {
-        let scope = dialect.marker_scopes.first().unwrap_or(&"app");
-        let name = dialect.marker_names.first().unwrap_or(&"work").to_string();
-        for declaration in dialect.declarations {
-            let (Declaration::Translated(_, _, table) | Declaration::FirstWord(table)) =
-                declaration
-            else {
+    for dialect in Catalog::current().dialects(false) {
+        let scope = dialect
+            .recognise
+            .scopes
+            .first()
+            .map_or("app", String::as_str);
+        let name = dialect
+            .recognise
+            .names
+            .first()
+            .map_or("work", String::as_str);
+        for rule in &dialect.rules {
+            let Some(Declaration::Translated { sources, table, .. }) = &rule.declaration else {
                 continue;
             };
-            samples.extend(
-                table.iter().map(|(word, _)| *word).chain(["other"]).map(
-                    |word| match *declaration {
-                        Declaration::Translated(key, part, _) => match part {
-                            Part::Whole => {
-                                (*scope, name.clone(), json!({key: word.to_uppercase()}))
-                            }
-                            Part::After(prefix) => (*scope, format!("{prefix}{word}"), json!({})),
-                            Part::AfterLastDot => (
-                                *scope,
-                                name.clone(),
-                                json!({key: format!("ai.streamText.{word}")}),
-                            ),
-                            Part::Unquoted => {
-                                (*scope, name.clone(), json!({key: format!("\"{word}\"")}))
-                            }
-                        },
-                        _ => (*scope, format!("{word} [weather]"), json!({})),
-                    },
-                ),
-            );
+            let mut words = vec!["other".to_owned()];
+            for pattern in table.iter().filter_map(|(_, patterns)| patterns.first()) {
+                if let Pattern::Glob(pieces) = pattern {
+                    words.push(pieces.join("x"));
+                }
+            }
+            samples.extend(words.into_iter().map(|word| match &sources[0].place {
+                Place::Attribute(key) => {
+                    (scope, name.to_owned(), json!({key: word.to_uppercase()}))
+                }
+                _ => (scope, word, json!({})),
+            }));
         }
     }
     samples

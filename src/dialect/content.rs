@@ -22,26 +22,26 @@ const PAUSES: [&str; 7] = [
 /// Equal for the same arguments, whatever their spacing and the order of their keys; 0 if none were captured.
 pub fn arguments_digest(reading: &Reading<'_, '_>) -> u64 {
     let arguments = reading.get(Slot::Arguments).or(reading.get(Slot::Prompt));
+    if !arguments.is_set() {
+        return 0;
+    }
     let members = arguments.structure(reading.arena).members();
-    let of_member = |(key, value): (&[u8], Value<'_>)| match value {
-        Value::Json(_) => {
+    if members.is_empty() {
+        return arguments.digest() | 1;
+    }
+    // A sum does not depend on the order.
+    let mut sum = 0u64;
+    for (key, value) in members {
+        let of_member = if let Value::Json(_) = value {
             let mut json = value.to_json();
             json.sort_all_objects();
             digest((key, json.to_string()))
-        }
-        _ => digest((key, value.digest())),
-    };
-    match members.is_empty() {
-        _ if !arguments.is_set() => 0,
-        true => arguments.digest() | 1,
-        false => {
-            members
-                .into_iter()
-                .map(of_member)
-                .fold(0, u64::wrapping_add)
-                | 1
-        }
+        } else {
+            digest((key, value.digest()))
+        };
+        sum = sum.wrapping_add(of_member);
     }
+    sum | 1
 }
 
 /// MCP reports a tool's failure in its result.
@@ -55,18 +55,20 @@ pub fn result_is_error(reading: &Reading<'_, '_>) -> bool {
             .is("true")
 }
 
-/// Whether a span that looks failed only stopped for approval.
-pub fn is_pause(reading: &Reading<'_, '_>) -> bool {
-    let names_a_pause = |value: Value<'_>| {
-        let start = Value::String(&value.bytes()[..value.bytes().len().min(120)]);
-        PAUSES.iter().any(|pause| start.contains(pause))
-    };
-    let mut is_pause =
-        names_a_pause(reading.get(Slot::ErrorType)) || names_a_pause(reading.span.status_message);
+/// The types of a span's exception events, in order.
+pub fn exception_types<'a>(reading: &Reading<'_, 'a>) -> Vec<Value<'a>> {
+    let mut types = Vec::new();
     Reader::entries(reading.span.events, reading.arena, |event| {
-        is_pause |= names_a_pause(event.attribute("exception.type"))
+        types.push(event.attribute("exception.type"));
     });
-    is_pause
+    types.retain(|name| name.is_set());
+    types
+}
+
+/// Whether an error's type or message says that the span only stopped for approval.
+pub fn names_a_pause(error: Value<'_>) -> bool {
+    let start = Value::String(&error.bytes()[..error.bytes().len().min(120)]);
+    PAUSES.iter().any(|pause| start.contains(pause))
 }
 
 /// How many tools a model response asked for, as far as it shows. It only sets how long a turn may stay quiet.
@@ -81,6 +83,22 @@ pub fn calls_asked(reading: &Reading<'_, '_>) -> u8 {
         ARGUMENTS.find_iter(reply).take(255).count()
     };
     counted.max(at_least.into()) as u8
+}
+
+/// Gemini and the Responses API say `stop` after a call too, so that word counts only beside a reply with no call in it.
+pub fn asked_no_calls(reading: &Reading<'_, '_>) -> bool {
+    if !reading.has(Slot::FinishReason) {
+        return false;
+    }
+    let reason = reading.get(Slot::FinishReason);
+    let reply = reading.get(Slot::Reply);
+    let shows_no_call = || {
+        reply.is_set()
+            && !["call", "Call", "tool"]
+                .iter()
+                .any(|word| reply.contains(word))
+    };
+    reason.contains("end_turn") || reason.contains("stop") && shows_no_call()
 }
 
 pub fn is_cut_by_length(reading: &Reading<'_, '_>) -> bool {

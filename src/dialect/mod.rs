@@ -1,49 +1,36 @@
 //! From one span to its facts, in whatever vocabulary its emitter speaks. This runs on the parse workers,
 //! and keeps nothing of the span's bytes.
+//!
+//! - An **emitter** is the library that wrote a span: a resource and an instrumentation scope.
+//! - A **dialect** is an emitter's vocabulary, stated in a TOML file (`docs/dialects.md`). The **catalog** has them all.
+//! - A **slot** is one thing that a span can say, such as its model. A **reading** is a span while the dialects fill
+//!   its slots.
+//! - The **facts** are what is kept of a span. Those that many spans share are interned, as its **class**.
 
+mod catalog;
+mod class;
 mod content;
-mod declaration;
+pub mod definition;
+mod emitter;
 mod extract;
 mod facts;
+mod interpret;
 mod keys;
+mod literal;
 pub mod messages;
 mod reading;
 mod standard;
 mod usage;
-mod vendors;
 
-pub use declaration::{Declaration, Part, Sign, Translations};
+pub use catalog::{Catalog, DialectFile};
+pub use class::{ClassFacts, Flags, Kind, SpanClass};
+pub use emitter::{Emitter, EmitterFacts};
 pub use extract::{Extractor, Vocabulary};
-pub use facts::{ClassFacts, Emitter, EmitterFacts, Facts, Flags, Kind, Ordinal, SpanClass};
+pub use facts::{Facts, Ordinal};
 pub use keys::{Slot, keys_for, slot_of};
-pub use reading::SPAN_NAME;
-pub use standard::{CALL_ID, CONVERSATION_ID, OPERATION, OPERATIONS, TURN_INDEX, USAGE_KEYS};
+pub use standard::{
+    CALL_ID, CONVERSATION_ID, NORMALISED, OPERATION, OPERATIONS, TURN_INDEX, USAGE_KEYS,
+};
 pub use usage::{Billing, LoggedUsage, Usage};
-pub use vendors::{DIALECTS, NORMALISED};
 
 use reading::Reading;
-
-/// One emitter's vocabulary.
-pub struct Dialect {
-    /// Its spellings of the facts. Where a span has several, the earlier dialect and the earlier key win.
-    keys: &'static [(Slot, &'static [&'static str])],
-    /// Keys, starts of scope names and starts of span names: any one of them calls for `refine`.
-    pub marker_keys: &'static [&'static str],
-    pub marker_scopes: &'static [&'static str],
-    pub marker_names: &'static [&'static str],
-    /// What `refine` does to the kind, in order. The Collector configuration is made from this.
-    pub declarations: &'static [Declaration],
-    /// What a table cannot say.
-    refine: fn(&mut Reading<'_, '_>),
-}
-
-impl Dialect {
-    const PLAIN: Self = Self {
-        keys: &[],
-        marker_keys: &[],
-        marker_scopes: &[],
-        marker_names: &[],
-        declarations: &[],
-        refine: |_| {},
-    };
-}

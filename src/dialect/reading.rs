@@ -1,142 +1,102 @@
 //! A span while its dialects are being applied.
 
+use std::borrow::Cow;
+
 use bumpalo::Bump;
+use strum::EnumCount;
 
-use super::keys::SLOTS;
-use super::usage::Reported;
-use super::{EmitterFacts, Flags, Kind, Slot, standard};
-use crate::ingest::format::{RawSpan, SpanId, Value};
+use super::definition::Dialect;
+use super::usage::Habits;
+use super::{Emitter, Flags, Kind, Slot};
+use crate::base::digest;
+use crate::ingest::format::{RawSpan, Value};
 
-/// In a translation table: declared, but as nothing that the conventions have a name for.
-pub const STRUCTURE: &str = "";
-pub const SPAN_NAME: &str = "span name";
+/// Names and ids are cut to this many bytes; a longer one keeps a digest of the rest, and so its identity.
+const NAME_LIMIT: usize = 512;
 
 pub struct Reading<'s, 'a> {
     pub span: &'s RawSpan<'a>,
-    pub emitter: &'static EmitterFacts,
+    pub emitter: Emitter,
     pub arena: &'a Bump,
-    pub slots: [Value<'a>; SLOTS],
+    /// References, since this is set up for every span and a value is three times as large.
+    pub slots: [&'s Value<'a>; Slot::COUNT],
     pub kind: Kind,
     pub translated_from: Option<&'static str>,
+    /// The last dialect that recognised the span and has advice.
+    pub adviser: Option<&'static Dialect>,
     pub flags: Flags,
-    pub reported: Reported,
-    /// Set when this is the start record of its own parent: that span's parent.
-    pub starts_child_of: Option<SpanId>,
+    pub habits: Habits,
+    /// The digest of the span's `gen_ai.*` keys.
+    pub keys_digest: u64,
+    /// Whether it has keys that no dialect knows, or is of a dialect with rules: either may hide usage.
+    pub is_unusual: bool,
+    /// Whether this is the start record of its own parent.
+    pub starts_parent: bool,
 }
 
 impl<'s, 'a> Reading<'s, 'a> {
     #[inline(always)]
-    pub fn new(span: &'s RawSpan<'a>, emitter: &'static EmitterFacts, arena: &'a Bump) -> Self {
-        let (slots, kind, flags, reported) = (
-            [Value::Null; SLOTS],
-            Kind::Undeclared,
-            Flags::empty(),
-            Reported::default(),
-        );
+    pub fn new(span: &'s RawSpan<'a>, emitter: Emitter, arena: &'a Bump) -> Self {
         Self {
             span,
             emitter,
             arena,
-            slots,
-            kind,
+            slots: [&Value::Null; Slot::COUNT],
+            kind: Kind::Undeclared,
             translated_from: None,
-            flags,
-            reported,
-            starts_child_of: None,
+            adviser: None,
+            flags: Flags::empty(),
+            habits: Habits::default(),
+            keys_digest: 0,
+            is_unusual: false,
+            starts_parent: false,
         }
     }
 
     #[inline]
     pub fn get(&self, slot: Slot) -> Value<'a> {
-        self.slots[slot as usize]
-    }
-
-    pub fn set(&mut self, slot: Slot, value: Value<'a>) {
-        self.slots[slot as usize] = value;
-    }
-
-    /// Gives a fact that no standard key gave.
-    pub fn fill(&mut self, slot: Slot, value: Value<'a>) {
-        self.set(slot, self.get(slot).or(value));
-    }
-
-    /// As `fill`, for keys too common to mean anything outside their dialect.
-    pub fn fill_from(&mut self, keys: &[(Slot, &str)]) {
-        for (slot, key) in keys {
-            self.fill(*slot, self.span.attribute(key));
-        }
+        *self.slots[slot as usize]
     }
 
     #[inline]
-    pub fn count(&self, slot: Slot) -> u32 {
-        match self.get(slot) {
-            Value::Null => 0,
-            value => value
-                .whole()
-                .and_then(|count| count.try_into().ok())
-                .unwrap_or(0),
+    pub fn has(&self, slot: Slot) -> bool {
+        !matches!(self.slots[slot as usize], Value::Null)
+    }
+
+    pub fn set(&mut self, slot: Slot, value: Value<'a>) {
+        self.slots[slot as usize] = if value.is_set() {
+            self.arena.alloc(value)
+        } else {
+            &Value::Null
+        };
+    }
+
+    /// `None` if the slot is empty or holds no count.
+    #[inline]
+    pub fn count(&self, slot: Slot) -> Option<u32> {
+        if !self.has(slot) {
+            return None;
         }
+        self.get(slot).whole()?.try_into().ok()
     }
+}
 
-    pub fn has_standard_operation(&self) -> bool {
-        self.kind != Kind::Undeclared && !self.flags.contains(Flags::UNKNOWN_OPERATION)
+/// Without the quotes of emitters that write every value as JSON text.
+#[inline]
+pub fn unquoted(value: Value<'_>) -> Value<'_> {
+    match value {
+        Value::String([b'\\', b'"', inner @ .., b'\\', b'"']) => Value::String(inner),
+        _ => value,
     }
+}
 
-    /// Records what `source` declared, over whatever was declared before.
-    pub fn declare(&mut self, source: &'static str, operation: &'static str) {
-        self.kind = standard::operation(Value::literal(operation))
-            .map_or(Kind::Structure, |(_, kind)| kind);
-        self.set(Slot::Operation, Value::literal(operation));
-        self.translated_from = Some(source);
-        self.flags.remove(Flags::UNKNOWN_OPERATION);
+/// A value as a name or an id.
+#[inline]
+pub fn as_name(value: Value<'_>) -> Cow<'_, str> {
+    let text = unquoted(value).text();
+    if text.len() <= NAME_LIMIT {
+        return text;
     }
-
-    /// Translates a dialect's kind key, unless the span has an operation already. A value that the table
-    /// lacks is structure.
-    pub fn translate(&mut self, key: &'static str, table: &[(&str, &'static str)]) {
-        self.translate_value(key, self.span.attribute(key), table);
-    }
-
-    pub fn translate_value(
-        &mut self,
-        source: &'static str,
-        value: Value<'a>,
-        table: &[(&str, &'static str)],
-    ) {
-        if !value.is_set() || self.has_standard_operation() && self.kind != Kind::Structure {
-            return;
-        }
-        match table.iter().find(|(known, _)| value.is(known)) {
-            Some((_, operation)) => self.declare(source, operation),
-            None if self.kind == Kind::Undeclared => self.declare(source, STRUCTURE),
-            None => return,
-        }
-        self.fill(Slot::Operation, value);
-    }
-
-    /// For dialects in which a tool or agent is named by its span.
-    pub fn name_subject(&mut self, name: Value<'a>) {
-        match self.kind {
-            Kind::Tool => self.fill(Slot::Tool, name),
-            Kind::Agent => self.fill(Slot::AgentName, name),
-            _ => {}
-        }
-    }
-
-    /// Gives the call id from a value that the call's descendants carry too.
-    pub fn inherit_call_id(&mut self, id: Value<'a>) {
-        if self.kind == Kind::Tool && !self.get(Slot::CallId).is_set() && id.is_set() {
-            self.set(Slot::CallId, id);
-            self.flags |= Flags::INHERITED_CALL_ID;
-        }
-    }
-
-    /// An attribute that holds JSON, as text or as a structure.
-    pub fn object(&self, key: &str) -> Value<'a> {
-        self.span.attribute(key).structure(self.arena)
-    }
-
-    pub fn scope_has(&self, part: &str) -> bool {
-        self.emitter.origin.scope_name.contains(part)
-    }
+    let start = &text[..text.floor_char_boundary(NAME_LIMIT)];
+    format!("{start}…{:08x}", digest(&text) as u32).into()
 }

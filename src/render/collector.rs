@@ -1,10 +1,10 @@
 //! The quarantine rules as a configuration for the OpenTelemetry Collector, in its transformation language (OTTL).
 
 use super::split::QUARANTINE;
-use crate::dialect::{
-    CALL_ID, DIALECTS, Declaration, Dialect, Kind, OPERATIONS, Part, SPAN_NAME, Sign, Slot,
-    Translations, Vocabulary, keys_for,
+use crate::dialect::definition::{
+    self, Condition, Declaration, Dialect, Mark, Pattern, Place, Source,
 };
+use crate::dialect::{CALL_ID, Catalog, Kind, OPERATIONS, Slot, Vocabulary, keys_for};
 use crate::rules::{
     CORRELATION_KEYS, Effect, MODEL_ONLY_KEYS, RULES, Rule, STRICT_COMMON_KEYS, STRICT_OPERATIONS,
     TOOL_ONLY_KEYS,
@@ -12,9 +12,12 @@ use crate::rules::{
 
 /// The family of the declared operation; nil while there is none.
 const FAMILY: &str = r#"span.cache["family"]"#;
+/// Set on a model span whose tool keys are the calls that it asked for.
+const ASKS_CALLS: &str = r#"span.cache["asks_calls"]"#;
 /// The span's `gen_ai.*` attributes, and those of them that the current check objects to.
 const KEYS: &str = r#"span.cache["keys"]"#;
 const FOUND: &str = r#"span.cache["found"]"#;
+const SPAN_NAME: &str = "span.name";
 /// Older releases do not take `scope` in a span's context.
 const SCOPE: &str = "instrumentation_scope.name";
 /// A map, as the JSON that `IsMatch` makes of it, whose values are all empty and so count as absent.
@@ -144,10 +147,7 @@ impl Script<'_> {
     }
 
     fn declare(&mut self, kind: Kind, conditions: &[String]) {
-        match kind {
-            Kind::Undeclared => self.statement(r#"delete_key(span.cache, "family")"#, conditions),
-            _ => self.statement(&format!("set({FAMILY}, {})", family(kind)), conditions),
-        }
+        self.statement(&format!("set({FAMILY}, {})", family(kind)), conditions);
     }
 
     fn find_family(&mut self) {
@@ -156,87 +156,95 @@ impl Script<'_> {
             Kind::Structure,
             &[self.fact_matches(Slot::Operation, ANYTHING)],
         );
-        for (kind, names) in by_family(OPERATIONS) {
-            self.declare(kind, &[self.operation_is(names)]);
+        for group in OPERATIONS.chunk_by(|one, other| one.1 == other.1) {
+            let names = group.iter().map(|(name, _)| *name);
+            self.declare(group[0].1, &[self.operation_is(names)]);
         }
-        if !self.vocabulary.strict {
-            self.line(
-                "# The same from the dialects' own keys and span names, in order of precedence.",
-            );
-            for dialect in DIALECTS {
-                dialect
-                    .declarations
-                    .iter()
-                    .for_each(|declaration| self.translate(dialect, declaration));
+        for dialect in Catalog::current().dialects(self.vocabulary.strict) {
+            let mut rules = dialect
+                .rules
+                .iter()
+                .filter(|rule| bears_on_quarantine(rule))
+                .peekable();
+            if rules.peek().is_some() {
+                self.line(&format!("# By the dialect {}.", literal(&dialect.name)));
+            }
+            for rule in rules {
+                if self.dialect_rule(dialect, rule).is_none() {
+                    self.line("# A rule that reads events or compares two values is left out.");
+                }
             }
         }
     }
 
-    fn translate(&mut self, dialect: &Dialect, declaration: &Declaration) {
-        let is_spoken = is_spoken(dialect);
-        match *declaration {
-            Declaration::Translated(source, part, table) => {
-                let (before, after) = match part {
-                    Part::Whole => ("^".into(), ""),
-                    Part::After(prefix) => (format!("^{}", regex::escape(prefix)), ""),
-                    Part::AfterLastDot => (r"(^|\.)".into(), ""),
-                    Part::Unquoted => (r#"^"?"#.into(), r#""?"#),
-                };
-                let is_spoken = (!dialect.marker_keys.contains(&source)).then_some(is_spoken);
-                let conditions = |over, pattern: &str| -> Vec<_> {
-                    [family_in(over), is_match(&path(source), pattern)]
-                        .into_iter()
-                        .chain(is_spoken.clone())
-                        .collect()
-                };
-                for (kind, words) in translated(table)
-                    .into_iter()
-                    .filter(|(kind, _)| *kind != Kind::Structure)
-                {
-                    let pattern = format!(r"(?i){before}{}{after}\z", one_of(words));
-                    self.declare(kind, &conditions(Declaration::OPEN, &pattern));
+    /// `None`, with nothing written, if OTTL cannot say the rule.
+    fn dialect_rule(&mut self, dialect: &Dialect, rule: &definition::Rule) -> Option<()> {
+        let mut conditions = Vec::new();
+        if !rule.on.is_empty() {
+            conditions.push(family_in(&rule.on));
+        }
+        conditions.push(is_recognised(dialect));
+        for Condition { source, patterns } in &rule.when {
+            conditions.push(self.fits(source, patterns)?);
+        }
+        for Condition { source, patterns } in &rule.unless {
+            conditions.push(format!("not {}", self.fits(source, patterns)?));
+        }
+        // Each kind that the rule may declare, with what else must hold for that.
+        let mut cases = Vec::new();
+        match &rule.declaration {
+            None => {}
+            Some(Declaration::Fixed(operation)) => cases.push((operation.kind, Vec::new())),
+            Some(Declaration::Translated {
+                sources,
+                table,
+                overrules,
+            }) => {
+                for source in sources.iter() {
+                    for (operation, patterns) in table {
+                        cases.push((operation.kind, vec![self.fits(source, patterns)?]));
+                    }
+                    if source.place != Place::SpanName {
+                        let mut is_unlisted = vec![self.fits(source, &[Pattern::Anything])?];
+                        if !overrules {
+                            is_unlisted.push(family_in(&[Kind::Undeclared]));
+                        }
+                        cases.push((Kind::Structure, is_unlisted));
+                    }
                 }
-                self.declare(Kind::Structure, &conditions(&[Kind::Undeclared], ANYTHING));
-            }
-            Declaration::FirstWord(table) => {
-                for (kind, words) in translated(table) {
-                    let is_named =
-                        is_match(&path(SPAN_NAME), &format!(r"^{}( |\z)", one_of(words)));
-                    self.declare(
-                        kind,
-                        &[family_in(&[Kind::Undeclared]), is_named, is_spoken.clone()],
-                    );
-                }
-            }
-            Declaration::Fixed { over, signs, kind } => {
-                let is_over = (!over.is_empty()).then(|| family_in(over));
-                let groups = signs
-                    .iter()
-                    .map(|group| any(group.iter().map(|sign| self.shows(*sign))));
-                let conditions: Vec<_> = is_over
-                    .into_iter()
-                    .chain(groups)
-                    .chain([is_spoken])
-                    .collect();
-                self.declare(kind, &conditions);
             }
         }
+        // The first case that holds must win. With no test of the family, each statement overwrites those before it.
+        if rule.on.is_empty() {
+            cases.reverse();
+        }
+        if rule.marks.contains(&Mark::AsksCalls) {
+            self.statement(&format!(r#"set({ASKS_CALLS}, "yes")"#), &conditions);
+        }
+        for (kind, further) in cases {
+            self.declare(kind, &[conditions.clone(), further].concat());
+        }
+        Some(())
     }
 
-    fn shows(&self, sign: Sign) -> String {
-        let exactly = |text| format!(r"(?i)^{}\z", regex::escape(text));
-        match sign {
-            Sign::Has(key) => is_match(&path(key), ANYTHING),
-            Sign::Is(source, text) => is_match(&path(source), &exactly(text)),
-            Sign::StartsWith(source, text) => {
-                is_match(&path(source), &format!("^{}", regex::escape(text)))
+    fn fits(&self, source: &Source, patterns: &[Pattern]) -> Option<String> {
+        let pattern = match (source.members.last(), patterns) {
+            (None, _) => {
+                let forms: Option<Vec<_>> = patterns.iter().map(Pattern::regex).collect();
+                // Some emitters write every value as JSON text.
+                format!(r#"(?is)^"?({})"?\z"#, forms?.join("|"))
             }
-            Sign::HasMember(key, name) => {
-                is_match(&path(key), &format!(r#""{}" *:"#, regex::escape(name)))
+            (Some(member), [Pattern::Anything]) => {
+                format!(r#"\b{}["']? *[:=]"#, regex::escape(member))
             }
-            Sign::HasFact(slot) => self.fact_matches(slot, ANYTHING),
-            Sign::FactIs(slot, text) => self.fact_matches(slot, &exactly(text)),
-            Sign::ScopeHas(text) => is_match(SCOPE, &regex::escape(text)),
+            (Some(_), _) => return None,
+        };
+        match &source.place {
+            Place::SpanName => Some(is_match(SPAN_NAME, &pattern)),
+            Place::Scope => Some(is_match(SCOPE, &pattern)),
+            Place::Attribute(key) => Some(is_match(&path(key), &pattern)),
+            Place::Slot(slot) => Some(self.fact_matches(*slot, &pattern)),
+            Place::Subject | Place::Text(_) | Place::Event { .. } => None,
         }
     }
 
@@ -281,7 +289,10 @@ impl Script<'_> {
             "misplaced-call-id" => {
                 self.check(
                     code,
-                    format!("not {}", family_in(&[Kind::Tool, Kind::Phase])),
+                    format!(
+                        "not {} and {ASKS_CALLS} == nil",
+                        family_in(&[Kind::Tool, Kind::Phase])
+                    ),
                     Only(&[CALL_ID]),
                 );
             }
@@ -297,7 +308,12 @@ impl Script<'_> {
             }
             "cross-family" => {
                 self.check(code, family_in(&[Kind::Tool]), Only(&MODEL_ONLY_KEYS));
-                self.check(code, family_in(&[Kind::Inference]), Only(&TOOL_ONLY_KEYS));
+                let is_model = family_in(&[Kind::Inference, Kind::Embeddings]);
+                self.check(
+                    code,
+                    format!("{is_model} and {ASKS_CALLS} == nil"),
+                    Only(&TOOL_ONLY_KEYS),
+                );
             }
             "missing-operation" => {
                 self.check(
@@ -353,15 +369,12 @@ impl Script<'_> {
 /// Matches any value that is neither nil nor empty.
 const ANYTHING: &str = "(?s).";
 
-/// The OTTL value of `FAMILY`. Kinds that no rule tells apart share one.
-fn family(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Inference | Kind::Embeddings => r#""model""#,
-        Kind::Tool => r#""tool""#,
-        Kind::Phase => r#""phase""#,
-        Kind::Structure => r#""structure""#,
-        Kind::Agent | Kind::Workflow | Kind::Auxiliary => r#""other""#,
-        Kind::Undeclared | Kind::Missing => "nil",
+/// The OTTL value of `FAMILY`.
+fn family(kind: Kind) -> String {
+    if kind == Kind::Undeclared {
+        "nil".into()
+    } else {
+        literal(kind.name())
     }
 }
 
@@ -371,51 +384,21 @@ fn family_in(kinds: &[Kind]) -> String {
         .map(|kind| format!("{FAMILY} == {}", family(*kind))))
 }
 
-fn by_family(
-    words: impl IntoIterator<Item = (&'static str, Kind)>,
-) -> Vec<(Kind, Vec<&'static str>)> {
-    let mut groups: Vec<(Kind, Vec<_>)> = Vec::new();
-    for (word, kind) in words {
-        match groups
-            .iter_mut()
-            .find(|(known, _)| family(*known) == family(kind))
-        {
-            Some((_, words)) => words.push(word),
-            None => groups.push((kind, vec![word])),
+fn bears_on_quarantine(rule: &definition::Rule) -> bool {
+    rule.declaration.is_some() || rule.marks.contains(&Mark::AsksCalls)
+}
+
+fn is_recognised(dialect: &Dialect) -> String {
+    let signs = &dialect.recognise;
+    let mut conditions = Vec::new();
+    for (path, starts) in [(SCOPE, &signs.scopes), (SPAN_NAME, &signs.names)] {
+        if !starts.is_empty() {
+            let pattern = format!("^{}", one_of(starts.iter().map(String::as_str)));
+            conditions.push(is_match(path, &pattern));
         }
     }
-    groups
-}
-
-fn translated(table: Translations) -> Vec<(Kind, Vec<&'static str>)> {
-    let kind_of = |operation| {
-        OPERATIONS
-            .iter()
-            .find(|(name, _)| *name == operation)
-            .map(|(_, kind)| *kind)
-    };
-    by_family(
-        table
-            .iter()
-            .map(|(word, operation)| (*word, kind_of(*operation).unwrap_or(Kind::Structure))),
-    )
-}
-
-fn is_spoken(dialect: &Dialect) -> String {
-    let starts = [
-        (SCOPE.to_owned(), dialect.marker_scopes),
-        (path(SPAN_NAME), dialect.marker_names),
-    ];
-    let by_start = starts
-        .into_iter()
-        .filter(|(_, starts)| !starts.is_empty())
-        .map(|(path, starts)| is_match(&path, &format!("^{}", one_of(starts.iter().copied()))));
-    any(by_start.chain(
-        dialect
-            .marker_keys
-            .iter()
-            .map(|key| is_match(&path(key), ANYTHING)),
-    ))
+    conditions.extend(signs.keys.iter().map(|key| is_match(&path(key), ANYTHING)));
+    any(conditions.into_iter())
 }
 
 /// The rules see a key only up to its first index, and one that ends in a dot stands for all that start with it.
@@ -453,12 +436,8 @@ fn is_match(path: &str, pattern: &str) -> String {
     format!("IsMatch({path}, {})", literal(pattern))
 }
 
-fn path(source: &str) -> String {
-    if source == SPAN_NAME {
-        "span.name".into()
-    } else {
-        format!("span.attributes[{}]", literal(source))
-    }
+fn path(key: &str) -> String {
+    format!("span.attributes[{}]", literal(key))
 }
 
 /// OTTL reads strings as Go does, which knows every escape that serde_json writes. JSON leaves a few characters bare
