@@ -94,7 +94,7 @@ impl<'t> Neighbours<'t> {
         if link.kind == ChainKind::Agent && is_new_rank {
             tally.agents = tally.agents.wrapping_add(1);
         }
-        if self.before.is_none() && !link.needs_explaining {
+        if self.before.is_none() && !link.needs_explaining() {
             return;
         }
         let pair = self.pair();
@@ -102,24 +102,26 @@ impl<'t> Neighbours<'t> {
             && pair.is_one_call()
         {
             tally.tool_calls = tally.tool_calls.wrapping_sub(1);
-            if pair.after.with_site(ends_in_success) {
-                let recovered = before.with_site(unrecovered_attempts);
-                tally.unrecovered = tally.unrecovered.wrapping_sub(recovered);
-            }
+            let recovered = before
+                .with_site(|earlier| pair.after.with_site(|later| recovered_by(earlier, later)));
+            tally.unrecovered = tally.unrecovered.wrapping_sub(recovered);
         }
         rules::check_pair(pair, |mark| tally.mark(mark, 1));
     }
 }
 
-fn ends_in_success(call: NodeRef<'_>) -> bool {
-    let last = call.attempts().last();
-    last.is_some_and(|last| last.outcome == Outcome::Succeeded)
-}
-
-fn unrecovered_attempts(call: NodeRef<'_>) -> u32 {
-    let attempts = call.attempts().iter();
+/// How many failures in the earlier part of a call only its later part makes good.
+pub(super) fn recovered_by(earlier: NodeRef<'_>, later: NodeRef<'_>) -> u32 {
+    if later
+        .attempts()
+        .last()
+        .is_none_or(|last| last.outcome != Outcome::Succeeded)
+    {
+        return 0;
+    }
+    let attempts = earlier.attempts().iter();
     attempts
-        .map(|attempt| call.analysis.site(attempt.node))
+        .map(|attempt| earlier.analysis.site(attempt.node))
         .filter(|site| site.is_failure() && !site.is_recovered())
         .count() as u32
 }

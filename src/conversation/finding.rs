@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::chains::Neighbours;
-use super::{Reconciliation, Turn};
+use super::{Conversation, Reconciliation, Turn};
 use crate::base::intern::Name;
-use crate::rules::{self, FindingKey, runtime_drift};
-use crate::trace::{NodeId, NodeRef};
+use crate::rules::{self, FindingKey, runtime_drift, unrecognised_emitter};
+use crate::trace::{NodeId, NodeRef, Span};
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -51,6 +51,12 @@ impl Finding {
             .map(|(name, spans, log, _)| (name, spans, log.unwrap_or(0)));
         log.has_drift()
             .then(|| Self::general(rules::drift(), turn, runtime_drift::describe(drifting)))
+    }
+
+    pub(super) fn of_no_work(other: &Conversation) -> Self {
+        let spans = other.turns.iter().flat_map(|turn| turn.trace.spans());
+        let message = unrecognised_emitter::describe_input(spans.map(Span::shape));
+        Self::general(rules::no_work(), other.turns.get_min(), message)
     }
 
     pub(super) fn order(&self) -> impl Ord {

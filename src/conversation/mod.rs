@@ -1,9 +1,17 @@
 //! Across traces: turns into conversations, the runtime's log, and prices.
 //!
 //! Each turn of a trace is boiled down to a small [`Turn`], which is kept in a [`Conversation`].
+//!
+//! - A [`Tally`] is the figures of a turn, a conversation or the whole input. A [`Shortfall`] is a reason
+//!   why its totals are a lower bound.
+//! - A conversation's *timeline* is its turns as they are shown, each an [`Entry`].
+//! - A [`Reconciliation`] is its spans beside the [`RuntimeLog`], and *drift* is a difference between them.
 
 mod chains;
 mod finding;
+#[cfg(test)]
+mod finding_tests;
+mod logged_calls;
 mod prices;
 mod reconcile;
 mod runtime_log;
@@ -12,6 +20,7 @@ mod state;
 mod summary;
 mod tally;
 mod timeline;
+mod twins;
 
 pub use chains::{AgentKey, Index};
 pub use finding::Finding;
@@ -23,3 +32,4 @@ pub use state::{Change, Continuations, Conversation, ConversationKey, Mode};
 pub use summary::{Turn, TurnKey, Turns};
 pub use tally::Tally;
 pub use timeline::{Entry, Number, Presence, whole_turns};
+pub use twins::Twins;

@@ -1,14 +1,14 @@
 //! Lays a conversation's spans beside the runtime's log: what matches, what only one side has, and any drift.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::runtime_log::{LoggedConversation, LoggedTurn};
+use super::logged_calls::{self, CallKey, Retry};
+use super::runtime_log::{LoggedConversation, LoggedTurn, Reported};
 use super::{
-    Conversation, ConversationKey, Entry, LoggedCall, Mode, Number, Presence, RuntimeLog, Turn,
-    TurnKey,
+    Conversation, ConversationKey, Entry, LoggedCall, Mode, Number, Presence, RuntimeLog, Tally,
+    Turn, chains,
 };
 use crate::base::Nanos;
 use crate::base::intern::Name;
@@ -26,6 +26,14 @@ pub struct Grace {
     pub length: Nanos,
 }
 
+impl Grace {
+    /// `None` if it is over.
+    fn end_for(self, heard: Nanos) -> Option<Nanos> {
+        let end = heard.saturating_add(self.length);
+        (heard..end).contains(&self.now).then_some(end)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Reconciliation {
     /// What the spans alone give, without the turns that are within their grace.
@@ -33,44 +41,137 @@ pub struct Reconciliation {
     pub log: Figures,
     /// When a turn's grace ends, and this is to be done again.
     pub expires: Option<Nanos>,
-    /// The first spans of calls that the log lacks.
-    unlogged_calls: HashSet<(TurnKey, NodeId)>,
-    /// Pairs of calls with no ids that the log knows to be attempts of one.
-    pub(super) retries: Vec<[(Arc<Turn>, NodeId); 2]>,
+    unlogged_calls: HashSet<CallKey>,
+    pub(super) retries: Vec<Retry>,
     /// The structure by the log; empty if it has only counters.
     pub(super) timeline: Vec<Entry>,
+    /// The time of the log's last row.
     pub(super) latest: Nanos,
+}
+
+fn is_apart(spans: u64, log: u64, tolerance: u128) -> bool {
+    u128::from(spans.abs_diff(log)) * 1000 > tolerance * u128::from(log)
 }
 
 impl Reconciliation {
     /// Each figure's name, its value by the spans and by the log, and whether the two are too far apart.
     pub fn rows(&self) -> impl Iterator<Item = (&'static str, u64, Option<u64>, bool)> {
-        let names = [
-            ("turns", 0),
-            ("tool calls", 0),
-            ("input tokens", TOKEN_TOLERANCE),
-            ("output tokens", TOKEN_TOLERANCE),
+        let Self { spans, log, .. } = self;
+        let rows = [
+            ("turns", spans.turns, log.turns, 0),
+            ("tool calls", spans.tool_calls, log.tool_calls, 0),
+            (
+                "input tokens",
+                spans.input_tokens,
+                log.input_tokens,
+                TOKEN_TOLERANCE,
+            ),
+            (
+                "output tokens",
+                spans.output_tokens,
+                log.output_tokens,
+                TOKEN_TOLERANCE,
+            ),
         ];
-        names
-            .into_iter()
-            .zip(self.spans.values())
-            .zip(self.log.values())
-            .map(|(((name, tolerance), spans), log)| {
-                let spans = spans.unwrap_or(0);
-                (
-                    name,
-                    spans,
-                    log,
-                    log.is_some_and(|log| {
-                        u128::from(spans.abs_diff(log)) * 1000 > tolerance * u128::from(log)
-                    }),
-                )
-            })
+        rows.into_iter().map(|(name, spans, log, tolerance)| {
+            let spans = spans.unwrap_or(0);
+            (
+                name,
+                spans,
+                log,
+                log.is_some_and(|log| is_apart(spans, log, tolerance)),
+            )
+        })
     }
 
     pub fn has_drift(&self) -> bool {
         self.rows().any(|(.., drifts)| drifts)
     }
+
+    fn has_untraced_tokens(&self) -> bool {
+        let falls_short = |spans: Option<u64>, log: Option<u64>| {
+            spans
+                .zip(log)
+                .is_some_and(|(spans, log)| spans < log && is_apart(spans, log, TOKEN_TOLERANCE))
+        };
+        falls_short(self.spans.input_tokens, self.log.input_tokens)
+            || falls_short(self.spans.output_tokens, self.log.output_tokens)
+    }
+
+    /// Whether something that was heard of at this time is within its grace. If so, this expires with it.
+    fn awaits(&mut self, heard: Nanos, grace: Option<Grace>) -> bool {
+        let Some(end) = grace.and_then(|grace| grace.end_for(heard)) else {
+            return false;
+        };
+        self.expires = Some(self.expires.map_or(end, |known| known.min(end)));
+        true
+    }
+
+    fn awaits_spans(&mut self, turn: &Turn, grace: Option<Grace>) -> bool {
+        turn.is_running || self.awaits(turn.end, grace)
+    }
+}
+
+/// The figures that are compared, while they are summed.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    turns: u64,
+    tool_calls: u64,
+    input_tokens: u64,
+    output_tokens: u64,
+}
+
+impl Counts {
+    fn of(tally: &Tally) -> Self {
+        Self {
+            turns: tally.turns.into(),
+            tool_calls: tally.tool_calls.into(),
+            input_tokens: tally.input_tokens,
+            output_tokens: tally.output_tokens,
+        }
+    }
+
+    fn leave_out(&mut self, turn: &Turn) {
+        let own = Self::of(&turn.tally());
+        self.turns = self.turns.saturating_sub(own.turns);
+        self.tool_calls = self.tool_calls.saturating_sub(own.tool_calls);
+        self.input_tokens = self.input_tokens.saturating_sub(own.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_sub(own.output_tokens);
+    }
+
+    fn add(&mut self, turn: &LoggedTurn) {
+        self.turns += u64::from(turn.is_turn);
+        self.tool_calls += turn.calls.len() as u64;
+        self.input_tokens = self.input_tokens.saturating_add(turn.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(turn.output_tokens);
+    }
+
+    fn all(self) -> Figures {
+        self.only(Reported {
+            turns: true,
+            tool_calls: true,
+            input_tokens: true,
+            output_tokens: true,
+        })
+    }
+
+    fn only(self, reported: Reported) -> Figures {
+        Figures {
+            turns: reported.turns.then_some(self.turns),
+            tool_calls: reported.tool_calls.then_some(self.tool_calls),
+            input_tokens: reported.input_tokens.then_some(self.input_tokens),
+            output_tokens: reported.output_tokens.then_some(self.output_tokens),
+        }
+    }
+}
+
+/// A conversation's traced turns beside its logged ones.
+struct MatchedTurns<'c> {
+    logged: &'c LoggedConversation,
+    /// For each logged turn, the traced turns that it is.
+    traced: Vec<Vec<&'c Arc<Turn>>>,
+    /// The traced turns that the log lacks, by time.
+    unlogged: Vec<&'c Arc<Turn>>,
 }
 
 impl Conversation {
@@ -82,42 +183,37 @@ impl Conversation {
         let Some(logged) = runtime_log.conversations.get(&name) else {
             return;
         };
-        let (mut traced, mut strays) = (vec![Vec::new(); logged.turns.len()], Vec::new());
-        for turn in &self.turns {
-            let by_ordinal = turn
-                .ordinal
-                .and_then(|ordinal| logged.by_index.get(&ordinal.get()).copied());
-            match by_ordinal
-                .or_else(|| Some(runtime_log.place(turn, Some(name))?.1))
-                .filter(|at| logged.turns[*at].is_turn)
-            {
-                Some(position) => traced[position].push(turn),
-                None => strays.push(turn),
-            }
-        }
-        let mut result = self.compare(runtime_log, logged, &traced, &strays, grace);
-        let untraced = self.match_calls(logged, &traced, &mut result);
-        if !runtime_log.reports[1] || logged.turns.is_empty() {
-            result.unlogged_calls.clear();
+        let turns = MatchedTurns::new(self, name, logged, runtime_log);
+        let calls = logged_calls::match_calls(self, logged, &turns.traced);
+        let mut result = turns.compare(&self.tally, runtime_log.reported, grace);
+        result.timeline = turns.timeline(self, calls.untraced);
+        if runtime_log.reported.tool_calls && !logged.turns.is_empty() {
+            result.unlogged_calls = calls.unlogged;
         }
         self.tally.mark(rules::drift(), result.has_drift().into());
-        result.timeline = self.logged_timeline(logged, &traced, strays, untraced);
+        self.tally.short_of_log = result.has_untraced_tokens().into();
         if self.mode() == Mode::Advisory && !result.timeline.is_empty() {
-            self.tally.turns = super::whole_turns(&result.timeline).count() as u32;
-            self.tally.tool_calls -= result.retries.len() as u32;
-            for call in result
-                .timeline
-                .iter()
-                .flat_map(|entry| &entry.untraced_calls)
-            {
-                self.tally.tool_calls += 1;
-                self.tally.tool_attempts += call.attempts;
-            }
+            result.retries = calls.retries;
+            self.take_structure(&result);
         }
-        result
-            .retries
-            .retain(|_| self.mode() == Mode::Advisory && !result.timeline.is_empty());
         self.reconciliation = Some(Arc::new(result));
+    }
+
+    /// Counts the turns and calls by the log.
+    fn take_structure(&mut self, log: &Reconciliation) {
+        self.tally.turns = super::whole_turns(&log.timeline).count() as u32;
+        for [(turn, node), (next_turn, next_node)] in &log.retries {
+            self.tally.tool_calls -= 1;
+            let recovered = chains::recovered_by(
+                turn.analysis().site(*node),
+                next_turn.analysis().site(*next_node),
+            );
+            self.tally.unrecovered = self.tally.unrecovered.saturating_sub(recovered);
+        }
+        for call in log.timeline.iter().flat_map(|entry| &entry.untraced_calls) {
+            self.tally.tool_calls += 1;
+            self.tally.tool_attempts += call.attempts;
+        }
     }
 
     /// Whether the log lacks the call that starts at this node.
@@ -126,246 +222,113 @@ impl Conversation {
             .as_ref()
             .is_some_and(|log| log.unlogged_calls.contains(&(turn.key(), node)))
     }
+}
 
-    fn compare(
-        &self,
+impl<'c> MatchedTurns<'c> {
+    fn new(
+        conversation: &'c Conversation,
+        name: Name,
+        logged: &'c LoggedConversation,
         runtime_log: &RuntimeLog,
-        logged: &LoggedConversation,
-        traced: &[Vec<&Arc<Turn>>],
-        strays: &[&Arc<Turn>],
-        grace: Option<Grace>,
-    ) -> Reconciliation {
-        let mut expires: Option<Nanos> = None;
-        let mut is_fresh = |heard: Nanos| {
-            let end = grace
-                .map(|grace| (heard.saturating_add(grace.length), grace.now))
-                .filter(|(end, now)| heard <= *now && now < end);
-            expires = expires.into_iter().chain(end.map(|(end, _)| end)).min();
-            end.is_some()
-        };
-        let tally = &self.tally;
-        let mut spans = [
-            tally.turns.into(),
-            tally.tool_calls.into(),
-            tally.input_tokens,
-            tally.output_tokens,
-        ];
-        let (mut log, mut is_settled) = ([0u64; 4], !is_fresh(logged.heard));
-        let strays = strays.iter().map(|turn| (None, std::slice::from_ref(turn)));
-        for (entry, turns) in logged
-            .turns
-            .iter()
-            .map(Some)
-            .zip(traced.iter().map(Vec::as_slice))
-            .chain(strays)
-        {
-            if entry.is_some_and(|entry| is_fresh(entry.heard))
-                || turns
-                    .iter()
-                    .any(|turn| turn.is_running || is_fresh(turn.end))
+    ) -> Self {
+        let mut traced = vec![Vec::new(); logged.turns.len()];
+        let mut unlogged = Vec::new();
+        for turn in &conversation.turns {
+            let by_ordinal = turn
+                .ordinal
+                .and_then(|ordinal| logged.by_index.get(&ordinal.get()).copied());
+            match by_ordinal.or_else(|| Some(runtime_log.place(turn, Some(name))?.1)) {
+                Some(position) if logged.turns[position].is_turn => traced[position].push(turn),
+                _ => unlogged.push(turn),
+            }
+        }
+        Self {
+            logged,
+            traced,
+            unlogged,
+        }
+    }
+
+    /// Sums both sides, but for the turns that either may still add to.
+    fn compare(&self, tally: &Tally, reported: Reported, grace: Option<Grace>) -> Reconciliation {
+        let logged = self.logged;
+        let mut result = Reconciliation::default();
+        let mut spans = Counts::of(tally);
+        let mut log = Counts::default();
+        let mut is_settled = !result.awaits(logged.heard, grace);
+        for (entry, turns) in logged.turns.iter().zip(&self.traced) {
+            if result.awaits(entry.heard, grace)
+                || turns.iter().any(|turn| result.awaits_spans(turn, grace))
             {
                 is_settled = false;
-                for own in turns.iter().map(|turn| turn.tally()) {
-                    let own = [
-                        1,
-                        own.tool_calls.into(),
-                        own.input_tokens,
-                        own.output_tokens,
-                    ];
-                    spans = std::array::from_fn(|at| spans[at].saturating_sub(own[at]));
+                for turn in turns {
+                    spans.leave_out(turn);
                 }
-            } else if let Some(entry) = entry {
-                let own = [
-                    entry.is_turn.into(),
-                    entry.calls.len() as u64,
-                    entry.tokens[0],
-                    entry.tokens[1],
-                ];
-                log = std::array::from_fn(|at| log[at].saturating_add(own[at]));
+            } else {
+                log.add(entry);
+            }
+            if let Some((_, last)) = entry.times {
+                result.latest = result.latest.max(last);
             }
         }
-        // Rows that name no turn cannot be set aside turn by turn.
-        let is_comparable = !logged.turns.is_empty()
-            && (is_settled || logged.turns.iter().all(|turn| turn.is_turn));
-        let log = Figures::from(std::array::from_fn(|at| {
-            Some(log[at]).filter(|_| runtime_log.reports[at] && is_comparable)
-        }));
-        let latest = logged
-            .turns
-            .iter()
-            .filter_map(|turn| turn.times)
-            .map(|(_, last)| last)
-            .max()
-            .unwrap_or(0);
-        let log = if is_settled {
-            logged.counters.or(log)
-        } else {
-            log
-        };
-        Reconciliation {
-            spans: spans.map(Some).into(),
-            log,
-            expires,
-            latest,
-            ..Reconciliation::default()
-        }
-    }
-
-    /// Returns the calls of each logged turn that no span stands for.
-    fn match_calls(
-        &self,
-        logged: &LoggedConversation,
-        traced: &[Vec<&Arc<Turn>>],
-        result: &mut Reconciliation,
-    ) -> Vec<Vec<LoggedCall>> {
-        let Reconciliation {
-            unlogged_calls: unlogged,
-            retries,
-            ..
-        } = result;
-        struct Traced {
-            turn: Arc<Turn>,
-            has_failed: bool,
-            key: (TurnKey, NodeId),
-            has_id: bool,
-            times: (Nanos, Nanos),
-        }
-        let positions: HashMap<_, _> = traced
-            .iter()
-            .enumerate()
-            .flat_map(|(at, turns)| turns.iter().map(move |turn| (turn.key(), at)))
-            .collect();
-        let continuations = self.continuations();
-        let mut by_id: HashMap<Box<str>, VecDeque<_>> = HashMap::default();
-        let mut by_tool: HashMap<(Option<usize>, Name), VecDeque<Traced>> = HashMap::default();
-        for turn in &self.turns {
-            let analysis = turn.analysis();
-            for call in analysis
-                .calls(turn.index)
-                .filter(|call| !continuations.is_resumed(turn, call))
-            {
-                let (key, id) = ((turn.key(), call.node), analysis.call_id(call));
-                unlogged.insert(key);
-                id.into_iter()
-                    .for_each(|id| by_id.entry(id.into()).or_default().push_back(key));
-                let own = Traced {
-                    turn: turn.clone(),
-                    has_failed: analysis.last_attempt(call).outcome
-                        != crate::trace::Outcome::Succeeded,
-                    key,
-                    has_id: id.is_some(),
-                    times: (call.start, call.end),
-                };
-                by_tool
-                    .entry((positions.get(&turn.key()).copied(), call.tool))
-                    .or_default()
-                    .push_back(own);
+        for turn in &self.unlogged {
+            if result.awaits_spans(turn, grace) {
+                is_settled = false;
+                spans.leave_out(turn);
             }
         }
-        let mut is_matched_by_id = |call: &LoggedCall| {
-            let found = call
-                .id
-                .as_ref()
-                .and_then(|id| by_id.get_mut(id)?.pop_front());
-            found.is_some_and(|key| unlogged.remove(&key))
-        };
-        let rest = |turn: &LoggedTurn| {
-            turn.calls
-                .iter()
-                .filter(|call| !is_matched_by_id(call))
-                .cloned()
-                .collect::<Vec<_>>()
-        };
-        let mut untraced: Vec<_> = logged.turns.iter().map(rest).collect();
-        for calls in by_tool.values_mut() {
-            calls.retain(|call| unlogged.contains(&call.key));
-            calls.make_contiguous().sort_by_key(|call| call.times);
+        result.spans = spans.all();
+        // Counters, and rows that name no turn, cannot be set aside turn by turn.
+        if !logged.turns.is_empty() && (is_settled || logged.turns.iter().all(|turn| turn.is_turn))
+        {
+            result.log = log.only(reported);
         }
-        for (position, calls) in untraced.iter_mut().enumerate() {
-            calls.retain(|call| {
-                // Two ids that differ are two calls. In a matched turn the name is enough; elsewhere the times must fit.
-                ![Some(position), None].into_iter().any(|place| {
-                    let Some(candidates) =
-                        call.tool.and_then(|tool| by_tool.get_mut(&(place, tool)))
-                    else {
-                        return false;
-                    };
-                    let covers = |own: &Traced| {
-                        (own.times.0..=own.times.1).contains(&call.time)
-                            || !logged.turns[position].is_turn
-                    };
-                    let fits = |own: &Traced| {
-                        !(own.has_id && call.id.is_some()) && (place.is_some() || covers(own))
-                    };
-                    let Some(at) = candidates.iter().take(64).position(fits) else {
-                        return false;
-                    };
-                    let mut tries = Vec::from_iter(candidates.remove(at));
-                    while let Some(last) = tries.last().filter(|last| {
-                        last.has_failed && !last.has_id && tries.len() < call.attempts as usize
-                    }) {
-                        let next = candidates
-                            .iter()
-                            .take(64)
-                            .position(|own| !own.has_id && own.times.0 >= last.times.1);
-                        let Some(next) = next.and_then(|at| candidates.remove(at)) else {
-                            break;
-                        };
-                        retries.push([last, &next].map(|own| (own.turn.clone(), own.key.1)));
-                        tries.push(next);
-                    }
-                    tries.iter().all(|own| unlogged.remove(&own.key))
-                })
-            });
+        if is_settled {
+            result.log = logged.counters.or(result.log);
         }
-        untraced
+        result
     }
 
-    fn logged_timeline(
+    /// `untraced` has the calls of each logged turn that no span stands for.
+    fn timeline(
         &self,
-        logged: &LoggedConversation,
-        traced: &[Vec<&Arc<Turn>>],
-        strays: Vec<&Arc<Turn>>,
+        conversation: &Conversation,
         mut untraced: Vec<Vec<LoggedCall>>,
     ) -> Vec<Entry> {
-        let mut order: Vec<_> = (0..logged.turns.len())
-            .filter(|at| logged.turns[*at].is_turn)
-            .collect();
-        order.sort_by_key(|at| logged.turns[*at].index);
-        let mut entries = if order.is_empty() && !logged.turns.is_empty() {
-            self.traced_timeline()
-        } else {
+        let turns = &self.logged.turns;
+        let mut entries = if turns.iter().any(|turn| turn.is_turn) {
+            self.entries_by_log(&mut untraced)
+        } else if turns.is_empty() {
             Vec::new()
+        } else {
+            conversation.traced_timeline()
         };
-        let mut strays = strays.into_iter().filter(|_| !order.is_empty()).peekable();
-        let next_number = |entries: &[Entry]| {
-            Number::Inferred(
-                entries
-                    .last()
-                    .map_or(1, |last| last.number.value().saturating_add(1)),
-            )
-        };
-        for position in order.iter().copied().map(Some).chain([None]) {
-            let start = position.map(|at| {
-                logged.turns[at]
-                    .times
-                    .map(|(first, _)| first)
-                    .or(traced[at].first().map(|turn| turn.start))
-            });
-            while let Some(stray) = strays.next_if(|stray| {
-                start.is_none_or(|start| start.is_some_and(|start| stray.start < start))
-            }) {
-                let number = stray.ordinal.map_or_else(
-                    || next_number(&entries),
-                    |ordinal| Number::Explicit(ordinal.get()),
-                );
-                entries.push(Entry::new(number, Presence::NotInLog, Some(stray)));
+        // What is left are the calls of rows that name no turn.
+        let unplaced: Vec<_> = untraced.into_iter().flatten().collect();
+        if entries.is_empty() && !unplaced.is_empty() {
+            entries.push(Entry::new(Number::Inferred(1), Presence::NotTraced, None));
+        }
+        if let Some(last) = entries.last_mut() {
+            last.untraced_calls.extend(unplaced);
+        }
+        entries
+    }
+
+    /// The logged turns in their order, with the turns that the log lacks between them by time.
+    fn entries_by_log(&self, untraced: &mut [Vec<LoggedCall>]) -> Vec<Entry> {
+        let turns = &self.logged.turns;
+        let mut order: Vec<_> = (0..turns.len()).filter(|at| turns[*at].is_turn).collect();
+        order.sort_by_key(|at| turns[*at].index);
+        let mut entries = Vec::new();
+        let mut unlogged = self.unlogged.iter().peekable();
+        for position in order {
+            let first = self.traced[position].first().copied();
+            let logged_start = turns[position].times.map(|(first, _)| first);
+            let start = logged_start.or(first.map(|turn| turn.start)).unwrap_or(0);
+            while let Some(turn) = unlogged.next_if(|turn| turn.start < start) {
+                push_unlogged(&mut entries, turn);
             }
-            let Some(position) = position else { break };
-            let number = logged.turns[position]
-                .index
-                .map_or_else(|| next_number(&entries), Number::Explicit);
-            let first = traced[position].first().copied();
+            let number = number_after(&entries, turns[position].index);
             let presence = if first.is_some() {
                 Presence::Traced
             } else {
@@ -375,22 +338,27 @@ impl Conversation {
                 untraced_calls: std::mem::take(&mut untraced[position]),
                 ..Entry::new(number, presence, first)
             });
-            entries.extend(
-                traced[position]
-                    .iter()
-                    .skip(1)
-                    .map(|turn| Entry::new(number, Presence::Continued, Some(turn))),
-            );
+            for turn in self.traced[position].iter().skip(1) {
+                entries.push(Entry::new(number, Presence::Continued, Some(turn)));
+            }
         }
-        // What is left are the calls of rows that name no turn.
-        let mut unplaced: Vec<_> = untraced.into_iter().flatten().collect();
-        if entries.is_empty() && !unplaced.is_empty() {
-            entries.push(Entry::new(Number::Inferred(1), Presence::NotTraced, None));
+        for turn in unlogged {
+            push_unlogged(&mut entries, turn);
         }
         entries
-            .last_mut()
-            .into_iter()
-            .for_each(|last| last.untraced_calls.append(&mut unplaced));
-        entries
+    }
+}
+
+fn push_unlogged(entries: &mut Vec<Entry>, turn: &Arc<Turn>) {
+    let number = number_after(entries, turn.ordinal.map(|ordinal| ordinal.get()));
+    entries.push(Entry::new(number, Presence::NotInLog, Some(turn)));
+}
+
+/// A turn's own number, or else the next one.
+fn number_after(entries: &[Entry], own: Option<u32>) -> Number {
+    match (own, entries.last()) {
+        (Some(own), _) => Number::Explicit(own),
+        (None, Some(last)) => Number::Inferred(last.number.value().saturating_add(1)),
+        (None, None) => Number::Inferred(1),
     }
 }

@@ -1,7 +1,6 @@
 //! The runtime's own record of what happened, and the ways from a traced turn into it.
 
 use std::collections::BTreeSet;
-use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
@@ -9,6 +8,7 @@ use super::Turn;
 use crate::base::intern::Name;
 use crate::base::{Nanos, digest};
 use crate::ingest::format::event_log::{Figures, Row, RuntimeEvent};
+use crate::trace::call_digest;
 
 #[derive(Clone, Debug)]
 pub struct LoggedCall {
@@ -28,7 +28,8 @@ pub(super) struct LoggedTurn {
     /// When it was last heard of, by our clock.
     pub heard: Nanos,
     pub calls: Vec<LoggedCall>,
-    pub tokens: [u64; 2],
+    pub input_tokens: u64,
+    pub output_tokens: u64,
 }
 
 #[derive(Debug, Default)]
@@ -37,8 +38,19 @@ pub(super) struct LoggedConversation {
     pub counters: Figures,
     /// When its counters were last heard of.
     pub heard: Nanos,
-    requests: u64,
     pub by_index: HashMap<u32, usize>,
+    requests: u64,
+    /// The latest call of each id and tool.
+    latest_calls: HashMap<u64, LatestCall>,
+}
+
+/// Which figures any row tells of. The others are not compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Reported {
+    pub turns: bool,
+    pub tool_calls: bool,
+    pub input_tokens: bool,
+    pub output_tokens: bool,
 }
 
 /// A conversation, and a position among its logged turns.
@@ -47,24 +59,105 @@ pub(super) type Place = (Name, usize);
 #[derive(Debug, Default)]
 pub struct RuntimeLog {
     pub(super) conversations: HashMap<Name, LoggedConversation>,
-    /// Whether any row tells of turns, calls, input tokens and output tokens.
-    pub(super) reports: [bool; 4],
+    pub(super) reported: Reported,
     /// By the digest of a trace, call or response id, in one conversation or in any. `None` if it is ambiguous.
     ids: HashMap<(Option<Name>, u64), Option<Place>>,
-    /// The turns by how long they last, as a power of two, and then by start, so that a time is found quickly.
-    intervals: BTreeSet<(u32, Nanos, Nanos, u32, usize)>,
-    /// The latest call of each conversation, id and tool.
-    calls: HashMap<u64, LatestCall>,
+    intervals: BTreeSet<Interval>,
+}
+
+/// The time of a logged turn. They sort by how long they last and then by start, so that a time is found quickly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Interval {
+    /// It lasts less than two to this power.
+    magnitude: u32,
+    first: Nanos,
+    last: Nanos,
+    conversation_slot: u32,
+    position: usize,
+}
+
+impl Interval {
+    fn new((first, last): (Nanos, Nanos), (conversation, position): Place) -> Self {
+        Self {
+            magnitude: Nanos::BITS - (last - first).leading_zeros(),
+            first,
+            last,
+            conversation_slot: conversation.slot(),
+            position,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 struct LatestCall {
     turn: usize,
     call: usize,
-    /// The attempt numbers that were logged for it, one bit each.
+    /// The attempt numbers below 64 that were logged for it, one bit each.
     numbers: u64,
     /// How many requests its conversation had made.
     requests: u64,
+}
+
+fn bit_of(attempt: Option<u64>) -> u64 {
+    attempt
+        .and_then(|number| 1u64.checked_shl(number.try_into().ok()?))
+        .unwrap_or(0)
+}
+
+/// What a call is looked up by.
+fn call_key(id_digest: u64, tool: Option<Name>) -> u64 {
+    digest((id_digest, tool))
+}
+
+impl LoggedConversation {
+    /// The position of a row's turn, which is added if it is new.
+    fn turn_of(&mut self, row: &Row) -> usize {
+        let opens_turn = matches!(row.event, RuntimeEvent::Turn);
+        let count = self.turns.len();
+        let position = match row.turn_index {
+            Some(index) => *self.by_index.entry(index).or_insert(count),
+            None if opens_turn => count,
+            None => count.saturating_sub(1),
+        };
+        if position == count {
+            self.turns.push(LoggedTurn {
+                index: row.turn_index,
+                is_turn: opens_turn || row.turn_index.is_some(),
+                ..LoggedTurn::default()
+            });
+        }
+        position
+    }
+
+    /// Returns whether the execution begins a call, instead of being another attempt of one.
+    fn add_execution(&mut self, position: usize, call: LoggedCall, attempt: Option<u64>) -> bool {
+        let key = digest((&call.id, call.tool));
+        if let Some(latest) = self.latest_calls.get_mut(&key) {
+            let is_in_same_turn = latest.turn == position;
+            let is_retry = match (&call.id, attempt) {
+                (None, attempt) => attempt > Some(1),
+                (Some(_), Some(number)) => {
+                    latest.numbers & bit_of(attempt) == 0 && (number > 1 || is_in_same_turn)
+                }
+                (Some(_), None) => is_in_same_turn && latest.requests == self.requests,
+            };
+            if is_retry {
+                latest.numbers |= bit_of(attempt);
+                self.turns[latest.turn].calls[latest.call].attempts += 1;
+                return false;
+            }
+        }
+        let calls = &mut self.turns[position].calls;
+        let latest = LatestCall {
+            turn: position,
+            call: calls.len(),
+            numbers: bit_of(attempt),
+            requests: self.requests,
+        };
+        self.latest_calls.insert(key, latest);
+        calls.push(call);
+        true
+    }
 }
 
 impl RuntimeLog {
@@ -78,116 +171,72 @@ impl RuntimeLog {
 
     /// Returns whether the log now reports a figure that it did not, which bears on every conversation.
     pub fn add(&mut self, row: Row, heard: Nanos) -> bool {
-        let (name, reported) = (row.conversation, self.reports);
-        let conversation = self.conversations.entry(name).or_default();
+        let reported_before = self.reported;
+        let conversation = self.conversations.entry(row.conversation).or_default();
         if let RuntimeEvent::Counters(figures) = row.event {
-            (conversation.counters, conversation.heard) =
-                (figures.or(conversation.counters), heard);
+            conversation.counters = figures.or(conversation.counters);
+            conversation.heard = heard;
             return false;
         }
-        let opens_turn = matches!(row.event, RuntimeEvent::Turn);
-        let count = conversation.turns.len();
-        let position = match row.turn_index {
-            Some(index) => *conversation.by_index.entry(index).or_insert(count),
-            None if opens_turn => count,
-            None => count.saturating_sub(1),
-        };
-        if position == count {
-            let is_turn = opens_turn || row.turn_index.is_some();
-            conversation.turns.push(LoggedTurn {
-                index: row.turn_index,
-                is_turn,
-                ..LoggedTurn::default()
-            });
-        }
+        let position = conversation.turn_of(&row);
+        let place = (row.conversation, position);
         let turn = &mut conversation.turns[position];
         turn.heard = turn.heard.max(heard);
         if row.time != 0 {
-            let interval = |(first, last): (Nanos, Nanos)| {
-                (magnitude(last - first), first, last, name.slot(), position)
-            };
-            let (first, last) = turn
-                .times
-                .inspect(|times| _ = self.intervals.remove(&interval(*times)))
-                .unwrap_or((row.time, row.time));
-            self.intervals.insert(interval(
-                *turn.times.insert((first.min(row.time), last.max(row.time))),
-            ));
+            let (first, last) = turn.times.unwrap_or((row.time, row.time));
+            let times = (first.min(row.time), last.max(row.time));
+            turn.times = Some(times);
+            self.intervals.remove(&Interval::new((first, last), place));
+            self.intervals.insert(Interval::new(times, place));
         }
-        let id = match row.event {
+        match row.event {
+            RuntimeEvent::Turn => self.reported.turns = true,
             RuntimeEvent::ToolCall { id, tool, attempt } => {
-                self.reports[1] = true;
-                let (key, requests) = (
-                    id.as_deref()
-                        .map(|id| digest((crate::trace::call_digest(id.as_bytes()).get(), tool))),
-                    conversation.requests,
-                );
-                let (slot, bit) = (
-                    digest((name, key, tool)),
-                    attempt.map_or(0, |number| 1 << number.min(63)),
-                );
-                let goes_on = |latest: &&mut LatestCall| match (attempt, &id) {
-                    (Some(2..), None) => true,
-                    (_, None) => false,
-                    (Some(number), _) => {
-                        latest.numbers & bit & (u64::MAX >> 1) == 0
-                            && (number > 1 || latest.turn == position)
-                    }
-                    (None, _) => (latest.turn, latest.requests) == (position, requests),
+                self.reported.tool_calls = true;
+                let key = id
+                    .as_ref()
+                    .map(|id| call_key(call_digest(id.as_bytes()).get(), tool));
+                let call = LoggedCall {
+                    id,
+                    tool,
+                    attempts: 1,
+                    time: row.time,
                 };
-                if let Some(latest) = self.calls.get_mut(&slot).filter(goes_on) {
-                    latest.numbers |= bit;
-                    conversation.turns[latest.turn].calls[latest.call].attempts += 1;
-                    None
-                } else {
-                    self.calls.insert(
-                        slot,
-                        LatestCall {
-                            turn: position,
-                            call: turn.calls.len(),
-                            numbers: bit,
-                            requests,
-                        },
-                    );
-                    turn.calls.push(LoggedCall {
-                        id,
-                        tool,
-                        attempts: 1,
-                        time: row.time,
-                    });
-                    key
+                if conversation.add_execution(position, call, attempt)
+                    && let Some(key) = key
+                {
+                    self.add_id(key, place);
                 }
             }
             RuntimeEvent::LlmCall { response, figures } => {
-                for (at, count) in [figures.input_tokens, figures.output_tokens]
-                    .into_iter()
-                    .enumerate()
-                {
-                    self.reports[2 + at] |= count.is_some();
-                    turn.tokens[at] = turn.tokens[at].saturating_add(count.unwrap_or(0));
-                }
+                self.reported.input_tokens |= figures.input_tokens.is_some();
+                self.reported.output_tokens |= figures.output_tokens.is_some();
+                turn.input_tokens = turn
+                    .input_tokens
+                    .saturating_add(figures.input_tokens.unwrap_or(0));
+                turn.output_tokens = turn
+                    .output_tokens
+                    .saturating_add(figures.output_tokens.unwrap_or(0));
                 conversation.requests += 1;
-                (response != 0).then_some(response)
-            }
-            RuntimeEvent::Turn | RuntimeEvent::Counters(_) => None,
-        };
-        self.reports[0] |= opens_turn;
-        for id in id
-            .into_iter()
-            .chain(row.trace.is_set().then(|| digest(row.trace)))
-        {
-            for scope in [None, Some(name)] {
-                match self.ids.entry((scope, id)) {
-                    Entry::Vacant(entry) => {
-                        entry.insert(Some((name, position)));
-                    }
-                    Entry::Occupied(entry) => {
-                        entry.into_mut().take_if(|place| *place != (name, position));
-                    }
+                if response != 0 {
+                    self.add_id(response, place);
                 }
+            }
+            RuntimeEvent::Counters(_) => {}
+        }
+        if row.trace.is_set() {
+            self.add_id(digest(row.trace), place);
+        }
+        self.reported != reported_before
+    }
+
+    fn add_id(&mut self, id: u64, place: Place) {
+        for scope in [None, Some(place.0)] {
+            let known = self.ids.entry((scope, id)).or_insert(Some(place));
+            if *known != Some(place) {
+                *known = None;
             }
         }
-        self.reports != reported
     }
 
     /// The conversation that a turn with no id belongs to.
@@ -198,49 +247,49 @@ impl RuntimeLog {
     /// The logged turn that a traced one is, by an id or else by time, looking in one conversation or in all.
     pub(super) fn place(&self, turn: &Turn, scope: Option<Name>) -> Option<Place> {
         let by_id = |id| self.ids.get(&(scope, id)).copied().flatten();
-        by_id(digest(turn.trace.id)).or_else(|| {
-            let analysis = turn.analysis();
-            let calls = analysis
-                .calls(turn.index)
-                .filter_map(|call| Some((call.id?.1, call.tool)));
-            let calls =
-                calls.flat_map(|(id, tool)| [Some(tool), None].map(|tool| digest((id, tool))));
-            let models = analysis
-                .members(turn.index)
-                .filter(|site| site.kind.is_model());
-            let mut work = analysis
-                .members(turn.index)
-                .filter(|site| site.is_request || site.call.is_some());
-            let by_time = || {
-                self.at(turn.start, scope)
-                    .or_else(|| self.at(work.next()?.start, scope))
-            };
-            models
-                .map(|site| site.fingerprint)
-                .chain(calls)
-                .find_map(by_id)
-                .or_else(by_time)
-        })
+        if let Some(place) = by_id(digest(turn.trace.id)) {
+            return Some(place);
+        }
+        let analysis = turn.analysis();
+        let members = || analysis.members(turn.index);
+        let responses = members()
+            .filter(|site| site.kind.is_model())
+            .map(|site| site.fingerprint);
+        let calls = analysis
+            .calls(turn.index)
+            .filter_map(|call| Some((call.id?.digest, call.tool)))
+            .flat_map(|(id, tool)| [call_key(id, Some(tool)), call_key(id, None)]);
+        let by_first_work = || {
+            let work = members().find(|site| site.is_request || site.call.is_some())?;
+            self.at(work.start, scope)
+        };
+        responses
+            .chain(calls)
+            .find_map(by_id)
+            .or_else(|| self.at(turn.start, scope))
+            .or_else(by_first_work)
     }
 
     /// The only logged turn between whose first and last row a time lies.
     fn at(&self, time: Nanos, scope: Option<Name>) -> Option<Place> {
-        let longest = self.intervals.last()?.0;
-        let near = (0..=longest).flat_map(|magnitude| {
-            let earliest = time.saturating_sub(1u64.checked_shl(magnitude).unwrap_or(Nanos::MAX));
-            self.intervals.range(
-                (magnitude, earliest, 0, 0, 0)
-                    ..=(magnitude, time, Nanos::MAX, u32::MAX, usize::MAX),
-            )
-        });
-        let mut around = near.filter(|(_, _, last, slot, _)| {
-            *last >= time && scope.is_none_or(|name| name.slot() == *slot)
-        });
-        let (.., slot, position) = around.next().filter(|_| around.next().is_none())?;
-        Some((Name::from_slot(*slot)?, *position))
+        let begun_in_reach = |magnitude: u32| {
+            let reach = 1u64.checked_shl(magnitude).unwrap_or(Nanos::MAX);
+            let starting_at = |first| Interval {
+                magnitude,
+                first,
+                ..Interval::default()
+            };
+            self.intervals
+                .range(starting_at(time.saturating_sub(reach))..starting_at(time.saturating_add(1)))
+        };
+        let mut around = (0..=self.intervals.last()?.magnitude)
+            .flat_map(begun_in_reach)
+            .filter(|turn| {
+                turn.last >= time && scope.is_none_or(|name| name.slot() == turn.conversation_slot)
+            });
+        match (around.next(), around.next()) {
+            (Some(only), None) => Some((Name::from_slot(only.conversation_slot)?, only.position)),
+            _ => None,
+        }
     }
-}
-
-fn magnitude(duration: Nanos) -> u32 {
-    Nanos::BITS - duration.leading_zeros()
 }

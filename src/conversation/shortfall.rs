@@ -10,6 +10,8 @@ pub enum Shortfall {
     Finding(RuleId),
     /// Quarantined spans have tokens that no other span has.
     Held,
+    /// The runtime's log has more tokens than the spans.
+    RuntimeLog,
     /// Counted tokens are of a model with no known price. This bounds only the cost.
     Unpriced,
 }
@@ -20,6 +22,7 @@ impl Shortfall {
         match self {
             Self::Finding(rule) => rule.code,
             Self::Held => "held",
+            Self::RuntimeLog => "runtime-log",
             Self::Unpriced => "unpriced",
         }
     }
@@ -29,6 +32,7 @@ impl Shortfall {
         match self {
             Self::Finding(rule) => rule.shortfall.unwrap_or(rule.code),
             Self::Held => "quarantined spans hold tokens",
+            Self::RuntimeLog => "the runtime's log has more tokens",
             Self::Unpriced => "a model has no known price",
         }
     }
@@ -41,7 +45,11 @@ impl Tally {
             .counts_by_rule()
             .filter(|(rule, _)| rule.shortfall.is_some())
             .map(|(rule, count)| (Shortfall::Finding(rule), count));
-        findings.chain((self.held_spans > 0).then_some((Shortfall::Held, self.held_spans)))
+        let others = [
+            (Shortfall::Held, self.held_spans),
+            (Shortfall::RuntimeLog, self.short_of_log),
+        ];
+        findings.chain(others.into_iter().filter(|(_, count)| *count > 0))
     }
 
     /// Why the cost is a lower bound.

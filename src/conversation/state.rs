@@ -200,6 +200,21 @@ impl Conversation {
         unnumbered.take(skipped).count() < skipped
     }
 
+    /// For the only conversation of an input: the same with `unrecognised-emitter`, if it holds no work at all.
+    pub fn as_whole_input(&self) -> Option<Self> {
+        let tally = &self.tally;
+        let has_nothing = self.key == ConversationKey::Other
+            && tally.llm_calls == 0
+            && tally.naive_tokens() == 0
+            && tally.count(|mark| mark.rule == rules::no_work().rule) == 0
+            && !self.turns.iter().any(|turn| turn.is_running);
+        has_nothing.then(|| {
+            let mut flagged = self.clone();
+            flagged.tally.mark(rules::no_work(), 1);
+            flagged
+        })
+    }
+
     pub fn mode(&self) -> Mode {
         if self.tally.reasons().next().is_some() {
             Mode::Advisory
@@ -246,6 +261,9 @@ impl Conversation {
                 .iter()
                 .filter_map(|log| Finding::of_drift(log, self.turns.get_max())),
         );
+        if self.tally.count(|mark| mark == rules::no_work()) > 0 {
+            found.push(Finding::of_no_work(self));
+        }
         found.retain(|finding| is_wanted(finding.mark));
         found.sort_by(|a, b| a.order().cmp(&b.order()));
         found

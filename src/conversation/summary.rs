@@ -13,11 +13,13 @@ use crate::base::{Nanos, elapsed};
 use crate::dialect::{Kind, Ordinal};
 use crate::ingest::format::{SpanId, TraceId};
 use crate::rules;
-use crate::trace::{Analysis, Anchor, Bucket, Link, NodeRef, Trace, TurnOutline};
+use crate::trace::{Analysis, Anchor, Bucket, Link, NodeRef, Trace, Verdict};
 
 /// A smaller trace is analysed again in less than a millisecond.
 const KEEP_ANALYSIS_FROM: usize = 2048;
+/// How many analyses each thread keeps at hand.
 const RECENT_ANALYSES: usize = 8;
+const USUAL_PACKED_SIZE: usize = 256;
 
 /// A turn's trace, and the span at its head.
 pub type TurnKey = (TraceId, SpanId);
@@ -44,67 +46,82 @@ pub struct Turn {
     /// Its links, its tally, and where the tally starts.
     /// Most of their numbers are small, so packing them saves a quarter of all memory.
     packed: Box<[u8]>,
+    /// `None` if its trace alone gives its analysis, and quickly.
+    basis: Option<Arc<Basis>>,
+}
 
-    analysis: Option<Arc<Analysis>>,
+/// What a trace's turns keep so as to have their analysis again.
+#[derive(Debug)]
+enum Basis {
+    Analysis(Arc<Analysis>),
+    Verdicts(Vec<Verdict>),
 }
 
 impl Turn {
     pub fn all_of(analysis: Analysis, is_live: bool, prices: &Prices) -> Turns {
-        let (shared, own);
-        let (analysis, kept) = if analysis.trace.len() >= KEEP_ANALYSIS_FROM {
-            shared = Arc::new(analysis);
-            (&*shared, Some(&shared))
-        } else {
-            own = analysis;
-            (&own, None)
-        };
-        let trace = &analysis.trace;
-        let mut packed = Vec::with_capacity(256);
-        let summarise = |(index, outline): (u32, &TurnOutline)| {
-            let TurnOutline {
-                anchor,
-                ordinal,
-                start,
-                end,
-                is_complete,
-                is_running,
-                ..
-            } = *outline;
-            let head = analysis.site(outline.head).span().id;
-            packed.clear();
-            for link in analysis.links(index) {
-                pack(&link, &mut packed);
-            }
-            let tally_from = (packed.len() as u32).to_le_bytes();
-            pack(&tally(analysis, index, prices), &mut packed);
-            packed.extend(tally_from);
-            Self {
-                trace: trace.clone(),
-                index,
-                conversation: match outline.conversation {
-                    _ if anchor == Anchor::Nothing => ConversationKey::Other,
-                    Some(name) => ConversationKey::Named(name),
-                    None => ConversationKey::anonymous(trace.id, head),
-                },
-                ordinal,
-                start,
-                end,
-                anchor,
-                is_complete,
-                is_running,
-                is_anonymous: outline.conversation.is_none() && anchor != Anchor::Nothing,
-                is_live,
-                head,
-                packed: packed[..].into(),
+        Self::sum_up(analysis, Vec::new(), is_live, prices)
+    }
 
-                analysis: kept.cloned(),
-            }
+    /// All the turns of its trace, given what other traces show of their requests.
+    pub fn revised(&self, verdicts: Vec<Verdict>, prices: &Prices) -> Turns {
+        let analysis = rules::analyse_with(self.trace.clone(), self.is_live, &verdicts);
+        Self::sum_up(analysis, verdicts, self.is_live, prices)
+    }
+
+    fn sum_up(analysis: Analysis, verdicts: Vec<Verdict>, is_live: bool, prices: &Prices) -> Turns {
+        let each = |analysis: &Analysis, basis: Option<Basis>| {
+            let basis = basis.map(Arc::new);
+            (0..analysis.turns.len() as u32)
+                .map(|index| Arc::new(Self::new(analysis, index, is_live, basis.clone(), prices)))
+                .collect()
         };
-        (0..)
-            .zip(&analysis.turns)
-            .map(summarise)
-            .map(Arc::new)
-            .collect()
+        if analysis.trace.len() >= KEEP_ANALYSIS_FROM {
+            let kept = Arc::new(analysis);
+            each(&kept, Some(Basis::Analysis(kept.clone())))
+        } else if verdicts.is_empty() {
+            each(&analysis, None)
+        } else {
+            each(&analysis, Some(Basis::Verdicts(verdicts)))
+        }
+    }
+
+    fn new(
+        analysis: &Analysis,
+        index: u32,
+        is_live: bool,
+        basis: Option<Arc<Basis>>,
+        prices: &Prices,
+    ) -> Self {
+        let outline = &analysis.turns[index as usize];
+        let head = analysis.site(outline.head).span().id;
+        let conversation = match (outline.anchor, outline.conversation) {
+            (Anchor::Nothing, _) => ConversationKey::Other,
+            (_, Some(name)) => ConversationKey::Named(name),
+            (_, None) => ConversationKey::anonymous(analysis.trace.id, head),
+        };
+        let mut packed = Vec::with_capacity(USUAL_PACKED_SIZE);
+        for link in analysis.links(index) {
+            pack(&link, &mut packed);
+        }
+        let tally_start = packed.len() as u32;
+        pack(&tally(analysis, index, prices), &mut packed);
+        packed.extend(tally_start.to_le_bytes());
+        Self {
+            trace: analysis.trace.clone(),
+            index,
+            conversation,
+            ordinal: outline.ordinal,
+            start: outline.start,
+            end: outline.end,
+            anchor: outline.anchor,
+            is_complete: outline.is_complete,
+            is_running: outline.is_running,
+            is_anonymous: outline.conversation.is_none() && outline.anchor != Anchor::Nothing,
+            is_live,
+            head,
+            packed: packed[..].into(),
+            basis,
+        }
     }
 
     pub fn moved_to(&self, conversation: ConversationKey) -> Self {
@@ -138,35 +155,56 @@ impl Turn {
         unpack_each(self.halves().0)
     }
 
+    /// The packed links, and the packed tally.
     fn halves(&self) -> (&[u8], &[u8]) {
-        self.packed.split_at(
-            self.packed
-                .last_chunk()
-                .map_or(0, |at| u32::from_le_bytes(*at)) as usize,
-        )
+        let tally_start = self
+            .packed
+            .last_chunk()
+            .map_or(0, |at| u32::from_le_bytes(*at));
+        self.packed.split_at(tally_start as usize)
     }
 
     /// The analysis of its whole trace.
     pub fn analysis(&self) -> Arc<Analysis> {
-        thread_local!(static RECENT: RefCell<VecDeque<(bool, Arc<Analysis>)>> = RefCell::default());
-        self.analysis.clone().unwrap_or_else(|| {
-            RECENT.with_borrow_mut(|recent| {
-                let is_it = |(is_live, known): &&(bool, Arc<Analysis>)| {
-                    *is_live == self.is_live && Arc::ptr_eq(&known.trace, &self.trace)
-                };
-                recent
-                    .iter()
-                    .find(is_it)
-                    .map(|(_, known)| known.clone())
-                    .unwrap_or_else(|| {
-                        let analysis = Arc::new(rules::analyse(self.trace.clone(), self.is_live));
-                        recent.truncate(RECENT_ANALYSES - 1);
-                        recent.push_front((self.is_live, analysis.clone()));
-                        analysis
-                    })
-            })
+        let verdicts = match self.basis.as_deref() {
+            Some(Basis::Analysis(kept)) => return kept.clone(),
+            Some(Basis::Verdicts(verdicts)) => &verdicts[..],
+            None => &[],
+        };
+        RECENT.with_borrow_mut(|recent| {
+            let is_it = |known: &&RecentAnalysis| {
+                Arc::ptr_eq(&known.analysis.trace, &self.trace)
+                    && known.is_live == self.is_live
+                    && known.verdicts == verdicts
+            };
+            if let Some(known) = recent.iter().find(is_it) {
+                return known.analysis.clone();
+            }
+            let analysis = Arc::new(rules::analyse_with(
+                self.trace.clone(),
+                self.is_live,
+                verdicts,
+            ));
+            recent.truncate(RECENT_ANALYSES - 1);
+            recent.push_front(RecentAnalysis {
+                analysis: analysis.clone(),
+                is_live: self.is_live,
+                verdicts: verdicts.to_vec(),
+            });
+            analysis
         })
     }
+}
+
+/// An analysis, and what it was made with.
+struct RecentAnalysis {
+    analysis: Arc<Analysis>,
+    is_live: bool,
+    verdicts: Vec<Verdict>,
+}
+
+thread_local! {
+    static RECENT: RefCell<VecDeque<RecentAnalysis>> = RefCell::default();
 }
 
 /// By time alone, and then by ids, so that the order does not depend on arrival.
@@ -184,12 +222,11 @@ fn tally(analysis: &Analysis, turn: u32, prices: &Prices) -> Tally {
     let outline = &analysis.turns[turn as usize];
     let mut tally = Tally::default();
     if outline.anchor != Anchor::Nothing {
-        (tally.turns, tally.running) = (1, outline.is_running.into());
-        tally.nanos = if outline.start == 0 {
-            0
-        } else {
-            (outline.end - outline.start).into()
-        };
+        tally.turns = 1;
+        tally.running = outline.is_running.into();
+        if outline.start != 0 {
+            tally.nanos = (outline.end - outline.start).into();
+        }
     }
     for site in analysis.members(turn) {
         tally.add_span(site, prices);

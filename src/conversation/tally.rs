@@ -50,6 +50,8 @@ tally! {
     quarantined: u32,
     /// The quarantined spans whose tokens no other span has.
     held_spans: u32,
+    /// The conversations for which the runtime's log has more tokens than the spans.
+    short_of_log: u32,
     /// Each error once, however many spans it marked.
     failures: u32,
     /// The failures that no later work made good.

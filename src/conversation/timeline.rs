@@ -114,40 +114,38 @@ impl Conversation {
         let (mut numbered, unnumbered): (Vec<_>, Vec<_>) =
             self.turns.iter().partition(|turn| turn.ordinal.is_some());
         numbered.sort_by_key(|turn| turn.ordinal);
-        let first = numbered.first().map_or(1, |first| {
-            first
-                .ordinal
-                .map_or(0, Ordinal::get)
-                .saturating_sub(unnumbered.partition_point(|turn| turn < first) as u32)
-        });
-        let (mut entries, mut next) = (Vec::with_capacity(self.turns.len()), first);
+        let mut next = match numbered.first() {
+            Some(first) => {
+                let earlier = unnumbered.partition_point(|turn| turn < first);
+                first
+                    .ordinal
+                    .map_or(0, Ordinal::get)
+                    .saturating_sub(earlier as u32)
+            }
+            None => 1,
+        };
+        let mut entries = Vec::with_capacity(self.turns.len());
+        let mut add = |turn: &Arc<Turn>| {
+            let number = match turn.ordinal {
+                Some(ordinal) => Number::Explicit(ordinal.get()),
+                None => Number::Inferred(next),
+            };
+            if number.value() > next {
+                let missing = Presence::Missing(number.value() - next);
+                entries.push(Entry::new(Number::Explicit(next), missing, None));
+            }
+            entries.push(Entry::new(number, Presence::Traced, Some(turn)));
+            next = number.value().saturating_add(1);
+        };
         let mut unnumbered = unnumbered.into_iter().peekable();
-        for turn in numbered.into_iter().map(Some).chain([None]) {
-            while let Some(earlier) =
-                unnumbered.next_if(|earlier| turn.is_none_or(|turn| *earlier < turn))
-            {
-                entries.push(Entry::new(
-                    Number::Inferred(next),
-                    Presence::Traced,
-                    Some(earlier),
-                ));
-                next = next.saturating_add(1);
+        for turn in numbered {
+            while let Some(earlier) = unnumbered.next_if(|earlier| *earlier < turn) {
+                add(earlier);
             }
-            if let Some(ordinal) = turn.and_then(|turn| turn.ordinal).map(Ordinal::get) {
-                if ordinal > next {
-                    entries.push(Entry::new(
-                        Number::Explicit(next),
-                        Presence::Missing(ordinal - next),
-                        None,
-                    ));
-                }
-                entries.push(Entry::new(
-                    Number::Explicit(ordinal),
-                    Presence::Traced,
-                    turn,
-                ));
-                next = ordinal.saturating_add(1);
-            }
+            add(turn);
+        }
+        for turn in unnumbered {
+            add(turn);
         }
         entries
     }

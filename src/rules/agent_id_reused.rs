@@ -1,4 +1,5 @@
 use super::{Rule, Severity, Side};
+use crate::base::privacy;
 use crate::trace::ChainKind;
 
 pub const RULE: Rule = Rule {
@@ -17,11 +18,11 @@ invoke_agent planner        gen_ai.agent.id=a1
             .is_some_and(|(before, after)| before.link.rank != after.link.rank)
     }),
     describe_pair: |pair| {
-        let name = |side: Side<'_>| side.with_site(|site| site.shape.label());
+        let name = |side: Side<'_>| side.with_site(|site| privacy::name(site.shape.label()));
         let id = pair
             .after
             .with_site(|site| site.shape.agent_id)
-            .map_or("", |id| id.as_str());
+            .map_or("", |id| privacy::id(id.as_str()));
         format!(
             "`{}` and `{}` share the agent id `{id}`.",
             pair.before.map_or("", name),

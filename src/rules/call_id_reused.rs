@@ -1,4 +1,5 @@
 use super::{Effect, Group, Rule, Severity, SharedId};
+use crate::base::privacy;
 use crate::dialect::CALL_ID;
 use crate::trace::NodeRef;
 
@@ -30,6 +31,6 @@ fn describe(site: NodeRef<'_>, which: &str) -> String {
     let id = site
         .tool_call()
         .and_then(|call| site.analysis.call_id(call))
-        .unwrap_or_default();
+        .map_or("", privacy::id);
     format!("{site} has the call id `{id}`, as a different call of {which} turn does.")
 }

@@ -76,17 +76,21 @@ pub(super) fn strict_keys(class: &ClassFacts) -> Option<&'static [&'static str]>
         .map(|(_, keys)| *keys)
 }
 
+pub(super) fn is_among(key: &str, keys: &[&str]) -> bool {
+    keys.iter()
+        .any(|known| key == *known || known.ends_with('.') && key.starts_with(known))
+}
+
 fn offends(class: &ClassFacts, key: &str) -> bool {
-    let is_in = |keys: &[&str]| {
-        keys.iter()
-            .any(|known| key == *known || known.ends_with('.') && key.starts_with(known))
-    };
+    let is_in = |keys: &[&str]| is_among(key, keys);
     match class.kind {
         _ if class.is(Flags::STRICT) => {
             strict_keys(class).is_some_and(|own| !is_in(own) && !is_in(&STRICT_COMMON_KEYS))
         }
         Kind::Tool => is_in(&MODEL_ONLY_KEYS),
-        Kind::Inference | Kind::Embeddings => is_in(&TOOL_ONLY_KEYS),
+        Kind::Inference | Kind::Embeddings => {
+            !class.is(Flags::ASKS_CALLS) && is_in(&TOOL_ONLY_KEYS)
+        }
         _ => false,
     }
 }

@@ -12,11 +12,14 @@ pub const RULE: Rule = Rule {
 line 1   invoke_agent planner   ends 12:00:05
 line 2   execute_tool search    ends 12:00:03",
     span: Some(|site| {
-        site.above()
-            .filter(|above| above.loss.is_none() && site.end < above.end)
-            .is_some_and(|above| {
-                site.span().end != 0 && site.span().locator.was_written_after(above.span().locator)
-            })
+        site.above().is_some_and(|above| {
+            let span = site.span();
+            above.loss.is_none()
+                && span.end != 0
+                && site.end < above.end
+                && span.locator.was_written_after(above.span().locator)
+                && !site.is_adopted()
+        })
     }),
     describe: |site| format!("{site} ended before its parent, and was written after it."),
     ..Rule::NOTE

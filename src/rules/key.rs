@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Effect, Rule, RuleId, Severity};
 use crate::base::intern::Name;
+use crate::base::privacy;
 use crate::trace::NodeRef;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -60,7 +61,7 @@ impl FindingKey {
 
     /// The name and version of the scope that emitted the span.
     pub fn emitter(self) -> Option<Name> {
-        Name::from_slot(self.emitter)
+        Name::from_slot(self.emitter).map(private_emitter)
     }
 
     /// What to do about it: the emitter's own switch if its dialect knows one, else the rule's fix.
@@ -76,4 +77,15 @@ impl FindingKey {
             ""
         }
     }
+}
+
+/// A scope's name and its version, each as it may be printed.
+pub(super) fn private_emitter(emitter: Name) -> Name {
+    let shown = match emitter.rsplit_once(' ') {
+        Some((name, version)) if version.contains(|sign: char| sign.is_ascii_digit()) => {
+            format!("{} {}", privacy::id(name), privacy::id(version))
+        }
+        _ => privacy::id(&emitter).to_owned(),
+    };
+    Name::new(&shown)
 }

@@ -1,5 +1,5 @@
 use super::{Effect, Group, Rule, Severity};
-use crate::dialect::{CALL_ID, Kind};
+use crate::dialect::{CALL_ID, Flags, Kind};
 
 pub const RULE: Rule = Rule {
     code: "misplaced-call-id",
@@ -11,7 +11,11 @@ pub const RULE: Rule = Rule {
     fix: "Set the id on the tool span only. On a model span, call ids belong inside the output messages.",
     example: "\
 chat gpt-4o   gen_ai.tool.call.id=call_1",
-    class: Some(|class| class.has_key(CALL_ID) && !matches!(class.kind, Kind::Tool | Kind::Phase)),
+    class: Some(|class| {
+        class.has_key(CALL_ID)
+            && !class.is(Flags::ASKS_CALLS)
+            && !matches!(class.kind, Kind::Tool | Kind::Phase)
+    }),
     describe: |site| format!("{site} carries {CALL_ID}, and is no tool span."),
     offends: |_, key| key == CALL_ID,
     ..Rule::NOTE

@@ -24,12 +24,15 @@ mod orphan;
 mod output_truncated;
 mod pair;
 mod parent_cycle;
+mod probable_duplicate;
+mod request_missing;
 mod retry;
 mod rule;
 mod run;
 pub(crate) mod runtime_drift;
 mod tool_loop;
 mod unknown_operation;
+pub(crate) mod unrecognised_emitter;
 mod usage_missing;
 mod usage_repeated;
 mod usage_unexplained;
@@ -37,11 +40,11 @@ mod usage_unexplained;
 pub use crate::conversation::Finding;
 pub use cross_family::{MODEL_ONLY_KEYS, STRICT_COMMON_KEYS, STRICT_OPERATIONS, TOOL_ONLY_KEYS};
 pub use key::FindingKey;
-pub use missing_operation::CORRELATION_KEYS;
+pub use missing_operation::{CORRELATION_KEYS, FAMILY_KEYS};
 pub use pair::{LinkedTurn, Pair, SharedId, Side};
 pub use rule::{Effect, Group, Rule, RuleId, Severity};
 pub use run::{analyse, quarantine};
-pub(crate) use run::{check_pair, check_span};
+pub(crate) use run::{analyse_with, check_pair, check_span};
 
 /// In the order in which they are listed. Of several that quarantine a span, the first names the cause.
 pub const RULES: &[&Rule] = &[
@@ -65,18 +68,25 @@ pub const RULES: &[&Rule] = &[
     &export_reordered::RULE,
     &clock_skew::RULE,
     &attributes_dropped::RULE,
+    &unrecognised_emitter::RULE,
     &usage_repeated::RULE,
+    &probable_duplicate::RULE,
     &usage_missing::RULE,
     &usage_unexplained::RULE,
+    &request_missing::RULE,
     &cut_by_since::RULE,
     &output_truncated::RULE,
 ];
 
-/// The two findings that are of a conversation as a whole.
+/// The findings that no span or pair of turns shows by itself.
 pub(super) fn gap() -> FindingKey {
     FindingKey::general(&ordinal_gap::RULE)
 }
 
 pub(super) fn drift() -> FindingKey {
     FindingKey::general(&runtime_drift::RULE)
+}
+
+pub(super) fn no_work() -> FindingKey {
+    FindingKey::general(&unrecognised_emitter::RULE)
 }

@@ -1,5 +1,6 @@
 use super::{Group, Rule};
 use crate::dialect::Flags;
+use crate::trace::NodeRef;
 
 pub const RULE: Rule = Rule {
     code: "output-truncated",
@@ -9,7 +10,10 @@ pub const RULE: Rule = Rule {
     fix: "Raise the request's limit on output tokens, which reasoning counts against, or ask for less.",
     example: "\
 chat gpt-4o   gen_ai.response.finish_reasons=[\"length\"]",
-    span: Some(|site| site.is_request && site.shape.is(Flags::CUT_BY_LENGTH)),
+    span: Some(|site| {
+        let is_cut = |site: NodeRef<'_>| site.shape.is(Flags::CUT_BY_LENGTH);
+        site.is_request && (is_cut(site) || site.twins().any(is_cut))
+    }),
     describe: |site| format!("The response of {site} was cut at the length limit."),
     offends: |_, key| key == "gen_ai.response.finish_reasons",
     ..Rule::NOTE

@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
     example: "\
 a   parent=b
 b   parent=a",
-    span: Some(|site| site.cuts_loop),
+    span: Some(|site| site.cuts_loop()),
     describe: |site| format!("{site} is its own ancestor."),
     ..Rule::NOTE
 };

@@ -1,4 +1,5 @@
 use super::{Group, Rule, SharedId};
+use crate::base::privacy;
 use crate::trace::{NodeRef, Outcome};
 
 pub const RULE: Rule = Rule {
@@ -29,7 +30,7 @@ execute_tool search   gen_ai.tool.call.id=call_1",
         };
         format!(
             "One call of `{}` took {} attempts{end}.",
-            site.shape.label(),
+            privacy::name(site.shape.label()),
             tries(site)
         )
     },

@@ -7,6 +7,7 @@ use strum::IntoStaticStr;
 
 use super::{Pair, RULES};
 use crate::base::intern::Name;
+use crate::base::privacy;
 use crate::base::text::suggestion;
 use crate::dialect::{ClassFacts, Flags};
 use crate::trace::NodeRef;
@@ -122,6 +123,7 @@ impl Rule {
             .iter()
             .copied()
             .filter(|key| (self.offends)(class, key))
+            .map(|key| Name::new(privacy::name(&key)))
             .collect()
     }
 }

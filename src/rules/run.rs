@@ -8,7 +8,7 @@ use super::{Effect, FindingKey, Pair, RULES, RuleId};
 use crate::base::digest;
 use crate::base::intern::{Interned, Pool, Pooled};
 use crate::dialect::ClassFacts;
-use crate::trace::{Analysis, NodeRef, Trace};
+use crate::trace::{Analysis, NodeRef, Trace, Verdict};
 
 /// The rules that every span of a class breaks. The class remembers the slot of its list.
 struct Broken(Vec<RuleId>);
@@ -45,7 +45,14 @@ pub fn quarantine(class: &ClassFacts) -> Option<RuleId> {
 ///
 /// While a trace `is_live`, a turn that lacks its agent is running instead of orphaned.
 pub fn analyse(trace: Arc<Trace>, is_live: bool) -> Analysis {
-    Analysis::new(trace, is_live, |class| quarantine(class).is_some())
+    analyse_with(trace, is_live, &[])
+}
+
+/// The same, with what other traces show of its requests.
+pub(crate) fn analyse_with(trace: Arc<Trace>, is_live: bool, verdicts: &[Verdict]) -> Analysis {
+    Analysis::new(trace, is_live, verdicts, |class| {
+        quarantine(class).is_some()
+    })
 }
 
 impl Analysis {

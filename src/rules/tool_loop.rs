@@ -1,4 +1,8 @@
 use super::{Group, Rule};
+use crate::base::privacy;
+
+/// The call that makes it a loop. The texts below say it in words.
+const REPETITIONS: u32 = 3;
 
 pub const RULE: Rule = Rule {
     code: "tool-loop",
@@ -11,11 +15,14 @@ pub const RULE: Rule = Rule {
 execute_tool search   call_1  {\"q\": \"Lisbon\"}
 execute_tool search   call_2  {\"q\": \"Lisbon\"}
 execute_tool search   call_3  {\"q\": \"Lisbon\"}",
-    span: Some(|site| site.opened_call().is_some_and(|call| call.repetition == 3)),
+    span: Some(|site| {
+        site.opened_call()
+            .is_some_and(|call| call.repetition == REPETITIONS)
+    }),
     describe: |site| {
         format!(
             "This is the third call of `{}` with the same arguments in one turn.",
-            site.shape.label()
+            privacy::name(site.shape.label())
         )
     },
     ..Rule::NOTE

@@ -1,4 +1,5 @@
 use super::{Effect, Group, Rule, Severity, cross_family};
+use crate::base::privacy;
 use crate::dialect::{Flags, OPERATION};
 
 pub const RULE: Rule = Rule {
@@ -18,7 +19,9 @@ step 1   gen_ai.operation.name=agent_step",
     describe: |site| {
         format!(
             "{site} declares the operation `{}`.",
-            site.shape.operation.map_or("", |name| name.as_str())
+            site.shape
+                .operation
+                .map_or("", |name| privacy::name(name.as_str()))
         )
     },
     offends: |_, key| key == OPERATION,

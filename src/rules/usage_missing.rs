@@ -1,20 +1,35 @@
 use super::{Group, Rule};
-use crate::trace::Outcome;
+use crate::dialect::{Flags, Kind};
+use crate::trace::{NodeRef, Outcome};
 
 pub const RULE: Rule = Rule {
     code: "usage-missing",
     group: Group::Tokens,
     shortfall: Some("requests report no usage, or half of it"),
-    what: "A model request ended without an error and reports no usage.",
+    what: "A model request ended without an error and reports no usage, or only its input or its output.",
     why: "It was billed all the same, so the totals are a lower bound.",
     fix: "When streaming, ask for the usage and read the stream to its end.",
     example: "\
 chat gpt-4o   gen_ai.request.model=gpt-4o",
     snippet: "\
 client.chat.completions.create(..., stream=True, stream_options={\"include_usage\": True})",
-    span: Some(|site| {
-        site.is_request && site.usage.is_zero() && site.outcome() == Outcome::Succeeded
-    }),
-    describe: |site| format!("{site} reports no usage."),
+    span: Some(|site| missing(site).is_some()),
+    describe: |site| format!("{site} reports no {}.", missing(site).unwrap_or_default()),
     ..Rule::NOTE
 };
+
+#[inline]
+fn missing(site: NodeRef<'_>) -> Option<&'static str> {
+    if !site.is_request {
+        return None;
+    }
+    // A count of 0 is true of an empty answer, and never of a prompt.
+    let part = match site.usage.tokens() {
+        [0, 0] => "usage",
+        [0, _] if site.kind == Kind::Inference => "readable count of its input",
+        [_, 0] if site.shape.is(Flags::HALF_USAGE) => "readable count of its output",
+        _ => return None,
+    };
+    // A doubt has its own finding, which says more.
+    (site.doubt.is_none() && site.outcome() == Outcome::Succeeded).then_some(part)
+}

@@ -5,7 +5,8 @@ use crate::trace::Bucket;
 pub const RULE: Rule = Rule {
     code: "usage-repeated",
     group: Group::Tokens,
-    what: "A span legally repeats usage: it sums the requests below it, or it is a second record of one request.",
+    what: "A span legally repeats usage: it sums the requests below or beside it, or it is a second record of \
+        one request.",
     why: "A sum over all spans counts these tokens again. Here they are counted once.",
     fix: "Sum only model spans, or sum the accepted file of `tracetail split`. Where two instrumentations record \
         each request, switch one off.",
@@ -16,7 +17,9 @@ invoke_agent planner   gen_ai.usage.input_tokens=250
     span: Some(|site| site.bucket.is_some_and(Bucket::is_repeated) && !site.is_quarantined),
     describe: |site| {
         let source = if site.bucket == Some(Bucket::RollUp) {
-            "the spans below it"
+            "requests that have spans of their own"
+        } else if site.is_counted_elsewhere {
+            "a record of the same request in another trace"
         } else {
             "another record of the same request"
         };

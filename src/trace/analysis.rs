@@ -9,8 +9,12 @@ use smallvec::SmallVec;
 use super::calls::{self, Calls};
 use super::preorder::Nodes;
 use super::tokens::{self, Below};
-use super::{Attempt, Call, Node, NodeId, Outcome, SiblingSet, TurnOutline, failures, turns};
-use super::{Span, Trace};
+use super::{Account, Span, Trace, Verdict};
+use super::{
+    Attempt, Call, Node, NodeId, Outcome, SiblingSet, TurnOutline, doubts, failures, requests,
+    turns,
+};
+use crate::base::privacy;
 use crate::dialect::ClassFacts;
 
 #[derive(Debug)]
@@ -28,17 +32,21 @@ pub struct Analysis {
 
 impl Analysis {
     /// While a trace `is_live`, a turn that lacks its agent is running instead of orphaned.
+    /// `verdicts` are what other traces show of its requests, sorted by span.
     pub fn new(
         trace: Arc<Trace>,
         is_live: bool,
+        verdicts: &[Verdict],
         is_quarantined: impl Fn(&ClassFacts) -> bool,
     ) -> Self {
         let mut nodes = Nodes::of(&trace);
         for id in nodes.ids() {
             nodes[id].is_quarantined = is_quarantined(nodes[id].shape);
         }
+        requests::find(&trace, &mut nodes, verdicts);
         let turns = turns::divide(&trace, &mut nodes, is_live);
-        let below = tokens::count(&trace, &mut nodes);
+        let below = tokens::count(&mut nodes);
+        doubts::find(&trace, &mut nodes, &below);
         let calls = calls::find(&trace, &mut nodes);
         failures::find(&mut nodes, &calls);
         let mut members: SmallVec<_, _> = nodes.ids().collect();
@@ -99,7 +107,13 @@ impl Analysis {
     }
 
     pub fn call_id(&self, call: &Call) -> Option<&str> {
-        self.trace.call_id(self.site(call.id?.0).span())
+        self.trace.call_id(self.site(call.id?.node).span())
+    }
+
+    /// Each request, with what all its spans say of it.
+    pub(crate) fn accounts(&self) -> impl Iterator<Item = (NodeRef<'_>, Account)> {
+        let (ids, accounts) = requests::accounts(&self.nodes);
+        ids.into_iter().map(|id| self.site(id)).zip(accounts)
     }
 
     /// Whether a tool that some agent's last response asked for has yet to report.
@@ -131,6 +145,17 @@ impl<'a> NodeRef<'a> {
     #[inline]
     pub fn above(self) -> Option<Self> {
         self.parent.map(|parent| self.analysis.site(parent))
+    }
+
+    /// Whether it stands under an agent that it does not name as its parent.
+    pub fn is_adopted(self) -> bool {
+        self.above()
+            .is_some_and(|above| Some(above.span) != self.analysis.trace.parent(self.span))
+    }
+
+    /// Whether it is where a loop of parents was cut.
+    pub fn cuts_loop(self) -> bool {
+        self.parent.is_none() && self.analysis.trace.parent(self.span).is_some()
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> {
@@ -173,7 +198,7 @@ impl<'a> NodeRef<'a> {
             .map(move |id| self.analysis.site(id))
     }
 
-    /// The input and output tokens of the requests below.
+    /// The input and output tokens of the requests below, or of those beside it that it repeats.
     pub fn tokens_below(self) -> [u64; 2] {
         self.analysis.below[self.id as usize].all
     }
@@ -230,6 +255,6 @@ impl Deref for NodeRef<'_> {
 impl fmt::Display for NodeRef<'_> {
     /// The span's name, quoted for a sentence.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "`{}`", self.shape.name)
+        write!(formatter, "`{}`", privacy::name(&self.shape.name))
     }
 }

@@ -2,14 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::Trace;
 use super::preorder::Nodes;
-use super::{Node, NodeId};
+use super::{Node, NodeId, Trace};
 use crate::base::Nanos;
 use crate::base::intern::Name;
 use crate::dialect::{Flags, Kind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Outcome {
     Succeeded,
     Unfinished,
@@ -20,17 +20,27 @@ pub enum Outcome {
 
 impl Outcome {
     pub fn name(self) -> &'static str {
-        ["succeeded", "unfinished", "paused", "failed"][self as usize]
+        self.into()
     }
 
     pub(super) fn of(trace: &Trace, node: &Node) -> Self {
-        match node.shape {
-            shape if shape.is(Flags::FAILED) => Self::Failed,
-            shape if shape.is(Flags::PAUSED) => Self::Paused,
-            _ if trace.span(node.span).is_unfinished() => Self::Unfinished,
-            _ => Self::Succeeded,
+        if node.shape.is(Flags::FAILED) {
+            Self::Failed
+        } else if node.shape.is(Flags::PAUSED) {
+            Self::Paused
+        } else if trace.span(node.span).is_unfinished() {
+            Self::Unfinished
+        } else {
+            Self::Succeeded
         }
     }
+}
+
+/// A call id, and where it stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct CallId {
+    pub node: NodeId,
+    pub digest: u64,
 }
 
 /// One execution of a tool.
@@ -39,132 +49,171 @@ pub struct Attempt {
     /// The outermost of its spans.
     pub node: NodeId,
     pub outcome: Outcome,
-    /// The span that has the call id, and the id's digest.
-    pub(crate) id: Option<(NodeId, u64)>,
+    pub(super) id: Option<CallId>,
     pub(super) tool: Name,
     /// The digest of the arguments; 0 if they were not captured.
     pub(super) arguments: u64,
     pub(super) turn: u32,
     /// Its agent; or a tool above it that asks a model itself, and so is an agent in all but name.
     pub(super) scope: Option<NodeId>,
-    actor: Option<Name>,
+    agent_name: Option<Name>,
     /// The latest tool span directly inside it.
     inner: Option<NodeId>,
-    /// How many requests its scope made before it, and in all.
+    /// How many requests its scope made before it.
     pub(super) round: u32,
+    /// How many requests its scope made in all.
     pub(super) rounds: u32,
     pub(super) call: u32,
 }
 
 impl Attempt {
+    fn of(trace: &Trace, nodes: &Nodes, id: NodeId) -> Self {
+        let node = &nodes[id];
+        Self {
+            node: id,
+            outcome: Outcome::of(trace, node),
+            id: node.call_id.map(|digest| CallId {
+                node: id,
+                digest: digest.get(),
+            }),
+            tool: node.shape.tool.unwrap_or(node.shape.name),
+            arguments: node.fingerprint,
+            turn: node.turn,
+            scope: node.agent,
+            agent_name: node.agent.and_then(|agent| nodes[agent].shape.agent_name),
+            inner: None,
+            round: 0,
+            rounds: 0,
+            call: 0,
+        }
+    }
+
     /// Whether `next`, which has the same call id, is the same call. The two may be of different turns.
     pub(crate) fn is_continued_by(&self, next: &Self, is_same_turn: bool) -> bool {
-        let may_go_on =
-            self.outcome != Outcome::Succeeded || is_same_turn && self.actor == next.actor;
-        let is_retry = match is_same_turn && self.scope == next.scope {
-            true => self.round == next.round,
-            false => may_go_on && self.round == self.rounds && next.round == 0,
-        };
-        self.tool == next.tool
-            && !self.has_other_arguments(next)
-            && (is_retry || self.outcome == Outcome::Paused)
+        if self.tool != next.tool || self.has_other_arguments(next) {
+            return false;
+        }
+        if self.outcome == Outcome::Paused {
+            return true;
+        }
+        if is_same_turn && self.scope == next.scope {
+            return self.round == next.round;
+        }
+        let is_same_agent = is_same_turn && self.agent_name == next.agent_name;
+        let has_no_request_between = self.round == self.rounds && next.round == 0;
+        has_no_request_between && (self.outcome != Outcome::Succeeded || is_same_agent)
     }
 
     fn has_other_arguments(&self, other: &Self) -> bool {
         self.arguments != other.arguments && self.arguments != 0 && other.arguments != 0
     }
-}
 
-/// A model request: its turn, scope, start and end.
-pub type Request = (u32, Option<NodeId>, Nanos, Nanos);
+    /// `None` unless both have a call id.
+    fn has_same_id(&self, other: &Self) -> Option<bool> {
+        Some(self.id?.digest == other.id?.digest)
+    }
+}
 
 /// In preorder. Spans that record the same execution become twins of the outermost.
 pub fn find(trace: &Trace, nodes: &mut Nodes) -> Vec<Attempt> {
     let mut attempts: Vec<Attempt> = Vec::new();
-    for id in nodes
-        .ids()
-        .filter(|id| matches!(nodes[*id].kind, Kind::Tool | Kind::Phase))
-        .collect::<SmallVec<_, 16>>()
-    {
-        let node = &nodes[id];
-        let above = node
-            .host
-            .filter(|host| nodes[*host].kind == Kind::Tool)
-            .map(|host| nodes[host].twin_of.unwrap_or(host));
-        let outer = above.and_then(|above| {
-            attempts
-                .binary_search_by_key(&above, |attempt| attempt.node)
-                .ok()
-        });
-        let mut own = Attempt {
-            node: id,
-            outcome: Outcome::of(trace, node),
-            id: node.call_id.map(|digest| (id, digest.get())),
-            tool: node.shape.tool.unwrap_or(node.shape.name),
-            arguments: node.fingerprint,
-            turn: node.turn,
-            scope: node.agent,
-            actor: node.agent.and_then(|agent| nodes[agent].shape.agent_name),
-            inner: None,
-            round: 0,
-            rounds: 0,
-            call: 0,
-        };
-        if let Some(outer) = outer.map(|outer| &mut attempts[outer]) {
-            let has_same_id = outer.id.zip(own.id).map(|(outer, own)| outer.1 == own.1);
-            let is_same_call = match has_same_id {
-                _ if node.kind == Kind::Phase => true,
-                Some(false) => false,
-                // A framework puts the server's name before an MCP tool's, and that server has its own clock.
-                _ if node.shape.is(Flags::MCP) => {
-                    has_same_id.is_some()
-                        || node
-                            .shape
-                            .tool
-                            .is_none_or(|tool| is_part_of(tool, outer.tool))
+    for id in nodes.ids() {
+        let kind = nodes[id].kind;
+        if !matches!(kind, Kind::Tool | Kind::Phase) {
+            continue;
+        }
+        let mut own = Attempt::of(trace, nodes, id);
+        if let Some(at) = attempt_at(&attempts, nodes, nodes[id].host) {
+            let outer = &mut attempts[at];
+            if !is_same_call(nodes, outer, &own) {
+                if nodes[id].shape.is(Flags::INHERITED_CALL_ID)
+                    && outer.has_same_id(&own) == Some(true)
+                {
+                    own.id = None;
                 }
-                _ => {
-                    let is_other = outer.id.or(own.id).is_none() && outer.has_other_arguments(&own);
-                    node.shape.tool.is_none_or(|tool| tool == outer.tool)
-                        && is_inside(node, &nodes[outer.node])
-                        && !is_other
-                }
-            };
-            let before = (is_same_call && node.kind == Kind::Tool)
-                .then(|| outer.inner.replace(id))
-                .flatten()
-                .map(|before| &nodes[before]);
-            outer.id = outer.id.or(own.id.filter(|_| is_same_call));
-            if outer.id.is_some()
-                && before.is_some_and(|before| {
-                    before.shape.is(Flags::FAILED) && before.after <= id && before.end <= node.start
-                })
-            {
+            } else if is_next_try(nodes, outer, &own) {
                 // The outer span covers all the tries, and stands for the first.
+                outer.id = outer.id.or(own.id);
+                outer.inner = Some(id);
                 own = Attempt {
                     id: outer.id,
                     tool: outer.tool,
                     arguments: outer.arguments,
                     ..own
                 };
-            } else if is_same_call {
+            } else {
+                outer.id = outer.id.or(own.id);
                 outer.outcome = Outcome::of(trace, &nodes[outer.node]).max(own.outcome);
-                outer.arguments = if outer.arguments == 0 && node.kind == Kind::Tool {
-                    own.arguments
-                } else {
-                    outer.arguments
-                };
+                if kind == Kind::Tool {
+                    outer.inner = Some(id);
+                    if outer.arguments == 0 {
+                        outer.arguments = own.arguments;
+                    }
+                }
                 nodes[id].twin_of = Some(outer.node);
                 continue;
             }
-            own.id = own.id.filter(|_| {
-                is_same_call
-                    || !(has_same_id == Some(true) && node.shape.is(Flags::INHERITED_CALL_ID))
-            });
         }
-        attempts.extend((node.kind == Kind::Tool).then_some(own));
+        if kind == Kind::Tool {
+            attempts.push(own);
+        }
     }
     attempts
+}
+
+/// The position of the attempt that a node records, if it is a tool span.
+fn attempt_at(attempts: &[Attempt], nodes: &Nodes, id: Option<NodeId>) -> Option<usize> {
+    let tool = outermost_tool(nodes, id)?;
+    attempts
+        .binary_search_by_key(&tool, |attempt| attempt.node)
+        .ok()
+}
+
+/// The span that stands for the attempt that a node records, if it is a tool span.
+fn outermost_tool(nodes: &Nodes, id: Option<NodeId>) -> Option<NodeId> {
+    let node = &nodes[id?];
+    if node.kind == Kind::Tool {
+        node.twin_of.or(id)
+    } else {
+        None
+    }
+}
+
+/// For a span directly inside a tool span.
+fn is_same_call(nodes: &Nodes, outer: &Attempt, inner: &Attempt) -> bool {
+    let node = &nodes[inner.node];
+    let has_same_id = outer.has_same_id(inner);
+    if node.kind == Kind::Phase {
+        return true;
+    }
+    if has_same_id == Some(false) {
+        return false;
+    }
+    // A framework puts the server's name before an MCP tool's, and that server has its own clock.
+    if node.shape.is(Flags::MCP) {
+        return has_same_id.is_some()
+            || node
+                .shape
+                .tool
+                .is_none_or(|tool| is_part_of(tool, outer.tool));
+    }
+    let has_no_id = outer.id.is_none() && inner.id.is_none();
+    node.shape.tool.is_none_or(|tool| tool == outer.tool)
+        && is_inside(node, &nodes[outer.node])
+        && !(has_no_id && outer.has_other_arguments(inner))
+}
+
+/// Whether a span of the same call comes after one that failed inside the same outer span.
+fn is_next_try(nodes: &Nodes, outer: &Attempt, inner: &Attempt) -> bool {
+    let Some(before) = outer.inner.map(|before| &nodes[before]) else {
+        return false;
+    };
+    let node = &nodes[inner.node];
+    node.kind == Kind::Tool
+        && outer.id.or(inner.id).is_some()
+        && before.shape.is(Flags::FAILED)
+        && before.after <= inner.node
+        && before.end <= node.start
 }
 
 /// With no times to tell by, it is.
@@ -172,76 +221,75 @@ fn is_inside(inner: &Node, outer: &Node) -> bool {
     inner.start < outer.end || outer.end == outer.start
 }
 
+/// Whether the words of one name are among those of another.
 fn is_part_of(part: Name, whole: Name) -> bool {
-    part == whole || {
-        let words = |name: Name| {
-            format!(
-                " {} ",
-                name.to_lowercase()
-                    .replace(|sign: char| !sign.is_alphanumeric(), " ")
-            )
-        };
-        words(whole).contains(&words(part))
-    }
+    let words = |name: Name| {
+        let spaced = name
+            .to_lowercase()
+            .replace(|sign: char| !sign.is_alphanumeric(), " ");
+        format!(" {spaced} ")
+    };
+    part == whole || words(whole).contains(&words(part))
 }
 
-fn tool_around(nodes: &Nodes, node: &Node) -> Option<NodeId> {
-    node.within
-        .filter(|within| nodes[*within].kind == Kind::Tool)
-        .map(|tool| nodes[tool].twin_of.unwrap_or(tool))
+/// Who makes requests and calls: a turn, and a scope in it.
+pub type Maker = (u32, Option<NodeId>);
+
+/// An inference request, which begins a round of its maker's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Round {
+    pub maker: Maker,
+    start: Nanos,
+    end: Nanos,
+    /// How many calls its response is known to have asked for.
+    pub calls_asked: u8,
 }
 
-/// Sorted, each with how many calls its response asked for.
-pub fn requests(nodes: &Nodes) -> SmallVec<(Request, u8), 16> {
-    let mut requests: SmallVec<(Request, u8), 16> = SmallVec::new();
-    for node in nodes
-        .ids()
-        .map(|id| &nodes[id])
-        .filter(|node| node.is_request && node.kind == Kind::Inference)
-    {
+/// Sorted.
+pub fn rounds(nodes: &Nodes) -> SmallVec<Round, 16> {
+    let mut rounds = SmallVec::<Round, 16>::new();
+    for node in nodes.iter() {
+        if node.kind != Kind::Inference || !node.stands_for_request() {
+            continue;
+        }
         // A request that starts after the tool above it has ended was only chained to it by mistake.
-        let scope = tool_around(nodes, node)
-            .filter(|tool| is_inside(node, &nodes[*tool]))
-            .or(node.agent);
-        requests.push((
-            (node.turn, scope, node.start, node.end),
-            node.shape.calls_asked,
-        ));
+        let tool = outermost_tool(nodes, node.within).filter(|tool| is_inside(node, &nodes[*tool]));
+        rounds.push(Round {
+            maker: (node.turn, tool.or(node.agent)),
+            start: node.start,
+            end: node.end,
+            calls_asked: node.shape.calls_asked,
+        });
     }
-    requests.sort_unstable();
-    requests
+    rounds.sort_unstable();
+    rounds
 }
 
 /// Gives each attempt its scope and its round.
-pub fn place(attempts: &mut [Attempt], nodes: &Nodes, requests: &[(Request, u8)]) {
+pub fn place(attempts: &mut [Attempt], nodes: &Nodes, rounds: &[Round]) {
+    let made_by = |maker: Maker| {
+        let first = rounds.partition_point(|round| round.maker < maker);
+        &rounds[first..rounds.partition_point(|round| round.maker <= maker)]
+    };
     for at in 0..attempts.len() {
-        let (node, turn) = (&nodes[attempts[at].node], attempts[at].turn);
-        let made_by = |scope| {
-            let own = &requests
-                [requests.partition_point(|((own, by, ..), _)| (*own, *by) < (turn, scope))..];
-            &own[..own.partition_point(|((own, by, ..), _)| (*own, *by) == (turn, scope))]
-        };
-        if let Some(outer) = tool_around(nodes, node).and_then(|tool| {
-            attempts
-                .binary_search_by_key(&tool, |attempt| attempt.node)
-                .ok()
-        }) {
-            let Attempt {
-                node: tool,
-                scope,
-                id,
-                ..
-            } = attempts[outer];
-            let has_asked = made_by(Some(tool))
-                .first()
-                .is_some_and(|((.., end), _)| *end <= node.start);
-            let is_its_own =
-                (has_asked || node.shape.is(Flags::MCP)) && (id.is_none() || id != attempts[at].id);
-            attempts[at].scope = if is_its_own { Some(tool) } else { scope };
+        let node = &nodes[attempts[at].node];
+        if let Some(outer) = attempt_at(attempts, nodes, node.within) {
+            let outer = attempts[outer];
+            let first_round = made_by((node.turn, Some(outer.node))).first();
+            let has_asked = first_round.is_some_and(|round| round.end <= node.start);
+            let is_retry = outer.id.is_some() && outer.id == attempts[at].id;
+            let is_its_own = (has_asked || node.shape.is(Flags::MCP)) && !is_retry;
+            attempts[at].scope = if is_its_own {
+                Some(outer.node)
+            } else {
+                outer.scope
+            };
         }
-        let own = made_by(attempts[at].scope);
-        let round =
-            own.partition_point(|((.., start, end), _)| (*start, *end) <= (node.start, node.start));
-        (attempts[at].round, attempts[at].rounds) = (round as u32, own.len() as u32);
+        let attempt = &mut attempts[at];
+        let own = made_by((node.turn, attempt.scope));
+        attempt.round = own
+            .partition_point(|round| (round.start, round.end) <= (node.start, node.start))
+            as u32;
+        attempt.rounds = own.len() as u32;
     }
 }

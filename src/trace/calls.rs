@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::NodeId;
-use super::Trace;
-use super::attempts::{self, Attempt, Outcome, Request};
+use super::attempts::{self, Attempt, CallId, Maker, Outcome, Round};
 use super::preorder::Nodes;
+use super::{NodeId, Trace};
 use crate::base::intern::Name;
 use crate::base::{Nanos, sort_unstable_by_key};
 
@@ -30,7 +30,7 @@ pub struct Call {
     pub reuses_id: bool,
     /// How many times its agent has now made this very call; 0 if the arguments were not captured.
     pub repetition: u32,
-    pub(crate) id: Option<(NodeId, u64)>,
+    pub(crate) id: Option<CallId>,
     pub(super) attempts: Range<usize>,
 }
 
@@ -60,8 +60,8 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) -> Calls {
     if attempts.is_empty() && !trace.is_open() {
         return Calls::default();
     }
-    let requests = attempts::requests(nodes);
-    attempts::place(&mut attempts, nodes, &requests);
+    let rounds = attempts::rounds(nodes);
+    attempts::place(&mut attempts, nodes, &rounds);
     let mut found = Calls {
         calls: group_attempts(nodes, &mut attempts),
         attempts,
@@ -69,168 +69,151 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) -> Calls {
     };
     found.count_repetitions();
     found.group_calls(nodes);
+    found.order_sets(nodes);
     for (index, call) in (0..).zip(&found.calls) {
-        found.attempts[call.attempts.clone()]
-            .iter()
-            .for_each(|attempt| nodes[attempt.node].call = Some(index));
+        for attempt in &found.attempts[call.attempts.clone()] {
+            nodes[attempt.node].call = Some(index);
+        }
     }
-    found.awaits_tool = trace.is_open() && found.is_any_unanswered(&requests);
+    found.awaits_tool = trace.is_open() && found.is_any_unanswered(&rounds);
     found
 }
 
 /// Leaves the attempts sorted by call and time.
 fn group_attempts(nodes: &Nodes, attempts: &mut [Attempt]) -> Vec<Call> {
-    let id_of = |attempt: &Attempt| (attempt.turn, attempt.id.map(|(_, digest)| digest));
-    let by_time = |attempt: &Attempt| {
-        (
-            nodes[attempt.node].start,
-            nodes[attempt.node].end,
-            attempt.node,
-        )
-    };
-    sort_unstable_by_key(attempts, |attempt| (id_of(attempt), by_time(attempt)));
+    let id_of = |attempt: &Attempt| (attempt.turn, attempt.id.map(|id| id.digest));
+    sort_unstable_by_key(attempts, |attempt| {
+        let node = &nodes[attempt.node];
+        (id_of(attempt), node.start, node.end, attempt.node)
+    });
     let mut calls = Vec::with_capacity(attempts.len());
     let mut position = 0;
     for alike in attempts.chunk_by_mut(|a, b| a.id.is_some() && id_of(a) == id_of(b)) {
-        let first_call = calls.len() as u32;
-        // The latest attempt of each call so far.
-        let mut latest: SmallVec<Attempt, 2> = SmallVec::new();
-        for attempt in &mut *alike {
-            let mut recent = latest.iter().rev().take(INTERLEAVED);
-            match recent
-                .find(|last| last.is_continued_by(attempt, true))
-                .map(|last| last.call)
-            {
-                Some(call) => {
-                    attempt.call = call;
-                    latest[(call - first_call) as usize] = *attempt;
-                }
-                None => {
-                    attempt.call = first_call + latest.len() as u32;
-                    latest.push(*attempt);
-                }
-            }
-        }
-        alike.sort_by_key(|attempt| attempt.call);
+        number_calls(alike);
         for tries in alike.chunk_by(|a, b| a.call == b.call) {
-            let Attempt {
-                node,
-                tool,
-                turn,
-                id,
-                call,
-                scope,
-                ..
-            } = tries[0];
-            let end = tries
-                .iter()
-                .map(|attempt| nodes[attempt.node].end)
-                .max()
-                .unwrap_or(0);
-            let (start, attempts) = (nodes[node].start, position..position + tries.len());
-            position = attempts.end;
+            let first = &tries[0];
+            let ends = tries.iter().map(|attempt| nodes[attempt.node].end);
             calls.push(Call {
-                tool,
-                turn,
-                node,
-                start,
-                end,
+                tool: first.tool,
+                turn: first.turn,
+                node: first.node,
+                start: nodes[first.node].start,
+                end: ends.fold(0, Nanos::max),
                 set: 0,
-                scope,
-                reuses_id: call != first_call,
+                scope: first.scope,
+                reuses_id: first.call > 0,
                 repetition: 0,
-                id,
-                attempts,
+                id: first.id,
+                attempts: position..position + tries.len(),
             });
+            position += tries.len();
         }
     }
     calls
 }
 
+/// Tells the calls apart among the attempts with one id, and sorts them by call.
+fn number_calls(attempts: &mut [Attempt]) {
+    // The latest attempt of each call so far.
+    let mut latest: SmallVec<Attempt, 2> = SmallVec::new();
+    for attempt in &mut *attempts {
+        let mut recent = latest.iter_mut().rev().take(INTERLEAVED);
+        if let Some(last) = recent.find(|last| last.is_continued_by(attempt, true)) {
+            attempt.call = last.call;
+            *last = *attempt;
+        } else {
+            attempt.call = latest.len() as u32;
+            latest.push(*attempt);
+        }
+    }
+    attempts.sort_by_key(|attempt| attempt.call);
+}
+
 impl Calls {
     fn count_repetitions(&mut self) {
-        let what = |call: &Call| {
-            let first = &self.attempts[call.attempts.start];
-            (first.arguments, first.turn, first.scope, first.tool.slot())
-        };
-        let mut captured: SmallVec<_, 8> = self
-            .calls
-            .iter_mut()
-            .filter(|call| what(call).0 != 0)
-            .collect();
+        let arguments = |call: &Call| self.attempts[call.attempts.start].arguments;
+        let what = |call: &Call| (arguments(call), call.turn, call.scope, call.tool.slot());
+        let calls = self.calls.iter_mut();
+        let mut captured: SmallVec<_, 8> = calls.filter(|call| arguments(call) != 0).collect();
         captured.sort_unstable_by_key(|call| (what(call), call.start, call.node));
         for alike in captured.chunk_by_mut(|a, b| what(a) == what(b)) {
-            (1..)
-                .zip(alike)
-                .for_each(|(repetition, call)| call.repetition = repetition);
+            for (repetition, call) in (1..).zip(alike) {
+                call.repetition = repetition;
+            }
         }
     }
 
+    /// Makes the sets, and leaves the calls sorted by set.
     fn group_calls(&mut self, nodes: &Nodes) {
-        let Self {
-            attempts,
-            calls,
-            sets,
-            ..
-        } = self;
-        let first = |call: &Call| &attempts[call.attempts.start];
-        let response = |call: &Call| (call.turn, first(call).scope, first(call).round);
-        sort_unstable_by_key(calls, |call| (response(call), call.start, call.node));
+        let first = |call: &Call| &self.attempts[call.attempts.start];
+        let response = |call: &Call| (call.turn, call.scope, first(call).round);
+        sort_unstable_by_key(&mut self.calls, |call| {
+            (response(call), call.start, call.node)
+        });
         let mut busy_until = 0;
-        for (index, call) in calls.iter().enumerate() {
-            // With no model spans only time can tell. Calls with no times at all have no known order either.
-            let overlaps = |set: &SiblingSet| {
-                first(call).rounds > 0 || call.start < busy_until || call.start == set.start
+        for (index, call) in self.calls.iter().enumerate() {
+            let joins = |set: &&mut SiblingSet| {
+                let opener = &self.calls[set.calls.start];
+                // With no span for each response only time can tell. Calls with no times have no known order.
+                let goes_by_time =
+                    first(call).rounds == 0 || are_steps_of_loop(nodes, opener, call);
+                let overlaps = call.start < busy_until || call.start == set.start;
+                response(opener) == response(call) && (overlaps || !goes_by_time)
             };
-            match sets
-                .last_mut()
-                .filter(|set| response(&calls[set.calls.start]) == response(call) && overlaps(set))
-            {
-                Some(set) => (set.calls.end, busy_until) = (index + 1, busy_until.max(call.end)),
-                None => {
-                    busy_until = call.end;
-                    sets.push(SiblingSet {
-                        turn: call.turn,
-                        is_ordered: false,
-                        start: call.start,
-                        calls: index..index + 1,
-                    });
-                }
+            if let Some(set) = self.sets.last_mut().filter(joins) {
+                set.calls.end = index + 1;
+                busy_until = busy_until.max(call.end);
+            } else {
+                busy_until = call.end;
+                self.sets.push(SiblingSet {
+                    turn: call.turn,
+                    is_ordered: false,
+                    start: call.start,
+                    calls: index..index + 1,
+                });
             }
         }
-        sets.sort_by_key(|set| (set.turn, set.start));
-        for (index, set) in (0..).zip(sets) {
-            let members = &mut calls[set.calls.clone()];
+    }
+
+    /// Sorts the sets by time, and the members of each as they are drawn.
+    fn order_sets(&mut self, nodes: &Nodes) {
+        self.sets.sort_by_key(|set| (set.turn, set.start));
+        for (index, set) in (0..).zip(&mut self.sets) {
+            let members = &mut self.calls[set.calls.clone()];
             let position = |call: &Call| nodes[call.node].shape.call_index;
             set.is_ordered = members.iter().all(|call| position(call).is_some());
             // Ties fall to the id's digest: start times would suggest an order.
             sort_unstable_by_key(members, |call| {
-                (
-                    position(call).filter(|_| set.is_ordered),
-                    call.tool,
-                    call.id.map(|id| id.1),
-                    call.node,
-                )
+                let position = if set.is_ordered { position(call) } else { None };
+                (position, call.tool, call.id.map(|id| id.digest), call.node)
             });
-            members.iter_mut().for_each(|call| call.set = index);
+            for call in members {
+                call.set = index;
+            }
         }
     }
 
-    fn is_any_unanswered(&self, requests: &[(Request, u8)]) -> bool {
-        let mut answers: Vec<_> = self
-            .calls
-            .iter()
-            .map(|call| &self.attempts[call.attempts.end - 1])
-            .collect();
-        answers.retain(|last| last.round == last.rounds && last.outcome != Outcome::Unfinished);
-        answers.sort_unstable_by_key(|last| (last.turn, last.scope));
-        requests
-            .chunk_by(|a, b| (a.0.0, a.0.1) == (b.0.0, b.0.1))
+    fn is_any_unanswered(&self, rounds: &[Round]) -> bool {
+        let mut answers: HashMap<Maker, usize> = HashMap::default();
+        for call in &self.calls {
+            let last = &self.attempts[call.attempts.end - 1];
+            if last.outcome == Outcome::Unfinished {
+                return true;
+            }
+            if last.round == last.rounds {
+                *answers.entry((last.turn, last.scope)).or_default() += 1;
+            }
+        }
+        rounds
+            .chunk_by(|a, b| a.maker == b.maker)
             .filter_map(<[_]>::last)
-            .any(|&((turn, agent, ..), asked)| {
-                let from = answers.partition_point(|last| (last.turn, last.scope) < (turn, agent));
-                answers[from..].partition_point(|last| (last.turn, last.scope) == (turn, agent))
-                    < asked.into()
-            })
+            .any(|last| answers.get(&last.maker).copied().unwrap_or(0) < last.calls_asked.into())
     }
+}
+
+/// Whether one model span is a whole tool loop, with these calls in different steps of it.
+fn are_steps_of_loop(nodes: &Nodes, first: &Call, second: &Call) -> bool {
+    let [first, second] = [&nodes[first.node], &nodes[second.node]];
+    let is_in_model_span = first.host.is_some_and(|host| nodes[host].kind.is_model());
+    is_in_model_span && first.host == second.host && first.parent != second.parent
 }

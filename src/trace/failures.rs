@@ -41,13 +41,12 @@ enum Task {
 
 /// Sets each node's failure. Requests and calls must be known by now.
 pub fn find(nodes: &mut Nodes, calls: &Calls) {
-    if !nodes.iter().any(|node| node.shape.is(Flags::FAILED)) {
+    if !nodes.any_is(Flags::FAILED) {
         return;
     }
     for id in nodes.ids() {
-        let node = &mut nodes[id];
-        if node.call.is_none() && is_work(node) && node.shape.is(Flags::FAILED) {
-            node.failure = Some(Failure::default());
+        if let Some(failed) = failed_work(nodes, id) {
+            nodes[failed].failure = Some(Failure::default());
         }
     }
     for attempt in &calls.attempts {
@@ -57,6 +56,20 @@ pub fn find(nodes: &mut Nodes, calls: &Calls) {
     }
     find_causes(nodes);
     find_recoveries(nodes, calls);
+}
+
+/// The request or agent that a span shows to have failed.
+fn failed_work(nodes: &Nodes, id: NodeId) -> Option<NodeId> {
+    let node = &nodes[id];
+    if !node.shape.is(Flags::FAILED) || node.call.is_some() {
+        return None;
+    }
+    let work = match node.twin_of {
+        // A stream may break, or an answer be refused, where only one of the twins sees it.
+        Some(request) if node.kind.is_model() && node.end >= nodes[request].end => request,
+        _ => id,
+    };
+    is_work(&nodes[work]).then_some(work)
 }
 
 /// Whether this is the one span that stands for an attempt, a request or an agent's run.
@@ -133,5 +146,112 @@ fn find_recoveries(nodes: &mut Nodes, calls: &Calls) {
         {
             below.is_recovered |= failure.is_recovered;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::trace::{NodeId, sketch};
+
+    /// Where each error began, and whether it was made good.
+    fn errors(sketch: &str) -> Vec<(NodeId, bool)> {
+        let analysis = sketch::analysis(sketch);
+        let origins = analysis.members(0).filter(|site| site.is_failure());
+        origins.map(|site| (site.id, site.is_recovered())).collect()
+    }
+
+    #[test]
+    fn an_error_counts_where_it_began() {
+        let sketch = "
+            invoke_agent 0-900 error=429
+              execute_tool 10-800 error=429
+                invoke_agent 20-700 error=429
+                  chat 30-600 error=429";
+        assert_eq!(errors(sketch), [(3, false)]);
+    }
+
+    #[test]
+    fn an_error_that_was_caught_is_not_the_cause_of_a_later_one() {
+        let sketch = "
+            invoke_agent 0-900 error=limit
+              execute_tool 10-100 error=timeout
+              chat 110-200";
+        assert_eq!(errors(sketch), [(0, false), (1, false)]);
+    }
+
+    #[test]
+    fn parallel_errors_count_each() {
+        let sketch = "
+            invoke_agent 0-900 error=timeout
+              execute_tool 10-100 tool=a error=timeout
+              execute_tool 11-120 tool=b error=timeout";
+        assert_eq!(errors(sketch), [(1, false), (2, false)]);
+    }
+
+    #[test]
+    fn a_new_call_with_the_same_arguments_recovers() {
+        let sketch = "
+            invoke_agent 0-900
+              execute_tool 10-100 tool=a call=k1 arguments=1 error=timeout
+              execute_tool 11-400 tool=b call=k2
+              chat 410-500
+              execute_tool 510-600 tool=a call=k3 arguments=1";
+        assert_eq!(errors(sketch), [(1, true)]);
+    }
+
+    #[test]
+    fn other_arguments_do_not_recover() {
+        let sketch = "
+            invoke_agent 0-900
+              execute_tool 10-100 tool=a arguments=1 error=timeout
+              execute_tool 510-600 tool=a arguments=2";
+        assert_eq!(errors(sketch), [(1, false)]);
+    }
+
+    #[test]
+    fn a_call_that_ran_beside_it_does_not_recover() {
+        let sketch = "
+            invoke_agent 0-900
+              execute_tool 10-100 tool=a error=timeout
+              execute_tool 11-200 tool=a";
+        assert_eq!(errors(sketch), [(1, false)]);
+    }
+
+    #[test]
+    fn a_retry_that_fails_does_not_recover() {
+        let sketch = "
+            invoke_agent 0-900
+              execute_tool 10-100 tool=a call=k1 error=timeout
+              execute_tool 110-200 tool=a call=k1 error=timeout";
+        assert_eq!(errors(sketch), [(1, false), (2, false)]);
+    }
+
+    #[test]
+    fn a_request_is_recovered_whatever_ran_beside_it() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-100 error=429
+              execute_tool 50-300
+              chat 110-200";
+        assert_eq!(errors(sketch), [(1, true)]);
+    }
+
+    #[test]
+    fn retrying_a_tool_recovers_the_error_inside_it() {
+        let sketch = "
+            invoke_agent 0-900
+              execute_tool 10-100 tool=a call=k1 error=429
+                invoke_agent 20-90 error=429
+                  chat 30-80 error=429
+              execute_tool 110-200 tool=a call=k1";
+        assert_eq!(errors(sketch), [(3, true)]);
+    }
+
+    #[test]
+    fn an_error_that_only_the_outer_twin_saw_is_its_requests() {
+        let sketch = "
+            chat 0-900 scope=a error=parse
+              chat 10-800 scope=b tokens=100/10";
+        assert_eq!(errors(sketch), [(1, false)]);
     }
 }

@@ -21,6 +21,8 @@ pub enum ChainKind {
     Call,
     /// The roll-ups of one agent.
     RollUp,
+    /// The turns that have a call which they did not ask for, or that leave one for the next turn to run.
+    Handover,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -32,8 +34,15 @@ pub struct Link {
     /// Orders the links of a chain. Where ranks are equal, their turns do.
     pub rank: u32,
     pub node: NodeId,
-    /// It is a finding unless the link before it explains it.
-    pub needs_explaining: bool,
+    pub role: LinkRole,
+}
+
+/// Some links are a finding unless the link before them explains them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum LinkRole {
+    Explains,
+    NeedsExplaining,
+    Both,
 }
 
 impl Link {
@@ -43,7 +52,7 @@ impl Link {
             key,
             rank: 0,
             node,
-            needs_explaining: false,
+            role: LinkRole::Explains,
         }
     }
 
@@ -62,10 +71,32 @@ impl Link {
 
     fn of_roll_up(site: NodeRef<'_>) -> Self {
         let [own, below] = [site.usage.tokens(), site.tokens_below()];
+        let has_excess = own[0] > below[0] || own[1] > below[1];
         Self {
-            needs_explaining: own[0] > below[0] || own[1] > below[1],
+            role: if has_excess {
+                LinkRole::Both
+            } else {
+                LinkRole::Explains
+            },
             ..Self::new(ChainKind::RollUp, digest(site.shape.label()), site.id)
         }
+    }
+
+    fn of_handover(analysis: &Analysis, turn: u32) -> Option<Self> {
+        let (node, role) = match (analysis.unasked_call(turn), analysis.leaves_call_open(turn)) {
+            (None, false) => return None,
+            (None, true) => (analysis.turns[turn as usize].head, LinkRole::Explains),
+            (Some(call), false) => (call, LinkRole::NeedsExplaining),
+            (Some(call), true) => (call, LinkRole::Both),
+        };
+        Some(Self {
+            role,
+            ..Self::new(ChainKind::Handover, 0, node)
+        })
+    }
+
+    pub fn needs_explaining(self) -> bool {
+        self.role != LinkRole::Explains
     }
 
     pub fn chain(self) -> (ChainKind, u64) {
@@ -88,13 +119,14 @@ impl Analysis {
             if site.kind == Kind::Agent {
                 links.push(Link::of_agent(site));
             }
-            if let Some((_, id)) = site.opened_call().and_then(|call| call.id) {
-                links.push(Link::new(ChainKind::Call, id, site.id));
+            if let Some(id) = site.opened_call().and_then(|call| call.id) {
+                links.push(Link::new(ChainKind::Call, id.digest, site.id));
             }
             if site.bucket == Some(Bucket::RollUp) {
                 links.push(Link::of_roll_up(site));
             }
         }
+        links.extend(Link::of_handover(self, turn));
         links.sort_unstable();
         links.dedup_by(|next, first| {
             next.kind == ChainKind::Agent

@@ -3,9 +3,12 @@
 use std::cmp::Reverse;
 
 use crate::base::{Nanos, elapsed};
-use crate::dialect::{ClassFacts, Emitter, LoggedUsage, SpanClass};
+use crate::dialect::{ClassFacts, Emitter, Flags, LoggedUsage, SpanClass};
 use crate::ingest::format::SpanId;
 use crate::ingest::source::Locator;
+
+/// Past the end of any facts.
+const NO_FACTS: u32 = u32::MAX;
 
 /// Packed, so that a node of the graph has no padding.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +32,7 @@ impl Span {
             end,
             locator,
             shape,
-            facts_at: u32::MAX,
+            facts_at: NO_FACTS,
         }
     }
 
@@ -47,10 +50,11 @@ impl Span {
         elapsed(self.start, self.end)
     }
 
-    /// Of two records of one span, the greater is kept: the later end, then the fuller content. Of equal
-    /// copies it is the first in the newest file, which is the most likely to stay readable.
+    /// Of two records of one span, the greater is kept: the one that says it is a mirror, then the later
+    /// end, then the fuller content. Of equal copies it is the first in the newest file, which is the most likely to stay readable.
     pub(super) fn precedence(&self) -> impl Ord + use<> {
         (
+            self.shape().is(Flags::MIRROR),
             self.end,
             self.locator.content(),
             self.locator.segment(),
@@ -92,7 +96,7 @@ pub struct Arrivals {
     pub(super) spans: Vec<(Span, SpanId)>,
     pub(super) facts: Vec<u8>,
     pub logs: Vec<LogRecord>,
-    /// `--since` has left out earlier spans of the trace.
+    /// Earlier spans of the trace were left out.
     pub is_cut: bool,
 }
 
@@ -100,15 +104,17 @@ impl Arrivals {
     /// `facts` are the span's, packed.
     #[inline]
     pub fn add(&mut self, span: Span, parent: SpanId, facts: &[u8]) {
-        let facts_at = self
-            .facts
-            .len()
-            .try_into()
-            .ok()
-            .filter(|_| !facts.is_empty())
-            .unwrap_or(u32::MAX);
+        let facts_at = if facts.is_empty() {
+            NO_FACTS
+        } else {
+            self.end_of_facts()
+        };
         self.spans.push((Span { facts_at, ..span }, parent));
         self.facts.extend_from_slice(facts);
+    }
+
+    fn end_of_facts(&self) -> u32 {
+        self.facts.len().try_into().unwrap_or(NO_FACTS)
     }
 
     /// Adds spans whose packed facts are in `facts`.
@@ -118,15 +124,10 @@ impl Arrivals {
         facts: &[u8],
         logs: &[LogRecord],
     ) {
-        let shift = self.facts.len().try_into().unwrap_or(u32::MAX);
-        self.spans.extend(spans.map(|(span, parent)| {
-            (
-                Span {
-                    facts_at: span.facts_at.saturating_add(shift),
-                    ..span
-                },
-                parent,
-            )
+        let shift = self.end_of_facts();
+        self.spans.extend(spans.map(|(mut span, parent)| {
+            span.facts_at = span.facts_at.saturating_add(shift);
+            (span, parent)
         }));
         self.facts.extend_from_slice(facts);
         self.logs.extend_from_slice(logs);

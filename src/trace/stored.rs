@@ -2,11 +2,9 @@
 
 use std::cmp::Reverse;
 
-use petgraph::Direction;
-
-use super::graph::Graph;
-use super::{Arrivals, LogRecord, Span, SpanIndex};
-use crate::dialect::{Billing, Facts};
+use super::graph::{Edge, Graph};
+use super::{Arrivals, LogRecord, Span, SpanIndex, adoption};
+use crate::dialect::{Billing, Facts, LoggedUsage, Usage};
 use crate::ingest::format::{SpanId, TraceId};
 
 #[derive(Debug)]
@@ -25,14 +23,19 @@ pub struct Trace {
 impl Trace {
     pub fn build(id: TraceId, arrivals: &Arrivals) -> Self {
         let (graph, present) = Graph::of(&arrivals.spans);
-        Self {
+        let mut trace = Self {
             id,
             graph,
             present,
             is_cut: arrivals.is_cut,
             facts: arrivals.facts[..].into(),
             logs: (!arrivals.logs.is_empty()).then(|| Box::new(distinct(arrivals.logs.clone()))),
+        };
+        let adoptions = adoption::find(&trace);
+        if !adoptions.is_empty() {
+            trace.graph.adopt(&adoptions);
         }
+        trace
     }
 
     /// Adds all that it was built from, so that it can be built again with more.
@@ -50,7 +53,7 @@ impl Trace {
         arrivals.is_cut |= self.is_cut;
     }
 
-    /// Whether `--since` has left out earlier spans.
+    /// Whether earlier spans were left out.
     pub fn is_cut(&self) -> bool {
         self.is_cut
     }
@@ -81,20 +84,36 @@ impl Trace {
         self.graph.span(index)
     }
 
+    /// The parent that a span names, or its placeholder.
     #[inline]
     pub fn parent(&self, index: SpanIndex) -> Option<SpanIndex> {
-        self.graph.neighbours(index, Direction::Incoming).next()
+        self.graph.above(index, Edge::Adopted)
     }
 
-    /// By start time.
+    /// The span that it stands under: the agent that adopted it, else its parent. None where a loop was cut.
     #[inline]
-    pub fn children(&self, index: SpanIndex) -> impl Iterator<Item = SpanIndex> {
-        self.graph.neighbours(index, Direction::Outgoing)
+    pub(super) fn above(&self, index: SpanIndex) -> Option<SpanIndex> {
+        self.graph.above(index, Edge::Overruled)
+    }
+
+    pub(super) fn has_siblings(&self, index: SpanIndex) -> bool {
+        self.parent(index)
+            .is_some_and(|parent| self.graph.has_several_children(parent))
+    }
+
+    /// Visits each span before those that stand under it, and siblings by time.
+    #[inline]
+    pub(super) fn walk(&self, visit: impl FnMut(SpanIndex)) {
+        self.graph.walk(visit);
+    }
+
+    pub(super) fn has_placeholders(&self) -> bool {
+        self.len() < self.graph.len()
     }
 
     /// Whether more is still to be expected: a parent, or the end of a span.
     pub fn is_open(&self) -> bool {
-        self.len() < self.graph.len() || self.spans().any(Span::is_unfinished)
+        self.has_placeholders() || self.spans().any(Span::is_unfinished)
     }
 
     #[inline(always)]
@@ -108,6 +127,16 @@ impl Trace {
     pub fn billing(&self, span: &Span) -> Billing {
         let packed = self.facts.get(span.facts_at as usize..);
         Billing::unpack(span.shape(), packed.unwrap_or_default())
+    }
+
+    /// A model span's usage, with what only its log records have.
+    #[inline]
+    pub fn with_logged_usage(&self, span: &Span, mut usage: Usage) -> Usage {
+        if self.logs.is_some() {
+            let details = self.logs(span.id).iter().map(|log| log.details);
+            LoggedUsage::complete_all(details, &mut usage, span.shape());
+        }
+        usage
     }
 
     pub fn call_id(&self, span: &Span) -> Option<&str> {

@@ -1,17 +1,25 @@
-//! Finds the requests among a trace's model spans, and puts each span's usage in its bucket.
+//! Puts each span's usage in its bucket, and sums what lies below each span.
 
-use smallvec::SmallVec;
+use std::cell::OnceCell;
 
-use super::Trace;
+use foldhash::HashSet;
+
+use super::Node;
 use super::preorder::Nodes;
-use super::{Node, NodeId};
-use crate::dialect::{Flags, Kind, LoggedUsage};
+use crate::base::Nanos;
+use crate::dialect::Kind;
+
+/// How far above a twin the span that also covers its request is looked for.
+const DEPTH_LIMIT: usize = 64;
+
+/// Input and output.
+pub type Tokens = [u64; 2];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bucket {
     /// Part of the provider's bill.
     Counted,
-    /// Repeats the usage below it.
+    /// Repeats the usage of requests below it or beside it.
     RollUp,
     /// Repeats another record of the same request.
     Duplicate,
@@ -33,185 +41,239 @@ impl Bucket {
     }
 }
 
-/// The input and output tokens below a node, each request once.
+/// The tokens below a node, each request once.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Below {
-    pub all: [u64; 2],
-    pub outside_tools: [u64; 2],
-    has_usage: bool,
+    pub all: Tokens,
+    pub outside_tools: Tokens,
 }
 
-/// Quarantine must be known by now.
-pub fn count(trace: &Trace, nodes: &mut Nodes) -> Vec<Below> {
-    let mut models: SmallVec<NodeId, 16> = SmallVec::new();
-    for id in nodes.ids() {
-        let node = &mut nodes[id];
-        if node.shape.is(Flags::MIRROR) {
-            node.bucket = (!node.usage.is_zero()).then_some(Bucket::Duplicate);
-        } else if node.kind.is_model() {
-            node.is_request = true;
-            models.push(id);
-            add_logged_details(trace, node);
+impl Below {
+    fn of(tokens: Tokens) -> Self {
+        Self {
+            all: tokens,
+            outside_tools: tokens,
         }
     }
-    if models.iter().any(|id| stacked_on(nodes, *id).is_some()) {
-        merge_stacked(nodes, &models);
-    }
-    merge_overlapping(nodes, &models);
-    fill_buckets(nodes)
-}
 
-fn add_logged_details(trace: &Trace, node: &mut Node) {
-    if trace.log_count() > 0 {
-        let logs = trace.logs(trace.span(node.span).id).iter();
-        LoggedUsage::complete_all(logs.map(|log| log.details), &mut node.usage, node.shape);
+    fn add(&mut self, other: Self) {
+        self.all = plus(self.all, other.all);
+        self.outside_tools = plus(self.outside_tools, other.outside_tools);
     }
 }
 
-/// The model span above this one that records the same request.
-fn stacked_on(nodes: &Nodes, id: NodeId) -> Option<NodeId> {
-    let inner = &nodes[id];
-    inner.host.filter(|host| {
-        let outer = &nodes[*host];
-        outer.kind == inner.kind && !outer.shape.is(Flags::MIRROR) && {
-            let ids = [outer, inner].map(|node| node.fingerprint);
-            ids.contains(&0) || ids[0] == ids[1] || outer.usage.tokens() == inner.usage.tokens()
-        }
-    })
+fn plus(a: Tokens, b: Tokens) -> Tokens {
+    [a[0] + b[0], a[1] + b[1]]
 }
 
-/// The innermost spans are the requests. An outer one takes a request's place if only it has the usage.
-fn merge_stacked(nodes: &mut Nodes, models: &[NodeId]) {
-    #[derive(Clone, Copy, Default)]
-    struct Inside {
-        /// The latest request, preferring one with usage.
-        request: Option<NodeId>,
-        with_usage: u32,
-    }
-    let outers: Vec<_> = models.iter().map(|id| stacked_on(nodes, *id)).collect();
-    let mut inside = vec![Inside::default(); nodes.ids().len()];
-    for (&id, outer) in models.iter().zip(outers).rev() {
-        let (mut found, usage) = (inside[id as usize], nodes[id].usage);
-        match found.request {
-            Some(request) if found.with_usage > 0 || usage.is_zero() => {
-                if found.with_usage == 1 {
-                    nodes[request].usage.pool(usage);
-                }
-                mark_duplicate(nodes, id, request);
-            }
-            request => {
-                request
-                    .into_iter()
-                    .for_each(|request| mark_duplicate(nodes, request, id));
-                found = Inside {
-                    request: Some(id),
-                    with_usage: u32::from(!usage.is_zero()),
-                };
-            }
-        }
-        if let Some(above) = outer.map(|outer| &mut inside[outer as usize]) {
-            if above.request.is_none() || above.with_usage == 0 && found.with_usage > 0 {
-                above.request = found.request;
-            }
-            above.with_usage += found.with_usage;
-        }
-    }
+fn minus(a: Tokens, b: Tokens) -> Tokens {
+    [a[0] - b[0], a[1] - b[1]]
 }
 
-/// Two instrumentations that do not see each other's context record a request side by side.
-fn merge_overlapping(nodes: &mut Nodes, models: &[NodeId]) {
-    let requests = models
-        .iter()
-        .filter(|id| nodes[**id].is_request)
-        .map(|id| (nodes[*id].fingerprint, *id));
-    let mut requests: SmallVec<_, 16> = requests.filter(|(response, _)| *response != 0).collect();
-    requests.sort_unstable();
-    for alike in requests
-        .chunk_by_mut(|a, b| a.0 == b.0)
-        .filter(|alike| alike.len() > 1)
-    {
-        alike.sort_unstable_by_key(|(_, id)| (nodes[*id].usage.tokens(), nodes[*id].start, *id));
-        let mut kept = alike[0].1;
-        for &(_, id) in &alike[1..] {
-            let (first, next) = (&nodes[kept], &nodes[id]);
-            if first.usage.tokens() != next.usage.tokens()
-                || next.start >= first.end && next.start != first.start
-            {
-                kept = id;
-                continue;
-            }
-            let dropped = if first.is_quarantined {
-                std::mem::replace(&mut kept, id)
-            } else {
-                id
-            };
-            let usage = nodes[dropped].usage;
-            nodes[kept].usage.pool(usage);
-            mark_duplicate(nodes, dropped, kept);
-        }
-    }
-}
-
-fn mark_duplicate(nodes: &mut Nodes, id: NodeId, request: NodeId) {
-    let node = &mut nodes[id];
-    (node.is_request, node.twin_of) = (false, Some(request));
-    node.bucket = (!node.usage.is_zero()).then_some(Bucket::Duplicate);
-}
-
-fn fill_buckets(nodes: &mut Nodes) -> Vec<Below> {
-    let plus = |a: [u64; 2], b: [u64; 2]| [a[0] + b[0], a[1] + b[1]];
-    let mut below = vec![Below::default(); nodes.ids().len()];
+/// Requests and turns must be known by now.
+pub fn count(nodes: &mut Nodes) -> Vec<Below> {
+    let mut belows = vec![Below::default(); nodes.ids().len()];
+    let requests = OnceCell::new();
     for id in nodes.ids().rev() {
-        let (node, mut sums) = (&mut nodes[id], below[id as usize]);
-        if !node.usage.is_zero() && node.bucket.is_none() {
+        let node = &nodes[id];
+        // What this node and those below it bring to the node above.
+        let mut sums = belows[id as usize];
+        if node.bucket.is_none() && !node.usage.is_zero() {
             let own = node.usage.tokens();
-            // An agent that runs at the provider has no model spans, but its local tools may have.
-            let is_hosted = node.kind == Kind::Agent
-                && sums.outside_tools == [0; 2]
-                && sums.all[0] + sums.all[1] < own[0] + own[1];
-            if sums.has_usage && !node.kind.is_model() && !is_hosted {
-                node.bucket = Some(Bucket::RollUp);
+            let bucket = if !node.kind.is_model() && sums.all != [0; 2] && !is_hosted(node, sums) {
+                Bucket::RollUp
+            } else if !node.kind.is_model()
+                && requests
+                    .get_or_init(|| RequestSums::of(nodes))
+                    .has_tokens(node, own)
+            {
+                belows[id as usize] = Below::of(own);
+                Bucket::RollUp
+            } else if node.is_quarantined {
+                Bucket::Held
             } else {
-                node.bucket = Some(if node.is_quarantined {
-                    Bucket::Held
-                } else {
-                    Bucket::Counted
-                });
-                sums = Below {
-                    all: plus(sums.all, own),
-                    outside_tools: plus(sums.outside_tools, own),
-                    has_usage: true,
-                };
+                Bucket::Counted
+            };
+            if bucket != Bucket::RollUp {
+                sums.add(Below::of(own));
             }
-        } else if node.bucket.is_some()
-            && node
-                .twin_of
-                .is_some_and(|request| !(id..node.after).contains(&request))
-        {
-            // Its request is elsewhere, but a roll-up above this record includes it all the same.
-            let own = node.usage.tokens();
-            sums = Below {
-                all: plus(sums.all, own),
-                outside_tools: plus(sums.outside_tools, own),
-                has_usage: true,
-            };
+            nodes[id].bucket = Some(bucket);
+        } else if node.is_counted_elsewhere && node.stands_for_request() {
+            sums.add(Below::of(node.usage.tokens()));
         }
-        if let Some(above) = node
-            .parent
-            .map(|parent| &mut below[parent as usize])
-            .filter(|_| sums.has_usage)
-        {
-            let outside = if node.kind == Kind::Tool {
-                [0; 2]
-            } else {
-                sums.outside_tools
-            };
-            *above = Below {
-                all: plus(above.all, sums.all),
-                outside_tools: plus(above.outside_tools, outside),
-                has_usage: true,
-            };
+        let node = &nodes[id];
+        if let Some(parent) = node.parent {
+            if node.kind == Kind::Tool {
+                sums.outside_tools = [0; 2];
+            }
+            belows[parent as usize].add(sums);
         }
     }
-    below
+    add_twins(nodes, &mut belows);
+    belows
+}
+
+/// An agent that runs at the provider has no model spans, but its local tools may have.
+fn is_hosted(node: &Node, below: Below) -> bool {
+    let own = node.usage.tokens();
+    node.kind == Kind::Agent
+        && below.outside_tools == [0; 2]
+        && below.all[0] + below.all[1] < own[0] + own[1]
+}
+
+/// A roll-up above a twin includes its request, even where the span that counts lies in another branch.
+fn add_twins(nodes: &mut Nodes, belows: &mut [Below]) {
+    let mut credited = HashSet::default();
+    for id in nodes.ids() {
+        let Some(request) = nodes[id].twin_of else {
+            continue;
+        };
+        let tokens = nodes[request].usage.tokens();
+        let mut above = nodes[id].parent;
+        for _ in 0..DEPTH_LIMIT {
+            let Some(ancestor) = above else { break };
+            if nodes.subtree(ancestor).contains(&request) || !credited.insert((ancestor, request)) {
+                break;
+            }
+            belows[ancestor as usize].add(Below::of(tokens));
+            let node = &mut nodes[ancestor];
+            if !node.kind.is_model() && node.bucket.is_some() && tokens != [0; 2] {
+                node.bucket = Some(Bucket::RollUp);
+            }
+            above = node.parent;
+        }
+    }
+}
+
+/// The usage of a trace's requests, arranged to tell whether some other span only repeats it.
+pub(super) struct RequestSums {
+    /// By turn and start, each with the sum of those before it.
+    requests: Vec<(u32, Nanos, Tokens)>,
+    total: Tokens,
+    /// Each request's turn and tokens, by the sum of its input and output.
+    each: Vec<(u32, u64, Tokens)>,
+}
+
+impl RequestSums {
+    pub fn of(nodes: &Nodes) -> Self {
+        let mut found: Vec<_> = nodes
+            .iter()
+            .filter(|node| node.stands_for_request())
+            .collect();
+        found.sort_by_key(|node| (node.turn, node.start));
+        let mut sums = Self {
+            requests: Vec::new(),
+            total: [0; 2],
+            each: Vec::new(),
+        };
+        for node in found {
+            let tokens = node.usage.tokens();
+            sums.requests.push((node.turn, node.start, sums.total));
+            sums.total = plus(sums.total, tokens);
+            sums.each.push((node.turn, tokens[0] + tokens[1], tokens));
+        }
+        sums.each.sort_unstable();
+        sums
+    }
+
+    /// The sum of the requests of a turn that start between two times.
+    fn between(&self, turn: u32, from: Nanos, to: Nanos) -> Tokens {
+        let first = self
+            .requests
+            .partition_point(|(own, start, _)| (*own, *start) < (turn, from));
+        let after = self
+            .requests
+            .partition_point(|(own, start, _)| (*own, *start) <= (turn, to));
+        let sum_before = |at: usize| self.requests.get(at).map_or(self.total, |(.., sum)| *sum);
+        minus(sum_before(after), sum_before(first))
+    }
+
+    pub fn of_turn(&self, turn: u32) -> Tokens {
+        self.between(turn, 0, Nanos::MAX)
+    }
+
+    /// What a span may be repeating: the requests during it, those up to its end, or all of its turn.
+    fn sums_around(&self, node: &Node) -> [Tokens; 3] {
+        [
+            self.between(node.turn, node.start, node.end),
+            self.between(node.turn, 0, node.end),
+            self.of_turn(node.turn),
+        ]
+    }
+
+    /// Whether one request of a span's turn has these tokens, or some of them together.
+    pub fn has_tokens(&self, node: &Node, tokens: Tokens) -> bool {
+        let wanted = (node.turn, tokens[0] + tokens[1], tokens);
+        self.each.binary_search(&wanted).is_ok() || self.sums_around(node).contains(&tokens)
+    }
+
+    /// The same, for a span that states only the sum of input and output.
+    pub fn has_total(&self, node: &Node, total: u64) -> bool {
+        let of_one = self
+            .each
+            .binary_search_by_key(&(node.turn, total), |(turn, total, _)| (*turn, *total));
+        of_one.is_ok()
+            || self
+                .sums_around(node)
+                .iter()
+                .any(|sum| sum[0] + sum[1] == total)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Bucket::{self, Counted, Duplicate, RollUp};
+    use crate::trace::sketch;
+
+    fn buckets(sketch: &str) -> Vec<Bucket> {
+        let nodes = sketch::analysis(sketch).nodes;
+        nodes.iter().filter_map(|node| node.bucket).collect()
+    }
+
+    #[test]
+    fn a_copy_beside_its_request_is_repeated() {
+        let sketch = "
+            POST 0-900
+              chat 10-200 tokens=100/10
+              chain 210-220 tokens=100/10";
+        assert_eq!(buckets(sketch), [Counted, RollUp]);
+    }
+
+    #[test]
+    fn a_sum_beside_its_requests_is_repeated() {
+        let sketch = "
+            POST 0-900
+              chat 10-200 tokens=100/10
+              chat 210-400 tokens=150/20
+              summary 410-420 tokens=250/30";
+        assert_eq!(buckets(sketch), [Counted, Counted, RollUp]);
+    }
+
+    #[test]
+    fn other_usage_beside_a_request_counts() {
+        let sketch = "
+            POST 0-900
+              chat 10-200 tokens=100/10
+              chain 210-220 tokens=70/5";
+        assert_eq!(buckets(sketch), [Counted, Counted]);
+    }
+
+    #[test]
+    fn a_span_above_a_twin_is_repeated() {
+        let sketch = "
+            POST 0-900
+              step 5-300 tokens=100/12
+                chat 10-200 scope=a id=r1 tokens=100/11
+              chat 11-199 scope=b id=r1 tokens=100/10";
+        assert_eq!(buckets(sketch), [RollUp, Duplicate, Counted]);
+    }
+
+    #[test]
+    fn twins_are_below_their_agent_once() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-200 scope=a tokens=100/10
+              chat 11-199 scope=b tokens=100/10";
+        assert_eq!(sketch::analysis(sketch).site(0).tokens_below(), [100, 10]);
+    }
 }

@@ -3,12 +3,13 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::Trace;
+use super::identity::{IdCandidate, Source, TurnIdentity};
 use super::preorder::Nodes;
-use super::{Loss, Node, NodeId};
+use super::units::{self, Unit};
+use super::{Loss, NodeId, Trace};
 use crate::base::Nanos;
 use crate::base::intern::Name;
-use crate::dialect::{Flags, Kind, Ordinal};
+use crate::dialect::Ordinal;
 
 const UNASSIGNED: u32 = u32::MAX;
 
@@ -37,405 +38,254 @@ pub struct TurnOutline {
     pub is_running: bool,
 }
 
-/// The turn that a span says it belongs to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct TurnIdentity {
-    conversation: Option<Name>,
-    /// Compared only with its like: it need not equal the conversation id beside it.
-    session: Option<Name>,
-    ordinal: Option<Ordinal>,
+/// Only units in one place may be one turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Place {
+    /// One cut often leaves several missing parents, so they are all one place.
+    UnderMissingParents,
+    UnderRoot(NodeId),
 }
 
-impl TurnIdentity {
-    fn new(sighting: IdCandidate, ordinal: Option<Ordinal>) -> Self {
-        let from = |wanted| {
-            sighting
-                .filter(|(source, _)| *source == wanted)
-                .map(|(_, name)| name)
-        };
-        Self {
-            conversation: from(Source::Conversation),
-            session: from(Source::Session),
-            ordinal,
-        }
-    }
-
-    pub fn of(node: &Node) -> Self {
-        Self::new(sighting(node), node.ordinal)
-    }
-
-    pub fn is_numbered(self) -> bool {
-        self.ordinal.is_some()
-    }
-
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            conversation: self.conversation.or(other.conversation),
-            session: self.session.or(other.session),
-            ordinal: self.ordinal.or(other.ordinal),
-        }
-    }
-
-    pub fn agrees_with(self, other: Self) -> bool {
-        self.or(other) == other.or(self)
-    }
+/// A turn of work that has no agent above it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct AgentlessTurn {
+    place: Place,
+    start: Nanos,
+    /// The end of that work, before any sub-agent joined it.
+    end: Nanos,
+    index: u32,
 }
 
-/// Where a conversation id was found, best first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Source {
-    Conversation,
-    Session,
-    Resource,
-    /// On a sub-agent or inside a tool, where it may be one of their own.
-    Nested,
-}
-
-type IdCandidate = Option<(Source, Name)>;
-
-fn sighting(node: &Node) -> IdCandidate {
-    let source = if node.shape.is(Flags::SESSION_ID) {
-        Source::Session
-    } else {
-        Source::Conversation
-    };
-    node.conversation.map(|name| (source, name))
-}
-
-fn better(first: IdCandidate, second: IdCandidate) -> IdCandidate {
-    first
-        .into_iter()
-        .chain(second)
-        .min_by_key(|(source, _)| *source)
-}
-
-/// What a node has from the nodes above it.
-#[derive(Clone, Copy, Default)]
-struct Inherited {
-    root: NodeId,
-    is_lost: bool,
-    sighting: IdCandidate,
-    ordinal: Option<Ordinal>,
-}
-
-/// An outermost agent, or a model or tool span with none above it, with all that is below.
-struct Unit {
-    node: NodeId,
-    is_agent: bool,
-    heritage: Inherited,
-    sighting: IdCandidate,
-    ordinal: Option<Ordinal>,
-}
-
-impl Unit {
-    /// Units with the same site may be one turn: those under one root, or under any missing parent.
-    fn site(&self, trace: &Trace) -> Option<NodeId> {
-        (!self.heritage.is_lost || !trace.id.is_set() && self.sighting.and(self.ordinal).is_none())
-            .then_some(self.heritage.root)
-    }
+/// What the outermost agents may join.
+#[derive(Default)]
+struct OpenTurns {
+    /// Sorted.
+    agentless: Vec<AgentlessTurn>,
+    /// The first agentless turn under each placeholder.
+    under_placeholder: HashMap<NodeId, u32>,
+    /// By conversation and ordinal.
+    numbered: HashMap<(Option<Name>, Ordinal), u32>,
+    /// The latest unnumbered agent by its parent and conversation, and by its parent alone.
+    last_agent: HashMap<(NodeId, Option<Name>), NodeId>,
 }
 
 struct Divider<'t> {
     trace: &'t Trace,
     nodes: &'t mut Nodes,
+    is_live: bool,
     turns: Vec<TurnOutline>,
-    sightings: SmallVec<IdCandidate, 2>,
+    /// The best conversation id of each turn so far.
+    ids: SmallVec<Option<IdCandidate>, 2>,
 }
 
 /// Sets each node's turn. While a trace `is_live`, parents that are missing are still to be expected.
 pub fn divide(trace: &Trace, nodes: &mut Nodes, is_live: bool) -> Vec<TurnOutline> {
-    nodes.ids().for_each(|id| nodes[id].turn = UNASSIGNED);
+    for id in nodes.ids() {
+        nodes[id].turn = UNASSIGNED;
+    }
+    let mut units = units::find(nodes);
+    units.sort_by_key(|unit| (unit.is_agent, nodes[unit.node].start));
+    let (work, agents) = units.split_at(units.partition_point(|unit| !unit.is_agent));
     let mut divider = Divider {
         trace,
         nodes,
+        is_live,
         turns: Vec::with_capacity(1),
-        sightings: SmallVec::new(),
+        ids: SmallVec::new(),
     };
-    let mut units = divider.units();
-    units.sort_by_key(|unit| (unit.is_agent, divider.nodes[unit.node].start));
-    let (work, agents) = units.split_at(units.partition_point(|unit| !unit.is_agent));
-    let groups = divider.group_work(work);
-    divider.group_agents(agents, &groups, is_live);
+    if let [only] = &units[..]
+        && only.is_agent
+    {
+        // The usual trace, which needs no tables.
+        let index = divider.open(only.node, Anchor::Agent);
+        divider.join(only.node, index, only.id, only.ordinal);
+    } else {
+        let mut open = divider.group_work(work);
+        for unit in agents {
+            divider.place_agent(unit, &mut open);
+        }
+    }
     divider.assign_leftovers();
-    divider.finish(is_live)
+    divider.name_losses();
+    divider.finish()
 }
 
 impl Divider<'_> {
-    fn units(&self) -> SmallVec<Unit, 2> {
-        let (nodes, mut units, mut id) = (&*self.nodes, SmallVec::new(), 0);
-        let mut path: Vec<(NodeId, Inherited)> = Vec::new();
-        let mut workflows = None;
-        while id < nodes.ids().end {
-            let node = &nodes[id];
-            while path
-                .pop_if(|(above, _)| nodes[*above].after <= id)
-                .is_some()
-            {}
-            let mut heritage = path.last().map_or(
-                Inherited {
-                    root: id,
-                    ..Inherited::default()
-                },
-                |(_, above)| *above,
-            );
-            heritage.is_lost |= node.kind == Kind::Missing;
-            heritage.sighting = better(sighting(&self.nodes[id]), heritage.sighting);
-            heritage.ordinal = node.ordinal.or(heritage.ordinal);
-            let workflow = (node.kind == Kind::Workflow)
-                .then(|| workflows.get_or_insert_with(|| self.agreements())[id as usize])
-                .flatten();
-            if node.kind.is_work() || workflow.is_some() {
-                let is_agent = matches!(node.kind, Kind::Agent | Kind::Workflow);
-                let own = TurnIdentity::of(node).or(workflow.unwrap_or_default());
-                let own_work = nodes.subtree(id).map(|id| &nodes[id]).filter(|below| {
-                    heritage.is_lost && below.agent.is_none() && below.kind != Kind::Agent
-                });
-                let below = || own_work.into_iter().find_map(|below| below.ordinal);
-                let ordinal = if is_agent {
-                    own.ordinal
-                } else {
-                    heritage.ordinal.or_else(below)
-                };
-                units.push(Unit {
-                    node: id,
-                    is_agent,
-                    heritage,
-                    sighting: self.best_sighting(id, heritage),
-                    ordinal,
-                });
-                id = node.after;
-            } else {
-                path.push((id, heritage));
-                id += 1;
-            }
-        }
-        units
-    }
-
-    /// For each node with work below it, what the outermost agents there claim, if they agree.
-    fn agreements(&self) -> Vec<Option<TurnIdentity>> {
-        let mut claims = vec![None; self.nodes.ids().len()];
-        let mut is_disputed = vec![false; claims.len()];
-        for id in self.nodes.ids().rev() {
-            let (node, at) = (&self.nodes[id], id as usize);
-            if node.kind.is_work() {
-                let is_outermost = node.kind == Kind::Agent && node.host.is_none();
-                let ordinal = node.ordinal;
-                let claim = if is_outermost {
-                    TurnIdentity::new(self.best_sighting(id, Inherited::default()), ordinal)
-                } else {
-                    TurnIdentity::default()
-                };
-                (claims[at], is_disputed[at]) = (Some(claim), false);
-            }
-            if let (Some(parent), Some(claim)) =
-                (node.parent.map(|parent| parent as usize), claims[at])
-            {
-                let known = claims[parent].unwrap_or_default();
-                is_disputed[parent] |= is_disputed[at] || !known.agrees_with(claim);
-                claims[parent] = Some(claim.or(known));
-            }
-        }
-        claims
-            .into_iter()
-            .zip(is_disputed)
-            .map(|(claim, is_disputed)| claim.filter(|_| !is_disputed))
-            .collect()
-    }
-
-    fn best_sighting(&self, top: NodeId, heritage: Inherited) -> IdCandidate {
-        let (mut best, mut nested_until) = (heritage.sighting, 0);
-        for id in self.nodes.subtree(top) {
-            if matches!(best, Some((Source::Conversation, _))) {
-                return best;
-            }
-            let node = &self.nodes[id];
-            let is_nested =
-                id < nested_until || id != top && node.kind == Kind::Agent && node.host.is_some();
-            best = better(
-                best,
-                sighting(&self.nodes[id])
-                    .map(|(source, name)| (if is_nested { Source::Nested } else { source }, name)),
-            );
-            if is_nested || node.kind == Kind::Tool {
-                nested_until = nested_until.max(node.after);
-            }
-        }
-        better(
-            best,
-            self.nodes[top]
-                .shape
-                .emitter
-                .conversation
-                .map(|name| (Source::Resource, name)),
-        )
-    }
-
     fn open(&mut self, head: NodeId, anchor: Anchor) -> u32 {
-        let Node { start, end, .. } = self.nodes[head];
-        let (conversation, ordinal) = (None, None);
         self.turns.push(TurnOutline {
             head,
             anchor,
-            conversation,
-            ordinal,
-            start,
-            end,
+            conversation: None,
+            ordinal: None,
+            start: self.nodes[head].start,
+            end: self.nodes[head].end,
             is_complete: true,
             is_running: false,
         });
-        self.sightings.push(None);
+        self.ids.push(None);
         self.turns.len() as u32 - 1
     }
 
-    fn join(&mut self, top: NodeId, index: u32, sighting: IdCandidate, ordinal: Option<Ordinal>) {
-        self.nodes
-            .subtree(top)
-            .for_each(|id| self.nodes[id].turn = index);
-        let (turn, best) = (
-            &mut self.turns[index as usize],
-            &mut self.sightings[index as usize],
-        );
-        *best = better(*best, sighting);
-        (turn.conversation, turn.ordinal) = (best.map(|(_, name)| name), turn.ordinal.or(ordinal));
-        (turn.start, turn.end) = (
-            turn.start.min(self.nodes[top].start),
-            turn.end.max(self.nodes[top].end),
-        );
+    fn join(&mut self, top: NodeId, index: u32, id: Option<IdCandidate>, ordinal: Option<Ordinal>) {
+        for below in self.nodes.subtree(top) {
+            self.nodes[below].turn = index;
+        }
+        self.offer_id(index, id);
+        let turn = &mut self.turns[index as usize];
+        turn.ordinal = turn.ordinal.or(ordinal);
+        turn.start = turn.start.min(self.nodes[top].start);
+        turn.end = turn.end.max(self.nodes[top].end);
     }
 
-    /// Returns the turns made, as site, start and index, sorted.
-    fn group_work(&mut self, units: &[Unit]) -> Vec<(Option<NodeId>, Nanos, u32)> {
-        let mut groups = Vec::new();
-        let mut claims: Vec<TurnIdentity> = Vec::new();
-        // The latest turn that fits each claim, whole or partial.
-        let mut latest: HashMap<(Option<NodeId>, TurnIdentity), u32> = HashMap::default();
+    fn offer_id(&mut self, index: u32, id: Option<IdCandidate>) {
+        let best = IdCandidate::better(self.ids[index as usize], id);
+        self.ids[index as usize] = best;
+        self.turns[index as usize].conversation = best.map(|id| id.name);
+    }
+
+    fn place_of(&self, unit: &Unit) -> Place {
+        // Spans with no trace id have nothing in common, unless they name their turn in full.
+        let is_related = self.trace.id.is_set() || unit.id.is_some() && unit.ordinal.is_some();
+        if unit.is_lost && is_related {
+            Place::UnderMissingParents
+        } else {
+            Place::UnderRoot(unit.root)
+        }
+    }
+
+    /// Makes turns of the model and tool spans that have no agent above them.
+    fn group_work(&mut self, units: &[Unit]) -> OpenTurns {
+        let mut open = OpenTurns::default();
+        // What the units of each turn have said so far.
+        let mut identities: Vec<TurnIdentity> = Vec::new();
+        // The latest turn that fits each identity, whole or partial.
+        let mut latest: HashMap<(Place, TurnIdentity), u32> = HashMap::default();
         for unit in units {
-            let (site, is_lost) = (unit.site(self.trace), unit.heritage.is_lost);
+            let place = self.place_of(unit);
             // Under a root that is there, a number on a model or tool span tends to count model rounds.
-            let claim = TurnIdentity::new(unit.sighting, unit.ordinal.filter(|_| is_lost));
-            let known = [claim, TurnIdentity::default()]
+            let (anchor, ordinal) = if unit.is_lost {
+                (Anchor::LostAgent, unit.ordinal)
+            } else {
+                (Anchor::Root, None)
+            };
+            let identity = TurnIdentity::new(unit.id, ordinal);
+            let known = [identity, TurnIdentity::default()]
                 .into_iter()
-                .filter_map(|key| latest.get(&(site, key)).copied());
-            let index = known
-                .into_iter()
-                .find(|index| claims[*index as usize].agrees_with(claim))
-                .unwrap_or_else(|| {
-                    claims.push(claim);
-                    groups.push((site, self.nodes[unit.node].start, self.turns.len() as u32));
-                    self.open(
-                        unit.node,
-                        if is_lost {
-                            Anchor::LostAgent
-                        } else {
-                            Anchor::Root
-                        },
-                    )
+                .filter_map(|key| latest.get(&(place, key)).copied())
+                .find(|index| identities[*index as usize].agrees_with(identity));
+            let index = known.unwrap_or_else(|| {
+                let index = self.open(unit.node, anchor);
+                let start = self.nodes[unit.node].start;
+                identities.push(identity);
+                open.agentless.push(AgentlessTurn {
+                    place,
+                    start,
+                    end: start,
+                    index,
                 });
-            let whole = claims[index as usize].or(claim);
-            claims[index as usize] = whole;
-            let parts = [
-                whole,
-                TurnIdentity {
-                    ordinal: None,
-                    ..whole
-                },
-                TurnIdentity {
-                    ordinal: whole.ordinal,
-                    ..TurnIdentity::default()
-                },
-                TurnIdentity::default(),
-            ];
-            latest.extend(parts.map(|part| ((site, part), index)));
-            self.join(unit.node, index, unit.sighting, unit.ordinal);
+                index
+            });
+            let whole = identities[index as usize].or(identity);
+            identities[index as usize] = whole;
+            let ids_only = TurnIdentity {
+                ordinal: None,
+                ..whole
+            };
+            let ordinal_only = TurnIdentity::new(None, whole.ordinal);
+            for part in [whole, ids_only, ordinal_only, TurnIdentity::default()] {
+                latest.insert((place, part), index);
+            }
+            if unit.is_lost {
+                open.under_placeholder.entry(unit.root).or_insert(index);
+            }
+            self.join(unit.node, index, unit.id, unit.ordinal);
         }
-        groups.sort_unstable();
-        groups
+        for agentless in &mut open.agentless {
+            let turn = &self.turns[agentless.index as usize];
+            agentless.end = turn.end;
+            if let (Anchor::LostAgent, Some(ordinal)) = (turn.anchor, turn.ordinal) {
+                open.numbered
+                    .insert((turn.conversation, ordinal), agentless.index);
+            }
+        }
+        open.agentless.sort_unstable();
+        open
     }
 
-    fn group_agents(
-        &mut self,
-        units: &[Unit],
-        groups: &[(Option<NodeId>, Nanos, u32)],
-        is_live: bool,
-    ) {
-        let claim_of = |turn: &TurnOutline| TurnIdentity {
-            conversation: turn.conversation,
-            session: None,
-            ordinal: turn.ordinal,
+    /// An outermost agent is a sub-agent of agentless work, more of another agent's turn, or a turn.
+    fn place_agent(&mut self, unit: &Unit, open: &mut OpenTurns) {
+        let conversation = unit.id.map(|id| id.name);
+        if let Some(index) = self.calling_turn(unit, open) {
+            let own = self.turns[index as usize].conversation;
+            let is_same_conversation = own.is_none() || own == conversation;
+            let ordinal = if is_same_conversation {
+                unit.ordinal
+            } else {
+                None
+            };
+            self.join(unit.node, index, unit.id.map(IdCandidate::nested), ordinal);
+            return;
+        }
+        let index = match self.continued_turn(unit, open) {
+            Some(index) => index,
+            None => self.open(unit.node, Anchor::Agent),
         };
-        let lost = (0..)
-            .zip(&self.turns)
-            .filter(|(_, turn)| turn.anchor == Anchor::LostAgent && turn.ordinal.is_some());
-        let mut numbered: HashMap<TurnIdentity, u32> =
-            lost.map(|(index, turn)| (claim_of(turn), index)).collect();
-        let mut last_under: HashMap<(Option<NodeId>, Option<Name>), NodeId> = HashMap::default();
-        let work_ends: Vec<_> = self.turns.iter().map(|turn| turn.end).collect();
-        for (position, unit) in units.iter().enumerate() {
-            let Node {
-                start,
-                parent,
-                shape,
-                ..
-            } = self.nodes[unit.node];
-            let claim = TurnIdentity {
-                conversation: unit.sighting.map(|(_, name)| name),
-                session: None,
-                ordinal: unit.ordinal,
-            };
-            let site = unit.site(self.trace);
-            let around = groups
-                [..groups.partition_point(|group| (group.0, group.1) <= (site, start))]
-                .last();
-            let caller = around
-                .filter(|group| group.0 == site)
-                .map(|group| group.2)
-                .filter(|index| {
-                    let turn = &self.turns[*index as usize];
-                    let may_go_on =
-                        is_live && turn.anchor == Anchor::LostAgent && unit.ordinal.is_none();
-                    let is_other_turn = turn.anchor == Anchor::LostAgent
-                        && turn.conversation == claim.conversation
-                        && !claim_of(turn).agrees_with(claim);
-                    (start < work_ends[*index as usize] || may_go_on) && !is_other_turn
-                });
-            if let Some(index) = caller {
-                let is_same = self.turns[index as usize]
-                    .conversation
-                    .is_none_or(|name| claim.conversation == Some(name));
-                let sighting = unit
-                    .sighting
-                    .map(|(source, name)| (source.max(Source::Nested), name));
-                self.join(unit.node, index, sighting, unit.ordinal.filter(|_| is_same));
-                continue;
-            }
-            let has_conversation = claim.conversation.is_some() || self.trace.id.is_set();
-            let known = match unit.ordinal {
-                Some(_) => numbered.get(&claim).copied().filter(|_| has_conversation),
-                None => last_under
-                    .get(&(parent, claim.conversation))
-                    .map(|last| &self.nodes[*last])
-                    .and_then(|last| {
-                        let is_handoff = (last.shape.agent_id, last.shape.agent_name)
-                            != (shape.agent_id, shape.agent_name);
-                        (is_handoff && parent.is_some()).then_some(last.turn)
-                    }),
-            };
-            let index = known.unwrap_or_else(|| self.open(unit.node, Anchor::Agent));
-            let turn = &mut self.turns[index as usize];
-            if turn.anchor == Anchor::LostAgent {
-                (turn.head, turn.anchor, turn.is_complete) = (unit.node, Anchor::Agent, false);
-            }
-            self.join(unit.node, index, unit.sighting, unit.ordinal);
-            match unit.ordinal {
-                _ if position + 1 == units.len() => {}
-                Some(_) => drop(numbered.insert(claim, index)),
-                None => last_under.extend(
-                    [claim.conversation, None]
-                        .map(|conversation| ((parent, conversation), unit.node)),
-                ),
+        let turn = &mut self.turns[index as usize];
+        if turn.anchor == Anchor::LostAgent {
+            // The agent is here after all, so it was a step that got lost.
+            turn.head = unit.node;
+            turn.anchor = Anchor::Agent;
+            turn.is_complete = false;
+        }
+        self.join(unit.node, index, unit.id, unit.ordinal);
+        if let Some(ordinal) = unit.ordinal {
+            open.numbered.insert((conversation, ordinal), index);
+        } else if let Some(parent) = self.nodes[unit.node].parent {
+            open.last_agent.insert((parent, conversation), unit.node);
+            open.last_agent.insert((parent, None), unit.node);
+        }
+    }
+
+    /// The agentless turn of which an agent is a sub-agent.
+    fn calling_turn(&self, unit: &Unit, open: &OpenTurns) -> Option<u32> {
+        let place = self.place_of(unit);
+        let start = self.nodes[unit.node].start;
+        let begun = open
+            .agentless
+            .partition_point(|turn| (turn.place, turn.start) <= (place, start));
+        if let Some(latest) = open.agentless[..begun].last()
+            && latest.place == place
+        {
+            let turn = &self.turns[latest.index as usize];
+            let is_lost = turn.anchor == Anchor::LostAgent;
+            let may_go_on = self.is_live && is_lost && unit.ordinal.is_none();
+            let is_other_turn = is_lost
+                && turn.conversation == unit.id.map(|id| id.name)
+                && turn.ordinal.zip(unit.ordinal).is_some_and(|(a, b)| a != b);
+            if (start < latest.end || may_go_on) && !is_other_turn {
+                return Some(latest.index);
             }
         }
+        match unit.ordinal {
+            Some(_) => None,
+            None => open.under_placeholder.get(&unit.root).copied(),
+        }
+    }
+
+    /// The turn that has an agent's ordinal, or that was handed to it.
+    fn continued_turn(&self, unit: &Unit, open: &OpenTurns) -> Option<u32> {
+        let conversation = unit.id.map(|id| id.name);
+        if let Some(ordinal) = unit.ordinal {
+            if conversation.is_none() && !self.trace.id.is_set() {
+                return None;
+            }
+            return open.numbered.get(&(conversation, ordinal)).copied();
+        }
+        let own = &self.nodes[unit.node];
+        let last = &self.nodes[*open.last_agent.get(&(own.parent?, conversation))?];
+        let is_handoff = last.shape.agent_id != own.shape.agent_id
+            || last.shape.agent_name != own.shape.agent_name;
+        is_handoff.then_some(last.turn)
     }
 
     /// What lies above a turn's work goes with the first turn below it, and what lies beside it goes by time.
@@ -447,84 +297,156 @@ impl Divider<'_> {
         {
             return;
         }
-        let mut is_shared = vec![false; self.nodes.ids().len()];
-        for id in self.nodes.ids().rev() {
-            if let Node {
-                parent: Some(parent),
-                turn,
-                ..
-            } = self.nodes[id]
-                && turn != UNASSIGNED
-            {
-                let before = std::mem::replace(&mut self.nodes[parent].turn, turn);
-                is_shared[parent as usize] |=
-                    is_shared[id as usize] || ![UNASSIGNED, turn].contains(&before);
-            }
-        }
-        let mut by_time: Vec<_> = self.turns.iter().map(|turn| turn.start).zip(0..).collect();
+        let is_shared = self.assign_ancestors();
+        let mut by_time: SmallVec<(Nanos, u32), 2> =
+            self.turns.iter().map(|turn| turn.start).zip(0..).collect();
         by_time.sort_unstable();
         let mut no_turn = None;
         for id in self.nodes.ids() {
-            let Node {
-                parent,
-                start,
-                turn: UNASSIGNED,
-                ..
-            } = self.nodes[id]
-            else {
+            let node = &self.nodes[id];
+            if node.turn != UNASSIGNED {
                 continue;
-            };
-            let latest = by_time.get(
-                by_time
-                    .partition_point(|(began, _)| *began <= start)
-                    .saturating_sub(1),
-            );
-            let index = match (parent, latest) {
+            }
+            let begun = by_time.partition_point(|(start, _)| *start <= node.start);
+            let index = match (node.parent, by_time.get(begun.saturating_sub(1))) {
                 (Some(parent), _) if !is_shared[parent as usize] => self.nodes[parent].turn,
-                (_, Some((_, index))) if parent.is_some() || self.trace.id.is_set() => *index,
+                (parent, Some((_, latest))) if parent.is_some() || self.trace.id.is_set() => {
+                    *latest
+                }
                 _ => *no_turn.get_or_insert_with(|| self.open(id, Anchor::Nothing)),
             };
             self.nodes[id].turn = index;
-            if no_turn == Some(index) {
-                self.turns[index as usize].end =
-                    self.turns[index as usize].end.max(self.nodes[id].end);
-            } else if self.turns[index as usize].conversation.is_none() {
-                self.turns[index as usize].conversation =
-                    sighting(&self.nodes[id]).map(|(_, name)| name);
+            let turn = &mut self.turns[index as usize];
+            if turn.anchor == Anchor::Nothing {
+                turn.end = turn.end.max(self.nodes[id].end);
+            } else if let Some(own) = IdCandidate::on(&self.nodes[id])
+                && (turn.conversation.is_none() || own.source == Source::Chosen)
+            {
+                self.offer_id(index, Some(own));
             }
         }
     }
 
-    fn finish(mut self, is_live: bool) -> Vec<TurnOutline> {
+    /// Returns which nodes have several turns below them.
+    fn assign_ancestors(&mut self) -> SmallVec<bool, 32> {
+        let mut is_shared: SmallVec<bool, 32> = self.nodes.ids().map(|_| false).collect();
+        for id in self.nodes.ids().rev() {
+            let turn = self.nodes[id].turn;
+            if let Some(parent) = self.nodes[id].parent
+                && turn != UNASSIGNED
+            {
+                let has_other_turn = ![UNASSIGNED, turn].contains(&self.nodes[parent].turn);
+                is_shared[parent as usize] |= is_shared[id as usize] || has_other_turn;
+                self.nodes[parent].turn = turn;
+            }
+        }
+        is_shared
+    }
+
+    /// Says what each missing parent most likely was, now that its turn is known.
+    fn name_losses(&mut self) {
+        if !self.trace.has_placeholders() {
+            return;
+        }
         for id in self.nodes.ids() {
             let node = &mut self.nodes[id];
-            let turn = &mut self.turns[node.turn as usize];
-            if node.loss.is_some() && turn.anchor == Anchor::LostAgent {
+            let turn = &self.turns[node.turn as usize];
+            if node.loss.is_none() {
+                continue;
+            }
+            if turn.anchor == Anchor::LostAgent {
                 node.loss = Some(Loss::Agent);
-            } else if node.loss.is_some()
-                && !turn.is_complete
-                && !(id..node.after).contains(&turn.head)
-            {
+            } else if !turn.is_complete && !(id..node.after).contains(&turn.head) {
                 node.loss = Some(Loss::Step);
             }
-            let awaits_parent = node.loss.is_some() && turn.anchor == Anchor::Nothing;
-            turn.is_running |=
-                is_live && (awaits_parent || self.trace.span(node.span).is_unfinished());
         }
-        for node in self
-            .nodes
-            .ids()
-            .map(|id| &self.nodes[id])
-            .filter(|node| node.loss == Some(Loss::Step))
-        {
-            self.turns[node.turn as usize].is_complete = false;
+    }
+
+    fn finish(mut self) -> Vec<TurnOutline> {
+        for node in self.nodes.iter() {
+            let turn = &mut self.turns[node.turn as usize];
+            if node.loss == Some(Loss::Step) {
+                turn.is_complete = false;
+            }
+            if self.is_live {
+                let awaits_parent = node.loss.is_some() && turn.anchor == Anchor::Nothing;
+                turn.is_running |= awaits_parent || self.trace.span(node.span).is_unfinished();
+            }
         }
         for turn in &mut self.turns {
             let lacks_agent = turn.anchor == Anchor::LostAgent;
-            turn.is_running |= is_live && lacks_agent;
-            turn.is_complete &=
-                !lacks_agent && !self.trace.span(self.nodes[turn.head].span).is_unfinished();
+            let is_unfinished = self.trace.span(self.nodes[turn.head].span).is_unfinished();
+            turn.is_running |= self.is_live && lacks_agent;
+            turn.is_complete &= !lacks_agent && !is_unfinished;
         }
         self.turns
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Anchor::{self, Agent, LostAgent, Nothing, Root};
+    use crate::trace::sketch;
+
+    fn anchors(sketch: &str) -> Vec<Anchor> {
+        sketch::analysis(sketch)
+            .turns
+            .iter()
+            .map(|turn| turn.anchor)
+            .collect()
+    }
+
+    #[test]
+    fn different_agents_under_one_parent_are_a_handoff() {
+        let sketch = "
+            POST 0-900
+              invoke_agent 10-400 agent=a
+              invoke_agent 410-800 agent=b";
+        assert_eq!(anchors(sketch), [Agent]);
+    }
+
+    #[test]
+    fn the_same_agent_again_is_another_turn() {
+        let sketch = "
+            POST 0-900
+              invoke_agent 10-400 agent=a
+              invoke_agent 410-800 agent=a";
+        assert_eq!(anchors(sketch), [Agent, Agent]);
+    }
+
+    #[test]
+    fn an_agent_between_agentless_work_is_its_sub_agent() {
+        let sketch = "
+            POST 0-900
+              chat 10-100
+              invoke_agent 110-400
+              chat 410-800";
+        assert_eq!(anchors(sketch), [Root]);
+    }
+
+    #[test]
+    fn an_unnumbered_agent_under_a_lost_one_is_its_sub_agent() {
+        let sketch = "
+            ?
+              chat 10-100
+              invoke_agent 110-400";
+        assert_eq!(anchors(sketch), [LostAgent]);
+    }
+
+    #[test]
+    fn a_numbered_agent_under_a_missing_parent_is_a_turn() {
+        let sketch = "
+            ?
+              chat 10-100 turn=1
+              invoke_agent 110-400 turn=2";
+        assert_eq!(anchors(sketch), [LostAgent, Agent]);
+    }
+
+    #[test]
+    fn embeddings_alone_are_no_turn() {
+        let sketch = "
+            POST 0-900
+              embeddings 10-100";
+        assert_eq!(anchors(sketch), [Nothing]);
     }
 }

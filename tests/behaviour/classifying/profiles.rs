@@ -24,6 +24,8 @@ fn verdict(spans: &[Span], strict: bool) -> String {
         .iter()
         .map(|finding| finding["rule"].as_str().unwrap().to_owned())
         .collect();
+    // Most rows have calls and no request, which is not their subject.
+    words.retain(|code| code != "request-missing");
     words.sort();
     words.dedup();
     words.extend(
@@ -52,18 +54,19 @@ fn child(id: u64, parent: u64, operation: &str, attributes: Json) -> Span {
 
 #[test]
 fn one_span_under_a_sound_agent() {
-    let (call, usage) = ("gen_ai.tool.call.id", "gen_ai.usage.input_tokens");
+    let call = "gen_ai.tool.call.id";
+    let [input, output] = ["gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens"];
     // Its operation and attributes, the default verdict, and the strict one.
     let table = [
         (
             "chat",
-            json!({usage: 9, "gen_ai.system": "openai", "gen_ai.request.model": "m", "gen_ai.response.finish_reasons": ["stop"]}),
+            json!({input: 9, output: 1, "gen_ai.system": "openai", "gen_ai.request.model": "m", "gen_ai.response.finish_reasons": ["stop"]}),
             "",
             "",
         ),
         (
             "embeddings",
-            json!({usage: 9, "gen_ai.response.model": "m"}),
+            json!({input: 9, output: 1, "gen_ai.response.model": "m"}),
             "",
             "",
         ),
@@ -77,7 +80,7 @@ fn one_span_under_a_sound_agent() {
         ("POST", json!({"http.request.method": "POST"}), "", ""),
         (
             "execute_tool",
-            json!({call: "k", usage: 9}),
+            json!({call: "k", input: 9, output: 1}),
             "cross-family Q",
             "cross-family Q",
         ),
@@ -89,25 +92,25 @@ fn one_span_under_a_sound_agent() {
         ),
         (
             "chat",
-            json!({usage: 9, "gen_ai.tool.name": "t"}),
+            json!({input: 9, output: 1, "gen_ai.tool.name": "t"}),
             "cross-family Q",
             "cross-family Q",
         ),
         (
             "chat",
-            json!({usage: 9, call: "k"}),
+            json!({input: 9, output: 1, call: "k"}),
             "misplaced-call-id Q",
             "cross-family misplaced-call-id Q",
         ),
         (
             "chat",
-            json!({usage: 9, "gen_ai.response.id": "r"}),
+            json!({input: 9, output: 1, "gen_ai.response.id": "r"}),
             "",
             "cross-family Q",
         ),
         (
             "chat",
-            json!({usage: 9, "gen_ai.provider.name": "openai"}),
+            json!({input: 9, output: 1, "gen_ai.provider.name": "openai"}),
             "",
             "cross-family Q",
         ),
@@ -149,7 +152,7 @@ fn one_span_under_a_sound_agent() {
         ),
         (
             "generate_content",
-            json!({usage: 9}),
+            json!({input: 9, output: 1}),
             "",
             "unknown-operation Q",
         ),
@@ -163,13 +166,13 @@ fn one_span_under_a_sound_agent() {
         ("chat", json!({}), "usage-missing", "usage-missing"),
         (
             "chat",
-            json!({usage: 9, "droppedAttributesCount": 3}),
+            json!({input: 9, output: 1, "droppedAttributesCount": 3}),
             "attributes-dropped",
             "attributes-dropped",
         ),
         (
             "chat",
-            json!({usage: 9, "gen_ai.response.finish_reasons": ["length"]}),
+            json!({input: 9, output: 1, "gen_ai.response.finish_reasons": ["length"]}),
             "output-truncated",
             "output-truncated",
         ),
@@ -196,7 +199,7 @@ fn shapes_of_trees_and_conversations() {
     };
     let again =
         |id: u64| tool(id, 1, &id.to_string()).with("gen_ai.tool.call.arguments", r#"{"q": 1}"#);
-    let request = child(2, 1, "chat", json!({"gen_ai.usage.input_tokens": 9}));
+    let request = child(2, 1, "chat", json!({})).tokens(9, 1);
     let table = [
         (
             vec![tool(2, 1, "k"), tool(3, 1, "k"), agent(1, 0)],
@@ -219,12 +222,12 @@ fn shapes_of_trees_and_conversations() {
             "no-turn-ordinal orphan A",
         ),
         (
-            vec![request.clone(), agent(1, 0).tokens(9, 0)],
+            vec![request.clone(), agent(1, 0).tokens(9, 1)],
             "usage-repeated",
             "cross-family Q",
         ),
         (
-            vec![request, agent(1, 0).tokens(90, 0)],
+            vec![request, agent(1, 0).tokens(90, 1)],
             "usage-repeated usage-unexplained",
             "cross-family usage-unexplained Q",
         ),

@@ -1,0 +1,30 @@
+use super::{Group, Pair, Rule};
+use crate::trace::{ChainKind, LinkRole};
+
+pub const RULE: Rule = Rule {
+    code: "request-missing",
+    group: Group::Tokens,
+    shortfall: Some("tools were called with no traced request"),
+    what: "A turn has tool calls that none of its traced requests can have asked for, and that no earlier turn \
+        left open.",
+    why: "A model asked for them and was billed, so the totals are a lower bound.",
+    fix: "Switch on the instrumentation of the model's client, for streams too, and see that each request gets a \
+        span of its own in the agent's trace.",
+    example: "\
+invoke_agent planner
+└ execute_tool search   and no chat span before it",
+    pair: Some(is_unasked),
+    describe_pair: |pair| {
+        pair.after
+            .with_site(|site| format!("No traced request can have asked for {site}."))
+    },
+    ..Rule::NOTE
+};
+
+fn is_unasked(pair: Pair<'_>) -> bool {
+    let link = pair.after.link;
+    let was_left_open = pair
+        .before
+        .is_some_and(|before| before.link.role != LinkRole::NeedsExplaining);
+    link.kind == ChainKind::Handover && link.needs_explaining() && !was_left_open
+}

@@ -1,0 +1,368 @@
+//! Tells which accounts are of one request, where no nesting says so: in one trace, or across several.
+//!
+//! An *account* is what one span, or one stack of nested spans, says of a request. A response id is
+//! proof enough. Equal usage is proof only between two instrumentations, because one instrumentation
+//! records a request once, and parallel samples of a prompt have equal usage too. An account that lacks usage
+//! has only its time to go by.
+
+use smallvec::SmallVec;
+
+use super::Node;
+use crate::base::intern::Name;
+use crate::base::{Nanos, SECOND};
+use crate::dialect::{ClassFacts, EmitterFacts, Flags, Usage};
+
+/// A twin overlaps the other account, or follows it within this time.
+pub const MOMENT: Nanos = SECOND;
+/// Some SDKs keep times in whole milliseconds, so a span may seem to outlast the one around it by this much.
+const ROUNDING: Nanos = SECOND / 500;
+/// How many requests an account is compared with, so that hostile input cannot take quadratic time.
+const SEARCH_LIMIT: usize = 64;
+/// How many instrumentations are matched with each other, for the same reason.
+const SCOPE_LIMIT: usize = 8;
+/// Resource attributes that tell one process from another, where both state them.
+const PROCESS_KEYS: [&str; 7] = [
+    "service.name",
+    "service.instance.id",
+    "process.pid",
+    "host.id",
+    "host.name",
+    "container.id",
+    "k8s.pod.name",
+];
+
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub start: Nanos,
+    pub end: Nanos,
+    /// The digest of the response id; 0 if there is none.
+    pub response: u64,
+    pub usage: Usage,
+    pub has_failed: bool,
+    class: &'static ClassFacts,
+    /// The names of the instrumentation scopes that it comes from.
+    scopes: SmallVec<&'static str, 1>,
+}
+
+impl Account {
+    pub fn of(node: &Node) -> Self {
+        Self {
+            start: node.start,
+            end: node.end,
+            response: node.fingerprint,
+            usage: node.usage,
+            has_failed: node.shape.is(Flags::FAILED),
+            class: node.shape,
+            scopes: SmallVec::from([node.shape.emitter.get().origin.scope_name.as_str()]),
+        }
+    }
+
+    /// Takes in another account of the same request.
+    pub fn absorb(&mut self, other: &Self) {
+        if self.response == 0 {
+            self.response = other.response;
+        }
+        if self.usage.is_zero() {
+            self.usage = other.usage;
+        }
+        self.usage.pool(other.usage);
+        for scope in &other.scopes {
+            if self.scopes.len() < SCOPE_LIMIT && !self.scopes.contains(scope) {
+                self.scopes.push(scope);
+            }
+        }
+    }
+
+    /// Of several accounts, the greatest has the best counts. The one that began last was the nearest to the wire.
+    pub fn reliability(&self) -> impl Ord + use<> {
+        let Usage { input, output, .. } = self.usage;
+        (input > 0, output > 0, self.end > self.start, self.start)
+    }
+
+    /// 0 if they overlap.
+    fn gap_to(&self, other: &Self) -> Nanos {
+        self.start
+            .max(other.start)
+            .saturating_sub(self.end.min(other.end))
+    }
+
+    /// How far apart their starts and their ends are.
+    fn offset_from(&self, other: &Self) -> Nanos {
+        let starts = self.start.abs_diff(other.start);
+        starts.saturating_add(self.end.abs_diff(other.end))
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        self.start <= other.start.saturating_add(ROUNDING)
+            && other.end <= self.end.saturating_add(ROUNDING)
+            && self.start < other.end
+            && other.start < self.end
+    }
+
+    fn is_near(&self, other: &Self) -> bool {
+        self.class.kind == other.class.kind && self.gap_to(other) <= MOMENT
+    }
+
+    fn is_from_other_scope(&self, other: &Self) -> bool {
+        !self.scopes.iter().any(|scope| other.scopes.contains(scope))
+    }
+
+    /// Whether nothing but their usage and their times could tell them apart.
+    pub fn is_compatible(&self, other: &Self) -> bool {
+        let ids_differ =
+            self.response != 0 && other.response != 0 && self.response != other.response;
+        !ids_differ
+            && self.class.kind == other.class.kind
+            && is_same_model(self.class.model, other.class.model)
+            && is_same_process(&self.class.emitter, &other.class.emitter)
+    }
+
+    /// For two that have one response id. Test servers repeat ids, so the usage must not contradict it.
+    fn is_twin_by_id(&self, other: &Self) -> bool {
+        let usage_fits = self.usage.input == other.usage.input
+            || self.usage.input == 0
+            || other.usage.input == 0
+            || self.usage.output == other.usage.output && self.is_from_other_scope(other);
+        usage_fits && self.is_near(other)
+    }
+
+    fn likeness_by_usage(&self, other: &Self) -> Option<Likeness> {
+        let looks_alike = self.usage.is_same_request(other.usage)
+            && self.is_near(other)
+            && self.is_from_other_scope(other)
+            && is_same_model(self.class.model, other.class.model);
+        if !looks_alike {
+            None
+        } else if self.is_compatible(other) {
+            Some(Likeness::Same)
+        } else {
+            (self.gap_to(other) == 0).then_some(Likeness::Probable)
+        }
+    }
+
+    fn likeness_by_time(&self, other: &Self) -> Option<Likeness> {
+        let is_at_one_time = self.covers(other) || other.covers(self);
+        if !is_at_one_time || !self.is_from_other_scope(other) || !self.is_compatible(other) {
+            return None;
+        }
+        if self.is_part_of(other) || other.is_part_of(self) {
+            return Some(Likeness::Same);
+        }
+        let has_a_count_in_common = self.usage.input == other.usage.input
+            || self.usage.output == other.usage.output && self.usage.output != 0;
+        has_a_count_in_common.then_some(Likeness::Probable)
+    }
+
+    /// Whether it lacks a count, and says nothing that a fuller account contradicts.
+    fn is_part_of(&self, fuller: &Self) -> bool {
+        let [own, full] = [self.usage.tokens(), fuller.usage.tokens()];
+        let fits = |count: usize| own[count] == 0 || own[count] == full[count];
+        // That is an earlier try, which the longer span retried.
+        let has_failed_within = self.has_failed && !fuller.has_failed && !self.covers(fuller);
+        own.contains(&0) && fits(0) && fits(1) && !has_failed_within
+    }
+}
+
+/// The surer comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    Same,
+    Probable,
+}
+
+type Comparison = fn(&Account, &Account) -> Option<Likeness>;
+
+/// One instrumentation gives the model that was asked for, and another adds its provider or its date.
+fn is_same_model(first: Option<Name>, second: Option<Name>) -> bool {
+    let (Some(first), Some(second)) = (first, second) else {
+        return true;
+    };
+    first == second || model_stem(&first) == model_stem(&second)
+}
+
+/// `claude-sonnet-4-5` for `us.anthropic.claude-sonnet-4-5-20250929-v1:0`, and for `anthropic/claude-sonnet-4.5`.
+fn model_stem(model: &str) -> String {
+    let mut name = model.rsplit('/').next().unwrap_or(model);
+    while let Some((prefix, rest)) = name.split_once(['.', ':'])
+        && prefix.chars().all(char::is_alphabetic)
+    {
+        name = rest;
+    }
+    let is_release = |part: &str| {
+        part == "latest" || part.len() >= 3 && part.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    let parts = name
+        .split(['-', '.', '@', ':'])
+        .take_while(|part| !is_release(part));
+    parts.collect::<Vec<_>>().join("-").to_lowercase()
+}
+
+/// A library with a tracer provider of its own has a resource of its own too, which says less.
+fn is_same_process(first: &EmitterFacts, second: &EmitterFacts) -> bool {
+    PROCESS_KEYS.into_iter().all(|key| {
+        let [first, second] = [first, second].map(|emitter| {
+            let value = emitter.origin.resource.get(key)?;
+            let is_default = value
+                .as_str()
+                .is_some_and(|name| name.starts_with("unknown_service"));
+            (!is_default).then_some(value)
+        });
+        first.is_none() || second.is_none() || first == second
+    })
+}
+
+/// One request, and the accounts of it.
+pub struct Match {
+    /// Positions among the accounts that were given.
+    pub members: SmallVec<usize, 2>,
+    /// It looks like another request, and cannot be proved the same.
+    pub is_probable_duplicate: bool,
+    /// All that its members say, at the time of the first.
+    whole: Account,
+}
+
+impl Match {
+    fn absorb(&mut self, other: Self) {
+        self.members.extend(other.members);
+        self.whole.absorb(&other.whole);
+        self.is_probable_duplicate |= other.is_probable_duplicate;
+    }
+
+    fn by_time(&self) -> (Nanos, usize) {
+        (self.whole.start, self.members[0])
+    }
+}
+
+/// Each account is in one match. Where nothing else decides, their order does.
+pub fn match_up(accounts: impl Iterator<Item = Account>) -> Vec<Match> {
+    let single = |(at, whole)| Match {
+        members: SmallVec::from([at]),
+        is_probable_duplicate: false,
+        whole,
+    };
+    let singles = accounts.enumerate().map(single).collect();
+    let by_id = within_runs(singles, |account| account.response, match_by_id);
+    // The output is what two instrumentations agree on even if one leaves the cache out of its input.
+    let size = |account: &Account| match account.usage.output {
+        0 => u64::from(account.usage.input) << u32::BITS,
+        output => output.into(),
+    };
+    let mut by_usage = within_runs(by_id, size, |run| {
+        match_across_scopes(run, Account::likeness_by_usage)
+    });
+    by_usage.sort_unstable_by_key(Match::by_time);
+    match_across_scopes(by_usage, Account::likeness_by_time)
+}
+
+/// Applies `merge` to the requests that share a key other than 0, sorted by time.
+fn within_runs(
+    mut requests: Vec<Match>,
+    key: impl Fn(&Account) -> u64,
+    merge: fn(Vec<Match>) -> Vec<Match>,
+) -> Vec<Match> {
+    requests.sort_unstable_by_key(|request| (key(&request.whole), request.by_time()));
+    let mut merged = Vec::with_capacity(requests.len());
+    let mut requests = requests.into_iter().peekable();
+    while let Some(first) = requests.next() {
+        let own = key(&first.whole);
+        let has_own_key = |next: &Match| own != 0 && key(&next.whole) == own;
+        if requests.peek().is_some_and(has_own_key) {
+            let mut run = vec![first];
+            run.extend(std::iter::from_fn(|| requests.next_if(has_own_key)));
+            merged.extend(merge(run));
+        } else {
+            merged.push(first);
+        }
+    }
+    merged
+}
+
+fn match_by_id(run: Vec<Match>) -> Vec<Match> {
+    let mut requests: Vec<Match> = Vec::new();
+    for next in run {
+        let mut recent = requests.iter_mut().rev().take(SEARCH_LIMIT);
+        match recent.find(|request| request.whole.is_twin_by_id(&next.whole)) {
+            Some(request) => request.absorb(next),
+            None => requests.push(next),
+        }
+    }
+    for later in &mut requests[1..] {
+        later.is_probable_duplicate = true;
+    }
+    requests
+}
+
+/// Takes one instrumentation at a time, so that a request gets at most one account from each.
+fn match_across_scopes(mut run: Vec<Match>, compare: Comparison) -> Vec<Match> {
+    let mut requests = Vec::new();
+    for _ in 0..SCOPE_LIMIT {
+        let Some(first) = run.first() else { break };
+        let scope = first.whole.scopes[0];
+        let own = run.extract_if(.., |next| next.whole.scopes[0] == scope);
+        add_scope(&mut requests, own, compare);
+    }
+    requests.extend(run);
+    requests
+}
+
+/// Both are sorted by time.
+fn add_scope(
+    requests: &mut Vec<Match>,
+    accounts: impl Iterator<Item = Match>,
+    compare: Comparison,
+) {
+    let mut waiting = 0..requests.len();
+    // The unmatched requests that are not yet over, earliest first.
+    let mut candidates: Vec<usize> = Vec::new();
+    for mut next in accounts {
+        let is_open =
+            |at: &usize| requests[*at].whole.end.saturating_add(MOMENT) >= next.whole.start;
+        candidates.retain(is_open);
+        let room = SEARCH_LIMIT - candidates.len();
+        candidates.extend(waiting.by_ref().filter(is_open).take(room));
+
+        let rate = |(place, at): (usize, &usize)| {
+            let request = &requests[*at].whole;
+            let likeness = compare(request, &next.whole)?;
+            let distance = (
+                request.gap_to(&next.whole),
+                request.offset_from(&next.whole),
+            );
+            Some((likeness, distance, place))
+        };
+        match candidates.iter().enumerate().filter_map(rate).min() {
+            Some((Likeness::Same, _, place)) => requests[candidates.remove(place)].absorb(next),
+            nearest => {
+                next.is_probable_duplicate |= nearest.is_some();
+                requests.push(next);
+            }
+        }
+    }
+    requests.sort_unstable_by_key(Match::by_time);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn are_same(first: &str, second: &str) -> bool {
+        is_same_model(Some(Name::new(first)), Some(Name::new(second)))
+    }
+
+    #[test]
+    fn a_model_is_the_same_with_its_provider_or_its_date() {
+        assert!(are_same("gpt-4o", "openai/gpt-4o-2024-08-06"));
+        assert!(are_same("gpt-4.1", "openai:gpt-4.1-2025-04-14"));
+        assert!(are_same("models/gemini-2.0-flash", "gemini-2.0-flash-001"));
+        assert!(are_same(
+            "claude-sonnet-4-5",
+            "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
+        ));
+    }
+
+    #[test]
+    fn a_smaller_or_newer_model_is_another() {
+        assert!(!are_same("gpt-4o", "gpt-4o-mini"));
+        assert!(!are_same("claude-sonnet-4", "claude-sonnet-4-5"));
+    }
+}

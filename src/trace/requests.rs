@@ -1,0 +1,494 @@
+//! Finds the requests among a trace's model spans. The other model spans are twins or wrappers.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::preorder::Nodes;
+use super::{Account, Bucket, Node, NodeId, Trace, match_up};
+use crate::base::{Nanos, SECOND};
+use crate::dialect::{Flags, Kind, Usage};
+use crate::ingest::format::SpanId;
+
+/// How many later requests of its parent are tried as the note of one that has no usage.
+const SEARCH_LIMIT: usize = 16;
+/// No request is answered in less time, so a shorter span only notes what another one brought.
+const INSTANT: Nanos = SECOND / 10_000;
+
+/// What other traces show of one of this trace's requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    pub span: SpanId,
+    /// Its twin in another trace is the one that counts.
+    pub is_counted_elsewhere: bool,
+    pub is_probable_duplicate: bool,
+    /// With what only its twins have.
+    pub usage: Usage,
+}
+
+impl Verdict {
+    /// For a request that has no twin.
+    pub fn alone(span: SpanId, usage: Usage) -> Self {
+        Self {
+            span,
+            is_counted_elsewhere: false,
+            is_probable_duplicate: false,
+            usage,
+        }
+    }
+}
+
+/// Quarantine must be known by now. `verdicts` are sorted by span.
+pub fn find(trace: &Trace, nodes: &mut Nodes, verdicts: &[Verdict]) {
+    let mut models: SmallVec<NodeId, 16> = SmallVec::new();
+    for id in nodes.ids() {
+        let node = &mut nodes[id];
+        if node.shape.is(Flags::MIRROR) {
+            mark_repeated(node, Bucket::Duplicate);
+        } else if node.kind.is_model() {
+            node.is_request = true;
+            models.push(id);
+            node.usage = trace.with_logged_usage(trace.span(node.span), node.usage);
+        }
+    }
+    if models.iter().any(|id| nodes[*id].after > id + 1) {
+        merge_stacked(nodes, &models);
+        find_wrappers(nodes, &models);
+    }
+    if models.iter().any(|id| lacks_usage(&nodes[*id])) {
+        merge_notes(nodes, &models);
+    }
+    if may_have_twins(nodes, &models) {
+        merge_side_by_side(nodes, &models);
+    }
+    point_at_requests(nodes, &models);
+    if !verdicts.is_empty() {
+        apply(trace, nodes, &models, verdicts);
+    }
+}
+
+fn mark_repeated(node: &mut Node, bucket: Bucket) {
+    node.is_request = false;
+    node.bucket = (!node.usage.is_zero()).then_some(bucket);
+}
+
+fn mark_twin(nodes: &mut Nodes, id: NodeId, request: NodeId) {
+    mark_repeated(&mut nodes[id], Bucket::Duplicate);
+    nodes[id].twin_of = Some(request);
+}
+
+/// The model span above this one that records the same request.
+fn stacked_on(nodes: &Nodes, id: NodeId) -> Option<NodeId> {
+    let inner = &nodes[id];
+    let outer = &nodes[inner.host?];
+    let ids = [outer.fingerprint, inner.fingerprint];
+    let ids_differ = !ids.contains(&0) && ids[0] != ids[1];
+    let is_other_request = ids_differ && !outer.usage.is_same_request(inner.usage);
+    if outer.kind != inner.kind || outer.shape.is(Flags::MIRROR) || is_other_request {
+        return None;
+    }
+    inner.host
+}
+
+/// The innermost spans are the requests. An outer one takes a request's place if only it has the usage.
+fn merge_stacked(nodes: &mut Nodes, models: &[NodeId]) {
+    #[derive(Clone, Copy, Default)]
+    struct Inside {
+        /// The latest request, preferring one with usage.
+        request: Option<NodeId>,
+        with_usage: u32,
+    }
+    let outers: Vec<_> = models.iter().map(|id| stacked_on(nodes, *id)).collect();
+    if outers.iter().all(Option::is_none) {
+        return;
+    }
+    let mut insides = vec![Inside::default(); nodes.ids().len()];
+    for (&id, outer) in models.iter().zip(outers).rev() {
+        let mut inside = insides[id as usize];
+        let usage = nodes[id].usage;
+        if let Some(request) = inside.request
+            && (inside.with_usage > 0 || usage.is_zero())
+        {
+            if inside.with_usage == 1 {
+                nodes[request].usage.pool(usage);
+            }
+            mark_twin(nodes, id, request);
+        } else {
+            if let Some(request) = inside.request {
+                mark_twin(nodes, request, id);
+            }
+            inside = Inside {
+                request: Some(id),
+                with_usage: u32::from(!usage.is_zero()),
+            };
+        }
+        if let Some(outer) = outer {
+            let above = &mut insides[outer as usize];
+            if above.request.is_none() || above.with_usage == 0 && inside.with_usage > 0 {
+                above.request = inside.request;
+            }
+            above.with_usage += inside.with_usage;
+        }
+    }
+}
+
+/// An application may call its whole handler a generation. Such a span is no request: the requests are
+/// below it, past an agent, and it states their sum or nothing.
+fn find_wrappers(nodes: &mut Nodes, models: &[NodeId]) {
+    let wraps_agent = |node: &Node| {
+        node.kind == Kind::Agent && node.host.is_some_and(|host| nodes[host].is_request)
+    };
+    let mut wrappers: Vec<_> = nodes
+        .iter()
+        .filter(|node| wraps_agent(node))
+        .filter_map(|node| node.host)
+        .collect();
+    if wrappers.is_empty() {
+        return;
+    }
+    wrappers.sort_unstable();
+    wrappers.dedup();
+    // The tokens of the requests before each model span.
+    let mut sums = vec![0];
+    for (at, id) in models.iter().enumerate() {
+        let node = &nodes[*id];
+        let own = if node.is_request {
+            node.usage.tokens()
+        } else {
+            [0; 2]
+        };
+        sums.push(sums[at] + own[0] + own[1]);
+    }
+    for id in wrappers {
+        let sum_before = |node: NodeId| sums[models.partition_point(|model| *model < node)];
+        let below = sum_before(nodes[id].after) - sum_before(id + 1);
+        let own: u64 = nodes[id].usage.tokens().iter().sum();
+        if below > 0 && (own == 0 || own == below) {
+            mark_repeated(&mut nodes[id], Bucket::RollUp);
+        }
+    }
+}
+
+/// A quick look that spares the usual trace: one instrumentation, and no response id twice.
+fn may_have_twins(nodes: &Nodes, models: &[NodeId]) -> bool {
+    let requests = || {
+        models
+            .iter()
+            .map(|id| &nodes[*id])
+            .filter(|node| node.is_request)
+    };
+    let Some(first) = requests().next() else {
+        return false;
+    };
+    let mut responses: SmallVec<u64, 16> = requests().map(|node| node.fingerprint).collect();
+    responses.sort_unstable();
+    responses
+        .windows(2)
+        .any(|pair| pair[0] != 0 && pair[0] == pair[1])
+        || requests().any(|node| node.shape.emitter != first.shape.emitter)
+}
+
+/// Two instrumentations that do not see each other's context record a request side by side.
+fn merge_side_by_side(nodes: &mut Nodes, models: &[NodeId]) {
+    point_at_requests(nodes, models);
+    let (ids, accounts) = accounts(nodes);
+    for request in match_up(accounts.iter().cloned()) {
+        let merit = |at: &&usize| {
+            let account = &accounts[**at];
+            (
+                !account.usage.is_zero(),
+                !nodes[ids[**at]].is_quarantined,
+                account.reliability(),
+            )
+        };
+        let Some(&best) = request.members.iter().rev().max_by_key(merit) else {
+            continue;
+        };
+        let kept = ids[best];
+        nodes[kept].is_probable_duplicate = request.is_probable_duplicate;
+        for at in request.members.into_iter().filter(|at| *at != best) {
+            nodes[kept].usage.pool(accounts[at].usage);
+            mark_twin(nodes, ids[at], kept);
+        }
+    }
+}
+
+/// The requests in preorder, and what all the spans of each say.
+pub(super) fn accounts(nodes: &Nodes) -> (Vec<NodeId>, Vec<Account>) {
+    let ids: Vec<_> = nodes.ids().filter(|id| nodes[*id].is_request).collect();
+    let mut accounts: Vec<_> = ids.iter().map(|id| Account::of(&nodes[*id])).collect();
+    for node in nodes.iter() {
+        if let Some(Ok(at)) = node.twin_of.map(|request| ids.binary_search(&request)) {
+            // A span around several requests has the usage of them all, so only its names are taken.
+            let mut twin = Account::of(node);
+            twin.usage = Usage::default();
+            accounts[at].absorb(&twin);
+        }
+    }
+    (ids, accounts)
+}
+
+fn lacks_usage(node: &Node) -> bool {
+    node.is_request && node.usage.is_zero() && !node.shape.is(Flags::FAILED)
+}
+
+/// A span around a stream often ends before the usage is known. A *note* has it: a later sibling of no length.
+fn merge_notes(nodes: &mut Nodes, models: &[NodeId]) {
+    let mut notes: HashMap<NodeId, VecDeque<NodeId>> = HashMap::default();
+    for &id in models {
+        let node = &nodes[id];
+        let is_note = node.is_request && !node.usage.is_zero() && node.end - node.start < INSTANT;
+        if is_note && let Some(parent) = node.parent {
+            notes.entry(parent).or_default().push_back(id);
+        }
+    }
+    for &id in models {
+        let stream = &nodes[id];
+        if !lacks_usage(stream) || stream.end - stream.start < INSTANT {
+            continue;
+        }
+        let Some(notes) = stream.parent.and_then(|parent| notes.get_mut(&parent)) else {
+            continue;
+        };
+        while notes.pop_front_if(|note| *note < id).is_some() {}
+        let account = Account::of(stream);
+        let is_its_note = |note: &NodeId| {
+            nodes[*note].start >= stream.end && account.is_compatible(&Account::of(&nodes[*note]))
+        };
+        let place = notes.iter().take(SEARCH_LIMIT).position(is_its_note);
+        if let Some(note) = place.and_then(|place| notes.remove(place)) {
+            mark_twin(nodes, id, note);
+        }
+    }
+}
+
+/// A twin may have been merged into a span that was merged in its turn.
+fn point_at_requests(nodes: &mut Nodes, models: &[NodeId]) {
+    for &id in models {
+        let mut request = id;
+        while let Some(next) = nodes[request].twin_of {
+            request = next;
+        }
+        let mut twin = id;
+        while twin != request {
+            twin = nodes[twin].twin_of.replace(request).unwrap_or(request);
+        }
+    }
+}
+
+fn apply(trace: &Trace, nodes: &mut Nodes, models: &[NodeId], verdicts: &[Verdict]) {
+    for &id in models {
+        let request = nodes[id].twin_of.unwrap_or(id);
+        let span = trace.span(nodes[request].span).id;
+        let Ok(at) = verdicts.binary_search_by_key(&span, |verdict| verdict.span) else {
+            continue;
+        };
+        let node = &mut nodes[id];
+        if verdicts[at].is_counted_elsewhere {
+            node.is_counted_elsewhere = true;
+            node.is_probable_duplicate = false;
+            mark_repeated(node, Bucket::Duplicate);
+        } else if id == request {
+            node.usage = verdicts[at].usage;
+            node.is_probable_duplicate |= verdicts[at].is_probable_duplicate;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::trace::{Bucket, sketch};
+
+    /// The requests, their input and output, and how many are probable duplicates.
+    fn counted(sketch: &str) -> (usize, [u32; 2], usize) {
+        let nodes = sketch::analysis(sketch).nodes;
+        let counted = || {
+            nodes
+                .iter()
+                .filter(|node| node.bucket == Some(Bucket::Counted))
+        };
+        let input = counted().map(|node| node.usage.input).sum();
+        let output = counted().map(|node| node.usage.output).sum();
+        let requests = nodes.iter().filter(|node| node.is_request).count();
+        let flagged = nodes
+            .iter()
+            .filter(|node| node.is_probable_duplicate)
+            .count();
+        (requests, [input, output], flagged)
+    }
+
+    #[test]
+    fn of_siblings_with_one_response_id_the_inner_counts() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a id=r1 tokens=100/11
+              chat 12-499 scope=b id=r1 tokens=100/10";
+        assert_eq!(counted(sketch), (1, [100, 10], 0));
+    }
+
+    #[test]
+    fn a_twin_may_follow_a_moment_later() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 id=r1 tokens=100/10
+              chat 501-501 id=r1 tokens=100/10";
+        assert_eq!(counted(sketch), (1, [100, 10], 0));
+    }
+
+    #[test]
+    fn a_response_id_that_comes_later_counts_and_is_flagged() {
+        let sketch = "
+            invoke_agent 0-9000
+              chat 10-500 id=r1 tokens=100/10
+              chat 5000-5001 id=r1 tokens=100/10";
+        assert_eq!(counted(sketch), (2, [200, 20], 1));
+    }
+
+    #[test]
+    fn equal_usage_from_two_scopes_is_one_request() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a model=gpt-4o tokens=100/10
+              chat 12-499 scope=b model=gpt-4o-2024-08-06 id=r1 tokens=100/10";
+        assert_eq!(counted(sketch), (1, [100, 10], 0));
+    }
+
+    #[test]
+    fn parallel_samples_from_one_scope_all_count() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a tokens=100/10
+              chat 10-500 scope=a tokens=100/10
+              chat 10-500 scope=a tokens=100/10";
+        assert_eq!(counted(sketch), (3, [300, 30], 0));
+    }
+
+    #[test]
+    fn parallel_samples_from_two_scopes_pair_off() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a tokens=100/10
+              chat 10-500 scope=a tokens=100/10
+              chat 11-499 scope=b id=r1 tokens=100/10
+              chat 11-499 scope=b id=r2 tokens=100/10
+              chat 11-499 scope=b id=r3 tokens=100/10";
+        assert_eq!(counted(sketch), (3, [300, 30], 0));
+    }
+
+    #[test]
+    fn a_sample_is_no_twin_of_a_stack_that_has_its_scope() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a tokens=100/10
+                chat 11-499 scope=b tokens=100/10
+              chat 10-500 scope=a tokens=100/10";
+        assert_eq!(counted(sketch), (2, [200, 20], 0));
+    }
+
+    #[test]
+    fn differing_response_ids_count_and_are_flagged() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a id=r1 tokens=100/10
+              chat 12-499 scope=b id=r2 tokens=100/10";
+        assert_eq!(counted(sketch), (2, [200, 20], 1));
+    }
+
+    #[test]
+    fn equal_usage_from_two_processes_counts_and_is_flagged() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a service=shop tokens=100/10
+              chat 12-499 scope=b service=desk tokens=100/10";
+        assert_eq!(counted(sketch), (2, [200, 20], 1));
+    }
+
+    #[test]
+    fn equal_usage_of_two_models_is_two_requests() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a model=gpt-4o tokens=100/10
+              chat 12-499 scope=b model=gpt-4o-mini tokens=100/10";
+        assert_eq!(counted(sketch), (2, [200, 20], 0));
+    }
+
+    #[test]
+    fn a_stream_gets_its_usage_from_the_note_after_it() {
+        let sketch = "
+            invoke_agent 0-9000
+              chat 10-200
+              chat 7000-7000 id=r1 tokens=100/10";
+        assert_eq!(counted(sketch), (1, [100, 10], 0));
+    }
+
+    #[test]
+    fn a_request_with_no_usage_is_no_twin_of_the_next() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-200
+              chat 201-400 tokens=100/10";
+        assert_eq!(counted(sketch), (2, [100, 10], 0));
+    }
+
+    #[test]
+    fn a_model_span_around_an_agent_is_no_request() {
+        let sketch = "
+            chat 0-900 tokens=100/10
+              invoke_agent 5-800
+                chat 10-200 tokens=100/10";
+        assert_eq!(counted(sketch), (1, [100, 10], 0));
+    }
+
+    #[test]
+    fn a_request_that_two_scopes_saw_fail_is_one() {
+        let sketch = "
+            invoke_agent 0-2000
+              chat 10-200 scope=a error=529
+              chat 11-199 scope=b error=529
+              chat 300-500 scope=a error=529
+              chat 301-499 scope=b error=529";
+        assert_eq!(counted(sketch), (2, [0, 0], 0));
+    }
+
+    #[test]
+    fn a_failed_try_within_a_request_that_succeeded_is_another() {
+        let sketch = "
+            invoke_agent 0-2000
+              chat 10-900 scope=a tokens=100/10
+              chat 11-199 scope=b error=529";
+        assert_eq!(counted(sketch), (2, [100, 10], 0));
+    }
+
+    #[test]
+    fn half_a_usage_is_a_twin_of_the_whole_around_it() {
+        let sketch = "
+            invoke_agent 0-900
+              step 5-600
+                chat 10-500 scope=a tokens=100/0
+              chat 12-499 scope=b tokens=100/10";
+        assert_eq!(counted(sketch), (1, [100, 10], 0));
+    }
+
+    #[test]
+    fn one_count_in_common_at_one_time_counts_and_is_flagged() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a tokens=100/11
+              chat 12-499 scope=b tokens=100/10";
+        assert_eq!(counted(sketch), (2, [200, 21], 1));
+    }
+
+    #[test]
+    fn a_long_request_does_not_hide_the_twins_that_come_during_it() {
+        let mut sketch = "invoke_agent 0-900000\n  chat 1-899999 scope=a tokens=7/10".to_owned();
+        for start in (1..200).map(|round| round * 2000) {
+            let end = start + 500;
+            sketch += &format!("\n  chat {start}-{end} scope=a tokens=100/10");
+            if start > 200_000 {
+                sketch += &format!("\n  chat {start}-{end} scope=b tokens=100/10");
+            }
+        }
+        assert_eq!(counted(&sketch), (200, [19907, 2000], 0));
+    }
+}
