@@ -6,9 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from setups import Environment
+from setups import HERE, Environment
 
-PYTHON_VERSION = "3.11"
+# Several of the libraries have no build for a newer one.
+PYTHON_VERSION = (HERE / "drivers/python/.python-version").read_text().strip()
 # In setups.toml, `$distro` stands for what `opentelemetry-instrument` needs.
 DISTRO = ["opentelemetry-distro", "opentelemetry-exporter-otlp"]
 

@@ -37,7 +37,7 @@ def write(request: Request, reply: Reply) -> Response:
             *block_events(reply),
         ]
         return aws.event_stream([*events, ("messageStop", stop), ("metadata", metadata)], reply.id)
-    calls = [
+    calls: list[Json] = [
         {"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}}
         for call in reply.calls
     ]

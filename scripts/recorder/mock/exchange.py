@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 SNAPSHOTS = {
     "gpt-4.1": "gpt-4.1-2025-04-14",
     "gpt-5-mini": "gpt-5-mini-2025-08-07",

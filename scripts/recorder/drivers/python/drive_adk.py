@@ -8,10 +8,11 @@ from google.adk.runners import Runner
 from google.adk.sessions import InMemorySessionService
 from google.adk.telemetry.setup import maybe_set_otel_providers
 from google.genai import types
-from stage import MODEL, PROMPT, Turn, play_async
+from stage import MODEL, PROMPT, VARIANT, Turn, play_async
 from tools import FUNCTIONS
 
-maybe_set_otel_providers()
+if VARIANT != "instrumented":
+    maybe_set_otel_providers()
 agent = Agent(
     name="travel_desk",
     model=MODEL,

@@ -1,10 +1,17 @@
-"""A crew of one for each turn, under OpenInference."""
+"""A crew of one for each turn. The variant names a tracer other than OpenInference."""
+
+import os
 
 from crewai import LLM, Agent, Crew, Task
 from crewai.tools import tool
-from openinference.instrumentation import using_session
-from stage import MODEL, PROMPT, Turn, play
+from sessions import session
+from stage import MODEL, PROMPT, VARIANT, Turn, play
 from tools import FUNCTIONS
+
+if VARIANT == "openllmetry":
+    from traceloop.sdk import Traceloop
+
+    Traceloop.init(app_name="travel-desk", api_endpoint=os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"])
 
 
 def take(turn: Turn) -> object:
@@ -16,7 +23,7 @@ def take(turn: Turn) -> object:
         tools=list(map(tool, FUNCTIONS)),
     )
     task = Task(description=turn.question, expected_output="A short answer", agent=agent)
-    with using_session(turn.conversation):
+    with session(turn):
         return Crew(agents=[agent], tasks=[task], cache=False).kickoff()
 
 

@@ -1,7 +1,7 @@
-"""DSPy's ReAct under OpenInference. Nothing is streamed."""
+"""DSPy's ReAct. Nothing is streamed."""
 
 import dspy
-from openinference.instrumentation import using_session
+from sessions import session
 from stage import MODEL, Turn, play
 from tools import FUNCTIONS
 
@@ -10,7 +10,7 @@ agent = dspy.ReAct("question -> answer", tools=FUNCTIONS)
 
 
 def take(turn: Turn) -> object:
-    with using_session(turn.conversation):
+    with session(turn):
         return agent(question=turn.question).answer
 
 

@@ -17,6 +17,13 @@ elif VARIANT == "mlflow":
     import mlflow
 
     mlflow.langchain.autolog()
+elif VARIANT == "openlit":
+    import start_openlit  # noqa: F401
+elif VARIANT == "traceai":
+    from opentelemetry import trace
+    from traceai_langchain import LangChainInstrumentor
+
+    LangChainInstrumentor().instrument(tracer_provider=trace.get_tracer_provider())
 
 if API == "gemini":
     model = init_chat_model(MODEL, model_provider="google_genai")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from openinference.instrumentation import using_session
+from sessions import session
 from smolagents import OpenAIModel, ToolCallingAgent, tool
 from stage import MODEL, PROMPT, Turn, play
 from tools import FUNCTIONS
@@ -22,7 +22,7 @@ agents: dict[str, Any] = defaultdict(new_agent)
 def take(turn: Turn) -> object:
     agent = agents[turn.conversation]
     agent.stream_outputs = turn.stream
-    with using_session(turn.conversation):
+    with session(turn):
         return agent.run(turn.question, reset=False)
 
 

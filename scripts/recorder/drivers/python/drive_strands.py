@@ -2,12 +2,17 @@
 
 from typing import Any
 
-from stage import MODEL, PROMPT, Turn, play
+from stage import MODEL, PROMPT, VARIANT, Turn, play
 from strands import Agent, tool
 from strands.telemetry import StrandsTelemetry
 from tools import FUNCTIONS
 
-StrandsTelemetry().setup_otlp_exporter()
+telemetry = StrandsTelemetry()
+if VARIANT == "openinference":
+    from openinference.instrumentation.strands_agents import StrandsAgentsToOpenInferenceProcessor
+
+    telemetry.tracer_provider.add_span_processor(StrandsAgentsToOpenInferenceProcessor())
+telemetry.setup_otlp_exporter()
 agents: dict[str, Any] = {}
 
 

@@ -2,14 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 import stage
 import time_machine
 import tools
 from stage import SCRIPT, Json, Turn
 
-T = TypeVar("T")
 CLEARED = "[older output removed]"
 # A day back, so that the skipped waits do not carry the spans into the future.
 clock = time_machine.travel(time.time() - 86_400, tick=True).start()
@@ -25,7 +23,7 @@ def run_tool(name: str, arguments: Json) -> str:
     return tools.run(name, arguments, wait=clock.shift)
 
 
-def offered_tools(turn: Turn, make: Callable[[str, str, Json], T]) -> list[T]:
+def offered_tools[T](turn: Turn, make: Callable[[str, str, Json], T]) -> list[T]:
     made = [
         make(tool["name"], tool["description"], tools.schema(tool["parameters"]))
         for tool in SCRIPT["tools"]

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 URL, API, MODEL, VARIANT = (
     os.environ[f"STAGE_{key}"] for key in ("URL", "API", "MODEL", "VARIANT")
 )

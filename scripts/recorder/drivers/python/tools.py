@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from stage import Json, post
 
-Function = Callable[..., str]
+type Function = Callable[..., str]
 
 
 class ServiceError(Exception):
@@ -105,7 +105,7 @@ class Outcome:
     failed: bool
 
 
-Runner = Callable[[Call], str]
+type Runner = Callable[[Call], str]
 
 
 def decorated(decorate: Callable[[Function], Function] = lambda function: function) -> Runner:

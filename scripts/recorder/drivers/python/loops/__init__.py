@@ -7,13 +7,16 @@ from typing import Any
 from stage import API, Turn
 from tools import Runner
 
-_api = importlib.import_module(f"loops.{API}")
 _histories: dict[str, list[Any]] = defaultdict(list)
 
 
+def _api() -> Any:
+    return importlib.import_module(f"loops.{API}")
+
+
 def connect() -> Any:
-    return _api.connect()
+    return _api().connect()
 
 
 def take(client: Any, runner: Runner, turn: Turn) -> str:
-    return str(_api.take(client, runner, turn, _histories[turn.conversation]))
+    return str(_api().take(client, runner, turn, _histories[turn.conversation]))

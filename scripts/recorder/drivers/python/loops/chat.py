@@ -42,11 +42,14 @@ def take(client: Any, runner: Runner, turn: Turn, history: list[Json]) -> str:
 
 
 def gather(deltas: Iterable[Any]) -> tuple[str, list[Json]]:
-    """The mock sends each call in one piece."""
-    text, asked = "", []
+    """A piece with an id starts a call, and those after it go on with its arguments."""
+    text = ""
+    asked: list[Json] = []
     for delta in deltas:
         text += delta.content or ""
         for call in delta.tool_calls or []:
-            function = {"name": call.function.name, "arguments": call.function.arguments}
-            asked.append({"id": call.id, "type": "function", "function": function})
+            if call.id:
+                function = {"name": call.function.name, "arguments": ""}
+                asked.append({"id": call.id, "type": "function", "function": function})
+            asked[-1]["function"]["arguments"] += call.function.arguments or ""
     return text, asked
