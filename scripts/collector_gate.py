@@ -19,7 +19,7 @@ from gate import exporter, follower, inputs, throughput, verdicts
 from gate.bench import Bench
 from gate.collector import Mismatch
 
-Check = Callable[[Bench], str]
+type Check = Callable[[Bench], str]
 PROFILES = {
     "default": [],
     "strict": ["--profile", "strict"],

@@ -14,7 +14,7 @@ from typing import Any
 
 import grpc
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 # Where the generated configuration listens.
 HOST, GRPC_PORT, HTTP_PORT = "127.0.0.1", 4317, 4318
 PATIENCE_SECONDS = 120

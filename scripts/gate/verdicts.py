@@ -7,7 +7,7 @@ from .bench import Bench
 from .collector import Json, Mismatch, running, send_json
 from .inputs import TAG, count_log_records, read_requests, scoped_spans, write_requests
 
-SpanKey = tuple[str, str]
+type SpanKey = tuple[str, str]
 ACCEPTED = "accepted"
 
 
