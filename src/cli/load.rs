@@ -1,23 +1,23 @@
 //! Reads the input for a headless command, and opens its output.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
 use parking_lot::Mutex;
 
-use super::console;
-use super::console::Console;
+use super::console::{self, Console};
 use super::input::Paths;
 use super::settings::Settings;
-use crate::answer::Filter;
 use crate::base::text::listing;
 use crate::conversation::Prices;
-use crate::engine;
-use crate::engine::Options;
-use crate::engine::Snapshot;
+use crate::engine::{self, Options, Snapshot};
 use crate::ingest::source::Store;
 use crate::render::output::Output;
-use crate::render::text as view;
+use crate::render::text::input::faults;
+
+/// So many skipped records, and so many files, are listed on standard error.
+const FAULTS_SHOWN: usize = 10;
 
 /// Of every input that the command has loaded.
 static STORES: Mutex<Vec<Arc<Store>>> = Mutex::new(Vec::new());
@@ -47,8 +47,7 @@ impl Settings {
     }
 
     fn options_for(&self, input: Paths, needs: Needs) -> anyhow::Result<Options> {
-        let has_prices =
-            matches!(needs, Needs::Prices | Needs::Both) || Filter::mentions_cost(&self.query);
+        let has_prices = matches!(needs, Needs::Prices | Needs::Both) || self.filter.needs_prices();
         let prices = if has_prices {
             self.options.prices.clone()
         } else {
@@ -65,7 +64,7 @@ impl Settings {
 
     fn read(&self, options: &Options) -> anyhow::Result<Option<Snapshot>> {
         let snapshot = engine::load(options, console::progress())?;
-        Console::err(self.ascii).print(|page| view::input::faults(page, &snapshot.input, 10))?;
+        Console::err(self.ascii).print(|page| faults(page, &snapshot.input, FAULTS_SHOWN))?;
         if snapshot.tally.spans == 0 && options.since == 0 {
             return Ok(None);
         }
@@ -87,7 +86,7 @@ pub fn ensure_nothing_gone() -> anyhow::Result<()> {
 }
 
 /// The file appears only if the command has had every record that it asked for, and no signal has ended it.
-pub fn create(path: &std::path::Path, force: bool, snapshot: &Snapshot) -> anyhow::Result<Output> {
+pub fn create(path: &Path, force: bool, snapshot: &Snapshot) -> anyhow::Result<Output> {
     super::signals::clean_up_on_exit()?;
     Ok(Output::create(path, force, &snapshot.store)?.provided(ensure_nothing_gone))
 }

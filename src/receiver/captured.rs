@@ -69,38 +69,48 @@ impl Captured {
     }
 
     /// The end of what it has printed, to either stream.
-    pub fn output(&self) -> String {
-        String::from_utf8_lossy(self.printed.lock().end.make_contiguous()).into_owned()
+    pub fn printed(&self) -> Vec<u8> {
+        self.printed.lock().end.make_contiguous().to_vec()
     }
 
     /// How many bytes it has printed.
-    pub fn written(&self) -> u64 {
+    pub fn bytes_printed(&self) -> u64 {
         self.printed.lock().total
     }
 
     /// `None` while it runs.
-    pub fn exit_status(&self) -> Option<i32> {
+    pub fn status(&self) -> Option<i32> {
         self.child.lock().try_wait().ok()?.map(status_number)
     }
 
     /// Ends it if it still runs, as gently as it allows, and returns its exit status.
     pub fn stop(&self) -> io::Result<i32> {
         let mut child = self.child.lock();
-        #[cfg(unix)]
-        {
-            use rustix::process::{Pid, Signal, kill_process_group};
-            for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
-                if child.try_wait()?.is_none() {
-                    kill_process_group(Pid::from_child(&child), signal).ok();
-                    wait_until(TIME_TO_END, || !matches!(child.try_wait(), Ok(None)));
-                }
-            }
+        if child.try_wait()?.is_none() {
+            self.end(&mut child);
         }
-        #[cfg(not(unix))]
-        child.kill()?;
         let status = child.wait()?;
         wait_until(TIME_TO_DRAIN, || self.reader.is_finished());
         Ok(status_number(status))
+    }
+
+    #[cfg(unix)]
+    fn end(&self, child: &mut Child) {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let group = Pid::from_child(child);
+        // A shell may end before the program that it started, which keeps the output open.
+        let mut has_ended = || !matches!(child.try_wait(), Ok(None)) && self.reader.is_finished();
+        for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
+            if has_ended() || kill_process_group(group, signal).is_err() {
+                return;
+            }
+            wait_until(TIME_TO_END, &mut has_ended);
+        }
+    }
+
+    #[cfg(not(unix))]
+    fn end(&self, child: &mut Child) {
+        child.kill().ok();
     }
 }
 

@@ -3,6 +3,7 @@
 mod listen;
 mod recording;
 mod run;
+mod watch;
 
 use std::cell::Cell;
 use std::sync::Arc;

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::recording::Recording;
+use super::watch::watch;
 use super::{received, trouble, warn};
 use crate::answer::report::Report;
 use crate::cli::check::Gate;
@@ -28,6 +29,9 @@ pub struct RunArgs {
     /// Switch on the capture of messages
     #[arg(long)]
     pub content: bool,
+    /// Explore the traces while the program runs; key 0 shows its output
+    #[arg(long)]
+    pub watch: bool,
     /// Check the file afterwards
     #[arg(long)]
     pub check: bool,
@@ -50,7 +54,7 @@ pub fn run(settings: &Settings, args: RunArgs) -> anyhow::Result<u8> {
         token: None,
         insecure: false,
     })?;
-    let ended = run_program(&args, &receiver);
+    let ended = run_program(settings, &args, &receiver, &recording);
     let status = receiver.status();
     receiver.shutdown();
     if status.bytes() == 0 {
@@ -71,7 +75,12 @@ pub fn run(settings: &Settings, args: RunArgs) -> anyhow::Result<u8> {
     Ok(if own == 0 { judged } else { own })
 }
 
-fn run_program(args: &RunArgs, receiver: &Receiver) -> anyhow::Result<i32> {
+fn run_program(
+    settings: &Settings,
+    args: &RunArgs,
+    receiver: &Receiver,
+    recording: &Recording,
+) -> anyhow::Result<i32> {
     let launch = Launch::new(&args.command, receiver.addresses()[0], args.content)?;
     if !launch.overridden.is_empty() {
         say(&format!(
@@ -79,7 +88,11 @@ fn run_program(args: &RunArgs, receiver: &Receiver) -> anyhow::Result<i32> {
             launch.overridden.join(", ")
         ));
     }
-    launch.run()
+    if args.watch && Console::out(settings.ascii).is_terminal {
+        watch(settings, launch, &args.command, receiver, recording)
+    } else {
+        launch.run()
+    }
 }
 
 /// Says what came of the run, and returns whether it passes a check.

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 
 use super::client::{export, post};
 use super::{command_after, finish, run_after};
+use crate::support::pty::Pty;
 use crate::support::{Folder, Ran, assert_has, assert_lacks};
 
 /// Runs a program that only waits, while `act` sends to its endpoint for it.
@@ -169,4 +170,45 @@ fn codex_gets_its_exporters_before_its_own_arguments() {
     assert!(
         arguments.starts_with("--config=otel.exporter=") && arguments.ends_with("} own-argument")
     );
+}
+
+/// `run --watch` on a terminal, with a program that tells its endpoint and then runs `rest`.
+fn watching(folder: &Folder, rest: &str) -> Pty {
+    folder.write(
+        "program",
+        format!("echo $OTEL_EXPORTER_OTLP_ENDPOINT >endpoint; echo it speaks; {rest}"),
+    );
+    let mut terminal = Pty::start(folder, "exec $0 run --watch -- sh program");
+    terminal
+        .see("sh program")
+        .send("0")
+        .see("it speaks")
+        .send("0");
+    terminal
+}
+
+#[test]
+fn watch_shows_spans_and_output_and_keeps_the_exit_status() {
+    let folder = Folder::new();
+    let mut terminal = watching(&folder, "exit 7");
+    post(
+        folder.read("endpoint").trim().trim_start_matches("http://"),
+        &export(1),
+    );
+    terminal.see("1 conversation").send("q");
+    terminal.see("Open it with").see("it speaks");
+    assert_eq!(terminal.status(), 7);
+}
+
+#[test]
+fn leaving_the_explorer_interrupts_the_program() {
+    let folder = Folder::new();
+    let program = "trap 'exit 3' INT; echo and waits; while :; do sleep 1; done";
+    let mut terminal = watching(&folder, program);
+    terminal
+        .send("0")
+        .see("and waits")
+        .send("q")
+        .see("Stopping the program");
+    assert_eq!(terminal.status(), 3);
 }
