@@ -1,7 +1,6 @@
 //! Tests of behaviour, as one program so that it is linked once.
 
 mod answers;
-mod cases;
 mod classifying;
 mod dialects;
 mod explorer;
@@ -10,6 +9,7 @@ mod gates;
 mod journals;
 mod manual;
 mod reading;
+mod recordings;
 mod support;
 mod transcripts;
 mod triage;

@@ -18,9 +18,11 @@ fn the_findings_page_is_what_explain_writes() {
 }
 
 #[test]
-fn the_explorers_page_has_every_key_and_search_term() {
-    let tables = tracetail::tui::key_manual();
-    assert_has(&read("docs/explorer.md"), &[&tables[0], &tables[1]]);
+fn the_explorers_page_has_every_key() {
+    assert_has(
+        &read("docs/explorer.md"),
+        &[&tracetail::tui::key_manual().concat()],
+    );
 }
 
 #[test]

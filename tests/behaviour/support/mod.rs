@@ -29,7 +29,7 @@ pub fn data(path: &str) -> String {
 }
 
 pub fn demo() -> String {
-    repository("assets/demo.jsonl").display().to_string()
+    data("travel-desk.jsonl")
 }
 
 pub fn load(paths: &[impl AsRef<Path>]) -> Snapshot {
