@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure tracetail beside its peers and its goals, and print Markdown tables.
 
-Needs Linux, Python 3.11 and `pip install chdb duckdb`. Inputs are kept between runs; delete the
+Needs Linux, Python 3.14 or later and `pip install chdb duckdb`. Inputs are kept between runs; delete the
 work folder after changing a generator. The exit status is 1 if a result was wrong.
 """
 
@@ -18,16 +18,18 @@ from tempfile import TemporaryDirectory
 
 from bench import Bench
 from measure import HERE, Failure
-from sections import commands, explorer, formats, load, receiver, scaling
+from sections import answers, commands, explorer, following, formats, load, receiver, scaling
 
 ROOT = HERE.parent
 DEFAULT = {
     "load": load.run,
     "commands": commands.run,
+    "answers": answers.run,
     "formats": formats.run,
     "scaling": scaling.run,
     "explorer": explorer.run,
     "receiver": receiver.run,
+    "following": following.run,
 }
 SECTIONS = DEFAULT | {"huge": scaling.huge}
 

@@ -78,6 +78,8 @@ def marked(path: Path) -> list[bytes]:
             sessions.sub(lambda key: key[0] + mark, ids.sub(b'Id":"' + mark, record))
             .replace(b"conv-", b"conv-" + mark)
             .replace(b"chatcmpl-", b"chatcmpl-" + mark)
+            .replace(b'"resp_', b'"resp_' + mark)
+            .replace(b'"msg_', b'"msg_' + mark)
             for record in records
         ]
 
