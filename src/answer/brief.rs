@@ -183,7 +183,7 @@ fn words_of(result: &Json) -> Cow<'_, str> {
     }
 }
 
-fn without_colours(text: &str) -> Cow<'_, str> {
+pub fn without_colours(text: &str) -> Cow<'_, str> {
     if text.contains('\x1b') {
         strip_ansi_escapes::strip_str(text).into()
     } else {

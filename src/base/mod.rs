@@ -4,6 +4,7 @@ pub mod intern;
 pub mod key_map;
 pub mod pack;
 pub mod privacy;
+pub mod secrets;
 pub mod text;
 pub mod units;
 

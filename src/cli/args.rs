@@ -13,8 +13,9 @@ use super::report::ReportArgs;
 use super::show::ShowArgs;
 use super::split::SplitArgs;
 use super::triage::TriageArgs;
+use crate::answer::Moment;
+use crate::base::Nanos;
 use crate::base::units::{parse_amount, parse_duration};
-use crate::base::{Nanos, now};
 use crate::rules::RuleId;
 
 const EXAMPLES: &str = "Examples:
@@ -64,9 +65,9 @@ pub struct Common {
         allow_hyphen_values = true
     )]
     pub filter: Option<String>,
-    /// Leave out the traces that ended before this: an age such as 2h, or a date and time
-    #[arg(long, global = true, value_name = "WHEN", value_parser = parse_since)]
-    pub since: Option<Nanos>,
+    /// Leave out the traces that ended before this: a date and time, or an age such as 2h, which moves while following
+    #[arg(long, global = true, value_name = "WHEN", value_parser = Moment::start_of)]
+    pub since: Option<Moment>,
     /// Which rules apply
     #[arg(
         long,
@@ -88,12 +89,15 @@ pub struct Common {
     /// Prices of your own models
     #[arg(long, global = true, value_name = "FILE")]
     pub prices: Option<PathBuf>,
-    /// Stop reading at this much memory, such as 4G [default: half the RAM]
+    /// At this much memory, such as 4G, a command stops and the explorer lets old conversations go [default: half the RAM]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_amount)]
     pub max_memory: Option<f64>,
     /// The settings file [default: the nearest tracetail.toml, then the user's]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Append a log of what tracetail itself does to this file
+    #[arg(long, global = true, value_name = "FILE", env = "TRACETAIL_DEBUG_LOG")]
+    pub debug_log: Option<PathBuf>,
     /// Draw with ASCII characters only
     #[arg(long, global = true)]
     pub ascii: bool,
@@ -116,9 +120,9 @@ pub enum Command {
         after_help = "Example:\n  tracetail check traces/ --fail-on warning --ignore ordinal-gap --junit check.xml"
     )]
     Check(CheckArgs),
-    /// Print one conversation as a transcript, or save it as Markdown or OTLP
+    /// Print a conversation, a trace or a span as a transcript, or save it as a page, Markdown or OTLP
     #[command(
-        after_help = "Examples:\n  tracetail show trip-4812 spans.jsonl\n  tracetail show latest spans.jsonl --turn 3 --out bug.jsonl --no-content"
+        after_help = "Examples:\n  tracetail show trip-4812 spans.jsonl --outline\n  tracetail show trip-4812 spans.jsonl --out run.html\n  tracetail show latest spans.jsonl --turn 3 --out bug.jsonl --no-content"
     )]
     Show(ShowArgs),
     /// Write accepted and quarantined spans to two OTLP/JSON-lines files
@@ -158,22 +162,4 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
     Man,
-}
-
-/// A time with no offset is local.
-fn parse_since(text: &str) -> Result<Nanos, String> {
-    let local = || {
-        text.parse::<jiff::civil::DateTime>()
-            .ok()?
-            .to_zoned_datetime(jiff::tz::TimeZone::system())
-            .ok()
-            .map(|time| time.timestamp())
-    };
-    match text.parse::<jiff::Timestamp>().ok().or_else(local) {
-        Some(time) => Ok(time.as_nanosecond().try_into().unwrap_or(0)),
-        None => Ok(now().saturating_sub(
-            parse_duration(text)
-                .map_err(|error| error + ", nor a time such as 2027-01-04T09:30")?,
-        )),
-    }
 }

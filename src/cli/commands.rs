@@ -17,6 +17,9 @@ use crate::rules::RuleId;
 
 /// Returns the exit status.
 pub fn run(cli: Cli) -> anyhow::Result<u8> {
+    if let Some(path) = &cli.common.debug_log {
+        super::debug_log::start(path)?;
+    }
     let mut out = console::stdout();
     match cli.command {
         Some(Command::Completions { shell }) => {

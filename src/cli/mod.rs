@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod commands;
 mod console;
+mod debug_log;
 mod demo;
 mod diff;
 mod explore;

@@ -10,8 +10,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use super::args::{Common, Profile};
-use crate::answer::Filter;
 use crate::answer::thresholds::Thresholds;
+use crate::answer::{Filter, Moment};
 use crate::base::Nanos;
 use crate::base::text::closest;
 use crate::base::units::parse_duration;
@@ -73,6 +73,11 @@ impl Settings {
                 .with_context(|| format!("in {}", path.display()))?,
             None => Prices::default(),
         };
+        let since = flags.since.map_or(0, Moment::time);
+        let window = match flags.since {
+            Some(Moment::Ago(age)) => Some(age),
+            _ => None,
+        };
         let defaults = Options::new(Vec::<PathBuf>::new());
         let options = Options {
             events: flags.events,
@@ -83,18 +88,20 @@ impl Settings {
             },
             prices,
             grace: flags.grace.or(stored.grace).unwrap_or(defaults.grace),
-            since: flags.since.unwrap_or(0),
+            since,
+            window,
             max_memory: flags.max_memory.map(|bytes| bytes as u64),
             ..defaults
         };
+        let thresholds = stored.triage.unwrap_or_default();
         let query = flags.filter.unwrap_or_default();
         let filter = Filter::parse(&query).map_err(|cause| anyhow!("--where: {cause}"))?;
         Ok(Self {
             options,
             ignored: stored.ignore.unwrap_or_default(),
             query,
-            filter,
-            thresholds: stored.triage.unwrap_or_default(),
+            filter: filter.with_thresholds(thresholds),
+            thresholds,
             ascii: flags.ascii || stored.ascii == Some(true),
         })
     }

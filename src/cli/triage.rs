@@ -6,7 +6,8 @@ use super::console::Console;
 use super::input::Paths;
 use super::load::Needs;
 use super::settings::Settings;
-use crate::answer::triage::Triage;
+use crate::answer::triage::{Problem, Triage};
+use crate::engine::Snapshot;
 use crate::render::{json, triage};
 
 #[derive(Args)]
@@ -22,16 +23,22 @@ pub struct TriageArgs {
 }
 
 impl Settings {
-    pub fn triage(&self, args: TriageArgs) -> anyhow::Result<()> {
-        let again = shell_words::join(args.input.paths.iter().map(|path| path.to_string_lossy()));
-        let snapshot = self.load(args.input, Needs::Both)?;
+    pub fn problems(&self, snapshot: &Snapshot, no_content: bool) -> Vec<Problem> {
         let mut triage = Triage::new(self.thresholds, self.options.prices.clone());
-        if args.no_content {
+        if no_content {
             triage = triage.without_content();
         }
-        let problems = triage.of(&snapshot).problems;
+        let problems = triage.of(snapshot).problems;
         // Freeing what it has read takes longer than exiting does.
         std::mem::forget(triage);
+        problems
+    }
+
+    pub fn triage(&self, args: TriageArgs) -> anyhow::Result<()> {
+        let input = args.input.or_latest_recording()?;
+        let again = shell_words::join(input.paths.iter().map(|word| word.to_string_lossy()));
+        let snapshot = self.load(input, Needs::Both)?;
+        let problems = self.problems(&snapshot, args.no_content);
         if args.json {
             return Ok(json::write_line(
                 &mut std::io::stdout(),

@@ -8,6 +8,7 @@ use crate::answer::content::{self, Content};
 use crate::answer::place::Place;
 use crate::answer::thresholds::Thresholds;
 use crate::base::Nanos;
+use crate::dialect::Usage;
 use crate::ingest::source::{Gone, Store};
 
 /// Providers cache in blocks, so up to this much of a prompt's end is never cached.
@@ -49,29 +50,36 @@ enum Comparison {
     NotCaptured,
 }
 
+/// How many tokens of its prompt a request left in the cache.
+fn stored(request: &Request) -> u32 {
+    let usage = request.usage;
+    // Where writes are explicit, only what was written can be read.
+    match usage.cache_write {
+        0 => usage.input,
+        written => usage.cache_read.saturating_add(written),
+    }
+}
+
 /// The earlier requests of the thread whose prompts this one did not find in the cache, the latest
-/// first, each with the shortfall.
+/// first, each with how many tokens it paid for again.
 fn candidates<'r>(
     earlier: &'r [&'r Request],
     request: &'r Request,
     minimum: u32,
 ) -> impl Iterator<Item = (&'r Request, u32)> {
-    let shortfall = move |before: &'r &'r Request| {
-        let usage = before.usage;
-        // Where writes are explicit, only what was written can be read.
-        let stored = match usage.cache_write {
-            0 => usage.input,
-            written => usage.cache_read.saturating_add(written),
-        };
-        let expected = stored.min(request.usage.input);
-        let is_compacted = f64::from(request.usage.input) < COMPACTED * f64::from(usage.input);
-        let counts = expected >= minimum && !is_compacted && before.end <= request.start;
-        counts.then(|| (*before, expected.saturating_sub(request.usage.cache_read)))
+    let Usage {
+        input, cache_read, ..
+    } = request.usage;
+    let could_serve = move |before: &&Request| {
+        let is_compacted = f64::from(input) < COMPACTED * f64::from(before.usage.input);
+        stored(before).min(input) >= minimum && !is_compacted && before.end <= request.start
     };
-    let recent = earlier.iter().rev().take(CANDIDATES);
+    let recent = earlier.iter().copied().rev().take(CANDIDATES);
     recent
-        .filter_map(shortfall)
-        .take_while(|(_, tokens)| *tokens > BLOCK_TOKENS)
+        .filter(could_serve)
+        .take_while(move |before| stored(before).saturating_sub(cache_read) > BLOCK_TOKENS)
+        .map(move |before| (before, stored(before).min(input).saturating_sub(cache_read)))
+        .filter(|(_, tokens)| *tokens > 0)
 }
 
 /// Whether the counts alone leave room for a miss. This reads nothing.
@@ -98,6 +106,7 @@ pub fn find_miss(
             Comparison::NotCaptured if request.usage.input < before.usage.input => continue,
             Comparison::Changed(_) if !is_same_model => continue,
             Comparison::Changed(difference) => (cause_of(&difference), Some(difference)),
+            _ if tokens <= BLOCK_TOKENS => return Ok(None),
             _ if !is_same_model => (Cause::Model, None),
             _ if pause > thresholds.cache_lifetime() => (Cause::Expired, None),
             _ if tokens > request.usage.cache_read => (Cause::Unknown, None),
@@ -130,7 +139,7 @@ fn compare(earlier: &Place, later: &Place, store: &Store) -> Result<Comparison, 
         return Ok(Comparison::Intact);
     }
     let (earlier, later) = (Content::of(earlier, store)?, Content::of(later, store)?);
-    if earlier.input.is_empty() || later.input.is_empty() {
+    if earlier.input.is_empty() || later.input.is_empty() || later.is_only_new {
         return Ok(Comparison::NotCaptured);
     }
     Ok(match Difference::between(&earlier, &later) {

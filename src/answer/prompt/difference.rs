@@ -54,7 +54,7 @@ impl Difference {
             return Some(Self::Tools(tools));
         }
         // Some records have only what is new in each request, which says nothing of its history.
-        if !has_history(later) {
+        if later.is_only_new || !has_history(later) {
             return None;
         }
         let mut parts_now = history(later);

@@ -4,13 +4,17 @@
 //! alone, so a screen reads only the steps that it shows, and a command a few at a time.
 
 mod closing;
+mod data;
 mod opening;
 mod request;
+mod subject;
 
 use rayon::prelude::*;
 use serde_json::Value as Json;
 
+pub use data::{Run, StepAnswer, StepKind, Tokens, TurnHead};
 pub use opening::{opening_blocks, question};
+pub use subject::{Passage, Subject};
 
 use super::content::{Content, Message};
 use super::steps::{self, Step};

@@ -44,6 +44,7 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
         .map(Vec::as_slice)
         .flat_map_iter(in_conversation)
         .collect();
+    let (thresholds, requests) = (scene.thresholds, scene.requests().count());
     let mut problems = Vec::new();
     for (cause, missed) in grouped(all, |(_, miss)| miss.cause) {
         // Providers miss at random now and then, and users take breaks, so these must weigh more.
@@ -53,8 +54,14 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
             _ => 1.0,
         };
         let tokens = missed.iter().map(|(_, miss)| u64::from(miss.tokens)).sum();
-        let is_frequent = missed.len() >= scene.thresholds.min_count;
-        if is_frequent && scene.matters(tokens, factor) || scene.matters(tokens, 20.0 * factor) {
+        let is_frequent = missed.len() >= thresholds.min_count;
+        // A prompt that keeps being changed is a fault of design, however little it costs today.
+        let is_habit = missed[0].1.difference.is_some()
+            && thresholds.is_pattern(missed.len(), requests, thresholds.request_rate);
+        if is_habit
+            || is_frequent && scene.matters(tokens, factor)
+            || scene.matters(tokens, 20.0 * factor)
+        {
             problems.extend(describe(scene, cause, &missed, tokens));
         }
     }

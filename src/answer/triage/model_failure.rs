@@ -46,7 +46,7 @@ impl Refusal {
         Ok(Self {
             request: request.clone(),
             status: status(site, &record, &message),
-            message: clip(&message, 200),
+            message: clip(message.split("Traceback (").next().unwrap_or_default(), 200),
             is_recovered: site.is_recovered(),
         })
     }

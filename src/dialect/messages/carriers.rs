@@ -12,19 +12,23 @@ use crate::ingest::format::{Event, Record};
 
 /// Vercel keeps a response's calls apart from its text.
 const CALLS_APART: &str = "ai.response.toolCalls";
+/// Set by a coding agent's log, which has each message once.
+const ONLY_NEW: &str = "tracetail.input";
 /// A retrieval's query and its documents read like a tool's arguments and result.
 const QUERY: &str = "gen_ai.retrieval.query.text";
 const DOCUMENTS: [&str; 2] = ["gen_ai.retrieval.documents", "retrieval.documents"];
 
 /// Whether content is read from this key too, though no dialect gives it as a fact.
 pub fn is_also_read(key: &[u8]) -> bool {
-    let mut known = [CALLS_APART, QUERY].into_iter().chain(DOCUMENTS);
+    let mut known = [CALLS_APART, ONLY_NEW, QUERY].into_iter().chain(DOCUMENTS);
     known.any(|known| key.starts_with(known.as_bytes()))
 }
 
 /// `is_tool` is for a span that has arguments and a result, and no messages.
 pub fn read(record: &Record, is_tool: bool) -> Content {
-    let content = if is_tool {
+    let content = if record.attributes.is_empty() && record.events.is_empty() {
+        Content::default()
+    } else if is_tool {
         of_tool(record)
     } else {
         of_request(record)
@@ -78,7 +82,7 @@ fn arguments_in(value: &Json) -> Json {
         && let [only] = &envelopes::messages(&arguments, Role::Assistant)[..]
         && let [Part::Call { arguments, .. }] = &only.parts[..]
     {
-        return arguments.clone();
+        return decoded(arguments);
     }
     arguments
 }
@@ -95,6 +99,20 @@ fn documents(record: &Record) -> Option<Cow<'_, Json>> {
 }
 
 fn of_request(record: &Record) -> Content {
+    let mut content = verbatim(record);
+    let messages = content.input.iter_mut().chain(&mut content.output);
+    for part in messages.flat_map(|message| &mut message.parts) {
+        match part {
+            Part::Call { arguments, .. } => *arguments = decoded(arguments),
+            Part::Result { value, .. } => *value = envelopes::result(value),
+            _ => {}
+        }
+    }
+    content
+}
+
+/// A request's content with arguments and results as the model saw them: not decoded, and in their envelopes.
+pub fn verbatim(record: &Record) -> Content {
     let said = |slot, role| {
         let mut lists = facts(record, slot).map(|value| envelopes::messages(&value, role));
         lists.find(|messages| !messages.is_empty())
@@ -110,6 +128,10 @@ fn of_request(record: &Record) -> Content {
             .extend(envelopes::messages(calls, Role::Assistant));
     }
     join_answer(&mut content.output);
+    content.is_only_new = record
+        .attributes
+        .get(ONLY_NEW)
+        .is_some_and(|value| value == "new");
     if content.system().is_empty() {
         content
             .input

@@ -2,16 +2,17 @@
 
 use serde_json::Value as Json;
 
-use super::envelopes::result;
 use super::lenient::{member, opened};
 use super::{Message, Part, Role, parts};
+use crate::base::intern::Name;
+use crate::base::text::clip;
 
 const BODIES: [&str; 5] = ["parts", "content", "contents", "blocks", "text"];
 
 /// `None` if the value is no message.
 pub fn role_of(value: &Json) -> Option<Role> {
     if let Some(role) = member(value, &["role"]).and_then(Json::as_str) {
-        return Some(named(role).unwrap_or(Role::User));
+        return Some(named(role).unwrap_or_else(|| Role::Other(Name::new(&clip(role, 24)))));
     }
     // LangChain puts the role in the type.
     let kind = value.get("content").and(value.get("type"))?.as_str()?;
@@ -56,7 +57,7 @@ pub fn read(value: &Json, role: Role) -> Message {
     if role == Role::Tool && !found.iter().any(is_result) {
         found = vec![Part::Result {
             id: parts::answered_id(value),
-            value: body.map(result).unwrap_or_default(),
+            value: body.cloned().unwrap_or_default(),
         }];
     }
     // Anthropic, Gemini and Bedrock return a tool's result as the user.

@@ -12,13 +12,14 @@ mod parts;
 #[cfg(test)]
 mod tests;
 
-pub use carriers::{is_also_read, read as of_record};
+pub use carriers::{is_also_read, read as of_record, verbatim};
 pub use lenient::decoded;
 pub use message::role_in_list;
 use serde::Serialize;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::Slot;
+use crate::base::intern::Name;
 
 /// The facts that content is read from.
 pub const SLOTS: [Slot; 6] = [
@@ -65,6 +66,8 @@ pub enum Role {
     User,
     Assistant,
     Tool,
+    /// As the emitter named it.
+    Other(Name),
 }
 
 impl Role {
@@ -74,6 +77,7 @@ impl Role {
             Self::User => "user",
             Self::Assistant => "assistant",
             Self::Tool => "tool",
+            Self::Other(name) => name.as_str(),
         }
     }
 }
@@ -116,7 +120,25 @@ impl Part {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Serialize for Part {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let part = match self {
+            Self::Text(text) => json!({"type": "text", "text": text}),
+            Self::Reasoning(text) => json!({"type": "reasoning", "text": text}),
+            Self::Media(text) => json!({"type": "media", "text": text}),
+            Self::Call {
+                id,
+                name,
+                arguments,
+            } => json!({"type": "call", "id": id, "name": name, "arguments": arguments}),
+            Self::Result { id, value } => json!({"type": "result", "id": id, "value": value}),
+            Self::Data(value) => json!({"type": "data", "value": value}),
+        };
+        part.serialize(serializer)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Message {
     pub role: Role,
     pub parts: Vec<Part>,
@@ -155,6 +177,8 @@ pub struct Content {
     pub arguments: Json,
     pub result: Json,
     pub error: Option<String>,
+    /// The input is only what is new in this request, as in a coding agent's log.
+    pub is_only_new: bool,
 }
 
 impl Content {

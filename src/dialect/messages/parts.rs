@@ -3,8 +3,8 @@
 use serde_json::Value as Json;
 
 use super::Part;
-use super::envelopes::{DEPTH, result};
-use super::lenient::{decoded, member, text_of};
+use super::envelopes::DEPTH;
+use super::lenient::{member, text_of};
 use crate::base::units::bytes;
 
 const CALL_IDS: [&str; 8] = [
@@ -172,9 +172,7 @@ pub fn call(value: &Json) -> Part {
     Part::Call {
         id: text_of(value, &CALL_IDS),
         name: text_of(function, &["name", "toolName", "tool_name", "type"]),
-        arguments: member(function, &arguments)
-            .map(decoded)
-            .unwrap_or_default(),
+        arguments: member(function, &arguments).cloned().unwrap_or_default(),
     }
 }
 
@@ -189,7 +187,7 @@ fn answer(value: &Json) -> Part {
     ];
     Part::Result {
         id: answered_id(value),
-        value: member(value, &holders).map(result).unwrap_or_default(),
+        value: member(value, &holders).cloned().unwrap_or_default(),
     }
 }
 

@@ -91,6 +91,14 @@ fn bedrock() {
 }
 
 #[test]
+fn an_unknown_role_keeps_its_name() {
+    assert_eq!(
+        lines(&request(json!([{"role": "critic", "content": "no"}]))),
+        ["critic: no"]
+    );
+}
+
+#[test]
 fn definitions_among_the_messages_are_no_results() {
     let tool = json!({"type": "function", "function": {"name": "look", "parameters": {}}});
     let content =

@@ -3,6 +3,7 @@
 mod cache;
 mod calls;
 mod command;
+mod fleets;
 mod requests;
 
 use serde_json::Value as Json;

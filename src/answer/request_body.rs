@@ -1,1 +1,0 @@
-//! A model request as the body that its provider takes.
