@@ -24,6 +24,10 @@ impl Assessor {
         }
     }
 
+    pub fn prices(&self) -> &Prices {
+        &self.prices
+    }
+
     /// Whether it would not have to wait for the price table.
     pub fn is_ready(&self) -> bool {
         self.prices.is_ready()
@@ -37,28 +41,24 @@ impl Assessor {
         now: Option<Nanos>,
     ) -> (Turns, Option<Nanos>) {
         let trace = Arc::new(trace);
-        let turns = |analysis, is_live| Turn::all_of(analysis, is_live, &self.prices);
-        let longest = if self.grace == 0 {
-            0
-        } else {
-            self.grace.max(TOOL_GRACE)
+        let is_within = |grace| now.is_some_and(|now| now < heard.saturating_add(grace));
+        let for_tool = match self.grace {
+            0 => 0,
+            grace => grace.max(TOOL_GRACE),
         };
-        let end_of = |grace| {
-            Some(heard.saturating_add(grace)).filter(|end| now.is_some_and(|now| now < *end))
-        };
-        if end_of(longest).is_some() && trace.is_open() {
+        if is_within(for_tool) && trace.is_open() {
             let analysis = rules::analyse(trace.clone(), true);
-            let is_running = analysis.turns.iter().any(|turn| turn.is_running);
-            if let Some(end) = end_of(if analysis.awaits_tool() {
-                longest
+            let grace = if analysis.awaits_tool() {
+                for_tool
             } else {
                 self.grace
-            })
-            .filter(|_| is_running)
-            {
-                return (turns(analysis, true), Some(end));
+            };
+            if is_within(grace) && analysis.turns.iter().any(|turn| turn.is_running) {
+                let turns = Turn::all_of(analysis, true, &self.prices);
+                return (turns, Some(heard.saturating_add(grace)));
             }
         }
-        (turns(rules::analyse(trace, false), false), None)
+        let analysis = rules::analyse(trace, false);
+        (Turn::all_of(analysis, false, &self.prices), None)
     }
 }

@@ -152,7 +152,13 @@ impl Builder {
         let revisions = self
             .forest
             .classify(Pass::Full, now, grace.is_some(), &self.runtime_log);
-        self.registry.file(revisions);
+        let of_twins = self.forest.revise_twins(&self.runtime_log);
+        if of_twins.is_empty() {
+            self.registry.file(revisions);
+        } else {
+            self.file_in_a_hurry(revisions);
+            self.registry.file(of_twins);
+        }
         if std::mem::take(&mut self.has_hurried) {
             let snapshot = &self.registry.snapshot;
             let is_unreconciled = |name: &Name| {
@@ -187,11 +193,12 @@ impl Builder {
         let has_ended = self.grace.is_none() || phase == Phase::Ended;
         let mut input = self.account.summary(&snapshot.store, has_ended);
         input.notes = self.journals.notes();
-        Snapshot {
+        let snapshot = Snapshot {
             phase,
             input: Arc::new(input),
             latest: self.forest.latest,
             ..snapshot.clone()
-        }
+        };
+        snapshot.flagged_if_without_work()
     }
 }

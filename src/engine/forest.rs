@@ -17,7 +17,7 @@ use super::remembered::Remembered;
 use super::waiting::Waiting;
 use super::window::Window;
 use crate::base::{Nanos, digest};
-use crate::conversation::{ConversationKey, RuntimeLog, Turn, Turns};
+use crate::conversation::{ConversationKey, RuntimeLog, Turn, Turns, Twins};
 use crate::ingest::format::TraceId;
 use crate::trace::{Arrivals, Trace};
 
@@ -52,6 +52,7 @@ pub struct Forest {
     traces: HashTable<(u64, Turns)>,
     pending: HashMap<TraceId, Pending>,
     waiting: Waiting,
+    twins: Twins,
     live: HashMap<TraceId, Live>,
     deadlines: BinaryHeap<Reverse<(Nanos, TraceId)>>,
     window: Option<Window>,
@@ -79,6 +80,7 @@ impl Forest {
             traces: HashTable::new(),
             pending: HashMap::default(),
             waiting: Waiting::new(remembered()),
+            twins: Twins::default(),
             live: HashMap::default(),
             deadlines: BinaryHeap::new(),
             window: memory_limit.and(options.window).map(Window::new),
@@ -164,9 +166,10 @@ impl Forest {
     }
 
     pub fn evict(&mut self, ids: &[TraceId]) -> Vec<Revision> {
-        let revisions: Vec<_> = ids.iter().filter_map(|id| self.remove(*id)).collect();
+        let revisions: Vec<_> = ids.iter().filter_map(|id| self.take_out(*id)).collect();
         for revision in &revisions {
             let trace = &revision.old[0].trace;
+            self.twins.evict(trace);
             self.evicted.insert(trace.id);
             for span in trace.spans() {
                 self.evicted.insert((trace.id, span.id));
@@ -216,6 +219,14 @@ impl Forest {
         }
         self.adjust_interval(pass, &revisions);
         revisions
+    }
+
+    /// Sums up again the traces whose requests turn out to have a twin in another trace, or no longer to have one.
+    pub fn revise_twins(&mut self, runtime_log: &RuntimeLog) -> Vec<Revision> {
+        let all = self.traces.iter().map(|(_, turns)| &turns[0]);
+        let revised = self.twins.settle(all, self.assessor.prices());
+        let keep = |turns: Turns| self.keep(turns[0].trace.id, turns, runtime_log);
+        revised.into_iter().map(keep).collect()
     }
 
     fn take_due(&mut self, pass: Pass) -> Vec<(TraceId, Pending)> {
@@ -312,10 +323,9 @@ impl Forest {
         let (_, known) = slot
             .or_insert_with(|| (digest(id), Turns::new()))
             .into_mut();
-        Revision {
-            old: std::mem::replace(known, new.clone()),
-            new,
-        }
+        let old = std::mem::replace(known, new.clone());
+        self.twins.note(&old, &new);
+        Revision { old, new }
     }
 
     /// Where traces are scattered, as in a table sorted by name, each pass would only build them again.
@@ -334,7 +344,14 @@ impl Forest {
         Some(turns)
     }
 
+    /// For a trace that leaves the totals too.
     fn remove(&mut self, id: TraceId) -> Option<Revision> {
+        let revision = self.take_out(id)?;
+        self.twins.note(&revision.old, &[]);
+        Some(revision)
+    }
+
+    fn take_out(&mut self, id: TraceId) -> Option<Revision> {
         let entry = self.traces.find_entry(digest(id), is_trace(id)).ok()?;
         let ((_, old), _) = entry.remove();
         self.live.remove(&id);

@@ -33,7 +33,6 @@ use std::path::PathBuf;
 pub use eviction::Evicted;
 pub use input::{Input, Skipped};
 pub use pipeline::{Engine, load};
-use snapshot::Recent;
 pub use snapshot::{Phase, Snapshot};
 
 use crate::base::{Nanos, SECOND};

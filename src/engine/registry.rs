@@ -1,13 +1,12 @@
 //! The second and third stages: files turns under their conversations, and keeps the totals.
 
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::Snapshot;
 use super::forest::Revision;
-use super::{Recent, Snapshot};
 use crate::base::Nanos;
 use crate::base::intern::Name;
 use crate::conversation::{
@@ -40,7 +39,9 @@ impl Registry {
                         .moves
                         .insert(after.trace.id, after.conversation);
                 }
-                ([before, ..], []) => drop(self.snapshot.moves.remove(&before.trace.id)),
+                ([before, ..], []) => {
+                    self.snapshot.moves.remove(&before.trace.id);
+                }
                 _ => {}
             }
             for turn in old {
@@ -182,34 +183,5 @@ impl Registry {
             self.indexes.insert(key, index);
         }
         conversation
-    }
-}
-
-impl Snapshot {
-    fn take(&mut self, key: ConversationKey) -> Option<Conversation> {
-        let conversation = self.by_key.remove(&key)?;
-        self.by_recency.remove(&Recent::of(conversation.clone()));
-        self.tally -= &conversation.tally;
-        if key != ConversationKey::Other {
-            *self.count_of(conversation.mode()) -= 1;
-        }
-        Some(Arc::unwrap_or_clone(conversation))
-    }
-
-    pub(super) fn put(&mut self, conversation: impl Into<Arc<Conversation>>) {
-        let conversation = conversation.into();
-        self.tally += &conversation.tally;
-        if conversation.key != ConversationKey::Other {
-            *self.count_of(conversation.mode()) += 1;
-        }
-        self.by_recency.insert(Recent::of(conversation.clone()));
-        self.by_key.insert(conversation.key, conversation);
-    }
-
-    fn count_of(&mut self, mode: Mode) -> &mut u32 {
-        match mode {
-            Mode::Authoritative => &mut self.authoritative,
-            Mode::Advisory => &mut self.advisory,
-        }
     }
 }

@@ -9,7 +9,7 @@ use rayon::slice::ParallelSliceMut;
 
 use super::{Evicted, Input};
 use crate::base::Nanos;
-use crate::conversation::{Conversation, ConversationKey, Tally, Turn};
+use crate::conversation::{Conversation, ConversationKey, Mode, Tally, Turn};
 use crate::ingest::format::TraceId;
 use crate::ingest::source::Store;
 
@@ -50,6 +50,19 @@ impl Snapshot {
     /// Whether some of a conversation's turns were evicted, so that its own figures are those of the rest.
     pub fn lacks_early_turns(&self, key: ConversationKey) -> bool {
         self.shortened.contains_key(&key)
+    }
+
+    /// An input with no model, tool or agent work at all is from an emitter that we do not know.
+    pub(super) fn flagged_if_without_work(mut self) -> Self {
+        let is_all_other = self.phase != Phase::Loading && self.authoritative + self.advisory == 0;
+        if is_all_other
+            && let Some(other) = self.get(ConversationKey::Other)
+            && let Some(flagged) = other.as_whole_input()
+        {
+            self.take(ConversationKey::Other);
+            self.put(flagged);
+        }
+        self
     }
 
     pub(super) fn held_spans(&self) -> usize {
@@ -146,16 +159,43 @@ impl Snapshot {
             .len() as u32;
         part
     }
+
+    pub(super) fn take(&mut self, key: ConversationKey) -> Option<Conversation> {
+        let conversation = self.by_key.remove(&key)?;
+        self.by_recency.remove(&Recent::of(conversation.clone()));
+        self.tally -= &conversation.tally;
+        if key != ConversationKey::Other {
+            *self.count_of(conversation.mode()) -= 1;
+        }
+        Some(Arc::unwrap_or_clone(conversation))
+    }
+
+    pub(super) fn put(&mut self, conversation: impl Into<Arc<Conversation>>) {
+        let conversation = conversation.into();
+        self.tally += &conversation.tally;
+        if conversation.key != ConversationKey::Other {
+            *self.count_of(conversation.mode()) += 1;
+        }
+        self.by_recency.insert(Recent::of(conversation.clone()));
+        self.by_key.insert(conversation.key, conversation);
+    }
+
+    pub(super) fn count_of(&mut self, mode: Mode) -> &mut u32 {
+        match mode {
+            Mode::Authoritative => &mut self.authoritative,
+            Mode::Advisory => &mut self.advisory,
+        }
+    }
 }
 
 #[derive(Clone)]
-pub struct Recent {
+pub(super) struct Recent {
     rank: (bool, Reverse<Nanos>),
     conversation: Arc<Conversation>,
 }
 
 impl Recent {
-    pub(super) fn of(conversation: Arc<Conversation>) -> Self {
+    fn of(conversation: Arc<Conversation>) -> Self {
         Self {
             rank: (
                 conversation.key == ConversationKey::Other,

@@ -12,6 +12,7 @@ mod rotation;
 mod run;
 #[cfg(unix)]
 mod signals;
+mod twins;
 
 #[cfg(unix)]
 use std::process::{Child, Command, Stdio};
