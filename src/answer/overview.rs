@@ -1,174 +1,170 @@
-//! Figures by model, tool and agent, and over time.
-
-use std::sync::Arc;
+//! The figures of the explorer's charts: what was spent over time, and what fills a conversation's prompts.
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
+use super::prompt::{self, Filling, Source};
 use crate::base::Nanos;
-use crate::conversation::{Prices, Tally, Turn};
-use crate::dialect::Kind;
-use crate::trace::{Bucket, NodeRef};
+use crate::conversation::{Entry, Number, Tally};
+use crate::engine::Snapshot;
+use crate::ingest::source::Store;
+use crate::trace::NodeId;
 
-/// One model, tool or agent.
-#[derive(Clone, Debug, Default)]
-pub struct Subject {
-    pub name: &'static str,
-    pub calls: u64,
-    /// Calls whose last attempt failed.
-    pub failed: u64,
-    pub retried: u64,
-    /// Sorted.
-    durations: Vec<Nanos>,
-    /// Of the requests that it is, or that it made itself.
-    pub spend: Tally,
+/// The time from the first turn to the last is cut into so many slices.
+const SLICES: usize = 4096;
+/// So many tools have a band of their own.
+pub const TOOL_BANDS: usize = 3;
+/// The prompts are those of so many turns on either side of the selected one.
+const TURNS_AROUND: usize = 50;
+
+/// In billionths of a dollar or, if nothing has a price, in tokens.
+#[derive(Clone, Debug)]
+pub struct Spending {
+    pub is_priced: bool,
+    /// The starts of the first and the last turn.
+    pub from: Nanos,
+    pub to: Nanos,
+    slices: Vec<u128>,
 }
 
-impl Subject {
-    /// By the nearest rank.
-    pub fn percentile(&self, percent: usize) -> Nanos {
-        self.durations
-            .get(
-                (self.durations.len() * percent)
-                    .div_ceil(100)
-                    .saturating_sub(1),
-            )
-            .copied()
-            .unwrap_or(0)
+impl Spending {
+    /// `None` unless the turns start at several times.
+    pub fn of(snapshot: &Snapshot) -> Option<Self> {
+        let turns = || {
+            let all = snapshot.newest_first().flat_map(|one| &one.turns);
+            all.filter(|turn| turn.start != 0)
+        };
+        let from = turns().map(|turn| turn.start).min()?;
+        let to = turns().map(|turn| turn.start).max()?;
+        if from == to || snapshot.tally.tokens() == 0 {
+            return None;
+        }
+        let is_priced = snapshot.tally.nanodollars > 0;
+        let mut slices = vec![0; SLICES];
+        let slice_length = (to - from) / SLICES as u64 + 1;
+        for turn in turns() {
+            let tally = turn.tally();
+            slices[((turn.start - from) / slice_length) as usize] += if is_priced {
+                tally.nanodollars
+            } else {
+                tally.tokens().into()
+            };
+        }
+        Some(Self {
+            is_priced,
+            from,
+            to,
+            slices,
+        })
+    }
+
+    /// The sums of so many equal periods, at least one.
+    pub fn in_periods(&self, periods: usize) -> Vec<u128> {
+        let mut sums = vec![0; periods.max(1)];
+        for (at, spent) in self.slices.iter().enumerate() {
+            sums[at * periods / SLICES] += spent;
+        }
+        sums
     }
 }
 
-#[derive(Debug, Default)]
-pub struct Overview {
-    /// Models, tools and agents, each with the costliest first.
-    pub subjects: [Vec<Subject>; 3],
-    /// Each turn's start, tokens and cost.
-    pub turns: Vec<(Nanos, u64, u128)>,
+/// The input and output tokens that another span has too.
+pub fn repeated_tokens(tally: &Tally) -> [u64; 2] {
+    [
+        tally.naive_input_tokens - tally.input_tokens - tally.held_input_tokens,
+        tally.naive_output_tokens - tally.output_tokens - tally.held_output_tokens,
+    ]
 }
 
-type Subjects = HashMap<(usize, &'static str), Subject>;
-
-impl Overview {
-    pub fn of(turns: &[&Arc<Turn>], prices: &Prices) -> Self {
-        let add = |mut subjects: Subjects, turn: &&Arc<Turn>| {
-            turn.analysis()
-                .members(turn.index)
-                .for_each(|site| add_span(&mut subjects, site, prices));
-            subjects
-        };
-        let mut merged = Subjects::default();
-        for (key, mut part) in turns
-            .par_iter()
-            .with_min_len(256)
-            .fold(Subjects::default, add)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .flatten()
-        {
-            let whole = merged.entry(key).or_default();
-            (whole.calls, whole.failed, whole.retried) = (
-                whole.calls + part.calls,
-                whole.failed + part.failed,
-                whole.retried + part.retried,
-            );
-            whole.durations.append(&mut part.durations);
-            whole.spend += &part.spend;
-        }
-        let mut overview = Self::default();
-        for ((family, name), mut subject) in merged {
-            subject.durations.sort_unstable();
-            overview.subjects[family].push(Subject { name, ..subject });
-        }
-        let rank = |subject: &Subject| {
-            (
-                std::cmp::Reverse((
-                    subject.spend.nanodollars,
-                    subject.spend.tokens(),
-                    subject.calls,
-                )),
-                subject.name,
-            )
-        };
-        overview
-            .subjects
-            .iter_mut()
-            .for_each(|subjects| subjects.sort_by_key(rank));
-        let timed = turns
-            .iter()
-            .filter(|turn| turn.start != 0)
-            .map(|turn| (turn.start, turn.tally()));
-        overview.turns = timed
-            .map(|(start, tally)| (start, tally.tokens(), tally.nanodollars))
-            .collect();
-        overview
-    }
+/// A kind of thing in a prompt.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Band {
+    Of(Source),
+    /// The results of the tools that have no band of their own.
+    OtherResults,
 }
 
-fn add_span(subjects: &mut Subjects, site: NodeRef<'_>, prices: &Prices) {
-    let key = |site: NodeRef<'_>| match site.kind {
-        Kind::Inference | Kind::Embeddings => Some((0, site.shape.label())),
-        Kind::Tool => Some((1, site.shape.label())),
-        Kind::Agent => Some((2, site.shape.label())),
-        _ => None,
-    };
-    if let Some(own) = key(site)
-        .filter(|_| site.is_request || site.opened_call().is_some() || site.kind == Kind::Agent)
-    {
-        let subject = subjects.entry(own).or_default();
-        let last = site.opened_call().map_or(site, |call| {
-            site.analysis.site(site.analysis.last_attempt(call).node)
+pub struct PromptSize {
+    pub turn: Number,
+    pub tokens: u64,
+    /// One for each band.
+    pub parts: Vec<u64>,
+}
+
+/// What fills the prompts of a conversation, request by request.
+pub struct Prompts {
+    /// What stays the same comes first, and then the results, the largest first.
+    pub bands: Vec<Band>,
+    pub sizes: Vec<PromptSize>,
+    /// The last request up to the selected place.
+    pub selected: usize,
+}
+
+impl Prompts {
+    /// Around a span of the entry `at`, or with no span around that whole entry.
+    pub fn around(timeline: &[Entry], at: usize, node: Option<NodeId>, store: &Store) -> Self {
+        let mut fillings = Vec::new();
+        let mut selected = 0;
+        let entries = timeline.iter().enumerate().take(at + TURNS_AROUND);
+        for (position, entry) in entries.skip(at.saturating_sub(TURNS_AROUND)) {
+            let Some(turn) = &entry.turn else { continue };
+            for filling in prompt::context(turn, store) {
+                let is_reached = node.is_none_or(|node| filling.node <= node);
+                if position < at || position == at && is_reached {
+                    selected = fillings.len();
+                }
+                fillings.push((entry.number, filling));
+            }
+        }
+        let bands = bands(fillings.iter().map(|(_, filling)| filling));
+        let sizes = fillings.iter().map(|(turn, filling)| PromptSize {
+            turn: *turn,
+            tokens: filling.tokens,
+            parts: by_band(filling, &bands),
         });
-        subject.calls += 1;
-        subject.failed += u64::from(last.is_failure());
-        subject.retried += u64::from(site.is_failure() && site.is_recovered());
-        subject.durations.extend(
-            (site.start != 0 && !last.span().is_unfinished())
-                .then(|| last.end.saturating_sub(site.start)),
-        );
-    }
-    if site.bucket == Some(Bucket::Counted) {
-        let mut spend = Tally::default();
-        spend.add_span(site, prices);
-        let agent = if site.kind == Kind::Agent {
-            None
-        } else {
-            site.agent.map(|agent| site.analysis.site(agent))
-        };
-        // A sub-agent's requests are its own, and also part of what the tool that started it costs.
-        let hosts = [site.host, agent.and_then(|agent| agent.host)]
-            .into_iter()
-            .flatten()
-            .map(|host| site.analysis.site(host));
-        let tool = hosts
-            .into_iter()
-            .find(|host| host.kind == Kind::Tool)
-            .map(|tool| site.analysis.site(tool.twin_of.unwrap_or(tool.id)));
-        for owner in [Some(site), tool, agent]
-            .into_iter()
-            .flatten()
-            .filter_map(key)
-        {
-            subjects.entry(owner).or_default().spend += &spend;
+        Self {
+            sizes: sizes.collect(),
+            bands,
+            selected,
         }
     }
 }
 
-/// The size of the largest prompt that a turn's own agent sent.
-pub fn context_size(turn: &Turn) -> u32 {
-    let analysis = turn.analysis();
-    let is_own = |site: &NodeRef<'_>| {
-        site.is_request
-            && site.kind == Kind::Inference
-            && site.agent.is_none_or(|agent| {
-                analysis.nodes[agent]
-                    .host
-                    .is_none_or(|host| analysis.nodes[host].kind != Kind::Tool)
-            })
-    };
-    analysis
-        .members(turn.index)
-        .filter(is_own)
-        .map(|site| site.usage.input)
-        .max()
-        .unwrap_or(0)
+fn bands<'f>(fillings: impl Iterator<Item = &'f Filling>) -> Vec<Band> {
+    let mut peaks: HashMap<&Source, u64> = HashMap::default();
+    for (source, tokens) in fillings.flat_map(|filling| &filling.parts) {
+        let peak = peaks.entry(source).or_default();
+        *peak = (*peak).max(*tokens);
+    }
+    let standing = [
+        Source::Unknown,
+        Source::System,
+        Source::Tools,
+        Source::History,
+    ];
+    let present = standing
+        .into_iter()
+        .filter(|source| peaks.contains_key(source));
+    let mut bands: Vec<_> = present.map(Band::Of).collect();
+
+    let mut results: Vec<_> = peaks.into_iter().collect();
+    results.retain(|(source, _)| matches!(source, Source::Results(_)));
+    results.sort_by_key(|&(source, peak)| (std::cmp::Reverse(peak), source));
+    for (source, _) in results.iter().take(TOOL_BANDS) {
+        bands.push(Band::Of(Source::clone(source)));
+    }
+    if results.len() > TOOL_BANDS {
+        bands.push(Band::OtherResults);
+    }
+    bands
+}
+
+fn by_band(filling: &Filling, bands: &[Band]) -> Vec<u64> {
+    let mut parts = vec![0; bands.len()];
+    for (source, tokens) in &filling.parts {
+        let own = bands
+            .iter()
+            .position(|band| matches!(band, Band::Of(of) if of == source));
+        parts[own.unwrap_or(bands.len() - 1)] += tokens;
+    }
+    parts
 }

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::keys::{PROJECT_KEYS, USER_KEYS};
 use super::{Detail, brief, transcript};
 use crate::base::Nanos;
 use crate::base::text::unquoted;
@@ -82,7 +83,7 @@ pub fn raw(analysis: &Analysis, turn: u32) -> Vec<Step> {
 fn is_step(span: NodeRef<'_>) -> bool {
     let matters = span.is_quarantined
         || matches!(span.bucket, Some(Bucket::Counted | Bucket::Held))
-        || span.marks().any(|mark| mark.severity > Severity::Note);
+        || span.marks().any(|key| key.severity > Severity::Note);
     match span.kind {
         Kind::Missing => span.loss != Some(Loss::Caller),
         Kind::Agent | Kind::Auxiliary => true,
@@ -298,16 +299,14 @@ pub fn awaited(turn: &Turn, store: &Store) -> Vec<(String, String)> {
 
 /// Whose a conversation is: its user, or else the name of its project's folder.
 pub fn owner(conversation: &Conversation, store: &Store) -> Option<String> {
-    const KEYS: [&str; 3] = ["user.id", "enduser.id", "project"];
     let turn = conversation.turns.get_min()?;
     let analysis = turn.analysis();
     let mut spans = analysis.members(turn.index).take(3);
     spans.find_map(|span| {
         let own = Detail::of(span, store).ok()?.record.attributes;
         let resource = &span.shape.emitter.origin.resource;
-        let value = KEYS
-            .iter()
-            .find_map(|key| own.get(*key).or(resource.get(*key)))?;
+        let mut keys = USER_KEYS.iter().chain(&PROJECT_KEYS);
+        let value = keys.find_map(|key| own.get(*key).or(resource.get(*key)))?;
         Some(unquoted(value).rsplit(['/', '\\']).next()?.to_owned())
     })
 }

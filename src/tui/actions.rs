@@ -8,12 +8,12 @@ use super::app::{App, Tracking};
 use super::arrangement::Pane;
 use super::jobs::Request;
 use super::keys::{self, Action};
+use super::prompt::Purpose;
 use super::scroll::{TO_END, TO_START};
 use super::tree::Tree;
 use super::views::{Body, View};
-use crate::answer::Order;
-use crate::answer::by_rule;
 use crate::answer::flags::Direction;
+use crate::answer::{Order, by_rule};
 
 /// A key waits so long for the job of the key before, since it may be meant for what that opens.
 const JOB_WAIT: Duration = Duration::from_millis(10);
@@ -54,6 +54,8 @@ impl App {
                 let height = self.layout.text(focus).height as isize;
                 self.move_in(focus, pages * (height - 1).max(1));
             }
+            Action::Left if self.is_in_costs() => self.costs.next_key(-1),
+            Action::Right if self.is_in_costs() => self.costs.next_key(1),
             Action::Left => self.left(),
             Action::Right => self.right(),
             Action::Open => self.open(),
@@ -66,7 +68,7 @@ impl App {
             Action::NextTurn(step) => self
                 .in_steps(|tree| tree.go_to_entry(tree.cursor.entry.saturating_add_signed(step))),
             Action::NextConversation(step) => self.move_in(Pane::Conversations, step),
-            Action::GoToTurn => self.ask_for_turn(),
+            Action::GoToTurn => self.dialog.ask(Purpose::Turn, ""),
             Action::NextFlag(direction) => self.seek_flag(direction),
             Action::NextSet(direction) => self.seek_set(direction),
             Action::NextHit(direction) => self.seek_again(direction),
@@ -74,6 +76,8 @@ impl App {
             Action::LatestFailure => self.seek_latest_failure(),
             Action::FirstFailure => self.seek_first_failure(),
             Action::Search => self.ask_to_search(),
+            Action::GroupBy => self.dialog.ask(Purpose::GroupBy, ""),
+            Action::Sort if self.is_in_costs() => self.costs.next_order(),
             Action::Sort => {
                 self.listing.order = self.listing.order.next();
                 self.tracking = Tracking::First;
@@ -188,8 +192,13 @@ impl App {
         match (self.body(), &mut self.tree) {
             (Body::Tree, Some(tree)) => tree.move_by(rows),
             (Body::Transcript, Some(tree)) => self.reader.scroll(tree, rows),
+            (Body::Costs, _) => self.costs.move_by(rows),
             _ => self.main_page.scroll(rows),
         }
+    }
+
+    fn is_in_costs(&self) -> bool {
+        self.arrangement.focus == Pane::Main && matches!(self.body(), Body::Costs)
     }
 
     /// The tree, if the keys are in it.
@@ -244,6 +253,7 @@ impl App {
             (Body::Tree, Some(tree)) if tree.is_unfolded().is_some() => tree.toggle_fold(),
             (Body::Tree, _) => self.arrangement.focus = Pane::Inspector,
             (Body::Transcript, Some(tree)) => self.reader.toggle_fold(tree),
+            (Body::Costs, _) => self.open_group(),
             _ => self.act(Action::Scroll(1)),
         }
     }

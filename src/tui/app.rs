@@ -8,10 +8,12 @@ use ratatui::layout::Rect;
 
 use super::arrangement::{Arrangement, Pane};
 use super::captions::Captions;
+use super::costs::Costs;
 use super::history::History;
 use super::jobs::Jobs;
 use super::layout::Layout;
 use super::listing::Listing;
+use super::panes;
 use super::problems::Problems;
 use super::prompt::Dialog;
 use super::reader::Reader;
@@ -34,6 +36,7 @@ pub struct Data {
     /// Differs for each snapshot.
     pub version: u64,
     pub prices: Prices,
+    pub thresholds: Thresholds,
 }
 
 /// What moves the cursor, besides the user.
@@ -60,6 +63,7 @@ pub struct App {
     pub(super) captions: Captions,
     pub(super) reader: Reader,
     pub(super) problems: Problems,
+    pub(super) costs: Costs,
     /// The cursor of the findings pane.
     pub(super) rule: Option<RuleId>,
     pub(super) main_page: ScrolledPage,
@@ -87,6 +91,7 @@ impl App {
                 snapshot: Arc::default(),
                 version: 0,
                 prices,
+                thresholds: Thresholds::default(),
             },
             arrangement: Arrangement::default(),
             layout: Layout::default(),
@@ -96,6 +101,7 @@ impl App {
             captions: Captions::new(&waker),
             reader: Reader::new(&waker),
             problems: Problems::new(&waker),
+            costs: Costs::new(&waker),
             rule: None,
             main_page: ScrolledPage::new(&waker),
             inspector_page: ScrolledPage::new(&waker),
@@ -111,7 +117,7 @@ impl App {
     }
 
     pub fn set_thresholds(&mut self, thresholds: Thresholds) {
-        self.problems.thresholds = thresholds;
+        self.data.thresholds = thresholds;
     }
 
     pub fn set_history(&mut self, history: History) {
@@ -148,8 +154,8 @@ impl App {
         let tree = match self.tree.take() {
             Some(tree) if tree.conversation.key == conversation.key => tree,
             other => {
-                let shape = other.map(|other| other.shape).unwrap_or_default();
-                Tree::new(conversation, shape)
+                let options = other.map(|other| other.options).unwrap_or_default();
+                Tree::new(conversation, options)
             }
         };
         self.tree.insert(tree)
@@ -174,6 +180,7 @@ impl App {
         self.layout = Layout::of(self, area);
         self.lay_out_rows();
         self.ask_for_captions();
+        self.prepare_costs();
 
         let main = self.layout.text(Pane::Main);
         self.main_page.prepare(self.main_draft(), main, None);
@@ -232,10 +239,20 @@ impl App {
         }
     }
 
+    fn prepare_costs(&mut self) {
+        let (Body::Costs, Some(scope)) = (self.body(), self.scope()) else {
+            return self.costs.close();
+        };
+        self.costs.prepare(scope, self.listing.subject());
+        let height = panes::costs::Areas::of(self).rows.height;
+        self.costs.lay_out(height.into());
+    }
+
     fn is_busy(&self) -> bool {
         self.listing.is_searching()
             || self.captions.is_busy()
             || self.reader.is_busy()
+            || self.costs.is_busy()
             || self.main_page.is_busy()
             || self.inspector_page.is_busy()
             || self.jobs.is_busy()

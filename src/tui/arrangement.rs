@@ -80,14 +80,14 @@ impl Arrangement {
     }
 
     pub fn next_pane(&mut self, step: isize) {
-        self.focus = cycle(Pane::VARIANTS, self.focus, step);
+        self.focus = cycle(Pane::VARIANTS, &self.focus, step);
         if self.focus == Pane::Inspector && !self.view.is_tree() {
-            self.focus = cycle(Pane::VARIANTS, self.focus, step);
+            self.focus = cycle(Pane::VARIANTS, &self.focus, step);
         }
     }
 
     pub fn next_tab(&mut self, step: isize) {
-        self.tab = cycle(Tab::VARIANTS, self.tab, step);
+        self.tab = cycle(Tab::VARIANTS, &self.tab, step);
     }
 
     /// Undoes one thing. Returns whether there was any.
@@ -110,8 +110,8 @@ impl Arrangement {
 }
 
 /// The choice so many steps from the current one, going round at either end.
-pub fn cycle<T: Copy + PartialEq>(choices: &[T], current: T, step: isize) -> T {
-    let at = choices.iter().position(|choice| *choice == current);
+pub fn cycle<T: Clone + PartialEq>(choices: &[T], current: &T, step: isize) -> T {
+    let at = choices.iter().position(|choice| choice == current);
     let next = at.unwrap_or(0) as isize + step;
-    choices[next.rem_euclid(choices.len() as isize) as usize]
+    choices[next.rem_euclid(choices.len() as isize) as usize].clone()
 }

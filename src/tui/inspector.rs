@@ -9,7 +9,7 @@ use crate::answer::content::{self, Content};
 use crate::answer::place::Place;
 use crate::answer::prompt::Changes;
 use crate::answer::steps::{self, Role, Step};
-use crate::answer::thresholds::Thresholds;
+
 use crate::answer::{Detail, WholeTurn, transcript};
 use crate::base::digest;
 use crate::conversation::{Conversation, Finding};
@@ -52,8 +52,9 @@ impl App {
         let conversation = tree.conversation.clone();
         let version = version_of(&conversation);
         let (false, Some(place)) = (self.inspects_conversation(), self.inspected()) else {
+            let is_shortened = self.data.snapshot.lacks_early_turns(conversation.key);
             return Some(Draft::new(conversation.key, version, move |page| {
-                text::conversation::summary(page, &conversation)
+                text::conversation::summary(page, &conversation, is_shortened)
             }));
         };
         let inspection = Inspection {
@@ -61,7 +62,6 @@ impl App {
             place,
             step: tree.step(),
             data: self.data.clone(),
-            thresholds: self.problems.thresholds,
         };
         let tab = self.arrangement.tab;
         Some(Draft::new((tree.selection(), tab), version, move |page| {
@@ -78,7 +78,6 @@ struct Inspection {
     /// `None` on a turn's heading.
     step: Option<Step>,
     data: Data,
-    thresholds: Thresholds,
 }
 
 impl Inspection {
@@ -106,8 +105,12 @@ impl Inspection {
             }
             (Tab::Messages, _) => text::content::whole(page, &Content::of(span, store)?),
             (Tab::Changes, _) => {
-                let changes =
-                    Changes::of(&self.conversation, &self.place, store, &self.thresholds)?;
+                let changes = Changes::of(
+                    &self.conversation,
+                    &self.place,
+                    store,
+                    &self.data.thresholds,
+                )?;
                 text::prompt::changes(page, span, changes.as_ref());
             }
             (Tab::Attributes, _) => {

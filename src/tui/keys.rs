@@ -37,6 +37,7 @@ pub enum Action {
     FirstFailure,
     Search,
     Sort,
+    GroupBy,
     Follow,
     Show(View),
     Inspect(Tab),
@@ -80,7 +81,7 @@ static GROUPS: LazyLock<[(&str, Vec<Binding>); 5]> = LazyLock::new(|| {
         ),
         bind(
             [("h ←", Left), ("l →", Right)],
-            "fold, unfold; in the inspector, change tab",
+            "fold, unfold; in the inspector and the cost view, change tab",
         ),
         bind([("Enter Space", Open)], "open, or fold and unfold"),
         bind([("Esc", Back)], "back; clear the search"),
@@ -136,6 +137,7 @@ static GROUPS: LazyLock<[(&str, Vec<Binding>); 5]> = LazyLock::new(|| {
         .map(|view| bind([(view.keys, Show(*view))], view.help))
         .collect();
     viewing.extend([
+        bind([("b", GroupBy)], "cost by any attribute"),
         bind([("x", Mark)], "mark a conversation"),
         bind(
             [("+ =", ZoomTime(1)), ("-", ZoomTime(-1))],

@@ -10,6 +10,7 @@ use super::app::Data;
 use super::scroll::Window;
 use super::task::{Progress, Task, Ticket, Waker};
 use crate::answer::flags::Direction;
+use crate::answer::thresholds::Thresholds;
 use crate::answer::{Filter, Order, Unread};
 use crate::base::{Nanos, SECOND, digest, now};
 use crate::conversation::{Conversation, ConversationKey};
@@ -23,7 +24,7 @@ const SHOW_EVERY: Duration = Duration::from_millis(50);
 const AGEING: Nanos = 5 * SECOND;
 
 /// Whether a conversation matched, as it then was.
-struct Verdict {
+struct Checked {
     conversation: Arc<Conversation>,
     matches: bool,
 }
@@ -33,24 +34,26 @@ pub struct Found {
     pub conversations: Vec<Arc<Conversation>>,
     /// Records that could not be searched.
     pub unread: u64,
+    /// The query, which now knows the problems that it asks for.
+    pub filter: Arc<Filter>,
     /// The input with only these conversations; absent until the search has ended.
     part: Option<Arc<Snapshot>>,
     /// Differs for each part.
     version: u64,
     positions: HashMap<ConversationKey, usize>,
-    verdicts: HashMap<ConversationKey, Verdict>,
+    checked: HashMap<ConversationKey, Checked>,
 }
 
 /// The conversations of one row of the cost view.
-pub struct Chosen {
-    pub name: String,
-    pub conversations: HashSet<ConversationKey>,
+struct Chosen {
+    name: String,
+    conversations: HashSet<ConversationKey>,
 }
 
 pub struct Listing {
     pub query: String,
     pub filter: Arc<Filter>,
-    pub chosen: Option<Arc<Chosen>>,
+    chosen: Option<Arc<Chosen>>,
     pub order: Order,
     /// For comparison with the selected one.
     pub marked: Option<ConversationKey>,
@@ -78,6 +81,18 @@ impl Listing {
         Ok(())
     }
 
+    pub fn choose(&mut self, name: String, conversations: &[ConversationKey]) {
+        let name = match &self.chosen {
+            Some(earlier) => format!("{}, {name}", earlier.name),
+            None => name,
+        };
+        let conversations = conversations.iter().copied().collect();
+        self.chosen = Some(Arc::new(Chosen {
+            name,
+            conversations,
+        }));
+    }
+
     pub fn is_narrowed(&self) -> bool {
         !self.filter.is_empty() || self.chosen.is_some()
     }
@@ -93,7 +108,12 @@ impl Listing {
 
     /// Undoes one narrowing. Returns whether there was any.
     pub fn widen(&mut self) -> bool {
-        self.chosen.take().is_some() || !self.query.is_empty() && self.set_query("").is_ok()
+        let was_narrowed = self.is_narrowed();
+        if self.chosen.take().is_none() {
+            self.query.clear();
+            self.filter = Arc::default();
+        }
+        was_narrowed
     }
 
     /// Differs for each choice of conversations.
@@ -119,6 +139,7 @@ impl Listing {
             filter: self.filter.clone(),
             chosen: self.chosen.clone(),
             order: self.order,
+            thresholds: data.thresholds,
             version,
             earlier: is_repeat.then(|| self.task.answer().cloned()).flatten(),
         };
@@ -158,7 +179,7 @@ impl Listing {
         Some(Data {
             snapshot: found.part.clone()?,
             version: found.version,
-            prices: data.prices.clone(),
+            ..data.clone()
         })
     }
 
@@ -244,49 +265,53 @@ struct Search {
     filter: Arc<Filter>,
     chosen: Option<Arc<Chosen>>,
     order: Order,
+    thresholds: Thresholds,
     version: u64,
     /// What the same search found in an earlier snapshot. Only conversations that have changed are searched again.
     earlier: Option<Arc<Found>>,
 }
 
 impl Search {
-    fn run(self, progress: &Progress<'_, Arc<Found>>) -> Found {
+    fn run(mut self, progress: &Progress<'_, Arc<Found>>) -> Found {
+        let filter = Filter::clone(&self.filter).with_thresholds(self.thresholds);
+        self.filter = Arc::new(filter.prepared(&self.snapshot));
         let unread = Unread::new(self.reusable().map_or(0, |earlier| earlier.unread));
         let shows_progress = self.earlier.is_none() && !self.filter.is_empty();
         let mut rest = self.snapshot.newest_first().peekable();
-        let mut verdicts = Vec::new();
+        let mut checked = Vec::new();
         let mut shown_at: Option<Instant> = None;
         while rest.peek().is_some() && !progress.is_cancelled() {
-            let size = verdicts.len().clamp(FIRST_ROUND, LARGEST_ROUND);
+            let size = checked.len().clamp(FIRST_ROUND, LARGEST_ROUND);
             let round: Vec<_> = rest.by_ref().take(size).collect();
-            verdicts.par_extend(round.into_par_iter().map(|conversation| Verdict {
+            checked.par_extend(round.into_par_iter().map(|conversation| Checked {
                 conversation: conversation.clone(),
                 matches: !progress.is_cancelled() && self.matches(conversation, &unread),
             }));
             let is_due = || match shown_at {
                 Some(shown_at) => shown_at.elapsed() > SHOW_EVERY,
-                None => verdicts.iter().any(|verdict| verdict.matches),
+                None => checked.iter().any(|one| one.matches),
             };
             if shows_progress && is_due() {
-                progress.show(Arc::new(self.list(&verdicts)));
+                progress.show(Arc::new(self.list(&checked)));
                 shown_at = Some(Instant::now());
             }
         }
-        let mut found = self.list(&verdicts);
+        let mut found = self.list(&checked);
         if (!self.filter.is_empty() || self.chosen.is_some()) && !progress.is_cancelled() {
             let part = self.snapshot.with_only(found.conversations.iter().cloned());
             found.part = Some(Arc::new(part));
         }
         found.version = self.version;
         found.unread = unread.into_inner();
-        for verdict in verdicts {
-            found.verdicts.insert(verdict.conversation.key, verdict);
+        for one in checked {
+            found.checked.insert(one.conversation.key, one);
         }
         found
     }
 
     fn reusable(&self) -> Option<&Found> {
-        if self.filter.ages() {
+        // What counts as a problem depends on the other conversations too.
+        if self.filter.ages() || self.filter.needs_problems() {
             return None;
         }
         self.earlier.as_deref()
@@ -301,26 +326,27 @@ impl Search {
             return false;
         }
         if let Some(earlier) = self.reusable()
-            && let Some(verdict) = earlier.verdicts.get(&conversation.key)
-            && Arc::ptr_eq(&verdict.conversation, conversation)
+            && let Some(one) = earlier.checked.get(&conversation.key)
+            && Arc::ptr_eq(&one.conversation, conversation)
         {
-            return verdict.matches;
+            return one.matches;
         }
         self.filter
             .matches(conversation, &self.snapshot.store, unread)
     }
 
-    fn list(&self, verdicts: &[Verdict]) -> Found {
-        let mut conversations: Vec<_> = verdicts
+    fn list(&self, checked: &[Checked]) -> Found {
+        let mut conversations: Vec<_> = checked
             .iter()
-            .filter(|verdict| verdict.matches)
-            .map(|verdict| verdict.conversation.clone())
+            .filter(|one| one.matches)
+            .map(|one| one.conversation.clone())
             .collect();
         self.order.sort(&mut conversations);
         let keys = conversations.iter().map(|conversation| conversation.key);
         Found {
             positions: keys.zip(0..).collect(),
             conversations,
+            filter: self.filter.clone(),
             ..Found::default()
         }
     }

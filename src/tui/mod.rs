@@ -8,6 +8,7 @@ mod actions;
 mod app;
 mod arrangement;
 mod captions;
+mod costs;
 mod history;
 mod input;
 mod inspector;

@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::App;
 use super::arrangement::Pane;
-use super::panes::{findings, frame, inspector, main};
+use super::panes::{costs, findings, frame, inspector, main};
 use super::views::Body;
 
 const WHEEL_ROWS: isize = 3;
@@ -67,6 +67,9 @@ impl App {
             self.arrangement.view = view;
             return;
         }
+        if matches!(body, Body::Costs) {
+            return self.click_in_costs(position);
+        }
         let Some(line) = line_at(self.layout.step_rows(), position) else {
             return;
         };
@@ -87,6 +90,17 @@ impl App {
                 self.hold();
             }
             None => {}
+        }
+    }
+
+    fn click_in_costs(&mut self, position: Position) {
+        if let Some(key) = costs::tabs(self).at(position) {
+            self.costs.key = key;
+        } else if let Some(line) = line_at(costs::Areas::of(self).rows, position) {
+            match line as isize - self.costs.window.cursor_line as isize {
+                0 => self.open(),
+                rows => self.costs.move_by(rows),
+            }
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::answer::Detail;
 use crate::answer::content::decoded;
 use crate::base::text::{clip, safe_block};
 use crate::ingest::source::Store;
+use crate::render::report;
 use crate::render::text::{Page, transcript};
 use crate::trace::NodeRef;
 
@@ -122,6 +123,12 @@ impl App {
                 let store = self.data.snapshot.store.clone();
                 Some(Draft::new((), (), move |page| {
                     transcript::turns(page, &timeline, 0..timeline.len(), &store);
+                }))
+            }
+            Body::Costs => {
+                let table = self.costs.table()?.clone();
+                Some(Draft::new((), (), move |page| {
+                    report::write_groups(page, &table.groups, usize::MAX)
                 }))
             }
             Body::Page(draft) => draft(self),

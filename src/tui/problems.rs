@@ -6,18 +6,22 @@ use parking_lot::Mutex;
 
 use super::app::{App, Data};
 use super::arrangement::{Pane, Tab};
+use super::scroll::TO_START;
 use super::seek::Repeat;
 use super::task::{Task, Ticket, Waker};
 use super::views::View;
 use crate::answer::flags::Direction;
 use crate::answer::steps::Role;
-use crate::answer::thresholds::Thresholds;
+
 use crate::answer::triage::{Problem, ProblemKind, Triage};
+use crate::base::digest;
 use crate::base::units::count;
 use crate::engine::Phase;
 
+/// A running turn is looked at again when it has grown by this factor.
+const GROWTH: f64 = 1.0625;
+
 pub struct Problems {
-    pub thresholds: Thresholds,
     /// It remembers the turns that it has read. Only the task locks it.
     triage: Option<Arc<Mutex<Triage>>>,
     task: Task<Vec<Arc<Problem>>>,
@@ -30,7 +34,6 @@ pub struct Problems {
 impl Problems {
     pub fn new(waker: &Waker) -> Self {
         Self {
-            thresholds: Thresholds::default(),
             triage: None,
             task: Task::new(waker),
             selected: None,
@@ -46,14 +49,14 @@ impl Problems {
         };
         let new = || {
             Arc::new(Mutex::new(Triage::new(
-                self.thresholds,
+                scope.thresholds,
                 scope.prices.clone(),
             )))
         };
         let triage = self.triage.get_or_insert_with(new).clone();
         let ticket = Ticket {
             subject,
-            version: scope.version,
+            version: version_for_triage(&scope),
         };
         self.task.ask(ticket, move |_| {
             let found = triage.lock().of(&scope.snapshot);
@@ -99,13 +102,25 @@ impl Problems {
     }
 }
 
+/// Triage reads a turn whole, so doing that for each new step would take quadratic time.
+fn version_for_triage(data: &Data) -> u64 {
+    let snapshot = &data.snapshot;
+    let newest = snapshot.newest_first().next();
+    match newest.and_then(|conversation| conversation.turns.get_max()) {
+        Some(turn) if turn.is_running => {
+            let other_spans = snapshot.tally.spans.wrapping_sub(turn.size() as u32);
+            digest((other_spans, (turn.size() as f64).log(GROWTH) as u32))
+        }
+        _ => data.version,
+    }
+}
+
 impl App {
     /// Gives the keys to the problems pane; if it has them, goes to the next problem.
     pub(super) fn show_problems(&mut self) {
         if self.arrangement.focus == Pane::Problems {
             let is_last = self.problems.cursor() + 1 >= self.problems.rows_needed();
-            self.problems
-                .move_by(if is_last { super::scroll::TO_START } else { 1 });
+            self.problems.move_by(if is_last { TO_START } else { 1 });
         }
         self.arrangement.focus = Pane::Problems;
         self.arrangement.is_zoomed = false;

@@ -1,4 +1,4 @@
-//! What the explorer says and asks on its bottom line: a search, a turn's number or a file's name.
+//! What the explorer says and asks on its bottom line: a search, a turn's number, an attribute or a file's name.
 
 use crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::Input;
@@ -9,6 +9,7 @@ use super::history::History;
 use super::open_external::Picker;
 use super::save::Saving;
 use super::tree::Selection;
+use super::views::View;
 use crate::conversation::ConversationKey;
 
 #[derive(Default)]
@@ -41,6 +42,7 @@ impl Dialog {
 pub enum Purpose {
     Search(Searching),
     Turn,
+    GroupBy,
     Save(Saving),
 }
 
@@ -48,12 +50,12 @@ pub enum Purpose {
 pub struct Searching {
     query: String,
     tracking: Tracking,
-    place: Option<Place>,
+    bookmark: Option<Bookmark>,
     /// How many searches back the text is from; 0 for what was there at first.
     recalled: usize,
 }
 
-struct Place {
+struct Bookmark {
     conversation: ConversationKey,
     selection: Option<Selection>,
     tree_line: usize,
@@ -73,6 +75,7 @@ impl Prompt {
         match self.purpose {
             Purpose::Search(_) => "/",
             Purpose::Turn => "turn ",
+            Purpose::GroupBy => "cost by ",
             Purpose::Save(_) => "save as ",
         }
     }
@@ -81,6 +84,7 @@ impl Prompt {
         match &self.purpose {
             Purpose::Search(_) => "text  tool:  model:  failed  tokens>10k  ↑ earlier",
             Purpose::Turn => "",
+            Purpose::GroupBy => "any attribute, such as service.name",
             Purpose::Save(saving) if saving.has_content => ".md or .jsonl · with content (Tab)",
             Purpose::Save(_) => ".md or .jsonl · no content (Tab)",
         }
@@ -88,15 +92,11 @@ impl Prompt {
 }
 
 impl App {
-    pub(super) fn ask_for_turn(&mut self) {
-        self.dialog.ask(Purpose::Turn, "");
-    }
-
     pub(super) fn ask_to_search(&mut self) {
         let searching = Searching {
             query: self.listing.query.clone(),
             tracking: self.tracking,
-            place: self.tree.as_ref().map(|tree| Place {
+            bookmark: self.tree.as_ref().map(|tree| Bookmark {
                 conversation: tree.conversation.key,
                 selection: tree.selection(),
                 tree_line: tree.window.cursor_line,
@@ -111,17 +111,19 @@ impl App {
     fn give_up(&mut self, searching: &Searching) {
         self.listing.set_query(&searching.query).ok();
         self.tracking = searching.tracking;
-        let Some(place) = &searching.place else {
+        let Some(bookmark) = &searching.bookmark else {
             return;
         };
-        let Some(conversation) = self.data.snapshot.get(place.conversation).cloned() else {
+        let Some(conversation) = self.data.snapshot.get(bookmark.conversation).cloned() else {
             return;
         };
-        self.listing.window.cursor_line = place.list_line;
+        self.listing.window.cursor_line = bookmark.list_line;
         let tree = self.select(conversation);
-        let found = place.selection.and_then(|selection| tree.find(selection));
+        let found = bookmark
+            .selection
+            .and_then(|selection| tree.find(selection));
         tree.cursor = found.unwrap_or_default();
-        tree.window.cursor_line = place.tree_line;
+        tree.window.cursor_line = bookmark.tree_line;
     }
 
     pub(super) fn type_in(&mut self, key: KeyEvent) {
@@ -169,6 +171,11 @@ impl App {
                 let entry = timeline.iter().position(|entry| entry.has_number(number));
                 let entry = entry.ok_or("there is no such turn")?;
                 self.in_steps(|tree| tree.go_to_entry(entry));
+            }
+            Purpose::GroupBy if text.is_empty() => return Err("type an attribute's key".into()),
+            Purpose::GroupBy => {
+                self.costs.key = text.into();
+                self.arrangement.show(View::COST);
             }
             Purpose::Save(saving) => self.save(*saving, text)?,
         }

@@ -42,7 +42,7 @@ impl Placed {
 
 /// Where the cursor's passage stands in the pane.
 #[derive(Clone, Copy)]
-enum Anchor {
+enum Pin {
     /// The cursor has just come here, by a jump or from another view.
     Fresh,
     /// Its first line is so far below the top, or above it.
@@ -53,9 +53,9 @@ enum Anchor {
 
 pub struct Reader {
     passages: Memo<Passage>,
-    anchor: Anchor,
-    /// What the anchor is of.
-    anchored: u64,
+    pin: Pin,
+    /// What the pin is of.
+    pinned: u64,
     is_all_unfolded: bool,
     /// The passages that are not folded as the others are.
     toggled: HashSet<u64>,
@@ -68,8 +68,8 @@ impl Reader {
     pub fn new(waker: &Waker) -> Self {
         Self {
             passages: Memo::new(waker),
-            anchor: Anchor::Fresh,
-            anchored: 0,
+            pin: Pin::Fresh,
+            pinned: 0,
             is_all_unfolded: false,
             toggled: HashSet::default(),
             placed: Vec::new(),
@@ -84,24 +84,24 @@ impl Reader {
     pub fn close(&mut self) {
         self.passages.poll();
         self.passages.ask(Vec::new());
-        self.anchor = Anchor::Fresh;
+        self.pin = Pin::Fresh;
     }
 
     pub fn go_to_end(&mut self, tree: &mut Tree) {
         tree.move_by(TO_END);
-        self.anchor_at(tree, Anchor::End);
+        self.pin_at(tree, Pin::End);
     }
 
-    fn anchor_at(&mut self, tree: &Tree, anchor: Anchor) {
-        self.anchor = anchor;
-        self.anchored = tree.identity_of(tree.cursor);
+    fn pin_at(&mut self, tree: &Tree, pin: Pin) {
+        self.pin = pin;
+        self.pinned = tree.identity_of(tree.cursor);
     }
 
     pub fn prepare(&mut self, tree: &Tree, data: &Data, search: &Filter, area: Rect) {
         self.passages.poll();
         self.height = area.height as isize;
-        if self.anchored != tree.identity_of(tree.cursor) {
-            self.anchor_at(tree, Anchor::Fresh);
+        if self.pinned != tree.identity_of(tree.cursor) {
+            self.pin_at(tree, Pin::Fresh);
         }
         let top = self.top_of_cursor(tree, search);
         self.place(tree, top);
@@ -121,11 +121,11 @@ impl Reader {
 
     fn top_of_cursor(&mut self, tree: &Tree, search: &Filter) -> isize {
         let own = self.passage(tree, tree.cursor);
-        match self.anchor {
-            Anchor::At(top) => top.max(1 - own.len() as isize).min(self.height - 1),
-            Anchor::End => self.height - own.len() as isize,
+        match self.pin {
+            Pin::At(top) => top.max(1 - own.len() as isize).min(self.height - 1),
+            Pin::End => self.height - own.len() as isize,
             // A step is read with a little of what led to it.
-            Anchor::Fresh => {
+            Pin::Fresh => {
                 let lead = if tree.cursor.row == 0 {
                     0
                 } else {
@@ -234,7 +234,7 @@ impl Reader {
             .iter()
             .find(|placed| placed.position == tree.cursor);
         if let Some(top) = own.map(|own| own.top) {
-            self.anchor_at(tree, Anchor::At(top));
+            self.pin_at(tree, Pin::At(top));
         }
     }
 
@@ -248,7 +248,7 @@ impl Reader {
             self.toggled.insert(subject);
         }
         self.keep_still(tree);
-        if let Anchor::At(top) = &mut self.anchor {
+        if let Pin::At(top) = &mut self.pin {
             *top = (*top).max(0);
         }
     }

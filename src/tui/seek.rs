@@ -58,10 +58,11 @@ impl Seeker {
 /// What a job found.
 pub struct Arrival {
     place: Option<Place>,
-    purpose: Purpose,
+    errand: Errand,
 }
 
-enum Purpose {
+/// What was looked for.
+enum Errand {
     Flag(Round),
     Set,
     Failure {
@@ -125,7 +126,7 @@ impl Round {
         }
         Arrival {
             place,
-            purpose: Purpose::Flag(self),
+            errand: Errand::Flag(self),
         }
     }
 }
@@ -159,10 +160,10 @@ impl App {
         })
     }
 
-    fn seek(&mut self, route: Route, sought: Sought, purpose: Purpose) {
+    fn seek(&mut self, route: Route, sought: Sought, errand: Errand) {
         self.start_job(move || {
             let place = route.follow(&sought);
-            Done::Sought(Arrival { place, purpose })
+            Done::Sought(Arrival { place, errand })
         });
     }
 
@@ -185,7 +186,7 @@ impl App {
         {
             *node = flags::first_of_set(turn.analysis().site(*node)).unwrap_or(*node);
         }
-        self.seek(route, Sought::Set, Purpose::Set);
+        self.seek(route, Sought::Set, Errand::Set);
     }
 
     pub(super) fn seek_latest_failure(&mut self) {
@@ -197,16 +198,16 @@ impl App {
         } else {
             "Nothing has failed in the conversations found."
         };
-        let purpose = Purpose::Failure { otherwise };
+        let errand = Errand::Failure { otherwise };
         let selection = self.tree.as_ref().and_then(|tree| tree.selection());
         if selection.is_some() && selection == self.seeker.failure {
             // Back in time is up a conversation, but down the list.
             route.through_list = Direction::Forward;
-            return self.seek(route, Sought::Failure, purpose);
+            return self.seek(route, Sought::Failure, errand);
         }
         self.start_job(move || {
             let place = flags::latest_failure(route.listed.all().collect(), &route.store);
-            Done::Sought(Arrival { place, purpose })
+            Done::Sought(Arrival { place, errand })
         });
     }
 
@@ -220,7 +221,7 @@ impl App {
             node: None,
         });
         let otherwise = "Nothing has failed in this conversation.";
-        self.seek(route, Sought::Failure, Purpose::Failure { otherwise });
+        self.seek(route, Sought::Failure, Errand::Failure { otherwise });
     }
 
     pub(super) fn seek_rule(&mut self, rule: RuleId) {
@@ -233,14 +234,17 @@ impl App {
             return;
         };
         match self.seeker.repeat {
-            Repeat::Rule(rule) => self.seek(route, Sought::Rule(rule), Purpose::Rule(rule)),
+            Repeat::Rule(rule) => self.seek(route, Sought::Rule(rule), Errand::Rule(rule)),
             Repeat::Problem => self.next_occurrence(direction),
             Repeat::Hit => self.seek_hit(route),
         }
     }
 
     fn seek_hit(&mut self, mut route: Route) {
-        let filter = self.listing.filter.clone();
+        let found = self.listing.found();
+        let filter = found
+            .map_or(&self.listing.filter, |found| &found.filter)
+            .clone();
         if filter.is_empty() {
             return self.dialog.say("Search with / first.");
         }
@@ -249,11 +253,11 @@ impl App {
         } else {
             route.within.sign()
         };
-        let purpose = Purpose::Hit { otherwise_rows };
+        let errand = Errand::Hit { otherwise_rows };
         if !filter.picks_spans() {
             return self.arrive(Arrival {
                 place: None,
-                purpose,
+                errand,
             });
         }
         // Each request repeats the history, so in a transcript a turn is one hit.
@@ -263,7 +267,7 @@ impl App {
             start.node = (route.within == Direction::Forward).then_some(NodeId::MAX);
         }
         route.reach = HITS_AHEAD;
-        self.seek(route, Sought::Hit(filter), purpose);
+        self.seek(route, Sought::Hit(filter), errand);
     }
 
     pub(super) fn finish_search(&mut self) {
@@ -274,43 +278,41 @@ impl App {
         }
     }
 
-    pub(super) fn arrive(&mut self, Arrival { place, purpose }: Arrival) {
+    pub(super) fn arrive(&mut self, Arrival { place, errand }: Arrival) {
         let Some(place) = place else {
-            return match purpose {
-                Purpose::Flag(_) => self
+            return match errand {
+                Errand::Flag(_) => self
                     .dialog
                     .say("Nothing has failed, and nothing is flagged."),
-                Purpose::Set => self.dialog.say("No calls ran in parallel."),
-                Purpose::Failure { otherwise } => self.dialog.say(otherwise),
-                Purpose::Rule(_) => self.dialog.say("No listed span has that finding."),
-                Purpose::Hit { otherwise_rows: 0 } => {}
-                Purpose::Hit { otherwise_rows } => {
-                    self.move_in(Pane::Conversations, otherwise_rows)
-                }
+                Errand::Set => self.dialog.say("No calls ran in parallel."),
+                Errand::Failure { otherwise } => self.dialog.say(otherwise),
+                Errand::Rule(_) => self.dialog.say("No listed span has that finding."),
+                Errand::Hit { otherwise_rows: 0 } => {}
+                Errand::Hit { otherwise_rows } => self.move_in(Pane::Conversations, otherwise_rows),
             };
         };
-        let role = match purpose {
-            Purpose::Set => Role::Set {
+        let role = match errand {
+            Errand::Set => Role::Set {
                 size: 0,
                 is_ordered: false,
             },
             _ => Role::Span,
         };
         let stays_in_transcript = self.arrangement.view == View::TRANSCRIPT
-            && matches!(purpose, Purpose::Hit { .. } | Purpose::Failure { .. });
+            && matches!(errand, Errand::Hit { .. } | Errand::Failure { .. });
         if !stays_in_transcript {
             self.arrangement.show_tree();
         }
         self.go_to(&place, role);
-        match purpose {
-            Purpose::Flag(round) => self.seeker.round = round,
-            Purpose::Failure { .. } => {
+        match errand {
+            Errand::Flag(round) => self.seeker.round = round,
+            Errand::Failure { .. } => {
                 self.seeker.failure = self.tree.as_ref().and_then(|tree| tree.selection());
             }
-            Purpose::Rule(rule) => self
+            Errand::Rule(rule) => self
                 .dialog
                 .say(format!("n goes to the next {}.", rule.code)),
-            Purpose::Set | Purpose::Hit { .. } => {}
+            Errand::Set | Errand::Hit { .. } => {}
         }
     }
 

@@ -133,9 +133,9 @@ impl Rows {
     }
 }
 
-/// How the rows are made. It carries over from one conversation to the next.
+/// How the rows are made. They carry over from one conversation to the next.
 #[derive(Clone, Copy, Default)]
-pub struct Shape {
+pub struct TreeOptions {
     /// Every span under its own parent, plumbing included.
     pub is_raw: bool,
     is_all_folded: bool,
@@ -148,20 +148,20 @@ pub struct Tree {
     pub timeline: Arc<Vec<Entry>>,
     pub cursor: Position,
     pub window: Window<Position>,
-    pub shape: Shape,
-    /// The rows that are not folded as the shape would have them.
+    pub options: TreeOptions,
+    /// The rows that are not folded as the options would have them.
     toggled: HashSet<Selection>,
     rows: RefCell<HashMap<usize, Rc<Rows>>>,
 }
 
 impl Tree {
-    pub fn new(conversation: Arc<Conversation>, shape: Shape) -> Self {
+    pub fn new(conversation: Arc<Conversation>, options: TreeOptions) -> Self {
         Self {
             timeline: Arc::new(conversation.timeline()),
             conversation,
             cursor: Position::default(),
             window: Window::default(),
-            shape,
+            options,
             toggled: HashSet::default(),
             rows: RefCell::default(),
         }
@@ -224,7 +224,7 @@ impl Tree {
     }
 
     fn add_steps(&self, rows: &mut Rows, turn: &Turn, analysis: &Analysis) {
-        rows.steps = if self.shape.is_raw && !self.shape.is_whole {
+        rows.steps = if self.options.is_raw && !self.options.is_whole {
             steps::raw(analysis, turn.index).into()
         } else {
             steps::of(analysis, turn.index).into()
@@ -245,8 +245,8 @@ impl Tree {
     }
 
     fn is_folded(&self, row: Selection) -> bool {
-        let is_by_default = self.shape.is_all_folded && row.role.is_none();
-        !self.shape.is_whole && self.toggled.contains(&row) != is_by_default
+        let is_by_default = self.options.is_all_folded && row.role.is_none();
+        !self.options.is_whole && self.toggled.contains(&row) != is_by_default
     }
 
     /// The rows beyond a position, nearest first.
@@ -340,10 +340,10 @@ impl Tree {
         };
         let wants_set = matches!(wanted.role, Some(Role::Set { .. }));
         self.toggled.retain(|toggled| toggled.trace != wanted.trace);
-        if self.shape.is_all_folded {
+        if self.options.is_all_folded {
             self.toggled.insert(Selection::of_turn(&turn));
         }
-        self.shape.is_raw &= !wants_set;
+        self.options.is_raw &= !wants_set;
         let is_wanted = |step: Step| {
             step.node == node
                 && step.role != Role::Call
@@ -351,8 +351,8 @@ impl Tree {
         };
         self.rows.get_mut().clear();
         let mut row = self.rows(entry).row_where(is_wanted);
-        if row.is_none() && !self.shape.is_whole && !is_heading(turn.analysis().site(node)) {
-            self.shape.is_raw = true;
+        if row.is_none() && !self.options.is_whole && !is_heading(turn.analysis().site(node)) {
+            self.options.is_raw = true;
             self.rows.get_mut().clear();
             row = self.rows(entry).row_where(is_wanted);
         }
@@ -478,18 +478,18 @@ impl Tree {
 
     pub fn toggle_all_folds(&mut self) {
         self.rebuild(|tree| {
-            tree.shape.is_all_folded = !tree.shape.is_all_folded;
+            tree.options.is_all_folded = !tree.options.is_all_folded;
             tree.toggled.clear();
         });
     }
 
     pub fn toggle_raw(&mut self) {
-        self.rebuild(|tree| tree.shape.is_raw = !tree.shape.is_raw);
+        self.rebuild(|tree| tree.options.is_raw = !tree.options.is_raw);
     }
 
     pub fn set_whole(&mut self, is_whole: bool) {
-        if self.shape.is_whole != is_whole {
-            self.rebuild(|tree| tree.shape.is_whole = is_whole);
+        if self.options.is_whole != is_whole {
+            self.rebuild(|tree| tree.options.is_whole = is_whole);
         }
     }
 }

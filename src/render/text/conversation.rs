@@ -1,14 +1,18 @@
 //! One conversation at a glance, and what its verdict means.
 
-use super::style::{self, ACCENT, faint, plain, strong, styled};
+use super::style::{self, ACCENT, WARNING, faint, plain, strong, styled};
 use super::{Page, finding, summary, words};
+use crate::answer::Billing;
 use crate::base::units::{duration, local_time};
 use crate::conversation::{Conversation, Mode};
 
 /// All about it but its turns. The verdict's reason is named here, and explained by [`verdict`].
-pub fn summary(page: &mut Page, conversation: &Conversation) {
+pub fn summary(page: &mut Page, conversation: &Conversation, lacks_early_turns: bool) {
     let tally = &conversation.tally;
-    summary::totals(page, tally);
+    if lacks_early_turns {
+        page.hanging(styled("⚠ ", WARNING), [plain("Its first turns were let go to stay under --max-memory. They are in the totals at the top, and not in these.")]);
+    }
+    summary::totals_billed(page, tally, Billing::of([conversation]));
     let mut verdict = vec![plain(words::verdict(conversation))];
     if conversation.mode() == Mode::Advisory {
         verdict.extend([plain("  "), styled("v", ACCENT), faint(" explains")]);

@@ -24,44 +24,38 @@ pub fn title(rule: &Rule, severity: Severity, effect: Effect) -> super::Spans {
     ]
 }
 
-fn code(page: &mut Page, lead: &str, text: &str) {
-    for (at, line) in text.lines().enumerate() {
-        page.hanging(
-            faint(if at == 0 {
-                lead.into()
-            } else {
-                " ".repeat(lead.len())
-            }),
-            [styled(line, ACCENT)],
-        );
+/// Under the words of a fix.
+fn code(page: &mut Page, text: &str) {
+    for line in text.lines() {
+        page.hanging(plain("     "), [styled(line, ACCENT)]);
     }
 }
 
 pub fn fix(page: &mut Page, rule: &Rule) {
     page.prose(faint("fix  "), rule.fix);
-    code(page, "     ", rule.snippet);
+    code(page, rule.snippet);
 }
 
 /// In the terms of the emitter at fault.
 pub fn fix_for(page: &mut Page, key: FindingKey) {
     page.prose(faint("fix  "), key.fix());
-    code(page, "     ", key.snippet());
+    code(page, key.snippet());
 }
 
 /// What was seen, why it matters, and the fix.
 pub fn seen(page: &mut Page, finding: &Finding) {
-    let mark = finding.mark;
-    page.wrapped(title(&mark.rule, mark.severity, mark.effect));
+    let key = finding.mark;
+    page.wrapped(title(&key.rule, key.severity, key.effect));
     page.paragraph(&finding.message());
-    page.prose(faint("why  "), mark.rule.why);
-    fix_for(page, mark);
+    page.prose(faint("why  "), key.rule.why);
+    fix_for(page, key);
 }
 
 pub fn explain(page: &mut Page, rule: &Rule) {
     page.wrapped(title(rule, rule.severity, rule.effect));
     page.paragraph(rule.what);
     page.gap();
-    code(page, "     ", rule.example);
+    code(page, rule.example);
     page.gap();
     page.prose(faint("why  "), rule.why);
     fix(page, rule);

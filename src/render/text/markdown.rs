@@ -31,8 +31,10 @@ impl Page {
                 styles: vec![style],
                 ..Writer::default()
             };
-            Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
-                .for_each(|event| writer.take(event, page));
+            let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
+            for event in Parser::new_ext(text, options) {
+                writer.take(event, page);
+            }
             writer.flush(page);
         });
     }
@@ -77,12 +79,11 @@ impl Writer {
         match tag {
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
-                let number = self
-                    .lists
-                    .last_mut()
-                    .and_then(Option::as_mut)
-                    .map(|next| std::mem::replace(next, *next + 1));
-                self.bullet = Some(number.map_or("• ".into(), |number| format!("{number}. ")));
+                self.bullet = Some("• ".into());
+                if let Some(Some(number)) = self.lists.last_mut() {
+                    self.bullet = Some(format!("{number}. "));
+                    *number += 1;
+                }
             }
             Tag::BlockQuote(_) => self.quotes += 1,
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
@@ -102,23 +103,8 @@ impl Writer {
             | TagEnd::Strikethrough
             | TagEnd::TableHead
             | TagEnd::TableRow => return,
-            TagEnd::Link | TagEnd::Image => {
-                let target = self
-                    .links
-                    .pop()
-                    .filter(|target| self.spans.last().is_none_or(|last| last.content != *target));
-                return self
-                    .spans
-                    .extend(target.map(|target| faint(format!(" ({})", clip(&target, 200)))));
-            }
-            TagEnd::TableCell => {
-                let text: String = self.spans.drain(..).map(|span| span.content).collect();
-                return self
-                    .rows
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|row| row.push(plain(&text)));
-            }
+            TagEnd::Link | TagEnd::Image => return self.end_link(),
+            TagEnd::TableCell => return self.end_cell(),
             TagEnd::Table => self.write_table(page),
             _ => self.flush(page),
         }
@@ -128,6 +114,22 @@ impl Writer {
             _ => {}
         }
         self.is_gap_due = self.lists.is_empty();
+    }
+
+    /// Its target follows its text, unless they are the same.
+    fn end_link(&mut self) {
+        if let Some(target) = self.links.pop()
+            && self.spans.last().is_none_or(|last| last.content != target)
+        {
+            self.spans.push(faint(format!(" ({})", clip(&target, 200))));
+        }
+    }
+
+    fn end_cell(&mut self) {
+        let text: String = self.spans.drain(..).map(|span| span.content).collect();
+        if let Some(row) = self.rows.last_mut() {
+            row.push(plain(text));
+        }
     }
 
     fn write_table(&mut self, page: &mut Page) {
@@ -159,15 +161,9 @@ impl Writer {
             }
             return;
         }
-        let mark = |(cell, alignment): (&ratatui::text::Span<'_>, &Alignment)| {
-            format!(
-                "{}{cell}",
-                if *alignment == Alignment::Right {
-                    ">"
-                } else {
-                    ""
-                }
-            )
+        let mark = |(cell, alignment): (_, &Alignment)| match alignment {
+            Alignment::Right => format!(">{cell}"),
+            _ => format!("{cell}"),
         };
         let headings: Vec<_> = head.iter().zip(&self.alignments).map(mark).collect();
         page.table(

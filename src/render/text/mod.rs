@@ -9,7 +9,7 @@ pub mod graph;
 pub mod input;
 mod json;
 mod markdown;
-pub mod overview;
+
 mod page;
 pub mod prompt;
 pub mod span;

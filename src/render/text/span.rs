@@ -7,17 +7,21 @@ use super::{Page, content, finding, tokens, words};
 use crate::answer::content::{Content, Message, Part, Role, decoded};
 use crate::answer::scores::{self, Score};
 use crate::answer::{Detail, WholeTurn, transcript};
+use crate::base::intern::Name;
 use crate::base::text::clip;
 use crate::base::units::{count, local_time, money};
 use crate::conversation::{Finding, Prices, Turn};
 use crate::dialect::Kind;
-use crate::ingest::format::Attributes;
+use crate::ingest::format::{Attributes, Value};
 use crate::ingest::source::Store;
 use crate::rules::{Effect, Severity};
 use crate::trace::{Bucket, NodeRef};
 
 /// The names of facts take so many cells.
 const NAME_CELLS: usize = 10;
+/// A value of fewer bytes stands on the line of its key.
+const SHORT_TEXT: usize = 200;
+const SHORT_JSON: usize = 40;
 
 /// What matters first comes first: a failure, errors and warnings, then what was said, then figures and notes.
 pub fn summary(
@@ -143,9 +147,7 @@ fn notes(page: &mut Page, findings: &[Finding]) {
 }
 
 pub fn sibling_set(page: &mut Page, is_ordered: bool) {
-    page.paragraph(match is_ordered {
-        true => "These calls answer one model response. Each carries `gen_ai.tool.call.index`, which gives their order.",
-        false => "These calls answer one model response, or overlap in time. Which started first is chance, so they are a set, sorted by name.",
+    page.paragraph(if is_ordered { "These calls answer one model response. Each carries `gen_ai.tool.call.index`, which gives their order." } else { "These calls answer one model response, or overlap in time. Which started first is chance, so they are a set, sorted by name."
     });
 }
 
@@ -217,32 +219,34 @@ fn usage(span: NodeRef<'_>, bucket: Bucket, prices: &Prices) -> String {
 }
 
 /// The keys that a finding is about come first, and stand out.
-pub fn attributes(page: &mut Page, site: NodeRef<'_>, detail: &Detail, findings: &[Finding]) {
-    let offending: Vec<_> = findings.iter().flat_map(Finding::keys).collect();
+fn list_attributes(page: &mut Page, attributes: &Attributes, offending: &[Name]) {
     let is_offending = |key: &str| offending.iter().any(|known| known.as_str() == key);
-    let list = |page: &mut Page, attributes: &Attributes| {
-        let mut attributes: Vec<_> = attributes.iter().collect();
-        attributes.sort_by_key(|(key, _)| !is_offending(key));
-        for (key, value) in attributes {
-            let key = if is_offending(key) {
-                styled(format!("✗ {key}"), HIGHLIGHT)
-            } else {
-                styled(key, ACCENT)
-            };
-            match decoded(value) {
-                Json::String(text) if text.len() < 200 => {
-                    page.wrapped([key, plain("  "), plain(text)])
-                }
-                short if !short.is_string() && short.to_string().len() < 40 => {
-                    page.wrapped([key, plain("  "), plain(short)])
-                }
-                long => {
-                    page.wrapped([key]);
-                    page.json("  ", &long);
-                }
+    let mut attributes: Vec<_> = attributes.iter().collect();
+    attributes.sort_by_key(|(key, _)| !is_offending(key));
+    for (key, value) in attributes {
+        let key = if is_offending(key) {
+            styled(format!("✗ {key}"), HIGHLIGHT)
+        } else {
+            styled(key, ACCENT)
+        };
+        match decoded(value) {
+            Json::String(text) if text.len() < SHORT_TEXT => {
+                page.wrapped([key, plain("  "), plain(text)])
+            }
+            short if short.to_string().len() < SHORT_JSON => {
+                page.wrapped([key, plain("  "), plain(short)])
+            }
+            long => {
+                page.wrapped([key]);
+                page.json("  ", &long);
             }
         }
-    };
+    }
+}
+
+pub fn attributes(page: &mut Page, span: NodeRef<'_>, detail: &Detail, findings: &[Finding]) {
+    let offending: Vec<_> = findings.iter().flat_map(Finding::keys).collect();
+    let list = |page: &mut Page, attributes| list_attributes(page, attributes, &offending);
     list(page, &detail.record.attributes);
     for event in &detail.record.events {
         page.heading(&format!(
@@ -259,24 +263,21 @@ pub fn attributes(page: &mut Page, site: NodeRef<'_>, detail: &Detail, findings:
         page.heading("Link");
         page.wrapped([plain(format!("trace {trace}  span {span}"))]);
     }
-    if !site.shape.emitter.origin.resource.is_empty() {
+    if !span.shape.emitter.origin.resource.is_empty() {
         page.heading("Resource");
-        list(page, &site.shape.emitter.origin.resource);
+        list(page, &span.shape.emitter.origin.resource);
     }
 }
 
-pub fn raw(page: &mut Page, site: NodeRef<'_>, detail: &Detail, store: &Store) {
-    if site.kind == Kind::Missing {
+pub fn raw(page: &mut Page, span: NodeRef<'_>, detail: &Detail, store: &Store) {
+    if span.kind == Kind::Missing {
         return page.paragraph("This span is not in the input, so it has no record.");
     }
-    let locator = site.span().locator;
+    let locator = span.span().locator;
     page.wrapped([faint(format!(
         "{}, at byte {}",
         store.label(locator.segment()),
         count(locator.offset())
     ))]);
-    page.json(
-        "",
-        &crate::ingest::format::Value::Json(&detail.raw).to_json(),
-    );
+    page.json("", &Value::Json(&detail.raw).to_json());
 }

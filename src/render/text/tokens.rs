@@ -1,7 +1,8 @@
 //! Why a dashboard disagrees: every span with usage, in its bucket.
 
 use super::style::{GOOD, PLAIN, WARNING, faint, plain, strong, styled};
-use super::{Page, Spans, words};
+use super::{Page, Spans, summary, words};
+use crate::answer::overview::repeated_tokens;
 use crate::base::units::count;
 use crate::conversation::{Conversation, Number, Tally};
 use crate::dialect::Flags;
@@ -11,29 +12,25 @@ use crate::trace::{Bucket, NodeRef};
 /// So many spans of a bucket are listed.
 const LISTED: usize = 500;
 
-pub fn reason(site: NodeRef<'_>) -> String {
-    match site.bucket {
+pub fn reason(span: NodeRef<'_>) -> String {
+    match span.bucket {
         // Such a span stands for copies in a coding agent's log, and is named for where they were.
-        Some(_) if site.shape.is(Flags::MIRROR) && site.shape.operation.is_none() => {
-            site.shape.name.to_string()
+        Some(_) if span.shape.is(Flags::MIRROR) && span.shape.operation.is_none() => {
+            span.shape.name.to_string()
         }
         Some(Bucket::RollUp) => "sums the spans below it".into(),
         Some(Bucket::Duplicate) => "second record of a request".into(),
         Some(Bucket::Held) => format!(
             "its span breaks the rule {}",
-            quarantine(site.shape).map_or("", |rule| rule.get().code)
+            quarantine(span.shape).map_or("", |rule| rule.get().code)
         ),
-        Some(Bucket::Counted) if site.is_request => "a request".into(),
+        Some(Bucket::Counted) if span.is_request => "a request".into(),
         Some(Bucket::Counted) => "the only record of these".into(),
         None => String::new(),
     }
 }
 
 fn equation(page: &mut Page, tally: &Tally) {
-    let repeated = [
-        tally.naive_input_tokens - tally.input_tokens - tally.held_input_tokens,
-        tally.naive_output_tokens - tally.output_tokens - tally.held_output_tokens,
-    ];
     let row = |name, [input, output]: [u64; 2], style, note: String| {
         vec![
             styled(name, style),
@@ -42,21 +39,22 @@ fn equation(page: &mut Page, tally: &Tally) {
             faint(note),
         ]
     };
-    let ratio =
-        words::naive_ratio(tally).map_or("the same".into(), |ratio| format!("{ratio} the bill"));
-    let bill = if tally.is_lower_bound() {
-        "the bill is higher"
-    } else {
-        "the bill"
-    };
+    let ratio = words::naive_ratio(tally).map_or("the same".into(), |ratio| {
+        format!("{ratio} what is counted")
+    });
     let rows = [
         row(
             "  counted",
             [tally.input_tokens, tally.output_tokens],
             GOOD,
-            bill.into(),
+            "each request once".into(),
         ),
-        row("+ repeated", repeated, PLAIN, "on another span too".into()),
+        row(
+            "+ repeated",
+            repeated_tokens(tally),
+            PLAIN,
+            "on another span too".into(),
+        ),
         row(
             "+ left out",
             [tally.held_input_tokens, tally.held_output_tokens],
@@ -71,6 +69,13 @@ fn equation(page: &mut Page, tally: &Tally) {
         ),
     ];
     page.table(&["", ">in", ">out", ""], rows);
+    if tally.is_lower_bound() {
+        let reasons = summary::because(tally.token_shortfalls());
+        page.hanging(
+            styled("≥ ", WARNING),
+            [plain(format!("The bill is higher, {reasons}."))],
+        );
+    }
 }
 
 pub fn of(page: &mut Page, whole: &Tally, conversation: &Conversation) {

@@ -8,6 +8,7 @@ use super::style::{
     ACCENT, AGENT, BAD, FAINT, MODEL, PLAIN, TOOL, WARNING, faint, of_severity, plain, styled,
 };
 use crate::answer::steps::{Role, Step};
+use crate::answer::undated;
 use crate::base::Nanos;
 use crate::base::units::{duration, money, plural, short_count};
 use crate::conversation::{Conversation, ConversationKey, Entry, Presence, Tally};
@@ -214,18 +215,13 @@ pub fn style_of(kind: Kind) -> Style {
 }
 
 /// A span's label; for a model, without the date that its responses add.
-pub fn short_label(site: NodeRef<'_>) -> &'static str {
-    let label = site.shape.label();
-    let is_date = |rest: &str| {
-        matches!(rest.len(), 9 | 11)
-            && rest
-                .bytes()
-                .all(|byte| byte.is_ascii_digit() || byte == b'-')
-    };
-    label
-        .match_indices("-20")
-        .find(|(at, _)| site.kind.is_model() && is_date(&label[*at..]))
-        .map_or(label, |(at, _)| &label[..at])
+pub fn short_label(span: NodeRef<'_>) -> &'static str {
+    let label = span.shape.label();
+    if span.kind.is_model() {
+        undated(label)
+    } else {
+        label
+    }
 }
 
 /// The indent of a step, with the brackets of the sets around it. Without `is_first`, that of its later lines.
@@ -313,10 +309,10 @@ fn step_outcome(step: Step, span: NodeRef<'_>) -> Spans {
     parts
 }
 
-fn placeholder(site: NodeRef<'_>) -> Span<'static> {
-    match site.loss {
-        _ if site.outline().is_running => faint("◌ still open"),
-        Some(Loss::Agent) if site.outline().anchor == Anchor::LostAgent => {
+fn placeholder(span: NodeRef<'_>) -> Span<'static> {
+    match span.loss {
+        _ if span.outline().is_running => faint("◌ still open"),
+        Some(Loss::Agent) if span.outline().anchor == Anchor::LostAgent => {
             styled("◌ parent never arrived", WARNING)
         }
         Some(Loss::Caller) => faint("◌ caller, not in this input"),
@@ -324,16 +320,16 @@ fn placeholder(site: NodeRef<'_>) -> Span<'static> {
     }
 }
 
-fn outcome(site: NodeRef<'_>, shows_success: bool) -> Option<Span<'static>> {
-    match site.outcome() {
+fn outcome(span: NodeRef<'_>, shows_success: bool) -> Option<Span<'static>> {
+    match span.outcome() {
         Outcome::Succeeded => shows_success.then(|| plain(" ✓")),
-        Outcome::Unfinished if site.outline().is_running => Some(styled(" ● running", ACCENT)),
+        Outcome::Unfinished if span.outline().is_running => Some(styled(" ● running", ACCENT)),
         Outcome::Unfinished => Some(styled(" never ended", WARNING)),
         Outcome::Paused => Some(faint(" ‖ approval")),
         Outcome::Failed => Some(styled(
             format!(
                 " ✗ {}",
-                site.shape.error_type.map_or("failed", |name| name.as_str())
+                span.shape.error_type.map_or("failed", |name| name.as_str())
             ),
             BAD,
         )),

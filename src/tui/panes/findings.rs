@@ -13,13 +13,13 @@ use crate::tui::App;
 use crate::tui::arrangement::Pane;
 
 #[derive(Default)]
-pub struct Row {
+pub struct FindingRow {
     left: Spans,
     right: Spans,
     rule: Option<RuleId>,
 }
 
-pub fn rows(app: &App, lists_rules: bool, cells: u16) -> Vec<Row> {
+pub fn rows(app: &App, lists_rules: bool, cells: u16) -> Vec<FindingRow> {
     let snapshot = app.listing.latest_part(&app.data);
     let mut rows = if lists_rules {
         rows_of_rules(&snapshot.tally)
@@ -27,27 +27,27 @@ pub fn rows(app: &App, lists_rules: bool, cells: u16) -> Vec<Row> {
         rows_of_groups(&snapshot.tally, cells.into())
     };
     if rows.is_empty() {
-        rows.push(Row {
+        rows.push(FindingRow {
             left: vec![styled("✓ ", GOOD), plain("none")],
-            ..Row::default()
+            ..FindingRow::default()
         });
     }
     rows
 }
 
-fn rows_of_rules(tally: &Tally) -> Vec<Row> {
+fn rows_of_rules(tally: &Tally) -> Vec<FindingRow> {
     let mut rows = Vec::new();
     let mut group = None;
     for (rule, severity, count) in by_rule(tally) {
         if group != Some(rule.group) {
             group = Some(rule.group);
-            rows.push(Row {
+            rows.push(FindingRow {
                 left: vec![faint(rule.group.heading())],
-                ..Row::default()
+                ..FindingRow::default()
             });
         }
         let (sign, style) = style::of_severity(severity);
-        rows.push(Row {
+        rows.push(FindingRow {
             left: vec![styled(format!("{sign} "), style), plain(rule.code)],
             right: vec![plain(short_count(count.into()))],
             rule: Some(rule),
@@ -57,17 +57,17 @@ fn rows_of_rules(tally: &Tally) -> Vec<Row> {
 }
 
 /// As many groups on each row as fit.
-fn rows_of_groups(tally: &Tally, cells: usize) -> Vec<Row> {
-    let mut rows: Vec<Row> = Vec::new();
+fn rows_of_groups(tally: &Tally, cells: usize) -> Vec<FindingRow> {
+    let mut rows: Vec<FindingRow> = Vec::new();
     for group in words::finding_groups(tally) {
         match rows.last_mut() {
             Some(row) if width(&row.left) + 2 + width(&group) <= cells => {
                 row.left.push(plain("  "));
                 row.left.extend(group);
             }
-            _ => rows.push(Row {
+            _ => rows.push(FindingRow {
                 left: group,
-                ..Row::default()
+                ..FindingRow::default()
             }),
         }
     }
@@ -75,7 +75,7 @@ fn rows_of_groups(tally: &Tally, cells: usize) -> Vec<Row> {
 }
 
 /// The rows of the pane, and the one with the cursor.
-fn shown(app: &App) -> (Vec<Row>, Option<usize>) {
+fn shown(app: &App) -> (Vec<FindingRow>, Option<usize>) {
     let rows = rows(
         app,
         app.layout.lists_rules,

@@ -72,7 +72,7 @@ pub struct TabStrip<T> {
     current: T,
 }
 
-impl<T: Copy + PartialEq> TabStrip<T> {
+impl<T: Clone + PartialEq> TabStrip<T> {
     pub fn new(line: Rect, names: impl IntoIterator<Item = (String, T)>, current: T) -> Self {
         let mut tabs = Vec::new();
         let mut x = line.x;
@@ -92,7 +92,7 @@ impl<T: Copy + PartialEq> TabStrip<T> {
             .tabs
             .iter()
             .find(|(area, ..)| area.contains(position))?;
-        Some(*choice)
+        Some(choice.clone())
     }
 
     pub fn draw(&self, buffer: &mut Buffer) {

@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::frame::{self, TabStrip, border, fitted, width};
-use super::steps;
+use super::{costs, steps};
 use crate::conversation::{Conversation, ConversationKey};
 use crate::render::text::style::{self, ACCENT, faint, plain, strong, styled};
 use crate::render::text::{Spans, words};
@@ -29,6 +29,7 @@ pub fn draw(app: &App, buffer: &mut Buffer) {
     match (app.body(), &app.tree) {
         (Body::Tree, Some(tree)) => steps::draw(app, tree, buffer),
         (Body::Transcript, Some(tree)) => draw_transcript(app, tree, buffer),
+        (Body::Costs, _) => costs::draw(app, buffer),
         _ => frame::page(buffer, app.layout.text(Pane::Main), &app.main_page),
     }
 }
@@ -63,7 +64,11 @@ fn title(app: &App) -> Spans {
     match (app.shown_view().title, &app.tree) {
         (Title::Fixed(title), _) => vec![strong(title)],
         (Title::Listed(title), _) if app.listing.is_narrowed() => {
-            vec![strong(title), faint(" · the conversations found")]
+            vec![
+                strong(title),
+                faint(" · "),
+                styled(app.listing.narrowing(), ACCENT),
+            ]
         }
         (Title::Listed(title), _) => vec![strong(title), faint(" · all conversations")],
         (Title::Conversation, Some(tree)) => conversation_title(app, tree),
@@ -81,7 +86,7 @@ fn conversation_title(app: &App, tree: &Tree) -> Spans {
     {
         tail.extend(fitted([faint(format!(" · {owner}"))], cells / 4));
     }
-    if tree.shape.is_raw && matches!(app.body(), Body::Tree) {
+    if tree.options.is_raw && matches!(app.body(), Body::Tree) {
         tail.push(faint(" · all spans"));
     }
     tail.push(faint(" · "));

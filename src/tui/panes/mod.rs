@@ -2,6 +2,7 @@
 
 mod bars;
 mod conversations;
+pub mod costs;
 pub mod findings;
 pub mod footer;
 pub mod frame;

@@ -150,6 +150,10 @@ fn activity(app: &App, totals: &Totals) -> Spans {
             ACCENT,
         ));
     }
+    if snapshot.evicted.conversations > 0 {
+        let evicted = count(snapshot.evicted.conversations.into());
+        parts.push(styled(format!("{evicted} oldest let go"), WARNING));
+    }
     if let Some(ratio) = words::naive_ratio(totals) {
         parts.push(faint(format!("a naive sum says {ratio}")));
     }

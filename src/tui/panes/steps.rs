@@ -12,9 +12,7 @@ use crate::base::units::{local_time, money, plural};
 use crate::base::{Nanos, elapsed};
 use crate::conversation::{Entry, Turn};
 use crate::dialect::Kind;
-use crate::render::text::style::{
-    ACCENT, BAD, FAINT, GOOD, TOOL, WARNING, faint, plain, strong, styled,
-};
+use crate::render::text::style::{BAD, FAINT, GOOD, TOOL, WARNING, faint, plain, strong, styled};
 use crate::render::text::{Spans, words};
 use crate::rules::Severity;
 use crate::trace::{Anchor, Bucket, NodeRef};
@@ -252,15 +250,15 @@ impl Painter<'_> {
             faint(format!("{number:>cells$} ", cells = number_cells(rows))),
             words::margin(row.step, true),
         ];
-        let (own_name, outcome) = words::step(row.step, row.span);
+        let (own_name, mut outcome) = words::step(row.step, row.span);
         name.extend(own_name);
         if row.is_folded {
             name.push(faint(" ▸"));
         }
-        let mut result = row.result(outcome);
+
         let opens_call = matches!(row.step.role, Role::Span | Role::Call | Role::Attempt(2..));
         if opens_call && self.tree.conversation.is_unlogged(turn, row.span.id) {
-            result.insert(0, styled(" ⚠ not in the log", WARNING));
+            outcome.insert(0, styled(" ⚠ not in the log", WARNING));
         }
         let has_bar = columns.bar > 0 && (self.is_timeline || rows.steps.len() <= STEPS_WITH_BARS);
         let room = if has_bar {
@@ -271,7 +269,7 @@ impl Painter<'_> {
         let text = arrange(
             name,
             row.argument(),
-            result,
+            row.ending(outcome),
             columns.name,
             room.saturating_sub(1),
         );
@@ -353,10 +351,11 @@ impl StepRow<'_> {
         }
     }
 
-    /// How it ended. Each part starts with a space.
-    fn result(&self, mut outcome: Spans) -> Spans {
+    fn ending(&self, mut outcome: Spans) -> Ending {
+        let mut is_alarm = !outcome.is_empty();
         match self.caption {
             Some(RowCaption::Call(brief, _)) if brief.has_failed => {
+                is_alarm = true;
                 let last = steps::shown_node(self.span.analysis, self.step);
                 let is_marked = self.span.analysis.site(last).has_failed();
                 if let (Some(code), false) = (brief.exit_code, is_marked) {
@@ -376,15 +375,27 @@ impl StepRow<'_> {
             }
             _ => {}
         }
-        outcome
+        Ending {
+            words: outcome,
+            is_alarm,
+        }
     }
 }
 
+/// How a step ended.
+struct Ending {
+    /// Each part starts with a space.
+    words: Spans,
+    /// It has the first claim to room.
+    is_alarm: bool,
+}
+
 /// A name, an argument and a result in `room` cells. They line up in columns where they can, and else share the room.
-fn arrange(name: Spans, argument: Spans, result: Spans, name_column: usize, room: usize) -> Spans {
-    let is_alarm = result
-        .iter()
-        .any(|part| [BAD, WARNING, ACCENT].contains(&part.style));
+fn arrange(name: Spans, argument: Spans, ending: Ending, name_column: usize, room: usize) -> Spans {
+    let Ending {
+        words: result,
+        is_alarm,
+    } = ending;
     let kept_for_result = if is_alarm {
         width(&result).min(room / 2)
     } else {

@@ -1,13 +1,10 @@
 use super::{Body, View};
-use crate::answer::prompt;
+use crate::answer::overview::Prompts;
 use crate::render::text;
-use crate::render::text::prompt::Request;
+
 use crate::tui::App;
 use crate::tui::inspector::version_of;
 use crate::tui::scroll::Draft;
-
-/// The chart is of so many turns on either side of the cursor.
-const TURNS_AROUND: usize = 50;
 
 pub const VIEW: View = View {
     keys: "8",
@@ -35,23 +32,7 @@ fn draft(app: &App) -> Option<Draft> {
         (VIEW, tree.conversation.key),
         version,
         move |page| {
-            let mut requests = Vec::new();
-            let mut selected = 0;
-            let entries = timeline.iter().enumerate().take(at + TURNS_AROUND);
-            for (position, entry) in entries.skip(at.saturating_sub(TURNS_AROUND)) {
-                let Some(turn) = &entry.turn else { continue };
-                for filling in prompt::context(turn, &store) {
-                    let is_reached = cursor_node.is_none_or(|node| filling.node <= node);
-                    if position < at || position == at && is_reached {
-                        selected = requests.len();
-                    }
-                    requests.push(Request {
-                        turn: entry.number,
-                        filling,
-                    });
-                }
-            }
-            text::prompt::context(page, &requests, selected);
+            text::prompt::context(page, &Prompts::around(&timeline, at, cursor_node, &store))
         },
     ))
 }

@@ -64,6 +64,7 @@ pub enum Title {
 pub enum Body {
     Tree,
     Transcript,
+    Costs,
     /// `None` while what the page needs is being worked out.
     Page(fn(&App) -> Option<Draft>),
 }
@@ -72,6 +73,7 @@ impl View {
     pub const TURNS: Self = turns::VIEW;
     pub const TRANSCRIPT: Self = transcript::VIEW;
     pub const TIMELINE: Self = timeline::VIEW;
+    pub const COST: Self = cost::VIEW;
     pub const HELP: Self = help::VIEW;
 
     const PLAIN: Self = Self {

@@ -1,0 +1,182 @@
+//! The cost view's table: the groups of the listed conversations under one key, with a cursor.
+
+use std::sync::Arc;
+
+use super::app::{App, Data, Tracking};
+use super::arrangement::{Pane, cycle};
+use super::scroll::Window;
+use super::task::{Task, Ticket, Waker};
+use super::views::View;
+use crate::answer::groups::{Group, Groups, Key};
+use crate::answer::overview::Spending;
+use crate::answer::{Order, Totals};
+use crate::base::digest;
+
+/// The keys that have a tab.
+const USUAL_KEYS: [Key; 8] = [
+    Key::Model,
+    Key::User,
+    Key::Project,
+    Key::Tool,
+    Key::Agent,
+    Key::Day,
+    Key::Error,
+    Key::Score,
+];
+const ORDERS: [Order; 3] = [Order::Cost, Order::Tokens, Order::Failures];
+
+pub struct Table {
+    pub groups: Groups,
+    /// Of all groups.
+    pub totals: Totals,
+    pub spending: Option<Spending>,
+}
+
+pub struct Costs {
+    pub key: Key,
+    pub order: Order,
+    /// Positions among the groups.
+    pub window: Window<usize>,
+    cursor: usize,
+    /// The table that the cursor is a position in.
+    table: Option<Arc<Table>>,
+    task: Task<Arc<Table>>,
+}
+
+impl Costs {
+    pub fn new(waker: &Waker) -> Self {
+        Self {
+            key: Key::Model,
+            order: Order::Cost,
+            window: Window::default(),
+            cursor: 0,
+            table: None,
+            task: Task::new(waker),
+        }
+    }
+
+    /// Those with a tab. An attribute that the user named comes first.
+    pub fn keys(&self) -> Vec<Key> {
+        let mut keys = USUAL_KEYS.to_vec();
+        if !keys.contains(&self.key) {
+            keys.insert(0, self.key.clone());
+        }
+        keys
+    }
+
+    pub fn next_key(&mut self, step: isize) {
+        self.key = cycle(&self.keys(), &self.key, step);
+    }
+
+    pub fn next_order(&mut self) {
+        self.order = cycle(&ORDERS, &self.order, 1);
+    }
+
+    /// `None` while it is being worked out.
+    pub fn table(&self) -> Option<&Arc<Table>> {
+        self.table.as_ref()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.task.is_busy()
+    }
+
+    pub fn close(&mut self) {
+        self.task.cancel();
+        self.table = None;
+    }
+
+    /// `subject` differs for each choice of conversations.
+    pub fn prepare(&mut self, scope: Data, subject: u64) {
+        let key = self.key.clone();
+        let order = self.order;
+        let subject = digest((subject, &key, order));
+        if !self.task.is_about(subject) {
+            self.table = None;
+            self.cursor = 0;
+        }
+        let version = scope.version;
+        self.task.ask(Ticket { subject, version }, move |_| {
+            Arc::new(Table::of(&scope, key, order))
+        });
+        self.task.poll();
+        if let Some(table) = self.task.answer().cloned() {
+            self.take(table);
+        }
+    }
+
+    /// The cursor stays on its group, as the ranking may change under it.
+    fn take(&mut self, table: Arc<Table>) {
+        if self
+            .table
+            .as_ref()
+            .is_some_and(|own| Arc::ptr_eq(own, &table))
+        {
+            return;
+        }
+        let selected = self.selected().map(|group| &group.key);
+        let mut groups = table.groups.groups.iter();
+        self.cursor = groups
+            .position(|group| Some(&group.key) == selected)
+            .unwrap_or(0);
+        self.table = Some(table);
+    }
+
+    fn group_count(&self) -> usize {
+        self.table().map_or(0, |table| table.groups.groups.len())
+    }
+
+    pub fn lay_out(&mut self, height: usize) {
+        self.window = Window::around(
+            self.cursor,
+            self.window.cursor_line,
+            (0..self.cursor).rev(),
+            self.cursor + 1..self.group_count(),
+            height,
+            true,
+        );
+    }
+
+    pub fn move_by(&mut self, rows: isize) {
+        let last = self.group_count().saturating_sub(1);
+        self.cursor = self.cursor.saturating_add_signed(rows).min(last);
+        self.window.move_cursor(rows);
+    }
+
+    fn selected(&self) -> Option<&Group> {
+        self.table()?.groups.groups.get(self.cursor)
+    }
+}
+
+impl Table {
+    fn of(scope: &Data, key: Key, order: Order) -> Self {
+        let is_a_calendar = key == Key::Day && order == Order::Cost;
+        let mut groups = Groups::of(&scope.snapshot, &[key], &scope.prices);
+        if !is_a_calendar {
+            groups.sort(order);
+        }
+        Self {
+            groups,
+            totals: Totals::of_snapshot(&scope.snapshot),
+            spending: Spending::of(&scope.snapshot),
+        }
+    }
+}
+
+impl App {
+    /// Narrows the list to the conversations of the selected group.
+    pub(super) fn open_group(&mut self) {
+        let Some(group) = self.costs.selected() else {
+            return;
+        };
+        let name = match &group.key[0] {
+            Some(value) => format!("{} {value}", self.costs.key),
+            None => format!("no {}", self.costs.key),
+        };
+        self.listing.choose(name, &group.conversations);
+        self.tracking = Tracking::First;
+        self.arrangement.view = View::TURNS;
+        self.arrangement.focus = Pane::Conversations;
+        self.arrangement.is_zoomed = false;
+    }
+}
