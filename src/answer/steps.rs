@@ -222,6 +222,16 @@ pub fn shown_node(analysis: &Analysis, step: Step) -> NodeId {
     }
 }
 
+/// Whether a step is a request that did nothing but ask for the calls that follow it.
+pub fn only_asks(analysis: &Analysis, steps: &[Step], at: usize) -> bool {
+    let span = analysis.site(steps[at].node);
+    let is_answered = steps.get(at + 1).is_some_and(|next| {
+        next.depth == steps[at].depth && analysis.site(next.node).call.is_some()
+    });
+    let is_flagged = span.marks().any(|key| key.severity > Severity::Note);
+    span.is_request && is_answered && !span.has_failed() && !is_flagged
+}
+
 /// What only its neighbours can tell of a step.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Label {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::app::{App, Tracking};
-use super::arrangement::Pane;
+use super::arrangement::{Pane, Tab};
 use super::jobs::Request;
 use super::keys::{self, Action};
 use super::prompt::Purpose;
@@ -265,6 +265,7 @@ impl App {
         }
         if !self.listing.widen() {
             self.arrangement.focus = Pane::Conversations;
+            self.arrangement.tab = Tab::Summary;
         }
     }
 }

@@ -219,15 +219,15 @@ impl App {
         if !is_reading {
             self.reader.close();
         }
+        let medium = self.shown_view().medium();
         let Some(tree) = &mut self.tree else { return };
-        tree.set_whole(is_reading);
+        tree.set_medium(medium);
         if is_reading {
             if is_following {
                 self.reader.go_to_end(tree);
             }
             let area = self.layout.text(Pane::Main);
-            self.reader
-                .prepare(tree, &self.data, &self.listing.filter, area);
+            self.reader.prepare(tree, &self.data, &self.listing, area);
             return;
         }
         let height = self.layout.step_rows().height.into();

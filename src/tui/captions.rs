@@ -142,7 +142,10 @@ fn row_lookup(tree: &Tree, position: Position, store: &Arc<Store>) -> Option<Loo
 
 fn words(text: Option<String>) -> RowCaption {
     match text {
-        Some(text) if !text.trim().is_empty() => RowCaption::Words(clip(text.trim(), CELLS)),
+        // Markdown's marks of emphasis are only noise in a row.
+        Some(text) if !text.trim().is_empty() => {
+            RowCaption::Words(clip(text.trim(), CELLS).replace("**", ""))
+        }
         _ => RowCaption::Nothing,
     }
 }

@@ -23,7 +23,8 @@ pub fn version_of(conversation: &Arc<Conversation>) -> u64 {
 }
 
 impl App {
-    /// The span that the inspector is about. A heading stands for the turn's agent, or for its last request.
+    /// The span that the inspector is about. A heading stands for the turn's agent, or for its last request;
+    /// and the prompt of a call is that of the request that asked for it.
     pub(super) fn inspected(&self) -> Option<Place> {
         let tree = self.tree.as_ref()?;
         let turn = tree.turn()?;
@@ -32,9 +33,11 @@ impl App {
         let last_request = || transcript::last_request(&analysis, turn.index).map(|span| span.id);
         let node = match (self.arrangement.tab, own.map(|own| analysis.site(own))) {
             (Tab::Messages | Tab::Changes, None) => last_request(),
-            (Tab::Changes, Some(span)) if !span.is_request => content::request_before(span)
-                .map(|request| request.id)
-                .or(own),
+            (Tab::Messages | Tab::Changes, Some(span)) if span.call.is_some() => {
+                content::request_before(span)
+                    .map(|request| request.id)
+                    .or(own)
+            }
             _ => own,
         };
         Some(Place::new(

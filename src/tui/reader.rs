@@ -10,8 +10,9 @@ use ratatui::text::Line;
 
 use super::app::Data;
 use super::captions::version_of_turn;
+use super::listing::Listing;
 use super::memo::{Lookup, Memo};
-use super::scroll::{TO_END, TO_START, screen_page, top_for_match};
+use super::scroll::{TO_END, TO_START, first_match, screen_page, top_for_match};
 use super::task::Waker;
 use super::tree::{Position, Row, Tree};
 use crate::answer::Filter;
@@ -97,13 +98,13 @@ impl Reader {
         self.pinned = tree.identity_of(tree.cursor);
     }
 
-    pub fn prepare(&mut self, tree: &Tree, data: &Data, search: &Filter, area: Rect) {
+    pub fn prepare(&mut self, tree: &Tree, data: &Data, listing: &Listing, area: Rect) {
         self.passages.poll();
         self.height = area.height as isize;
         if self.pinned != tree.identity_of(tree.cursor) {
             self.pin_at(tree, Pin::Fresh);
         }
-        let top = self.top_of_cursor(tree, search);
+        let top = self.top_of_cursor(tree, &listing.filter);
         self.place(tree, top);
         let first_top = self.placed.first().map_or(0, |first| first.top);
         if first_top > 0 {
@@ -112,9 +113,8 @@ impl Reader {
         let mut nearest_first: Vec<_> = self.placed.iter().collect();
         nearest_first.sort_by_key(|placed| placed.top.abs_diff(top));
         let lookups = nearest_first.into_iter().filter_map(|placed| {
-            // A fold must not hide a match.
-            let is_folded = search.is_empty() && self.is_folded(tree, placed.position);
-            lookup(tree, placed.position, data, area.width, is_folded)
+            let is_folded = self.is_folded(tree, placed.position);
+            lookup(tree, placed.position, data, listing, area.width, is_folded)
         });
         self.passages.ask(lookups.collect());
     }
@@ -263,6 +263,7 @@ fn lookup(
     tree: &Tree,
     position: Position,
     data: &Data,
+    listing: &Listing,
     width: u16,
     is_folded: bool,
 ) -> Option<Lookup<Passage>> {
@@ -270,7 +271,7 @@ fn lookup(
     let row = *rows.list.get(position.row)?;
     let turn = tree.timeline[position.entry].turn.as_ref();
     let content_version = match row {
-        Row::Step { index, .. } => rows.version_of_step(index),
+        Row::Step { index, .. } => digest((rows.version_of_step(index), rows.labels[index].number)),
         _ => digest((
             turn.map(|turn| version_of_turn(turn)),
             position.entry == 0,
@@ -281,21 +282,31 @@ fn lookup(
     let timeline = tree.timeline.clone();
     let steps = rows.steps.clone();
     let store = data.snapshot.store.clone();
-    let write = move || {
+    let number = rows.call_number(position.row);
+    let write = move |folded_lines| {
         let mut page = screen_page(width);
-        page.folded_lines = is_folded.then_some(FOLDED_LINES);
+        page.folded_lines = folded_lines;
         let entry = &timeline[position.entry];
         match (row, &entry.turn) {
             (Row::Heading, _) => transcript::opening(&mut page, &timeline, position.entry, &store),
             (Row::Step { index, .. }, Some(turn)) => {
-                transcript::step(&mut page, turn, &steps, index, &store)
+                transcript::step(&mut page, turn, &steps, index, number, &store)
             }
             (Row::InFlight, Some(turn)) => transcript::in_flight(&mut page, turn, &store),
             (Row::Untraced(at), _) => transcript::untraced(&mut page, &entry.untraced_calls[at]),
             (_, None) => {}
         }
-        page.lines.into()
+        page.lines
     };
-    let version = digest((content_version, width, is_folded));
-    Some(Lookup::new(tree.identity_of(position), version, write))
+    let search = listing.filter.clone();
+    let version = digest((content_version, width, is_folded, &listing.query));
+    Some(Lookup::new(
+        tree.identity_of(position),
+        version,
+        move || {
+            // A fold must not hide a match.
+            let has_match = || !search.is_empty() && first_match(&write(None), &search).is_some();
+            write((is_folded && !has_match()).then_some(FOLDED_LINES)).into()
+        },
+    ))
 }

@@ -126,13 +126,18 @@ impl ScrolledPage {
     }
 }
 
+pub fn first_match(lines: &[Line<'_>], search: &Filter) -> Option<usize> {
+    if search.is_empty() {
+        return None;
+    }
+    lines
+        .iter()
+        .position(|line| search.highlights(&line.to_string()).next().is_some())
+}
+
 /// How many lines to skip so that a pane shows the first match.
 pub fn top_for_match(lines: &[Line<'_>], search: &Filter, height: usize) -> usize {
-    if search.is_empty() {
-        return 0;
-    }
-    let has_match = |line: &Line<'_>| search.highlights(&line.to_string()).next().is_some();
-    match lines.iter().position(has_match) {
+    match first_match(lines, search) {
         Some(at) if at >= height => at - height / 3,
         _ => 0,
     }

@@ -324,10 +324,10 @@ impl App {
         self.hold();
         self.arrangement.focus = Pane::Main;
         self.arrangement.tab = Tab::Summary;
-        let is_reading = self.arrangement.view == View::TRANSCRIPT;
+        let medium = self.arrangement.view.medium();
         let height = Layout::of(self, self.layout.whole).step_rows().height;
         let tree = self.select(conversation);
-        tree.set_whole(is_reading);
+        tree.set_medium(medium);
         tree.go_to(
             place.look(|span| Selection::of_span(span, role)),
             height.into(),

@@ -20,6 +20,8 @@ use crate::trace::{Analysis, NodeId, NodeRef};
 const KEPT: usize = 256;
 /// What a step shows depends on at most so many of the steps after it.
 const NEIGHBOURS: usize = 32;
+/// With more steps than this, a turn is long: its log has a row for each call, and none for the request before it.
+pub const LONG_TURN: usize = 30;
 /// A jump leaves at least so many rows in sight below the cursor.
 const ROWS_BELOW: usize = 3;
 
@@ -98,6 +100,14 @@ impl Rows {
         }
     }
 
+    /// `None` if the row is no call.
+    pub fn call_number(&self, row: usize) -> Option<u32> {
+        match self.list.get(row)? {
+            Row::Step { index, .. } => self.labels[*index].number,
+            _ => None,
+        }
+    }
+
     pub fn span(&self, row: usize) -> Option<NodeRef<'_>> {
         Some(self.analysis.as_ref()?.site(self.step(row)?.node))
     }
@@ -139,8 +149,17 @@ pub struct TreeOptions {
     /// Every span under its own parent, plumbing included.
     pub is_raw: bool,
     is_all_folded: bool,
-    /// For the transcript, which has every step whatever is folded.
-    is_whole: bool,
+    medium: Medium,
+}
+
+/// What the rows are made for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Medium {
+    #[default]
+    Log,
+    Timeline,
+    /// It has every step, whatever is folded.
+    Transcript,
 }
 
 pub struct Tree {
@@ -151,6 +170,8 @@ pub struct Tree {
     pub options: TreeOptions,
     /// The rows that are not folded as the options would have them.
     toggled: HashSet<Selection>,
+    /// The span that the cursor was taken to. It has a row even in a long turn.
+    visited: Option<Selection>,
     rows: RefCell<HashMap<usize, Rc<Rows>>>,
 }
 
@@ -163,6 +184,7 @@ impl Tree {
             window: Window::default(),
             options,
             toggled: HashSet::default(),
+            visited: None,
             rows: RefCell::default(),
         }
     }
@@ -179,6 +201,7 @@ impl Tree {
     fn rebuild(&mut self, change: impl FnOnce(&mut Self)) {
         let selection = self.selection();
         change(self);
+        self.visited = selection;
         self.rows.get_mut().clear();
         let found = selection.and_then(|selection| self.find(selection));
         self.cursor = found.unwrap_or(self.heading_of(self.cursor.entry));
@@ -224,18 +247,25 @@ impl Tree {
     }
 
     fn add_steps(&self, rows: &mut Rows, turn: &Turn, analysis: &Analysis) {
-        rows.steps = if self.options.is_raw && !self.options.is_whole {
+        rows.steps = if self.options.is_raw && self.options.medium != Medium::Transcript {
             steps::raw(analysis, turn.index).into()
         } else {
             steps::of(analysis, turn.index).into()
         };
         rows.labels = steps::labels(analysis, &rows.steps);
+        let is_terse = self.options.medium == Medium::Log
+            && !self.options.is_raw
+            && rows.steps.len() > LONG_TURN;
         let mut folded_depth = u32::MAX;
         for (index, step) in rows.steps.iter().enumerate() {
-            if step.depth <= folded_depth {
-                let selection = Selection::of_span(analysis.site(step.node), step.role);
-                let is_folded = self.is_folded(selection);
-                folded_depth = if is_folded { step.depth } else { u32::MAX };
+            if step.depth > folded_depth {
+                continue;
+            }
+            let selection = Selection::of_span(analysis.site(step.node), step.role);
+            let is_folded = self.is_folded(selection);
+            folded_depth = if is_folded { step.depth } else { u32::MAX };
+            let is_implied = is_terse && steps::only_asks(analysis, &rows.steps, index);
+            if !is_implied || self.visited == Some(selection) {
                 rows.list.push(Row::Step { index, is_folded });
             }
         }
@@ -246,7 +276,7 @@ impl Tree {
 
     fn is_folded(&self, row: Selection) -> bool {
         let is_by_default = self.options.is_all_folded && row.role.is_none();
-        !self.options.is_whole && self.toggled.contains(&row) != is_by_default
+        self.options.medium != Medium::Transcript && self.toggled.contains(&row) != is_by_default
     }
 
     /// The rows beyond a position, nearest first.
@@ -307,13 +337,7 @@ impl Tree {
 
     /// Onto the next tool call, if there is one.
     pub fn move_to_call(&mut self, direction: Direction) {
-        let is_call = |position: Position| {
-            let rows = self.rows(position.entry);
-            match rows.list[position.row] {
-                Row::Step { index, .. } => rows.labels[index].number.is_some(),
-                _ => false,
-            }
-        };
+        let is_call = |at: Position| self.rows(at.entry).call_number(at.row).is_some();
         let found = self.walk(self.cursor, direction).position(is_call);
         if let Some(passed) = found {
             self.move_by(direction.sign() * (passed as isize + 1));
@@ -338,6 +362,7 @@ impl Tree {
         let Some((entry, turn, node)) = self.locate(wanted) else {
             return;
         };
+        self.visited = Some(wanted);
         let wants_set = matches!(wanted.role, Some(Role::Set { .. }));
         self.toggled.retain(|toggled| toggled.trace != wanted.trace);
         if self.options.is_all_folded {
@@ -351,7 +376,10 @@ impl Tree {
         };
         self.rows.get_mut().clear();
         let mut row = self.rows(entry).row_where(is_wanted);
-        if row.is_none() && !self.options.is_whole && !is_heading(turn.analysis().site(node)) {
+        if row.is_none()
+            && self.options.medium != Medium::Transcript
+            && !is_heading(turn.analysis().site(node))
+        {
             self.options.is_raw = true;
             self.rows.get_mut().clear();
             row = self.rows(entry).row_where(is_wanted);
@@ -384,11 +412,7 @@ impl Tree {
 
     /// The number of the call under the cursor.
     pub fn step_number(&self) -> Option<u32> {
-        let rows = self.rows(self.cursor.entry);
-        match rows.list.get(self.cursor.row)? {
-            Row::Step { index, .. } => rows.labels[*index].number,
-            _ => None,
-        }
+        self.rows(self.cursor.entry).call_number(self.cursor.row)
     }
 
     pub fn selection(&self) -> Option<Selection> {
@@ -487,9 +511,9 @@ impl Tree {
         self.rebuild(|tree| tree.options.is_raw = !tree.options.is_raw);
     }
 
-    pub fn set_whole(&mut self, is_whole: bool) {
-        if self.options.is_whole != is_whole {
-            self.rebuild(|tree| tree.options.is_whole = is_whole);
+    pub fn set_medium(&mut self, medium: Medium) {
+        if self.options.medium != medium {
+            self.rebuild(|tree| tree.options.medium = medium);
         }
     }
 }

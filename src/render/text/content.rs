@@ -5,12 +5,13 @@ use serde_json::Value as Json;
 
 use super::style::{AGENT, BAD, FAINT, GOOD, MODEL, PLAIN, TOOL, faint, plain, styled};
 use super::{Page, value};
+use crate::answer::brief;
 use crate::answer::content::{Content, Message, Part, Role, decoded};
 use crate::base::units::plural;
 
 pub const NO_CONTENT: &str = "No message content was captured. Instrumentations leave it out by default: start the program with \
     `tracetail run --content`, or set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT`. Some put messages in log records, \
-    so export those too and name both files.";
+    so export those too and name both files. A coding agent has its messages in its own logs: `tracetail --agents`.";
 
 /// So much more of a message than of a result stays in sight on a page that folds.
 const MESSAGE_WEIGHT: usize = 5;
@@ -95,10 +96,25 @@ pub fn error(page: &mut Page, text: &str) {
     });
 }
 
+/// A command's complaint, if it failed by its exit code. That is often at the end of a result that is folded.
+pub fn bad_exit(page: &mut Page, result: &Json) {
+    if brief::exit_code(result).is_none_or(|code| code == 0) {
+        return;
+    }
+    let content = Content {
+        result: result.clone(),
+        ..Content::default()
+    };
+    if let (Some(code), Some(complaint)) = brief::verdict(&content, false) {
+        error(page, &format!("exit {code}  {complaint}"));
+    }
+}
+
 /// What is new in a span: its error, arguments and result, or its latest input and its answer.
 pub fn gist(page: &mut Page, content: &Content) {
-    if let Some(text) = &content.error {
-        error(page, text);
+    match &content.error {
+        Some(text) => error(page, text),
+        None => bad_exit(page, &content.result),
     }
     for (label, value) in [
         ("arguments ", &content.arguments),

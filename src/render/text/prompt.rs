@@ -13,7 +13,7 @@ use crate::base::units::{count, plural, short_count};
 
 use crate::trace::NodeRef;
 
-const CHART_ROWS: u64 = 10;
+const CHART_ROWS: u64 = 8;
 const AXIS_CELLS: usize = 7;
 const WIDEST_COLUMN: usize = 5;
 const WIDEST_CHART: usize = 160;

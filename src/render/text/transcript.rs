@@ -61,14 +61,23 @@ pub fn opening(page: &mut Page, entries: &[Entry], at: usize, store: &Store) {
     }
 }
 
-/// One of a turn's `steps`.
-pub fn step(page: &mut Page, turn: &Turn, steps: &[Step], at: usize, store: &Store) {
-    blocks(
-        page,
-        turn,
-        &transcript::blocks_at(turn, steps, at, store),
-        true,
-    );
+/// One of a turn's `steps`, with its number if it is a call.
+pub fn step(
+    page: &mut Page,
+    turn: &Turn,
+    steps: &[Step],
+    at: usize,
+    number: Option<u32>,
+    store: &Store,
+) {
+    let analysis = turn.analysis();
+    for block in transcript::blocks_at(turn, steps, at, store) {
+        let span = analysis.site(block.step.node);
+        if starts_paragraph(&block, span) {
+            page.line([]);
+        }
+        write_block(page, &block, span, number);
+    }
 }
 
 pub fn in_flight(page: &mut Page, turn: &Turn, store: &Store) {
@@ -112,27 +121,35 @@ pub fn blocks(page: &mut Page, turn: &Turn, blocks: &[Block], follows_other_bloc
     let analysis = turn.analysis();
     for (at, block) in blocks.iter().enumerate() {
         let span = analysis.site(block.step.node);
-        let is_message = match block.said {
-            Said::Message(_) => true,
-            Said::Error(_) => false,
-            _ => span.is_request,
-        };
-        if is_message && block.step.depth == 0 && (at > 0 || follows_other_blocks) {
+        if starts_paragraph(block, span) && (at > 0 || follows_other_blocks) {
             page.line([]);
         }
-        let heading = heading(block, span);
-        if !heading.is_empty() {
-            page.indented([words::margin(block.step, true)], |page| {
-                page.wrapped(heading)
-            });
-        }
-        page.indented([words::margin(block.step, false), plain("  ")], |page| {
-            body(page, block)
-        });
+        write_block(page, block, span, None);
     }
 }
 
-fn heading(Block { step, said }: &Block, span: NodeRef<'_>) -> Spans {
+fn starts_paragraph(block: &Block, span: NodeRef<'_>) -> bool {
+    let is_message = match block.said {
+        Said::Message(_) => true,
+        Said::Error(_) => false,
+        _ => span.is_request,
+    };
+    is_message && block.step.depth == 0
+}
+
+fn write_block(page: &mut Page, block: &Block, span: NodeRef<'_>, number: Option<u32>) {
+    let heading = heading(block, span, number);
+    if !heading.is_empty() {
+        page.indented([words::margin(block.step, true)], |page| {
+            page.wrapped(heading)
+        });
+    }
+    page.indented([words::margin(block.step, false), plain("  ")], |page| {
+        body(page, block)
+    });
+}
+
+fn heading(Block { step, said }: &Block, span: NodeRef<'_>, number: Option<u32>) -> Spans {
     match said {
         Said::Message(message) => {
             let mut heading = vec![styled(message.role.name(), style_of(message.role))];
@@ -145,16 +162,20 @@ fn heading(Block { step, said }: &Block, span: NodeRef<'_>) -> Spans {
         _ => {
             let (mut heading, outcome) = words::step(*step, span);
             heading.extend(outcome);
-            if matches!(step.role, steps::Role::Span | steps::Role::Attempt(_)) {
-                heading.push(figures(span, ""));
-            }
+            let number = number
+                .map(|number| format!("step {number}"))
+                .unwrap_or_default();
+            heading.push(match step.role {
+                steps::Role::Span | steps::Role::Attempt(_) => figures(span, &number),
+                _ => faint(format!("  {number}")),
+            });
             heading
         }
     }
 }
 
-fn figures(span: NodeRef<'_>, model: &str) -> Span<'static> {
-    let mut figures = vec![model.to_owned(), words::time(span.span().duration())];
+fn figures(span: NodeRef<'_>, first: &str) -> Span<'static> {
+    let mut figures = vec![first.to_owned(), words::time(span.span().duration())];
     if span.is_request {
         figures.push(words::tokens(span.usage.tokens()));
     }
@@ -177,8 +198,9 @@ fn body(page: &mut Page, Block { step, said }: &Block) {
             if !result.is_null() {
                 value::write(page, "→ ", result);
             }
-            if let Some(error) = error {
-                content::error(page, error);
+            match error {
+                Some(error) => content::error(page, error),
+                None => content::bad_exit(page, result),
             }
         }
         Said::Error(error) => content::error(page, error),

@@ -19,13 +19,11 @@ use crate::trace::{Anchor, Bucket, NodeRef};
 use crate::tui::App;
 use crate::tui::arrangement::Pane;
 use crate::tui::captions::RowCaption;
-use crate::tui::tree::{Position, Row, Rows, Tree};
+use crate::tui::tree::{LONG_TURN, Position, Row, Rows, Tree};
 use crate::tui::views::View;
 
 /// A name is not cut shorter than this for the sake of what follows it.
 const SHORTEST_NAME: usize = 12;
-/// Beside more steps than this, a small bar would be a dot.
-const STEPS_WITH_BARS: usize = 30;
 
 /// The widths of a row's parts. A part with no room has 0.
 #[derive(Clone, Copy, Default)]
@@ -260,7 +258,8 @@ impl Painter<'_> {
         if opens_call && self.tree.conversation.is_unlogged(turn, row.span.id) {
             outcome.insert(0, styled(" ⚠ not in the log", WARNING));
         }
-        let has_bar = columns.bar > 0 && (self.is_timeline || rows.steps.len() <= STEPS_WITH_BARS);
+        // In a long turn, a small bar would be a dot.
+        let has_bar = columns.bar > 0 && (self.is_timeline || rows.steps.len() <= LONG_TURN);
         let room = if has_bar {
             columns.text
         } else {

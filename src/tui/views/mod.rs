@@ -19,6 +19,7 @@ use std::hash::{Hash, Hasher};
 use super::App;
 use super::arrangement::Pane;
 use super::scroll::Draft;
+use super::tree::Medium;
 
 /// In the order of their tabs and of the help.
 pub const VIEWS: &[View] = &[
@@ -85,6 +86,14 @@ impl View {
         toggles: false,
         body: Body::Tree,
     };
+
+    pub fn medium(self) -> Medium {
+        match self.body {
+            Body::Transcript => Medium::Transcript,
+            _ if self == Self::TIMELINE => Medium::Timeline,
+            _ => Medium::Log,
+        }
+    }
 
     pub fn is_tree(self) -> bool {
         matches!(self.body, Body::Tree)

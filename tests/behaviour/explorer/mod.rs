@@ -1,5 +1,6 @@
 //! The explorer, on rendered screens and in a pseudo-terminal.
 
+mod debugging;
 mod screens;
 mod tasks;
 #[cfg(unix)]

@@ -284,7 +284,7 @@ fn ascii_and_no_colour_hold_in_every_view() {
 
 #[test]
 fn random_keys_at_any_size_while_data_arrives_leave_a_working_screen() {
-    let keys: Vec<_> = "j j k g G h l Enter Enter Esc Esc Tab S-Tab PgDn PgUp { } J K : f ] [ s S e / n N c 1 2 3 4 5 6 7 x d + - p Z z i m a r o y ? Back ! ! E , . C 8 0 v".split(' ').collect();
+    let keys: Vec<_> = "j j k g G h l Enter Enter Esc Esc Tab S-Tab PgDn PgUp { } J K : f ] [ s S e / n N c 1 2 3 4 5 6 7 x d + - p Z z i m a r o y ? Back ! ! E , . C 8 0 v b 5 5".split(' ').collect();
     for seed in 0..6 {
         let (mut rng, folder) = (Rng::with_seed(seed), Folder::new());
         let (mut spans, mut explorer) =

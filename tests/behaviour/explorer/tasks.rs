@@ -122,7 +122,7 @@ fn find_what_burns_money() {
         on_demo(|explorer| _ = explorer.press("c").has(&["by cost", "›~ I've landed"]));
     explorer
         .press("5")
-        .has(&["Cost over time", "model", "p50", "p95", "gpt-4.1"]);
+        .has(&["at most $", "↓cost", "p95", "gpt-4.1"]);
 }
 
 #[test]

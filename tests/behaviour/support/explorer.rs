@@ -97,8 +97,9 @@ impl Explorer {
     }
 
     pub fn type_in(&mut self, text: &str) -> &mut Self {
-        text.chars()
-            .for_each(|character| _ = self.send(Event::Key(KeyCode::Char(character).into())));
+        for character in text.chars() {
+            self.send(Event::Key(KeyCode::Char(character).into()));
+        }
         self
     }
 
