@@ -29,11 +29,13 @@ VIEWS = {
     "cost": "5",
     "graph": "6",
     "input": "7",
+    "context": "8",
     "help": "?",
     "turns": "1",
     "raw span tree": "p",
     "attributes": "a",
     "raw record": "r",
+    "changes": "C",
     "messages": "m",
 }
 

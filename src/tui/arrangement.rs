@@ -34,6 +34,8 @@ pub struct Arrangement {
     pub is_zoomed: bool,
     /// The timeline is magnified by two to this power.
     pub magnification: u32,
+    /// Where the user was, while a page such as the help lies over it.
+    underneath: Option<(Pane, View)>,
 }
 
 impl Default for Arrangement {
@@ -44,19 +46,32 @@ impl Default for Arrangement {
             tab: Tab::Summary,
             is_zoomed: false,
             magnification: 0,
+            underneath: None,
         }
     }
 }
 
 impl Arrangement {
     pub fn show(&mut self, view: View) {
-        self.view = if self.view == view && view.toggles {
-            View::TURNS
-        } else {
-            view
-        };
+        if self.view == view && view.toggles {
+            return self.leave_view();
+        }
+        if !self.view.is_overlay() {
+            self.underneath = Some((self.focus, self.view));
+        }
+        self.view = view;
         self.is_zoomed &= self.focus == Pane::Main;
         self.focus = Pane::Main;
+    }
+
+    fn leave_view(&mut self) {
+        match self.underneath.take() {
+            Some((focus, view)) if self.view.is_overlay() => {
+                self.focus = focus;
+                self.view = view;
+            }
+            _ => self.view = View::TURNS,
+        }
     }
 
     pub fn show_tree(&mut self) {
@@ -101,7 +116,7 @@ impl Arrangement {
         } else if matches!(self.focus, Pane::Problems | Pane::Findings) {
             self.focus = Pane::Conversations;
         } else if self.view != View::TURNS {
-            self.view = View::TURNS;
+            self.leave_view();
         } else {
             return false;
         }

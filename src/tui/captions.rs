@@ -107,7 +107,9 @@ fn conversation_lookup(
             return ConversationCaption::default();
         }
         ConversationCaption {
-            question: brief::question(&conversation, &store),
+            question: brief::question(&conversation, &store)
+                .as_deref()
+                .map(for_a_row),
             owner: steps::owner(&conversation, &store),
         }
     })
@@ -142,12 +144,14 @@ fn row_lookup(tree: &Tree, position: Position, store: &Arc<Store>) -> Option<Loo
 
 fn words(text: Option<String>) -> RowCaption {
     match text {
-        // Markdown's marks of emphasis are only noise in a row.
-        Some(text) if !text.trim().is_empty() => {
-            RowCaption::Words(clip(text.trim(), CELLS).replace("**", ""))
-        }
+        Some(text) if !text.trim().is_empty() => RowCaption::Words(for_a_row(&text)),
         _ => RowCaption::Nothing,
     }
+}
+
+/// Markdown's marks of emphasis are only noise there.
+fn for_a_row(text: &str) -> String {
+    clip(text.trim(), CELLS).replace("**", "")
 }
 
 fn of_span(span: NodeRef<'_>, store: &Store) -> Option<RowCaption> {

@@ -170,8 +170,8 @@ impl App {
             return;
         };
         let name = match &group.key[0] {
-            Some(value) => format!("{} {value}", self.costs.key),
-            None => format!("no {}", self.costs.key),
+            Some(value) => format!("with {} {value}", self.costs.key),
+            None => format!("with no {}", self.costs.key),
         };
         self.listing.choose(name, &group.conversations);
         self.tracking = Tracking::First;

@@ -30,7 +30,6 @@ impl Settings {
     }
 
     /// With the output and the exit status of the program that writes the input.
-    #[allow(dead_code)]
     pub fn explore_program(
         &self,
         input: Paths,

@@ -25,6 +25,8 @@ const WIDEST_NAME: usize = 44;
 /// With fewer lines, there is no chart.
 const ROOM_FOR_CHART: u16 = 16;
 const CHART_LINES: u16 = 5;
+/// From this total, in billionths of a dollar, costs are given to the cent.
+const CENTS_SUFFICE: u128 = 1_000_000_000;
 
 /// From left to right.
 #[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
@@ -73,6 +75,7 @@ impl Column {
             (Self::Cost, Order::Cost)
             | (Self::Tokens, Order::Tokens)
             | (Self::Failed, Order::Failures) => styled(format!("↓{name}"), HEADING),
+            (Self::Share, _) => plain(""),
             _ => faint(name),
         }
     }
@@ -81,6 +84,9 @@ impl Column {
         let totals = &group.totals;
         let latency = table.groups.latency_of(group);
         match self {
+            Self::Cost if table.totals.nanodollars >= CENTS_SUFFICE => {
+                plain(words::short_cost(totals))
+            }
             Self::Cost => plain(words::cost(totals)),
             Self::Share => share_bar(totals.nanodollars, table.totals.nanodollars),
             Self::Tokens => figure(totals.tokens()),
@@ -105,12 +111,12 @@ fn figure(count: u64) -> Span<'static> {
 
 fn share_bar(part: u128, whole: u128) -> Span<'static> {
     const CELLS: usize = 8;
-    let Some(cells) = (part * CELLS as u128).checked_div(whole) else {
+    let Some(halves) = (2 * CELLS as u128 * part).checked_div(whole) else {
         return plain("");
     };
-    let bar = "━".repeat(cells as usize);
+    let bar = "━".repeat(halves as usize / 2) + &"╸".repeat(halves as usize % 2);
     let share = words::share(part as u64, whole as u64);
-    styled(format!("{bar:>CELLS$} {share:>4}"), ACCENT)
+    styled(format!("{share:>4} {bar:CELLS$}"), ACCENT)
 }
 
 /// The parts of the main pane.

@@ -95,6 +95,11 @@ impl View {
         }
     }
 
+    /// Whether leaving it leads back to where the user was.
+    pub fn is_overlay(self) -> bool {
+        self.toggles && self.tab.is_none()
+    }
+
     pub fn is_tree(self) -> bool {
         matches!(self.body, Body::Tree)
     }

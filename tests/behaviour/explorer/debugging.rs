@@ -116,7 +116,7 @@ fn a_group_narrows_the_list_and_the_totals() {
     let (mut explorer, _folder) = open(LARGE, &shop());
     explorer
         .press("5 l j Enter")
-        .has(&["3 user al", "3 of 4 conversations", "180 out"])
+        .has(&["3 with user al", "3 of 4 conversations", "180 out"])
         .lacks(&["order 4"]);
     explorer.press("Esc").has(&["order 4", "440 out"]);
 }

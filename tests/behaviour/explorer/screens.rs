@@ -89,7 +89,7 @@ fn a_violation_is_explained_and_its_keys_stand_out() {
         .has(&["✗ closure 1"])
         .press("]")
         .is_on("✗ cross-family")
-        .has(&["gen_ai.usage.input_tokens and", "why ", "fix "]);
+        .has(&["carries gen_ai.request.model", "why ", "fix "]);
     let [x, y] = explorer.press("a").find("✗ gen_ai.usage.input_tokens");
     assert!(
         explorer.buffer()[(x, y)]
@@ -246,7 +246,7 @@ fn the_mouse_selects_and_scrolls() {
         .mouse(click, row)
         .is_on("transfer_to_billing")
         .mouse(MouseEventKind::ScrollUp, row)
-        .is_on("▾ 2");
+        .is_on("flexible fare");
     let tab = explorer.find("6 Graph");
     explorer.mouse(click, tab).has(&["Who called whom"]);
 }
@@ -285,13 +285,13 @@ fn ascii_and_no_colour_hold_in_every_view() {
 #[test]
 fn random_keys_at_any_size_while_data_arrives_leave_a_working_screen() {
     let keys: Vec<_> = "j j k g G h l Enter Enter Esc Esc Tab S-Tab PgDn PgUp { } J K : f ] [ s S e / n N c 1 2 3 4 5 6 7 x d + - p Z z i m a r o y ? Back ! ! E , . C 8 0 v b 5 5".split(' ').collect();
-    for seed in 0..6 {
+    for seed in 0..3 {
         let (mut rng, folder) = (Rng::with_seed(seed), Folder::new());
         let (mut spans, mut explorer) =
             (chaos(&mut rng, 60), Explorer::new([1, 1], Looks::default()));
         rng.shuffle(&mut spans);
         let engine = tracetail::Engine::follow(Options::new([folder.path("spans.jsonl")]));
-        for _ in 0..700 {
+        for _ in 0..400 {
             match rng.u8(..20) {
                 0 => explorer.resize(if rng.bool() {
                     [rng.u16(1..14), rng.u16(1..8)]

@@ -38,7 +38,7 @@ fn read_turn_n() {
     explorer
         .has(&["Turn 19", "Question 19?", "Certainly."])
         .lacks(&["Question 18", "**"]);
-    explorer.press("}").has(&["Turn 20"]).lacks(&["Turn 19"]);
+    explorer.press("}").is_on("Turn 20").lacks(&["Turn 19"]);
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn find_a_conversation() {
             .press("Enter n")
             .is_on("trace_bag")
     });
-    let [x, y] = explorer.find("MR448120");
+    let [x, y] = explorer.find("MR448120   ");
     assert!(
         explorer.buffer()[(x, y)]
             .modifier
@@ -118,8 +118,8 @@ fn go_to_the_latest_real_failure() {
 
 #[test]
 fn find_what_burns_money() {
-    let mut explorer =
-        on_demo(|explorer| _ = explorer.press("c").has(&["by cost", "›~ I've landed"]));
+    let mut explorer = on_demo(|explorer| _ = explorer.press("c").has(&["by cost"]));
+    assert!(explorer.find("I've landed")[1] < explorer.find("明日")[1]);
     explorer
         .press("5")
         .has(&["at most $", "↓cost", "p95", "gpt-4.1"]);
