@@ -55,9 +55,12 @@ impl ModelNames {
     }
 }
 
-/// The model's name as the request gave it.
+/// The model's name as the request gave it or, if that was not recorded, most likely did.
 pub(super) fn asked_for(class: &ClassFacts) -> &'static str {
-    undated(class.model.map_or("", Name::as_str))
+    match class.requested_model {
+        Some(name) => name.as_str(),
+        None => undated(class.model.map_or("", Name::as_str)),
+    }
 }
 
 /// Without a date at its end: `-2025-04-14` or `-20250414`.

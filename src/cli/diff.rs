@@ -5,15 +5,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::console;
-use super::console::Console;
+use super::console::{self, Console};
 use super::input::Paths;
-use super::load::Needs;
+use super::load::{Needs, ensure_nothing_gone};
 use super::settings::Settings;
-use crate::answer::diff::Diff;
-use crate::answer::pick;
+use crate::answer::diff::{Comparison, Sides};
+use crate::answer::{Disclosure, pick};
+use crate::engine::Snapshot;
 use crate::render::json;
-use crate::render::text as view;
+use crate::render::text::diff as text;
 
 #[derive(Args)]
 pub struct DiffArgs {
@@ -27,27 +27,50 @@ pub struct DiffArgs {
     /// As JSON
     #[arg(long)]
     pub json: bool,
+    /// Quote no questions, prompts, arguments or error messages
+    #[arg(long)]
+    pub no_content: bool,
 }
 
 impl Settings {
     pub fn diff(&self, args: DiffArgs) -> anyhow::Result<()> {
-        let names = [&args.a, &args.b].map(|name| name.display().to_string());
-        let [a, b] = if args.paths.is_empty() {
-            [args.a, args.b].map(|path| self.load(Paths::of(vec![path]), Needs::Both))
-        } else {
-            let snapshot = self.load(Paths::of(args.paths), Needs::Both)?;
-            names
-                .each_ref()
-                .map(|name| Ok(snapshot.with_only([pick(&snapshot, name)?.clone()])))
+        let comparison = Comparison {
+            prices: self.options.prices.clone(),
+            thresholds: self.thresholds,
+            disclosure: Disclosure::with_content_if(!args.no_content),
         };
-        let sides = [&a?, &b?];
-        let diff = Diff::of(sides);
+        let diff = comparison.of(self.sides(&args)?.as_ref());
+        ensure_nothing_gone()?;
+        let names = [&args.a, &args.b].map(|name| name.to_string_lossy());
+        let names = names.each_ref().map(|name| &**name);
+        let console = Console::out(self.ascii);
+        let mut out = console::stdout();
         if args.json {
-            let mut out = console::stdout();
-            json::diff(&mut out, &diff, sides)?;
-            return Ok(out.flush()?);
+            json::write_diff(&mut out, &diff)?;
+        } else if console.is_terminal {
+            console.print(|page| text::of(page, &diff, names))?;
+        } else {
+            text::stream(&mut out, &diff, names, &console.page(), console.looks)?;
         }
-        Ok(Console::out(self.ascii)
-            .print(|page| view::diff::of(page, &diff, names.each_ref().map(String::as_str)))?)
+        out.flush()?;
+        ensure_nothing_gone()
+    }
+
+    fn sides(&self, args: &DiffArgs) -> anyhow::Result<Sides<Snapshot>> {
+        let load = |paths: &[PathBuf]| self.load(Paths::of(paths.into()), Needs::Both);
+        if args.paths.is_empty() {
+            let a = load(std::slice::from_ref(&args.a))?;
+            let b = load(std::slice::from_ref(&args.b))?;
+            return Ok(Sides { a, b });
+        }
+        let snapshot = load(&args.paths)?;
+        let only = |name: &PathBuf| {
+            let conversation = pick(&snapshot, &name.to_string_lossy())?;
+            anyhow::Ok(snapshot.with_only([conversation.clone()]))
+        };
+        Ok(Sides {
+            a: only(&args.a)?,
+            b: only(&args.b)?,
+        })
     }
 }

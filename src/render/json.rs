@@ -7,16 +7,15 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::output::in_order;
-use crate::answer::diff::{Diff, TurnDiff};
+pub use crate::answer::FindingAnswer as FindingJson;
+use crate::answer::diff::{Diff, Pair, PairedBy, Sides, TurnDiff};
 use crate::answer::report::Report;
-use crate::answer::{ConversationAnswer, FindingAnswer, Order, Totals};
-pub use crate::answer::{FindingAnswer as FindingJson, id_of};
+use crate::answer::{ConversationAnswer, FindingAnswer};
 use crate::base::Nanos;
 use crate::base::text::inert_json;
 use crate::base::units::timestamp;
 use crate::conversation::{Conversation, ConversationKey};
-use crate::engine::{Input, Snapshot};
-use crate::render::text::diff::changed_findings;
+use crate::engine::Input;
 
 pub fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     out.write_all(&inert_json(serde_json::to_vec(value)?))
@@ -50,11 +49,11 @@ pub fn input(input: &Input) -> serde_json::Value {
 }
 
 /// A list with one element on each line, written as it is made.
-fn write_list<T: Sync, E: Serialize>(
+fn write_list<T: Sync, E: IntoIterator<Item: Serialize>>(
     out: &mut impl Write,
     items: &[T],
     weight: impl Fn(&T) -> usize,
-    elements_of: impl Fn(&T) -> Vec<E> + Sync,
+    elements_of: impl Fn(&T) -> E + Sync,
 ) -> anyhow::Result<()> {
     let encode = |group: &[T]| {
         let mut bytes = Vec::new();
@@ -93,7 +92,7 @@ pub fn write_report(out: &mut impl Write, report: &Report) -> anyhow::Result<()>
     write_member(out, "totals", &report.totals)?;
     if let Some(groups) = &report.groups {
         write_key(out, "groups")?;
-        write_list(out, &groups.groups, |_| 1, |group| vec![group.clone()])?;
+        write_list(out, &groups.groups, |_| 1, |group| [group.clone()])?;
     }
     if let Some(list) = &report.list {
         if let Some(other) = &list.other {
@@ -101,15 +100,10 @@ pub fn write_report(out: &mut impl Write, report: &Report) -> anyhow::Result<()>
         }
         let spans = |conversation: &Arc<Conversation>| conversation.tally.spans as usize;
         write_key(out, "conversations")?;
-        write_list(
-            out,
-            &list.conversations,
-            spans,
-            |conversation| match conversation.key {
-                ConversationKey::Other => Vec::new(),
-                _ => vec![ConversationAnswer::of(conversation)],
-            },
-        )?;
+        write_list(out, &list.conversations, spans, |conversation| {
+            (conversation.key != ConversationKey::Other)
+                .then(|| ConversationAnswer::of(conversation))
+        })?;
         write_key(out, "findings")?;
         write_list(out, &list.conversations, spans, |conversation| {
             FindingAnswer::all_of(conversation)
@@ -118,50 +112,29 @@ pub fn write_report(out: &mut impl Write, report: &Report) -> anyhow::Result<()>
     Ok(out.write_all(b"}\n")?)
 }
 
-pub fn report(
-    out: &mut impl Write,
-    snapshot: &Snapshot,
-    _: Option<&[&Arc<Conversation>]>,
-) -> anyhow::Result<()> {
-    write_report(out, &Report::of(snapshot, Order::Time))
+#[derive(Serialize)]
+struct PairJson {
+    #[serde(flatten)]
+    ids: Sides<Option<String>>,
+    paired_by: Option<PairedBy>,
+    turns: Vec<TurnDiff>,
 }
 
-pub fn diff(out: &mut impl Write, diff: &Diff, sides: [&Snapshot; 2]) -> io::Result<()> {
-    let turn = |diff: &TurnDiff| {
-        let [a, b] = diff.turns.each_ref().map(|side| {
-            let (number, tally) = side
-                .as_ref()
-                .map(|(number, turn)| (number.value(), turn.tally().with_agents(turn.agents().count())))?;
-            Some(
-                json!({"number": number, "duration_ms": tally.nanos as f64 / 1e6, "totals": Totals::from(tally.clone())}),
-            )
-        });
-        let calls = |sign: i64| {
-            diff.calls
-                .iter()
-                .flat_map(|(tool, more)| std::iter::repeat_n(*tool, (more * sign).max(0) as usize))
-                .collect::<Vec<_>>()
-        };
-        json!({"a": a, "b": b, "added": calls(1), "removed": calls(-1), "other_arguments": diff.other_arguments, "reordered": diff.is_reordered})
-    };
-    let conversations = diff.conversations.iter().map(|pair| {
-        let [a, b] = pair
-            .conversations
-            .each_ref()
-            .map(|side| id_of(side.as_ref()?.key));
-        json!({"a": a, "b": b, "turns": pair.turns.iter().map(turn).collect::<Vec<_>>()})
-    });
-    let findings = changed_findings(diff.totals.each_ref())
-        .map(|(rule, [a, b])| json!({"rule": rule.code, "a": a, "b": b}));
-    write!(
-        out,
-        r#"{{"schema":1,"totals":{},"findings":{},"conversations":["#,
-        json!({"a": Totals::of_snapshot(sides[0]), "b": Totals::of_snapshot(sides[1])}),
-        findings.collect::<serde_json::Value>()
-    )?;
-    for (at, conversation) in conversations.enumerate() {
-        out.write_all(if at == 0 { b"\n" } else { b",\n" })?;
-        write(out, &conversation)?;
-    }
-    out.write_all(b"]}\n")
+pub fn write_diff(out: &mut impl Write, diff: &Diff) -> anyhow::Result<()> {
+    out.write_all(br#"{"schema":1"#)?;
+    write_member(out, "totals", &diff.totals)?;
+    write_member(out, "causes", &diff.causes)?;
+    write_member(out, "setup", &diff.setup)?;
+    write_member(out, "problems", &diff.problems)?;
+    write_member(out, "findings", &diff.findings)?;
+    write_member(out, "unpaired", &diff.unpaired())?;
+    write_key(out, "conversations")?;
+    write_list(out, &diff.pairs, Pair::span_count, |pair| {
+        [PairJson {
+            ids: diff.ids_of(pair),
+            paired_by: pair.by,
+            turns: diff.turns_of(pair),
+        }]
+    })?;
+    Ok(out.write_all(b"}\n")?)
 }

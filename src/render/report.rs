@@ -185,7 +185,3 @@ fn group_row(groups: &Groups, group: &Group) -> Spans {
     ];
     values.chain(figures).collect()
 }
-
-pub fn report(page: &mut Page, snapshot: &crate::engine::Snapshot, _: &[()]) {
-    write(page, &Report::of_totals(snapshot), 0);
-}

@@ -21,20 +21,24 @@ use crate::rules::{RuleId, Severity};
 
 /// Each kind of term, as an example and its meaning.
 #[rustfmt::skip]
-pub const FIELDS: [(&str, &str); 13] = [
+pub const FIELDS: [(&str, &str); 17] = [
     ("lisbon  \"two words\"", "text in ids, names, messages, arguments and results"),
-    ("tool:search_flights", "a call of a tool with this in its name; also model: and agent:"),
+    ("tool:search", "a call of a tool with this in its name; also model: and agent:"),
+    ("tool=search", "the same by its whole name; = works in every field"),
     ("failed", "a failure; beside tool:, model: or agent:, one of that very span"),
     ("duration>5s", "a turn this long; beside tool:, model: or agent:, that very span"),
     ("tokens>10k", "a conversation's total; also cost, turns and calls, with > >= < <= ="),
-    ("id:trip", "a conversation with this in its id"),
+    ("problem:loop", "a problem of this kind"),
+    ("score<0.5", "a score, by its value or its label"),
+    ("id:trip", "a conversation with this in its id; also project: and user:"),
     ("mode:advisory", "or authoritative"),
     ("rule:orphan", "a finding with this code"),
     ("severity:error", "a finding that is an error, a warning or a note"),
     ("running", "a turn that has not ended"),
-    ("since:10m", "active within this time"),
-    ("user.id:42", "any attribute of a span or resource; also with > and <"),
+    ("since:10m", "active since this age or date; also until:"),
+    ("user.id=42", "any attribute of a span, log record or resource; also with > and <"),
     ("-term", "the opposite of any term; ! does the same"),
+    ("(a OR b) c", "either of two terms, and a third"),
 ];
 
 /// The fields that are no attributes.

@@ -2,79 +2,96 @@
 
 use std::cmp::Reverse;
 
-use super::Page;
+use foldhash::HashSet;
+
 use super::style::{AGENT, BAD, MODEL, STRONG, TOOL, faint, plain, styled};
+use super::{Page, Spans};
 use crate::answer::graph::{Graph, Party, Traffic};
 use crate::base::units::count;
 
-/// Callers are not indented further than this many cells.
+/// Callers are not indented further than this many bytes of rails.
 const DEEPEST: usize = 60;
 
+/// A line that is still to be written.
+struct Row {
+    party: Party,
+    traffic: Traffic,
+    /// What is drawn before it.
+    branch: String,
+    /// What is drawn before the branches of the parties that it calls.
+    rails: String,
+}
+
 pub fn of(page: &mut Page, graph: &Graph) {
-    let mut opened = foldhash::HashSet::default();
-    // A party, how it was reached, and the branches drawn before it and before what it calls.
-    let mut pending = vec![(
-        Party::User,
-        Traffic::default(),
-        String::new(),
-        String::new(),
-    )];
-    while let Some((party, traffic, branch, below)) = pending.pop() {
-        let (kind, name, style) = match party {
+    let mut opened = HashSet::default();
+    let mut pending = vec![Row {
+        party: Party::User,
+        traffic: Traffic::default(),
+        branch: String::new(),
+        rails: String::new(),
+    }];
+    while let Some(row) = pending.pop() {
+        let mut line = row.line();
+        if opened.insert(row.party) {
+            pending.extend(row.callees(graph).into_iter().rev());
+        } else if graph.neighbors(row.party).next().is_some() {
+            line.push(faint("  ↑ as above"));
+        }
+        page.line(line);
+    }
+}
+
+impl Row {
+    fn line(&self) -> Spans {
+        let (kind, name, style) = match self.party {
             Party::User => ("", "user", STRONG),
-            Party::Agent(name) if traffic.handoffs > 0 => ("hands off to ", name, AGENT),
-            Party::Agent(name) if name.starts_with('(') => ("", name, AGENT),
+            Party::LostAgent => ("", "(lost agent)", AGENT),
+            Party::NoAgent => ("", "(no agent span)", AGENT),
+            Party::Agent(name) if self.traffic.handoffs > 0 => ("hands off to ", name, AGENT),
             Party::Agent(name) => ("agent ", name, AGENT),
             Party::Tool(name) => ("", name, TOOL),
             Party::Model(name) => ("model ", name, MODEL),
         };
-        let mut callees: Vec<_> = graph
-            .edges(party)
-            .map(|(_, callee, traffic)| (callee, *traffic))
-            .collect();
-        let is_repeat = !opened.insert(party) && !callees.is_empty();
-        let when = |is_shown: bool, text: String| if is_shown { text } else { String::new() };
-        page.line([
-            faint(branch + kind),
-            styled(name, style),
-            plain(when(
-                traffic.calls > 0,
-                format!("  ×{}", count(traffic.calls)),
-            )),
-            styled(
-                when(
-                    traffic.failures > 0,
-                    format!("  ✗{}", count(traffic.failures)),
-                ),
-                BAD,
-            ),
-            faint(when(is_repeat, "  ↑ as above".into())),
-        ]);
-        let family = |party: Party| {
-            [
-                matches!(party, Party::Agent(_)),
-                matches!(party, Party::Tool(_)),
-            ]
-        };
-        callees.sort_by_key(|(callee, traffic)| {
-            Reverse((family(*callee), Reverse(traffic.calls), *callee))
+        let mut line = vec![faint(format!("{}{kind}", self.branch)), styled(name, style)];
+        if self.traffic.calls > 0 {
+            line.push(plain(format!("  ×{}", count(self.traffic.calls))));
+        }
+        if self.traffic.failures > 0 {
+            line.push(styled(format!("  ✗{}", count(self.traffic.failures)), BAD));
+        }
+        line
+    }
+
+    /// Models, then tools, then agents; of each, the busiest first.
+    fn callees(&self, graph: &Graph) -> Vec<Self> {
+        let mut edges: Vec<_> = graph.edges(self.party).collect();
+        edges.sort_by_key(|(_, callee, traffic)| {
+            let family = match callee {
+                Party::Model(_) => 0,
+                Party::Tool(_) => 1,
+                _ => 2,
+            };
+            (family, Reverse(traffic.calls), *callee)
         });
-        for (at, (callee, traffic)) in callees.into_iter().enumerate().filter(|_| !is_repeat) {
-            let (fork, rail) = if at == 0 {
+        let mut rows = Vec::new();
+        for (at, (_, callee, traffic)) in edges.iter().enumerate() {
+            let is_last = at + 1 == edges.len();
+            let (fork, rail) = if is_last {
                 ("└─ ", "   ")
             } else {
                 ("├─ ", "│  ")
             };
-            pending.push((
-                callee,
-                traffic,
-                format!("{below}{fork}"),
-                if below.len() < DEEPEST {
-                    format!("{below}{rail}")
-                } else {
-                    below.clone()
-                },
-            ));
+            let mut rails = self.rails.clone();
+            if rails.len() < DEEPEST {
+                rails.push_str(rail);
+            }
+            rows.push(Self {
+                party: *callee,
+                traffic: **traffic,
+                branch: format!("{}{fork}", self.rails),
+                rails,
+            });
         }
+        rows
     }
 }

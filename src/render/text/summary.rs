@@ -1,11 +1,10 @@
-//! Totals in words, and all about one conversation but its turns.
+//! Totals in words.
 
 use super::style::{self, BAD, WARNING, faint, plain, strong, styled};
-use super::{Page, Spans, finding, words};
-use crate::answer::Billing;
-pub use crate::answer::by_rule;
+use super::{Page, Spans, words};
+use crate::answer::{Billing, by_rule};
 use crate::base::text::listing;
-use crate::base::units::{count, duration, local_time, plural};
+use crate::base::units::{count, plural};
 use crate::conversation::{Conversation, Reconciliation, Shortfall, Tally};
 use crate::rules::{RuleId, Severity};
 
@@ -149,42 +148,16 @@ pub fn reconciliation(page: &mut Page, log: &Reconciliation) {
     }
 }
 
-pub fn headline(conversation: &Conversation) -> Spans {
-    let tally = &conversation.tally;
-    let figures = [
-        words::verdict(conversation),
+/// `2 turns · 1,204→88 · $0.01`.
+pub fn figures(tally: &Tally) -> String {
+    words::joined([
         plural(tally.turns, "turn"),
         words::counted(tally),
         words::cost(tally),
-    ];
-    vec![
-        strong(conversation.key),
-        faint(format!("  {}", words::joined(figures))),
-    ]
+    ])
 }
 
-/// All about one conversation but its turns.
-pub fn conversation(page: &mut Page, conversation: &Conversation) {
-    let tally = &conversation.tally;
-    page.wrapped([
-        strong(conversation.key),
-        plain("  "),
-        plain(words::verdict(conversation)),
-    ]);
-    page.hanging(
-        faint("time    "),
-        [plain(words::joined([
-            local_time(conversation.start(), "%F %T"),
-            format!("{} in turns", duration(tally.nanos as u64)),
-        ]))],
-    );
-    totals_billed(page, tally, Billing::of([conversation]));
-    if let Some(log) = &conversation.reconciliation {
-        page.heading("Beside the runtime's log");
-        reconciliation(page, log);
-    }
-    if tally.reasons().next().is_some() {
-        page.heading("To make it authoritative");
-        finding::remedy(page, tally.reasons());
-    }
+pub fn headline(conversation: &Conversation) -> Spans {
+    let remarks = words::joined([words::verdict(conversation), figures(&conversation.tally)]);
+    vec![strong(conversation.key), faint(format!("  {remarks}"))]
 }

@@ -2,7 +2,6 @@
 
 use serde_json::{Value as Json, json};
 
-use super::json_lines;
 use crate::support::spans::{Span, lines, turn};
 use crate::support::{Folder, assert_has, assert_lacks, data, demo, load};
 
@@ -277,34 +276,6 @@ fn a_closed_pipe_is_silent_and_a_failed_check_stays_failed() {
 }
 
 #[test]
-fn exported_rows_add_up_to_the_true_totals() {
-    let folder = Folder::new();
-    let rows = |table| {
-        json_lines(
-            &folder
-                .run(&["export", &demo(), "--table", table, "--out", "-"])
-                .stdout,
-        )
-    };
-    let sum = |rows: &[Json], column: &str| {
-        rows.iter()
-            .map(|row| row[column].as_u64().unwrap())
-            .sum::<u64>()
-    };
-    let [spans, calls, turns] = ["spans", "calls", "turns"].map(rows);
-    assert_eq!([spans.len(), calls.len(), turns.len()], [154, 37, 26]);
-    assert_eq!(
-        [
-            sum(&spans, "input_tokens"),
-            sum(&turns, "input_tokens"),
-            sum(&spans, "naive_input_tokens"),
-            sum(&calls, "attempts")
-        ],
-        [88_762, 88_762, 178_839, 41]
-    );
-}
-
-#[test]
 fn show_gives_each_question_once_for_every_framework_that_captures_it() {
     let folder = Folder::new();
     for input in recordings().filter(|path| {
@@ -389,50 +360,6 @@ fn a_saved_conversation_opens_again_with_the_same_figures() {
             );
         }
     }
-}
-
-#[test]
-fn diff_aligns_turns_and_ignores_the_order_within_a_set() {
-    let folder = Folder::new();
-    let run = |questions: &[&str], tools: &[&str]| {
-        let mut spans: Vec<_> = (1..)
-            .zip(questions)
-            .flat_map(|(at, question)| turn("c1", at, at, question))
-            .collect();
-        let last = questions.len() as u64;
-        spans.extend((4..).zip(tools).map(|(id, tool)| {
-            Span::new(
-                last,
-                id,
-                1,
-                "execute_tool",
-                [last * 1000 + 410 + id, last * 1000 + 700],
-            )
-            .call(tool, tool)
-        }));
-        lines(&spans)
-    };
-    folder.write("a", run(&["One?", "Two?"], &["hotels", "weather"]));
-    folder.write("b", run(&["One?", "Two?"], &["weather", "hotels"]));
-    folder.write("c", run(&["One?", "New?", "Two?"], &["weather", "trains"]));
-    assert_has(
-        &folder.run(&["diff", "a", "b"]).stdout,
-        &["No turn differs"],
-    );
-    assert_has(
-        &folder.run(&["diff", "a", "c"]).stdout,
-        &["turn 2      only in B", "turn 2 → 3  − hotels  + trains"],
-    );
-    assert_eq!(
-        folder.run(&["diff", "--json", "a", "c"]).json()["conversations"][0]["turns"][2]["added"],
-        json!(["trains"])
-    );
-    assert_has(
-        &folder
-            .run(&["diff", "support-76", "support-77", &demo()])
-            .stdout,
-        &["support-76 → support-77"],
-    );
 }
 
 #[test]

@@ -123,7 +123,7 @@ fn no_output_without_content_repeats_a_sentence_from_a_name() {
             .with("gen_ai.request.model", secret)
             .with("error.type", secret)
             .with("name", secret),
-        call.call(secret, secret).with("name", secret),
+        call.call(secret, secret).with("name", secret).tokens(5, 5),
         scored(agent, 0.0, secret)
             .with("gen_ai.agent.name", secret)
             .with("note", secret),

@@ -1,6 +1,8 @@
 //! What the headless commands print.
 
+mod agreement;
 mod commands;
+mod diff;
 mod export;
 mod groups;
 mod query;
