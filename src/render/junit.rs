@@ -1,66 +1,85 @@
-//! `check` as JUnit XML: one test case for the input, and one for each rule and emitter.
+//! `check` as JUnit XML: a test case for the input, one for each rule and emitter, and one for each expectation.
 
-use std::io::{self, Write};
+use std::io::Write;
 
-use super::check::Check;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::check;
+use super::text::{Page, input};
+use crate::answer::gate::{Check, FindingGroup, Verdict};
 use crate::base::text::safe_block;
-use crate::render::text::{Page, input};
 use crate::rules::RuleId;
 
-/// XML has no way at all to write control characters or these two.
-fn escaped(text: &str) -> String {
-    let text = safe_block(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-}
+const NAME: &str = "tracetail";
+const WIDTH: usize = 120;
+/// So many skipped records, or conversations, are listed in one case.
+const LISTED: usize = 100;
 
-fn case(name: &str, failure: Option<String>, write: impl FnOnce(&mut Page)) -> (bool, String) {
-    let mut page = Page::new(120);
-    write(&mut page);
-    let text = escaped(&page.to_text());
-    let body = match &failure {
-        Some(message) => format!("<failure message=\"{}\">{text}</failure>", escaped(message)),
-        None if text.is_empty() => String::new(),
-        None => format!("<system-out>{text}</system-out>"),
-    };
-    (
-        failure.is_some(),
-        format!(
-            "    <testcase classname=\"tracetail\" name=\"{}\">{body}</testcase>\n",
-            escaped(name)
-        ),
-    )
-}
-
-pub fn write(out: &mut impl Write, check: &Check<'_>) -> io::Result<()> {
-    let faults = (!check.faults.is_empty()).then(|| check.faults.join("; "));
-    let mut cases = vec![case("input", faults, |page| {
-        input::faults(page, &check.snapshot.input, 20)
-    })];
+pub fn write(out: &mut impl Write, check: &Check) -> anyhow::Result<()> {
+    let mut suite = TestSuite::new(NAME);
+    suite.add_test_case(case_of_input(check));
     for rule in RuleId::all() {
-        let before = cases.len();
-        for group in check.groups.iter().filter(|group| group.mark.rule == rule) {
-            let name = group.mark.emitter().map_or(rule.code.into(), |emitter| {
-                format!("{} ({emitter})", rule.code)
-            });
-            cases.push(case(
-                &name,
-                group.fails.then(|| group.example.message()),
-                |page| group.write(page, true),
-            ));
+        let groups: Vec<_> = check
+            .findings
+            .iter()
+            .filter(|group| group.key.rule == rule)
+            .collect();
+        if groups.is_empty() {
+            suite.add_test_case(case(rule.code, None, &Page::new(WIDTH)));
         }
-        cases.extend((cases.len() == before).then(|| case(rule.code, None, |_| {})));
+        suite.add_test_cases(groups.into_iter().map(case_of_findings));
     }
-    let counts = format!(
-        "name=\"tracetail\" tests=\"{}\" failures=\"{}\" errors=\"0\"",
-        cases.len(),
-        cases.iter().filter(|(fails, _)| *fails).count()
-    );
-    let cases: String = cases.into_iter().map(|(_, case)| case).collect();
-    write!(
-        out,
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts}>\n{cases}  </testsuite>\n</testsuites>\n"
+    suite.add_test_cases(check.verdicts.iter().map(case_of_verdict));
+    let mut report = Report::new(NAME);
+    report.add_test_suite(suite);
+    Ok(out.write_all(report.to_string()?.as_bytes())?)
+}
+
+fn case_of_input(check: &Check) -> TestCase {
+    let mut page = Page::new(WIDTH);
+    input::faults(&mut page, &check.input, LISTED);
+    let faults = check.faults.join("; ");
+    case("input", (!faults.is_empty()).then_some(&faults), &page)
+}
+
+fn case_of_findings(group: &FindingGroup) -> TestCase {
+    let mut page = Page::new(WIDTH);
+    check::findings(&mut page, group);
+    check::advice(&mut page, group);
+    let name = match group.key.emitter() {
+        Some(emitter) => format!("{} ({emitter})", group.key.rule.code),
+        None => group.key.rule.code.into(),
+    };
+    case(&name, group.fails.then_some(&group.example.message), &page)
+}
+
+fn case_of_verdict(verdict: &Verdict) -> TestCase {
+    let mut page = Page::new(WIDTH);
+    check::verdict(&mut page, verdict, LISTED);
+    case(
+        &verdict.name,
+        (!verdict.passed).then_some(&verdict.summary),
+        &page,
     )
+}
+
+/// The page is the text of the failure, or else the case's output.
+fn case(name: &str, failure: Option<&str>, page: &Page) -> TestCase {
+    let text = allowed_in_xml(&page.to_text());
+    let mut case = TestCase::new(allowed_in_xml(name), TestCaseStatus::success());
+    case.set_classname(NAME);
+    if let Some(message) = failure {
+        case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        case.status
+            .set_message(allowed_in_xml(message))
+            .set_description(text);
+    } else if !text.is_empty() {
+        case.set_system_out(text);
+    }
+    case
+}
+
+/// XML has no way at all to write control characters or these two.
+fn allowed_in_xml(text: &str) -> String {
+    safe_block(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

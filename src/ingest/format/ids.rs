@@ -33,7 +33,7 @@ impl TraceId {
         self != Self::default()
     }
 
-    pub(super) fn bytes(self) -> [u8; 16] {
+    pub fn bytes(self) -> [u8; 16] {
         (u128::from(self.0[0]) << 64 | u128::from(self.0[1])).to_be_bytes()
     }
 }
@@ -58,7 +58,7 @@ impl SpanId {
         self.0 != 0
     }
 
-    pub(super) fn bytes(self) -> [u8; 8] {
+    pub fn bytes(self) -> [u8; 8] {
         self.0.to_be_bytes()
     }
 }
