@@ -1,13 +1,17 @@
-//! A worker's job: one chunk into the spans and log records that it holds.
+//! A worker's job: one chunk into the spans, log records and journal entries that it holds.
+
+use std::path::Path;
 
 use bumpalo::Bump;
 
 use super::Options;
 use super::intake::Job;
+use super::journals::{News, own_spans};
 use super::parts::{Gatherer, Item, Part};
 use crate::dialect::Extractor;
 use crate::ingest::format::json::offset_in;
 use crate::ingest::format::{Outcome, RawSpan, Reader, Templates, Visitor};
+use crate::ingest::journal::{Scribe, Tape};
 use crate::ingest::source::{Locator, SegmentId, Store};
 use crate::trace::{LogRecord, Span};
 
@@ -16,9 +20,11 @@ const ARENA_LIMIT: usize = 8 << 20;
 
 pub struct Batch {
     pub segment: SegmentId,
-    /// How many spans and log records it has.
+    /// How many spans, log records and journal entries it has.
     pub entries: usize,
     pub parts: Vec<Part>,
+    /// What it has for the journals.
+    pub news: News,
     pub outcome: Outcome,
     pub is_backlog: bool,
 }
@@ -27,7 +33,9 @@ pub struct Parser {
     extractor: Extractor,
     arena: Bump,
     templates: Templates,
+    tape: Tape,
     gatherer: Gatherer,
+    keeps_records: bool,
 }
 
 impl Parser {
@@ -36,7 +44,9 @@ impl Parser {
             extractor,
             arena: Bump::new(),
             templates: Templates::default(),
+            tape: Tape::default(),
             gatherer: Gatherer::new(options),
+            keeps_records: options.keeps_records,
         }
     }
 
@@ -44,83 +54,103 @@ impl Parser {
         if job.needs_copy {
             store.keep(job.segment, job.chunk.offset, &job.chunk.bytes);
         }
-        let Self {
-            extractor,
-            arena,
-            templates,
-            gatherer,
-        } = self;
-        extractor.begin_chunk();
-        let outcome = Reader::new(arena).with(templates).read(
-            &job.chunk,
-            &mut Collector {
-                extractor,
-                arena,
-                job,
-                gatherer,
-            },
-        );
-        outcome
-            .novelties
-            .iter()
-            .for_each(|span| templates.learn(&job.chunk.bytes[span.clone()]));
-        if arena.allocated_bytes() > ARENA_LIMIT {
-            *arena = Bump::new();
-        }
-        arena.reset();
-        let entries = gatherer.items.len();
+        let path = Path::new(store.label(job.segment));
+        let mut scribe = Scribe::new(&job.chunk, job.segment, path, self.keeps_records);
+        let mut news = News::default();
+        let outcome = match job.chunk.journal {
+            Some(program) => {
+                let (passage, outcome) = scribe.read_rows(program, &mut self.tape);
+                news.passage = Some(passage);
+                outcome
+            }
+            None => self.read_spans(job, &mut scribe),
+        };
+        news.dispatches = scribe.dispatches;
+        news.spans = own_spans(&self.gatherer);
         Batch {
             segment: job.segment,
-            entries,
-            parts: gatherer.take(),
+            entries: self.gatherer.items.len() + news.entries(),
+            parts: self.gatherer.take(),
+            news,
             outcome,
             is_backlog: job.is_backlog,
         }
     }
+
+    fn read_spans(&mut self, job: &Job, scribe: &mut Scribe<'_>) -> Outcome {
+        self.extractor.begin_chunk();
+        let mut collector = Collector {
+            extractor: &mut self.extractor,
+            gatherer: &mut self.gatherer,
+            arena: &self.arena,
+            job,
+            scribe,
+        };
+        let mut reader = Reader::new(&self.arena).with(&self.templates);
+        let outcome = reader.read(&job.chunk, &mut collector);
+        for span in &outcome.novelties {
+            self.templates.learn(&job.chunk.bytes[span.clone()]);
+        }
+        if self.arena.allocated_bytes() > ARENA_LIMIT {
+            self.arena = Bump::new();
+        }
+        self.arena.reset();
+        outcome
+    }
 }
 
-struct Collector<'a, 'p> {
+/// Draws a span's facts, and adds it to those that are gathered.
+#[inline]
+pub fn gather<'a>(
+    raw: &RawSpan<'a>,
+    locator: Locator,
+    arena: &'a Bump,
+    extractor: &mut Extractor,
+    gatherer: &mut Gatherer,
+) {
+    let extracted = extractor.span(raw, arena);
+    let (id, parent, end) = match extracted.starts_child_of {
+        Some(above) => (raw.parent, above, 0),
+        None => (raw.id, raw.parent, raw.end),
+    };
+    let before = gatherer.facts.len();
+    extracted.facts.pack(&mut gatherer.facts);
+    let span = Span::new(id, raw.start, end, locator, extracted.shape);
+    let item = Item::Span(span, parent, before..gatherer.facts.len());
+    gatherer.items.push((raw.trace, item));
+}
+
+struct Collector<'a, 'p, 's> {
     extractor: &'p mut Extractor,
+    gatherer: &'p mut Gatherer,
+    scribe: &'p mut Scribe<'s>,
     arena: &'a Bump,
     job: &'a Job,
-    gatherer: &'p mut Gatherer,
 }
 
-impl<'a> Visitor<'a> for Collector<'a, '_> {
+impl<'a> Visitor<'a> for Collector<'a, '_, '_> {
     #[inline]
     fn visit(&mut self, raw: &RawSpan<'a>, bytes: &'a [u8], batch: u16) {
         let offset = self.job.chunk.offset + offset_in(&self.job.chunk.bytes, bytes) as u64;
         let locator = Locator::new(self.job.segment, offset, bytes, batch);
-        let Gatherer { items, facts, .. } = self.gatherer;
-        let item = if raw.around.is_log {
+        if raw.around.is_log {
+            self.scribe.read_log_record(raw, bytes);
             let (emitter, details) = self.extractor.log(raw, self.arena);
-            Item::Log(LogRecord {
-                span: raw.id,
-                locator,
-                emitter,
-                details,
-            })
+            let record = LogRecord::new(raw.id, locator, bytes, emitter, details);
+            self.gatherer.items.push((raw.trace, Item::Log(record)));
         } else {
-            let extracted = self.extractor.span(raw, self.arena);
-            let (id, parent, end) = extracted
-                .starts_child_of
-                .map_or((raw.id, raw.parent, raw.end), |above| {
-                    (raw.parent, above, 0)
-                });
-            let before = facts.len();
-            extracted.facts.pack(facts);
-            Item::Span(
-                Span::new(id, raw.start, end, locator, extracted.shape),
-                parent,
-                before..facts.len(),
-            )
-        };
-        items.push((raw.trace, item));
+            gather(raw, locator, self.arena, self.extractor, self.gatherer);
+        }
+    }
+
+    /// What the record tells stands even if its line is torn, so there is nothing to retract.
+    fn visit_unattached(&mut self, record: &RawSpan<'a>, bytes: &'a [u8]) -> bool {
+        self.scribe.read_log_record(record, bytes);
+        false
     }
 
     fn retract(&mut self, visits: usize) {
-        self.gatherer
-            .items
-            .truncate(self.gatherer.items.len() - visits);
+        let items = &mut self.gatherer.items;
+        items.truncate(items.len() - visits);
     }
 }

@@ -2,24 +2,65 @@
 
 use memchr::memchr_iter;
 
-use crate::ingest::format::Value;
 use crate::ingest::format::json::Cursor;
+use crate::ingest::format::{Origin, Value};
 
 /// A log may open with so many rows of types that are unknown to us.
 const ROWS_TRIED: usize = 16;
 /// The keys that tell a program are within so many bytes of the start of a row.
 const ROW_HEAD: usize = 16 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
 pub enum Program {
+    #[strum(to_string = "Claude Code")]
     ClaudeCode,
     Codex,
+    #[strum(to_string = "Gemini CLI")]
     GeminiCli,
+    #[strum(to_string = "opencode")]
     Opencode,
+    #[strum(to_string = "pi")]
     Pi,
 }
 
 impl Program {
+    /// Its name as a service and as an agent.
+    pub fn service(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::Codex => "codex",
+            Self::GeminiCli => "gemini-cli",
+            Self::Opencode => "opencode",
+            Self::Pi => "pi",
+        }
+    }
+
+    /// The provider of all its models, if it has only one.
+    pub fn provider(self) -> Option<&'static str> {
+        match self {
+            Self::ClaudeCode => Some("anthropic"),
+            Self::Codex => Some("openai"),
+            Self::GeminiCli => Some("gcp.gemini"),
+            Self::Opencode | Self::Pi => None,
+        }
+    }
+
+    /// The program whose own spans come with this resource and scope.
+    pub fn of_origin(origin: &Origin) -> Option<Self> {
+        let scope = origin.scope_name.as_str();
+        if scope.starts_with("com.anthropic.claude_code") {
+            Some(Self::ClaudeCode)
+        } else if scope.starts_with("codex") {
+            Some(Self::Codex)
+        } else if scope == "gemini-cli" {
+            Some(Self::GeminiCli)
+        } else if scope == "opencode" {
+            Some(Self::Opencode)
+        } else {
+            None
+        }
+    }
+
     /// The program whose journal starts with these bytes. Their last row may be cut short.
     pub fn recognise(head: &[u8]) -> Option<Self> {
         let head = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);
@@ -39,11 +80,16 @@ impl Program {
         let value = |key: &str| get(key).map_or(Value::Null, |(_, value)| *value);
         let kind = value("type").text();
         let is_claude_code = has("parentUuid") && (has("isSidechain") || has("sessionId"))
-            || has("sessionId") && matches!(&*kind, "user" | "assistant" | "queue-operation")
+            || has("message")
+                && (has("timestamp") || has("uuid"))
+                && matches!(&*kind, "user" | "assistant")
+            || has("sessionId") && kind == "queue-operation"
             || has("sessionId") && (kind.starts_with("api-request") || kind.ends_with("mode"))
             || has("leafUuid")
             || kind == "file-history-snapshot"
-            || has("agentType") && has("toolUseId");
+            || members
+                .first()
+                .is_some_and(|(name, _)| *name == b"agentType");
         let is_codex = has("payload")
             && matches!(
                 &*kind,
@@ -62,7 +108,7 @@ impl Program {
             Some(Self::GeminiCli)
         } else if kind == "session" && has("cwd") && has("id") {
             Some(Self::Pi)
-        } else if has("messages") && value("info").get(&["id"]).bytes().starts_with(b"ses_") {
+        } else if has("messages") && value("info").get(&["directory"]).is_set() {
             Some(Self::Opencode)
         } else {
             None

@@ -1,0 +1,163 @@
+//! Puts entries back in order, and keeps the account of what no reader knew.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::fold::{Fold, Place};
+use super::thread::{Cursor, Source, ThreadId};
+use super::{Dispatch, Journal, Passage, Program};
+use crate::base::intern::Name;
+use crate::base::text::listing;
+use crate::base::units::plural;
+use crate::ingest::source::SegmentId;
+
+/// So many unknown types of row are told apart for a program.
+const UNKNOWN_TYPES: usize = 64;
+
+#[derive(Default)]
+pub struct Feeds {
+    passages: Vec<Passage>,
+    files: HashMap<SegmentId, Place>,
+    dispatches: Vec<Dispatch>,
+    subjects: HashMap<Name, Subject>,
+    /// How many rows of each unknown type were passed over.
+    unknown: BTreeMap<Program, BTreeMap<Box<str>, u64>>,
+    /// The files that show work, or rows that may be work, and no usage.
+    without_usage: BTreeMap<SegmentId, Program>,
+}
+
+/// The log records about one conversation. They are kept, since one that comes late changes what the others mean.
+#[derive(Default)]
+struct Subject {
+    dispatches: Vec<Dispatch>,
+    digests: HashSet<u64>,
+    place: Place,
+    threads: HashSet<ThreadId>,
+}
+
+impl Journal {
+    pub fn add_passage(&mut self, mut passage: Passage) {
+        for (kind, count) in passage.unknown.drain() {
+            let kinds = self.feeds.unknown.entry(passage.program).or_default();
+            let is_listed = kinds.len() < UNKNOWN_TYPES || kinds.contains_key(&kind);
+            *kinds
+                .entry(if is_listed { kind } else { "others".into() })
+                .or_default() += count;
+            self.feeds
+                .files
+                .entry(passage.segment)
+                .or_default()
+                .has_work = true;
+        }
+        self.feeds.passages.push(passage);
+    }
+
+    pub fn add_dispatches(&mut self, dispatches: Vec<Dispatch>) {
+        self.feeds.dispatches.extend(dispatches);
+    }
+
+    pub(super) fn fold_feeds(&mut self) {
+        let mut passages = std::mem::take(&mut self.feeds.passages);
+        passages.sort_unstable_by_key(|passage| (passage.segment, passage.offset));
+        for passage in passages {
+            self.fold_passage(passage);
+        }
+        let mut by_subject: BTreeMap<Name, Vec<Dispatch>> = BTreeMap::new();
+        for dispatch in self.feeds.dispatches.drain(..) {
+            by_subject
+                .entry(dispatch.subject)
+                .or_default()
+                .push(dispatch);
+        }
+        for (name, dispatches) in by_subject {
+            let mut subject = self.feeds.subjects.remove(&name).unwrap_or_default();
+            self.fold_dispatches(&mut subject, dispatches);
+            self.feeds.subjects.insert(name, subject);
+        }
+    }
+
+    fn fold_passage(&mut self, passage: Passage) {
+        let Passage {
+            program, segment, ..
+        } = passage;
+        let mut place = self.feeds.files.remove(&segment).unwrap_or_default();
+        let mut fold = Fold::new(self, &mut place, program, Source::OwnLog, segment);
+        for entry in passage.entries {
+            fold.add(entry.time, entry.event);
+        }
+        if place.has_work && !place.has_usage {
+            self.feeds.without_usage.insert(segment, program);
+        } else {
+            self.feeds.without_usage.remove(&segment);
+        }
+        self.feeds.files.insert(segment, place);
+    }
+
+    fn fold_dispatches(&mut self, subject: &mut Subject, mut new: Vec<Dispatch>) {
+        new.retain(|dispatch| subject.digests.insert(dispatch.digest));
+        let mut from = subject.dispatches.len();
+        new.sort_unstable_by_key(Dispatch::order);
+        let is_late = matches!(
+            (subject.dispatches.last(), new.first()),
+            (Some(folded), Some(first)) if first.order() < folded.order()
+        );
+        subject.dispatches.append(&mut new);
+        if is_late {
+            subject.dispatches.sort_by_key(Dispatch::order);
+            subject.place = Place::default();
+            for thread in subject.threads.drain() {
+                self.clear_thread(thread);
+            }
+            from = 0;
+        }
+        for dispatch in &subject.dispatches[from..] {
+            let Dispatch {
+                program, segment, ..
+            } = *dispatch;
+            let mut fold = Fold::new(
+                self,
+                &mut subject.place,
+                program,
+                Source::LogRecords,
+                segment,
+            );
+            for event in &dispatch.events {
+                fold.add(dispatch.time, event.clone());
+            }
+            subject.threads.extend(subject.place.thread);
+        }
+    }
+
+    fn clear_thread(&mut self, thread: ThreadId) {
+        self[thread].cursor = Cursor::default();
+        self[thread].standing.clear();
+        for turn in std::mem::take(&mut self[thread].turns) {
+            self[turn].clear();
+            self.changed.insert(turn);
+        }
+    }
+
+    /// What the user should know about the logs, since their formats change.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (program, kinds) in &self.feeds.unknown {
+            notes.push(format!(
+                "passed over {} of unknown type in the logs of {program}: {}",
+                plural(kinds.values().sum::<u64>(), "row"),
+                listing(kinds.keys()),
+            ));
+        }
+        if let Some((segment, program)) = self.feeds.without_usage.first_key_value() {
+            let others = match self.feeds.without_usage.len() - 1 {
+                0 => String::new(),
+                count => format!(", nor in {}", plural(count, "other log")),
+            };
+            let file = self.store.label(*segment);
+            notes.push(format!(
+                "found no request with usage in {file}, a log of {program}{others}"
+            ));
+        }
+        notes
+    }
+}
