@@ -174,7 +174,10 @@ static GROUPS: LazyLock<[(&str, Vec<Binding>); 5]> = LazyLock::new(|| {
             ],
             "open a value in $PAGER, $EDITOR",
         ),
-        bind([("y", Hand(Destination::Clipboard))], "copy a value"),
+        bind(
+            [("y", Hand(Destination::Clipboard))],
+            "copy a value, or a request as its JSON body",
+        ),
         bind(
             [("w", Save(Extent::Turn)), ("W", Save(Extent::Conversation))],
             "save the turn, the conversation",

@@ -9,7 +9,10 @@ use super::scroll::Draft;
 use super::views::Body;
 use crate::answer::Detail;
 use crate::answer::content::decoded;
+use crate::answer::place::Place;
+use crate::answer::request_body::RequestBody;
 use crate::base::text::{clip, safe_block};
+use crate::conversation::Conversation;
 use crate::ingest::source::Store;
 use crate::render::report;
 use crate::render::text::{Page, transcript};
@@ -44,7 +47,7 @@ impl Choice {
         Self {
             name,
             preview,
-            value: Some(value),
+            value: Some(decoded(&value)),
         }
     }
 }
@@ -78,6 +81,16 @@ fn choices_of(span: NodeRef<'_>, store: &Store) -> Vec<Choice> {
     choices
 }
 
+/// `None` for a span that is no request, or whose messages were not captured.
+fn request_body(conversation: &Conversation, place: &Place, store: &Store) -> Option<Choice> {
+    let request = RequestBody::of(conversation, place, None, store).ok()?;
+    Some(Choice {
+        name: "the request, as its provider's JSON body".into(),
+        preview: request.gaps.join("; "),
+        value: Some(request.body),
+    })
+}
+
 impl App {
     /// Where there is only the page, there is nothing to choose.
     pub(super) fn offer(&mut self, destination: Destination) {
@@ -86,10 +99,15 @@ impl App {
             return self.hand_over(destination, None);
         };
         let store = self.data.snapshot.store.clone();
+        let conversation = self.selected();
         self.start_job(move || {
+            let mut choices = place.look(|span| choices_of(span, &store));
+            if let Some(body) = conversation.and_then(|one| request_body(&one, &place, &store)) {
+                choices.insert(1, body);
+            }
             Done::Offered(Picker {
                 destination,
-                choices: place.look(|span| choices_of(span, &store)),
+                choices,
                 chosen: 0,
             })
         });
@@ -139,7 +157,7 @@ impl App {
     fn hand_over(&mut self, destination: Destination, value: Option<Json>) {
         let draft = self.page_in_view();
         self.start_job(move || {
-            let text = match (value.as_ref().map(decoded), draft) {
+            let text = match (value, draft) {
                 (Some(Json::String(text)), _) => text,
                 (Some(structure), _) => format!("{structure:#}\n"),
                 (None, Some(draft)) => {

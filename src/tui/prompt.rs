@@ -85,8 +85,10 @@ impl Prompt {
             Purpose::Search(_) => "text  tool:  model:  failed  tokens>10k  ↑ earlier",
             Purpose::Turn => "",
             Purpose::GroupBy => "any attribute, such as service.name",
-            Purpose::Save(saving) if saving.has_content => ".md or .jsonl · with content (Tab)",
-            Purpose::Save(_) => ".md or .jsonl · no content (Tab)",
+            Purpose::Save(saving) if saving.has_content => {
+                ".md, .html or .jsonl · with content (Tab)"
+            }
+            Purpose::Save(_) => ".md, .html or .jsonl · no content (Tab)",
         }
     }
 }

@@ -1,14 +1,18 @@
 //! Saves a turn or a conversation to a file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::App;
+use super::app::{App, Data};
 use super::jobs::Done;
 use super::prompt::Purpose;
+use crate::answer::Disclosure;
+use crate::answer::transcript::Subject;
+use crate::answer::triage::Triage;
 use crate::base::now;
-use crate::base::units::local_time;
-use crate::render::evidence::{Evidence, Form};
+use crate::base::secrets::Masker;
+use crate::base::units::{local_time, plural};
 use crate::render::output::Output;
+use crate::render::show::{Document, Form};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
@@ -39,29 +43,52 @@ impl App {
     pub(super) fn save(&mut self, saving: Saving, name: &str) -> Result<(), String> {
         let path = new_file(name).ok_or("name a new file")?;
         let tree = self.tree.as_ref().ok_or("no conversation is selected")?;
-        let conversation = tree.conversation.clone();
-        let timeline = tree.timeline.clone();
-        let entries = match saving.extent {
-            Extent::Turn => tree.cursor.entry..tree.cursor.entry + 1,
-            Extent::Conversation => 0..timeline.len(),
-        };
-        let store = self.data.snapshot.store.clone();
-        let write = move || {
-            let evidence = Evidence {
-                conversation: &conversation,
-                entries: timeline.get(entries).unwrap_or_default(),
-                has_content: saving.has_content,
-                store: &store,
-            };
-            let mut out = Output::create(&path, false, &store)?;
-            evidence.write(&mut out, Form::of(&path))?;
-            out.finish()?;
-            anyhow::Ok(format!("Saved {}", path.display()))
-        };
-        self.start_job(move || Done::Said(write().unwrap_or_else(|error| format!("✗ {error:#}"))));
+        let mut subject = Subject::of(&tree.conversation);
+        if saving.extent == Extent::Turn {
+            subject.shown.retain(|entry| *entry == tree.cursor.entry);
+        }
+        let data = self.data.clone();
+
+        self.start_job(move || {
+            let written = write(&subject, &data, saving.has_content, &path);
+            Done::Said(written.unwrap_or_else(|error| format!("✗ {error:#}")))
+        });
         self.jobs.is_saving = true;
         Ok(())
     }
+}
+
+/// Returns what to tell the user.
+fn write(subject: &Subject, data: &Data, has_content: bool, path: &Path) -> anyhow::Result<String> {
+    let store = &data.snapshot.store;
+    let form = Form::of(path);
+    let mut problems = Vec::new();
+    if form == Form::Html {
+        let mut triage = Triage::new(data.thresholds, data.prices.clone());
+        if !has_content {
+            triage = triage.without_content();
+        }
+        problems = triage.of(&data.snapshot).problems;
+    }
+    let masker = Masker::default();
+    let document = Document {
+        subject,
+        store,
+        disclosure: Disclosure::with_content_if(has_content),
+        problems: &problems,
+        masker: &masker,
+    };
+    let mut out = Output::create(path, false, store)?;
+    document.write(&mut out, form)?;
+    out.finish()?;
+    Ok(match masker.count() {
+        0 => format!("Saved {}", path.display()),
+        masked => format!(
+            "Saved {}, with {} masked",
+            path.display(),
+            plural(masked, "secret")
+        ),
+    })
 }
 
 fn new_file(name: &str) -> Option<PathBuf> {

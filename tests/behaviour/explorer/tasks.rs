@@ -67,10 +67,10 @@ fn see_what_the_model_saw() {
     let Some(Request::Copy(text)) = explorer.requests.pop() else {
         panic!("nothing was copied")
     };
-    assert!(
-        serde_json::from_str::<serde_json::Value>(&text)
-            .unwrap()
-            .is_array()
+    let body: serde_json::Value = serde_json::from_str(&text).unwrap();
+    assert_eq!(
+        (&body["model"], &body["messages"][0]["role"]),
+        (&"gpt-4.1".into(), &"system".into())
     );
 }
 
@@ -187,6 +187,7 @@ fn hand_over_the_evidence() {
         &save("a.md", "Enter"),
         &["# `trip-4812`", "## Turn", "Lisbon", "**cross-family**"],
     );
+    assert_has(&save("a.html", "Enter"), &["<html", "Lisbon"]);
     assert_lacks(&save("b.jsonl", "Tab Enter"), &["Lisbon"]);
     assert_eq!(load(&[folder.path("b.jsonl")]).tally.input_tokens, 24_962);
 }
