@@ -6,11 +6,10 @@ in the story are seconds from NOW: the player shows what ended before that insta
 each later span when it ends. All content and token counts are invented.
 """
 
-from __future__ import annotations
-
 import json
 import random
 import string
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -41,6 +40,8 @@ class Agent:
     model: Model
     instructions: str
     tools: tuple[str, ...] = ()
+    # Its system prompt starts with the time, so that no request can reuse the cache.
+    has_clock: bool = False
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class Conversation:
     agent: Agent
     numbered: bool
     turns: Sequence[Turn]
+    user: str
 
 
 # The story.
@@ -147,6 +149,11 @@ TOOLS: Mapping[str, tuple[str, Mapping[str, str]]] = {
     "get_invoice": ("Fetch an invoice.", {"invoice": "string"}),
     "issue_refund": ("Refund a charge.", {"invoice": "string", "usd": "number"}),
     "send_receipt": ("Email a receipt.", {"invoice": "string"}),
+    "list_receipts": ("List the receipts of a trip.", {"trip": "string"}),
+    "read_receipt": ("Read a scanned receipt.", {"path": "string"}),
+    "search_policy": ("Search the expense policy.", {"query": "string"}),
+    "edit_claim": ("Edit a claim.", {"path": "string", "old": "string", "new": "string"}),
+    "shell": ("Run a command.", {"command": "string"}),
 }
 
 TRAVEL = Agent(
@@ -180,6 +187,22 @@ BILLING = Agent(
     ("get_invoice", "issue_refund", "send_receipt"),
 )
 SUMMARIZER = Agent("summarizer", MINI, "Condense the document into one plain sentence.")
+CITIES = (
+    "Amsterdam Athens Austin Berlin Bogota Boston Brussels Cairo Chicago Copenhagen Denver Dublin "
+    "Helsinki Kyoto Lagos Lisbon London Madrid Milan Montreal Mumbai Nairobi Oslo Paris Porto "
+    "Prague Rome Seoul Singapore Stockholm Sydney Tokyo Toronto Vienna Warsaw Zurich"
+)
+EXPENSES = Agent(
+    "expenses", SONNET,
+    "You file expense claims. Read every receipt, and check the claim before you submit it.\n"
+    + "\n".join(
+        f"In {city}, meals are covered up to ${55 + 5 * (at % 5)} a day, a hotel up to "
+        f"${150 + 10 * (at % 7)} a night, and taxis up to ${30 + 5 * (at % 3)} a ride with a receipt."
+        for at, city in enumerate(CITIES.split())
+    ),
+    ("list_receipts", "read_receipt", "search_policy", "edit_claim", "shell"),
+    has_clock=True,
+)
 
 POLICY = (
     "Travel policy, section 3: conferences. 3.1 Flights under eight hours are booked in economy. "
@@ -188,7 +211,7 @@ POLICY = (
     "day early. 3.5 Keep every receipt and file it within 30 days."
 )
 
-TRIP_4812 = Conversation("trip-4812", "travel-desk", TRAVEL, numbered=False, turns=[
+TRIP_4812 = Conversation("trip-4812", "travel-desk", TRAVEL, numbered=False, user="maya", turns=[
     Turn(-84 * MINUTE, "I'm speaking in Lisbon, 16–18 March. What will the weather be like?", [
         Ask([Call("get_weather", {"city": "Lisbon"},
                   {"low_c": 11, "high_c": 18, "outlook": "sunny, showers on Wednesday"}, 0.4)]),
@@ -251,7 +274,7 @@ TRIP_4812 = Conversation("trip-4812", "travel-desk", TRAVEL, numbered=False, tur
     ]),
 ])
 
-SUPPORT_76 = Conversation("support-76", "support-desk", SUPPORT, numbered=True, turns=[
+SUPPORT_76 = Conversation("support-76", "support-desk", SUPPORT, numbered=True, user="jonas", turns=[
     Turn(-176 * MINUTE, "My flight to Denver was just cancelled. The booking is HT4P9C.", [
         Ask([Call("get_booking", {"reference": "HT4P9C"},
                   {"flight": "MR882", "route": "ORD-DEN", "status": "cancelled"}, 0.3)], 1.3),
@@ -271,7 +294,7 @@ SUPPORT_76 = Conversation("support-76", "support-desk", SUPPORT, numbered=True, 
     ]),
 ])
 
-TRIP_4790 = Conversation("trip-4790", "travel-desk", TRAVEL, numbered=False, turns=[
+TRIP_4790 = Conversation("trip-4790", "travel-desk", TRAVEL, numbered=False, user="priya", turns=[
     Turn(-141 * MINUTE, "I need two nights in Toronto, close to Union Station.", [
         Screen(),
         Ask([Call("search_hotels", {"near": "Union Station, Toronto", "nights": 2},
@@ -286,7 +309,7 @@ TRIP_4790 = Conversation("trip-4790", "travel-desk", TRAVEL, numbered=False, tur
     ]),
 ])
 
-BILLING_18 = Conversation("billing-18", "support-desk", TRIAGE, numbered=True, turns=[
+BILLING_18 = Conversation("billing-18", "support-desk", TRIAGE, numbered=True, user="tomas", turns=[
     Turn(-112 * MINUTE, "Can I still change the dates on booking LW2D8R?", [
         Ask([Call("get_booking", {"reference": "LW2D8R"},
                   {"fare": "flexible", "invoice": "INV-2177"}, 0.3)], 0.5),
@@ -302,7 +325,7 @@ BILLING_18 = Conversation("billing-18", "support-desk", TRIAGE, numbered=True, t
     ])),
 ])
 
-SUPPORT_77 = Conversation("support-77", "support-desk", SUPPORT, numbered=False, turns=[
+SUPPORT_77 = Conversation("support-77", "support-desk", SUPPORT, numbered=False, user="ingrid", turns=[
     Turn(-47 * MINUTE, "I've landed in Oslo, but my bag hasn't. The tag is MR448120.", [
         Ask([Call("trace_bag", {"tag": "MR448120"}, failures=[
             Failure("ServiceUnavailable", "baggage service answered 503: down for maintenance",
@@ -330,7 +353,7 @@ SUPPORT_77 = Conversation("support-77", "support-desk", SUPPORT, numbered=False,
     ]),
 ])
 
-BILLING_19 = Conversation("billing-19", "support-desk", BILLING, numbered=True, turns=[
+BILLING_19 = Conversation("billing-19", "support-desk", BILLING, numbered=True, user="omar", turns=[
     Turn(-19 * MINUTE, "I think I was charged twice on invoice INV-2291.", [
         Ask([Call("get_invoice", {"invoice": "INV-2291"},
                   {"due": 348.6, "charges": [348.6, 348.6]}, 0.4)], 1.2),
@@ -366,7 +389,7 @@ BILLING_19 = Conversation("billing-19", "support-desk", BILLING, numbered=True, 
     ]),
 ])
 
-TRIP_4815 = Conversation("trip-4815", "travel-desk", RAIL, numbered=False, turns=[
+TRIP_4815 = Conversation("trip-4815", "travel-desk", RAIL, numbered=False, user="haruki", turns=[
     Turn(-6 * MINUTE, "明日の朝、東京から京都へ出張します。10時までに着く新幹線はありますか？", [
         Ask([Call("search_trains", {"route": "東京-京都", "after": "07:00"},
                   [{"offer": "N-0700", "departs": "07:00", "arrives": "09:15", "jpy": 14170},
@@ -394,9 +417,73 @@ TRIP_4815 = Conversation("trip-4815", "travel-desk", RAIL, numbered=False, turns
         Reply("ご予約しました（予約番号 `JK-3342`）。お気をつけて行ってらっしゃいませ。", 1.8),
     ]),
 ])
+
+
+def receipt(path: str, merchant: str, usd: float) -> Ask:
+    """The reader cannot decode the photos of a phone."""
+    if path.endswith(".heic"):
+        failure = Failure("UnsupportedImage", f"cannot identify image file '{path}'", 0.2)
+        return Ask([Call("read_receipt", {"path": path}, failures=[failure])])
+    return Ask([Call("read_receipt", {"path": path}, {"merchant": merchant, "usd": usd}, 0.7)])
+
+
+CHECK = {"command": "claims check berlin/claim.toml"}
+
+CLAIM_204 = Conversation("claim-204", "expenses", EXPENSES, numbered=True, user="priya", turns=[
+    Turn(-63 * MINUTE, "Add my Toronto receipts to the March claim.", [
+        receipt("toronto/taxi.pdf", "Beck Taxi", 27.4),
+        receipt("phone/canoe.heic", "Canoe", 61.0),
+        receipt("toronto/hotel.pdf", "The Signal Box", 298.0),
+        receipt("phone/coffee.heic", "Balzac's", 6.5),
+        receipt("toronto/flight.pdf", "Meridian Air", 341.0),
+        Reply("I added **$666.40** for the taxi, hotel and flight. I could not read two photos."),
+    ]),
+])
+
+CLAIM_207 = Conversation("claim-207", "expenses", EXPENSES, numbered=True, user="jonas", turns=[
+    Turn(-3 * MINUTE, "File my expenses for the Berlin trip.", [
+        Ask([Call("list_receipts", {"trip": "Berlin"},
+                  "berlin/hotel.pdf\nberlin/train.pdf\nphone/lunch.heic\n"
+                  "berlin/taxi.png\nphone/dinner.heic\nphone/museum.heic", 0.1)]),
+        receipt("berlin/hotel.pdf", "Hotel am Park", 486.0),
+        receipt("berlin/train.pdf", "Deutsche Bahn", 79.9),
+        receipt("phone/lunch.heic", "Markthalle", 18.5),
+        receipt("berlin/taxi.png", "Taxi Berlin", 52.0),
+        receipt("phone/dinner.heic", "Zur Linde", 44.0),
+        receipt("phone/museum.heic", "Pergamon", 14.0),
+        Ask([Call("shell", CHECK, {
+            "exit_code": 1,
+            "stdout": "hotel  486.00  ok\ntrain   79.90  ok\ntaxi    52.00  \x1b[31mover\x1b[0m\n"
+                      "LimitError: a taxi ride over $30 needs a reason",
+        }, 0.4)]),
+        Ask([Call("search_policy", {"query": "taxi over the limit"}, [
+            {"id": "policy/4.2", "score": 0.91,
+             "text": "A ride to or from an airport is covered in full if the claim says so."},
+            {"id": "policy/4.1", "score": 0.74, "text": "Prefer public transport by day."},
+        ], 0.3)]),
+        Ask([Call("edit_claim", {
+            "path": "berlin/claim.toml",
+            "old": '[taxi]\nusd = 52.0\nreason = ""',
+            "new": '[taxi]\nusd = 52.0\nreason = "airport transfer"',
+        }, "saved", 0.1)], 1.6),
+        Ask([Call("shell", CHECK, {"exit_code": 0, "stdout": "3 items, $617.90: ok"}, 0.4)]),
+        Reply("Your claim for **$617.90** is filed. Three photos could not be read, so the "
+              "lunch, the dinner and the museum are not in it.", 1.9),
+    ]),
+])
 # fmt: on
 
-STORY = [SUPPORT_76, TRIP_4790, BILLING_18, TRIP_4812, SUPPORT_77, BILLING_19, TRIP_4815]
+STORY = [
+    SUPPORT_76,
+    TRIP_4790,
+    BILLING_18,
+    TRIP_4812,
+    CLAIM_204,
+    SUPPORT_77,
+    BILLING_19,
+    TRIP_4815,
+    CLAIM_207,
+]
 
 
 # From the story to spans.
@@ -522,6 +609,7 @@ class Recorder:
             **self.operation("invoke_agent"),
             **({"gen_ai.turn.index": ordinal} if ordinal else {}),
             "gen_ai.agent.name": agent.name,
+            "user.id": self.conversation.user,
             "gen_ai.provider.name": agent.model.provider,
             "gen_ai.request.model": agent.model.name,
             **done.usage.attributes(),
@@ -577,9 +665,10 @@ class Recorder:
         span, model, end = self.hex_id(), agent.model, start + self.about(seconds)
         is_openai = model.provider == "openai"
         finish = "tool_call" if parts[-1]["type"] == "tool_call" else "stop"
-        instructions = [text(agent.instructions)]
+        clock = time.strftime("Current time: %H:%M:%S\n", time.gmtime(NOW + start))
+        instructions = [text((clock if agent.has_clock else "") + agent.instructions)]
         tools = [definition(tool) for tool in agent.tools]
-        standing = CACHED_PREFIX if tools else 0
+        standing = CACHED_PREFIX if tools and not agent.has_clock else 0
         usage = Usage(
             input=standing + tokens([instructions, tools, history]),
             output=tokens(parts),
