@@ -45,7 +45,7 @@ impl Direction {
         }
     }
 
-    fn is_beyond<T: Ord>(self, one: T, other: T) -> bool {
+    pub fn is_beyond<T: Ord>(self, one: T, other: T) -> bool {
         match self {
             Self::Forward => one > other,
             Self::Backward => one < other,

@@ -1,5 +1,7 @@
 //! Chooses a value for the pager, the editor or the clipboard.
 
+use std::sync::Arc;
+
 use serde_json::Value as Json;
 
 use super::App;
@@ -11,11 +13,13 @@ use crate::answer::Detail;
 use crate::answer::content::decoded;
 use crate::answer::place::Place;
 use crate::answer::request_body::RequestBody;
+use crate::answer::transcript::Subject;
 use crate::base::text::{clip, safe_block};
 use crate::conversation::Conversation;
 use crate::ingest::source::Store;
-use crate::render::report;
-use crate::render::text::{Page, transcript};
+use crate::render::text::Page;
+use crate::render::text::style::Looks;
+use crate::render::{report, show};
 use crate::trace::NodeRef;
 
 /// The width of a page that is handed over whole.
@@ -91,6 +95,24 @@ fn request_body(conversation: &Conversation, place: &Place, store: &Store) -> Op
     })
 }
 
+fn transcript(conversation: &Arc<Conversation>, store: &Store) -> String {
+    let looks = Looks {
+        no_colour: true,
+        ascii: false,
+    };
+    let mut text = Vec::new();
+    match show::write_text(
+        &mut text,
+        &Subject::of(conversation),
+        store,
+        &Page::new(WIDTH),
+        looks,
+    ) {
+        Ok(_) => String::from_utf8_lossy(&text).into_owned(),
+        Err(error) => format!("{error:#}"),
+    }
+}
+
 impl App {
     /// Where there is only the page, there is nothing to choose.
     pub(super) fn offer(&mut self, destination: Destination) {
@@ -133,39 +155,38 @@ impl App {
         }
     }
 
-    fn page_in_view(&self) -> Option<Draft> {
-        match self.body() {
-            Body::Tree => self.inspector_draft(),
-            Body::Transcript => {
-                let timeline = self.tree.as_ref()?.timeline.clone();
-                let store = self.data.snapshot.store.clone();
-                Some(Draft::new((), (), move |page| {
-                    transcript::turns(page, &timeline, 0..timeline.len(), &store);
-                }))
-            }
+    /// A writer of its text, which may take a while.
+    fn page_in_view(&self) -> Option<Box<dyn FnOnce() -> String + Send>> {
+        let draft = match self.body() {
+            Body::Tree => self.inspector_draft()?,
+            Body::Page(draft) => draft(self)?,
             Body::Costs => {
                 let table = self.costs.table()?.clone();
-                Some(Draft::new((), (), move |page| {
+                Draft::new((), (), move |page| {
                     report::write_groups(page, &table.groups, usize::MAX)
-                }))
+                })
             }
-            Body::Page(draft) => draft(self),
-        }
+            Body::Transcript => {
+                let conversation = self.selected()?;
+                let store = self.data.snapshot.store.clone();
+                return Some(Box::new(move || transcript(&conversation, &store)));
+            }
+        };
+        Some(Box::new(move || {
+            let mut page = Page::new(WIDTH);
+            (draft.write)(&mut page);
+            page.to_text()
+        }))
     }
 
     /// With no value, it is the page that is in view.
     fn hand_over(&mut self, destination: Destination, value: Option<Json>) {
-        let draft = self.page_in_view();
+        let page = self.page_in_view();
         self.start_job(move || {
-            let text = match (value, draft) {
-                (Some(Json::String(text)), _) => text,
-                (Some(structure), _) => format!("{structure:#}\n"),
-                (None, Some(draft)) => {
-                    let mut page = Page::new(WIDTH);
-                    (draft.write)(&mut page);
-                    page.to_text()
-                }
-                (None, None) => String::new(),
+            let text = match value {
+                Some(Json::String(text)) => text,
+                Some(structure) => format!("{structure:#}\n"),
+                None => page.map(|write| write()).unwrap_or_default(),
             };
             // A pager may pass escapes on to the terminal, and so may a paste. Tabs are harmless, and code needs them.
             let pieces: Vec<_> = text.split('\t').map(safe_block).collect();

@@ -20,6 +20,8 @@ use crate::engine::Phase;
 
 /// A running turn is looked at again when it has grown by this factor.
 const GROWTH: f64 = 1.0625;
+/// Problems change slowly, so triage rests longer than other work.
+const REST_FACTOR: u32 = 8;
 
 pub struct Problems {
     /// It remembers the turns that it has read. Only the task locks it.
@@ -35,7 +37,7 @@ impl Problems {
     pub fn new(waker: &Waker) -> Self {
         Self {
             triage: None,
-            task: Task::new(waker),
+            task: Task::resting(waker, REST_FACTOR),
             selected: None,
             occurrence: 0,
         }

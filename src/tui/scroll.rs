@@ -148,6 +148,7 @@ pub struct Window<T> {
     pub rows: Vec<T>,
     /// How far down the pane the cursor is.
     pub cursor_line: usize,
+    pub height: usize,
 }
 
 impl<T> Default for Window<T> {
@@ -155,6 +156,7 @@ impl<T> Default for Window<T> {
         Self {
             rows: Vec::new(),
             cursor_line: 0,
+            height: 0,
         }
     }
 }
@@ -177,7 +179,11 @@ impl<T> Window<T> {
         let cursor_line = rows.len();
         rows.push(cursor);
         rows.extend(after.into_iter().take(room - cursor_line));
-        Self { rows, cursor_line }
+        Self {
+            rows,
+            cursor_line,
+            height,
+        }
     }
 
     pub fn move_cursor(&mut self, rows: isize) {

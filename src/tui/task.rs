@@ -8,6 +8,7 @@ use crossbeam_channel::{Receiver, Sender};
 
 /// After some work, a task rests so many times as long, so that arriving data cannot keep a core busy.
 const REST_FACTOR: u32 = 2;
+const LONGEST_REST: Duration = Duration::from_secs(5);
 /// How soon a resting task notices a new subject.
 const REST_STEP: Duration = Duration::from_millis(5);
 
@@ -70,10 +71,10 @@ impl<T> Progress<'_, T> {
         }
     }
 
-    fn run(&self, work: Work<T>) {
+    fn run(&self, work: Work<T>, rest_factor: u32) {
         let began = Instant::now();
         self.send(work(self), true);
-        let rested = Instant::now() + REST_FACTOR * began.elapsed();
+        let rested = Instant::now() + LONGEST_REST.min(rest_factor * began.elapsed());
         while Instant::now() + REST_STEP < rested && !self.is_cancelled() {
             std::thread::sleep(REST_STEP);
         }
@@ -92,6 +93,10 @@ pub struct Task<T> {
 
 impl<T: Send + 'static> Task<T> {
     pub fn new(waker: &Waker) -> Self {
+        Self::resting(waker, REST_FACTOR)
+    }
+
+    pub fn resting(waker: &Waker, rest_factor: u32) -> Self {
         let (requests, queue) = crossbeam_channel::unbounded();
         let (reply_sender, replies) = crossbeam_channel::unbounded();
         let task = Self {
@@ -112,7 +117,7 @@ impl<T: Send + 'static> Task<T> {
                     replies: &reply_sender,
                     waker: &waker,
                 };
-                progress.run(work);
+                progress.run(work, rest_factor);
             }
         });
         task

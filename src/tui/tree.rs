@@ -83,6 +83,8 @@ pub struct Rows {
     pub steps: Arc<[Step]>,
     /// One for each step.
     pub labels: Vec<Label>,
+    /// The number of its last call.
+    pub last_number: u32,
     pub is_open: bool,
     timing: OnceCell<Timing>,
 }
@@ -253,6 +255,8 @@ impl Tree {
             steps::of(analysis, turn.index).into()
         };
         rows.labels = steps::labels(analysis, &rows.steps);
+        let numbers = rows.labels.iter().filter_map(|label| label.number);
+        rows.last_number = numbers.max().unwrap_or(0);
         let is_terse = self.options.medium == Medium::Log
             && !self.options.is_raw
             && rows.steps.len() > LONG_TURN;
@@ -337,10 +341,29 @@ impl Tree {
 
     /// Onto the next tool call, if there is one.
     pub fn move_to_call(&mut self, direction: Direction) {
-        let is_call = |at: Position| self.rows(at.entry).call_number(at.row).is_some();
-        let found = self.walk(self.cursor, direction).position(is_call);
-        if let Some(passed) = found {
-            self.move_by(direction.sign() * (passed as isize + 1));
+        // Making the rows of every turn on the way would take too long.
+        let has_calls = |entry: &usize| {
+            let turn = self.timeline[*entry].turn.as_ref();
+            turn.is_some_and(|turn| turn.tally().tool_attempts > 0)
+        };
+        let entries = match direction {
+            Direction::Forward => self.cursor.entry..self.timeline.len(),
+            Direction::Backward => 0..self.timeline.len().min(self.cursor.entry + 1),
+        };
+        let found = direction
+            .order(entries)
+            .filter(has_calls)
+            .find_map(|entry| {
+                let rows = self.rows(entry);
+                let mut positions = direction
+                    .order(0..rows.list.len())
+                    .map(|row| Position { entry, row });
+                positions.find(|at| {
+                    direction.is_beyond(*at, self.cursor) && rows.call_number(at.row).is_some()
+                })
+            });
+        if let Some(position) = found {
+            self.jump(position, self.window.height);
         }
     }
 

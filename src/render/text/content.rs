@@ -138,6 +138,9 @@ pub fn whole(page: &mut Page, content: &Content) {
         page.json("arguments ", &content.arguments);
         return page.json("result    ", &content.result);
     }
+    if content.is_only_new {
+        page.prose(faint("· "), "This log has only what is new in each request. `o` offers the request with its history.");
+    }
     let is_system = |message: &&Message| message.role == Role::System;
     let (system, history) = content
         .input

@@ -7,7 +7,7 @@ use super::style::{HEADING, WARNING, faint, plain, styled};
 use super::{Page, Spans, value, words};
 use crate::answer::content::Role;
 use crate::answer::steps::{self, Step};
-use crate::answer::transcript::{self, Block, Said, Transcript};
+use crate::answer::transcript::{self, Block, Said};
 use crate::base::units::{duration, local_time};
 use crate::conversation::{Entry, LoggedCall, Turn};
 use crate::ingest::source::{Gone, Store};
@@ -15,34 +15,6 @@ use crate::trace::NodeRef;
 
 /// A turn's title is ruled off to this width.
 const RULE_CELLS: usize = 100;
-
-/// The entries at some positions of a timeline. Returns whether any has content.
-pub fn turns(
-    page: &mut Page,
-    entries: &[Entry],
-    positions: impl Iterator<Item = usize>,
-    store: &Store,
-) -> bool {
-    let mut has_content = false;
-    for at in positions {
-        let entry = &entries[at];
-        page.gap();
-        title(page, entry);
-        if let Some(turn) = &entry.turn {
-            let transcript = Transcript::of(turn, turn_before(entries, at), store);
-            blocks(page, turn, &transcript.blocks, false);
-            has_content |= transcript.has_content;
-        }
-        for call in &entry.untraced_calls {
-            untraced(page, call);
-        }
-    }
-    has_content
-}
-
-fn turn_before(entries: &[Entry], at: usize) -> Option<&Turn> {
-    entries[..at].last()?.turn.as_deref()
-}
 
 /// A turn's title and the user's words. The last turn, if it has no content, says how to capture that.
 pub fn opening(page: &mut Page, entries: &[Entry], at: usize, store: &Store) {
@@ -53,7 +25,8 @@ pub fn opening(page: &mut Page, entries: &[Entry], at: usize, store: &Store) {
     let Some(turn) = &entries[at].turn else {
         return;
     };
-    let opening = transcript::opening_blocks(turn, turn_before(entries, at), store);
+    let previous = entries[..at].last().and_then(|entry| entry.turn.as_deref());
+    let opening = transcript::opening_blocks(turn, previous, store);
     blocks(page, turn, &opening, false);
     if opening.is_empty() && at + 1 == entries.len() && transcript::answer(turn, store) == Ok(None)
     {

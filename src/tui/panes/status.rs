@@ -176,6 +176,12 @@ fn alarms(app: &App, totals: &Totals) -> Spans {
     if input.skipped > 0 {
         parts.push(styled(format!("{} skipped", count(input.skipped)), WARNING));
     }
+    if !input.unreadable.is_empty() {
+        parts.push(styled(
+            format!("{} unreadable", plural(input.unreadable.len(), "file")),
+            WARNING,
+        ));
+    }
     if totals.unrecovered > 0 {
         parts.push(styled(
             format!("✗ {} failed", count(totals.unrecovered.into())),

@@ -325,8 +325,7 @@ impl Painter<'_> {
 }
 
 fn number_cells(rows: &Rows) -> usize {
-    let last = rows.labels.iter().rev().find_map(|label| label.number);
-    last.unwrap_or(0).max(10).ilog10() as usize + 1
+    rows.last_number.max(10).ilog10() as usize + 1
 }
 
 struct StepRow<'a> {
