@@ -21,7 +21,7 @@ const KEPT: usize = 256;
 /// What a step shows depends on at most so many of the steps after it.
 const NEIGHBOURS: usize = 32;
 /// With more steps than this, a turn is long: its log has a row for each call, and none for the request before it.
-pub const LONG_TURN: usize = 30;
+pub const LONG_TURN: usize = 20;
 /// A jump leaves at least so many rows in sight below the cursor.
 const ROWS_BELOW: usize = 3;
 

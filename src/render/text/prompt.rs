@@ -1,5 +1,7 @@
 //! A request's prompt: how it differs from the one before, and what fills it.
 
+use std::ops::RangeInclusive;
+
 use ratatui::style::Style;
 use similar::ChangeTag;
 
@@ -13,9 +15,11 @@ use crate::base::units::{count, plural, short_count};
 
 use crate::trace::NodeRef;
 
-const CHART_ROWS: u64 = 8;
+const CHART_ROWS: RangeInclusive<usize> = 6..=18;
+/// The lines around the chart, besides one for each band.
+const LINES_OF_TEXT: usize = 3;
 const AXIS_CELLS: usize = 7;
-const WIDEST_COLUMN: usize = 5;
+const WIDEST_COLUMN: usize = 7;
 const WIDEST_CHART: usize = 160;
 
 /// Each has a texture of its own as well as a colour.
@@ -68,8 +72,8 @@ fn legend(bands: &[Band]) -> Vec<(String, Paint)> {
     bands.iter().map(describe).collect()
 }
 
-/// A chart of the requests, and the parts of the selected one.
-pub fn context(page: &mut Page, prompts: &Prompts) {
+/// A chart of the requests, and the parts of the selected one, in about so many lines.
+pub fn context(page: &mut Page, prompts: &Prompts, lines: usize) {
     let Some(own) = prompts.sizes.get(prompts.selected) else {
         return page.paragraph("No request of this conversation reports its input tokens.");
     };
@@ -78,7 +82,9 @@ pub fn context(page: &mut Page, prompts: &Prompts) {
         "The prompt, over {}",
         plural(prompts.sizes.len(), "request")
     ));
-    chart(page, prompts, &paints);
+    let spare = lines.saturating_sub(LINES_OF_TEXT + names.len());
+    let height = spare.clamp(*CHART_ROWS.start(), *CHART_ROWS.end());
+    chart(page, prompts, &paints, height as u64);
     page.wrapped([
         strong(format!(
             "Request {}, in turn {}: {} tokens",
@@ -101,7 +107,7 @@ pub fn context(page: &mut Page, prompts: &Prompts) {
 }
 
 /// Where there are more requests than cells, a column shows the largest of several.
-fn chart(page: &mut Page, prompts: &Prompts, paints: &[Paint]) {
+fn chart(page: &mut Page, prompts: &Prompts, paints: &[Paint], height: u64) {
     let cells = page.room().min(WIDEST_CHART) - AXIS_CELLS;
     let per_column = prompts.sizes.len().div_ceil(cells);
     let columns: Vec<_> = prompts
@@ -116,12 +122,12 @@ fn chart(page: &mut Page, prompts: &Prompts, paints: &[Paint]) {
         .map(|column| column.tokens)
         .max()
         .unwrap_or(0);
-    for row in (0..CHART_ROWS).rev() {
+    for row in (0..height).rev() {
         // The bottom row is never empty, however small the prompt.
         let level = if row == 0 {
             0
         } else {
-            peak * (2 * row + 1) / (2 * CHART_ROWS)
+            peak * (2 * row + 1) / (2 * height)
         };
         let mut signs = Vec::new();
         for column in &columns {
@@ -131,9 +137,9 @@ fn chart(page: &mut Page, prompts: &Prompts, paints: &[Paint]) {
             ));
             signs.extend(std::iter::repeat_n((' ', PLAIN), pitch - thickness));
         }
-        let label = match row + 1 {
-            CHART_ROWS => short_count(peak),
-            1 => "0".into(),
+        let label = match row {
+            _ if row + 1 == height => short_count(peak),
+            0 => "0".into(),
             _ => String::new(),
         };
         let axis = faint(format!("{label:>cells$} │", cells = AXIS_CELLS - 2));

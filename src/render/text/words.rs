@@ -78,20 +78,23 @@ pub fn cost(tally: &Tally) -> String {
     }
 }
 
-/// As [`cost`], to the cent.
+/// As [`cost`], to the cent. A lower bound is rounded down, so that it stays one.
 pub fn short_cost(tally: &Tally) -> String {
     const CENT: u128 = 10_000_000;
-    let bound = if tally.is_cost_lower_bound() {
-        "≥"
-    } else {
-        ""
+    const DIME: u128 = 10 * CENT;
+    let to_the_cent = |cost: u128| match cost {
+        ..=DIME => format!("${:.2}", cost as f64 / 1e9),
+        _ => money(cost),
     };
+
     match tally.cost() {
         _ if tally.tokens() == 0 => String::new(),
         None => "$?".into(),
-        Some(cost) if cost < CENT && bound.is_empty() => "<1¢".into(),
-        Some(cost) if cost < 10 * CENT => format!("{bound}${:.2}", cost as f64 / 1e9),
-        Some(cost) => format!("{bound}{}", money(cost)),
+        Some(cost) if tally.is_cost_lower_bound() => {
+            format!("≥{}", to_the_cent(cost - cost % CENT))
+        }
+        Some(1..CENT) => "<1¢".into(),
+        Some(cost) => to_the_cent(cost),
     }
 }
 

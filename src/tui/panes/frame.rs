@@ -5,11 +5,11 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{
-    Block, BorderType, Scrollbar, ScrollbarOrientation, ScrollbarState, StatefulWidget, Tabs,
-    Widget,
+    Block, BorderType, Clear, Scrollbar, ScrollbarOrientation, ScrollbarState, StatefulWidget,
+    Tabs, Widget,
 };
 
-use crate::base::text::clip;
+use crate::base::text::{self, clip};
 use crate::render::text::Spans;
 use crate::render::text::style::{ACCENT, FAINT, HEADING, faint, plain, styled};
 use crate::tui::scroll::ScrolledPage;
@@ -70,21 +70,26 @@ pub fn border(buffer: &mut Buffer, area: Rect, has_focus: bool, title: Spans) {
 pub struct TabStrip<T> {
     tabs: Vec<(Rect, String, T)>,
     current: T,
+    /// After each name, if there is room.
+    gap: &'static str,
 }
 
 impl<T: Clone + PartialEq> TabStrip<T> {
     pub fn new(line: Rect, names: impl IntoIterator<Item = (String, T)>, current: T) -> Self {
+        let names: Vec<_> = names.into_iter().collect();
+        let airy: usize = names.iter().map(|(name, _)| text::width(name) + 2).sum();
+        let gap = if airy < line.width.into() { " " } else { "" };
         let mut tabs = Vec::new();
         let mut x = line.x;
         for (name, choice) in names {
-            let cells = crate::base::text::width(&name) as u16 + 1;
+            let cells = (text::width(&name) + 1 + gap.len()) as u16;
             if x + cells >= line.right() {
                 break;
             }
             tabs.push((Rect::new(x, line.y, cells, 1), name, choice));
             x += cells;
         }
-        Self { tabs, current }
+        Self { tabs, current, gap }
     }
 
     pub fn at(&self, position: Position) -> Option<T> {
@@ -100,16 +105,18 @@ impl<T: Clone + PartialEq> TabStrip<T> {
         let Some(mut area) = areas.reduce(Rect::union) else {
             return;
         };
-        area.width += 1;
+        if self.gap.is_empty() {
+            area.width += 1;
+        }
         let selected = self
             .tabs
             .iter()
             .position(|(.., choice)| *choice == self.current);
-        ratatui::widgets::Clear.render(area, buffer);
+        Clear.render(area, buffer);
         Tabs::new(self.tabs.iter().map(|(_, name, _)| faint(name)))
             .select(selected)
             .highlight_style(UNBORDERED.patch(HEADING).add_modifier(Modifier::UNDERLINED))
-            .padding(" ", "")
+            .padding(" ", self.gap)
             .divider("")
             .render(area, buffer);
     }

@@ -45,11 +45,11 @@ impl Columns {
         let mut columns = Self {
             text: 0,
             name: if cells >= 70 { 20 } else { 0 },
-            bar: from(104, 10),
+            bar: from(124, 12),
             time: 7,
             tokens: from(60, 12),
-            cached: from(90, 5),
-            cost: from(90, 9),
+            cached: from(100, 5),
+            cost: from(100, 9),
         };
         let figures = columns.bar + columns.time + columns.tokens + columns.cached + columns.cost;
         columns.text = cells.saturating_sub(figures);
@@ -265,13 +265,12 @@ impl Painter<'_> {
         } else {
             columns.text + columns.bar
         };
-        let text = arrange(
-            name,
-            row.argument(),
-            row.ending(outcome),
-            columns.name,
-            room.saturating_sub(1),
-        );
+        let (argument, ending) = match (self.is_timeline, row.span.is_request) {
+            (false, _) => (row.argument(), row.ending(outcome)),
+            (true, false) => (row.argument(), Ending::of(outcome)),
+            (true, true) => (Spans::new(), Ending::of(outcome)),
+        };
+        let text = arrange(name, argument, ending, columns.name, room.saturating_sub(1));
         let mut line = padded(text, room);
         if has_bar {
             let timing = self.is_timeline.then(|| rows.timing(turn));
@@ -349,34 +348,34 @@ impl StepRow<'_> {
         }
     }
 
-    fn ending(&self, mut outcome: Spans) -> Ending {
-        let mut is_alarm = !outcome.is_empty();
+    /// What its span says, and what its content adds.
+    fn ending(&self, outcome: Spans) -> Ending {
+        let mut ending = Ending::of(outcome);
+        let words = &mut ending.words;
         match self.caption {
             Some(RowCaption::Call(brief, _)) if brief.has_failed => {
-                is_alarm = true;
                 let last = steps::shown_node(self.span.analysis, self.step);
-                let is_marked = self.span.analysis.site(last).has_failed();
-                if let (Some(code), false) = (brief.exit_code, is_marked) {
-                    outcome.insert(0, styled(format!(" ✗ exit {code}"), BAD));
+                if let Some(code) = brief.exit_code
+                    && !self.span.analysis.site(last).has_failed()
+                {
+                    words.insert(0, styled(format!(" ✗ exit {code}"), BAD));
                 }
-                outcome.push(styled(format!(" {}", brief.result), BAD));
+                words.push(styled(format!(" {}", brief.result), BAD));
+                ending.is_alarm = true;
             }
             Some(RowCaption::Call(_, Some(lines))) => {
-                outcome.push(styled(format!(" +{}", lines.added), GOOD));
-                outcome.push(styled(format!(" −{}", lines.removed), BAD));
+                words.push(styled(format!(" +{}", lines.added), GOOD));
+                words.push(styled(format!(" −{}", lines.removed), BAD));
             }
             Some(RowCaption::Call(brief, None)) if !brief.result.is_empty() => {
-                outcome.push(faint(format!(" → {}", brief.result)));
+                words.push(faint(format!(" → {}", brief.result)));
             }
             Some(RowCaption::Words(error)) if self.span.has_failed() => {
-                outcome.push(styled(format!(" {error}"), BAD));
+                words.push(styled(format!(" {error}"), BAD));
             }
             _ => {}
         }
-        Ending {
-            words: outcome,
-            is_alarm,
-        }
+        ending
     }
 }
 
@@ -386,6 +385,16 @@ struct Ending {
     words: Spans,
     /// It has the first claim to room.
     is_alarm: bool,
+}
+
+impl Ending {
+    /// A step that simply succeeded has no outcome to tell.
+    fn of(outcome: Spans) -> Self {
+        Self {
+            is_alarm: !outcome.is_empty(),
+            words: outcome,
+        }
+    }
 }
 
 /// A name, an argument and a result in `room` cells. They line up in columns where they can, and else share the room.

@@ -3,6 +3,7 @@ use crate::answer::overview::Prompts;
 use crate::render::text;
 
 use crate::tui::App;
+use crate::tui::arrangement::Pane;
 use crate::tui::inspector::version_of;
 use crate::tui::scroll::Draft;
 
@@ -27,12 +28,14 @@ fn draft(app: &App) -> Option<Draft> {
     let at = tree.cursor.entry;
     let cursor_node = tree.step().map(|step| step.node);
     let store = app.data.snapshot.store.clone();
-    let version = (version_of(&tree.conversation), tree.cursor);
+    let lines = usize::from(app.layout.text(Pane::Main).height);
+    let version = (version_of(&tree.conversation), tree.cursor, lines);
     Some(Draft::new(
         (VIEW, tree.conversation.key),
         version,
         move |page| {
-            text::prompt::context(page, &Prompts::around(&timeline, at, cursor_node, &store))
+            let prompts = Prompts::around(&timeline, at, cursor_node, &store);
+            text::prompt::context(page, &prompts, lines)
         },
     ))
 }

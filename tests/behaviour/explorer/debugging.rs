@@ -241,3 +241,18 @@ fn the_search_prompt_recalls_earlier_searches() {
         .press("Enter Esc / Up")
         .has(&["1 /id:c2"]);
 }
+
+#[test]
+fn a_cost_that_is_a_lower_bound_is_not_rounded_up() {
+    let mut agent = Agent::new(1);
+    agent
+        .hear("Hello?")
+        .say("Hello.")
+        .with("gen_ai.usage.input_tokens", 4_500);
+    agent
+        .say("Still there?")
+        .with("gen_ai.request.model", "home-made")
+        .end_turn();
+    let (mut explorer, _folder) = open(SMALL, &agent.spans);
+    explorer.has(&["≥$0.0092", "≥$0.00 "]);
+}
