@@ -28,10 +28,10 @@ pub mod dialect;
 pub mod trace;
 
 #[doc(hidden)]
-pub mod conversation;
+pub mod rules;
 
 #[doc(hidden)]
-pub mod rules;
+pub mod conversation;
 
 #[doc(hidden)]
 pub mod engine;
@@ -57,8 +57,8 @@ pub mod cli;
 #[doc(inline)]
 pub use base::text::safe_line;
 #[doc(inline)]
-pub use conversation::{Conversation, ConversationKey, Mode, Tally, Turn};
+pub use conversation::{Conversation, ConversationKey, Finding, Mode, Tally, Turn};
 #[doc(inline)]
 pub use engine::{Engine, Options, Snapshot, load};
 #[doc(inline)]
-pub use rules::{Finding, Severity};
+pub use rules::Severity;

@@ -179,7 +179,15 @@ fn words_of(result: &Json) -> Cow<'_, str> {
     {
         Some(text) => text.into(),
         None if result.is_null() || exit_code(result).is_some() => "".into(),
-        None => result.to_string().into(),
+        None => match result {
+            Json::Object(members) => {
+                let pairs = members
+                    .iter()
+                    .map(|(key, value)| format!("{key}: {}", unquoted(value)));
+                pairs.collect::<Vec<_>>().join(", ").into()
+            }
+            other => other.to_string().into(),
+        },
     }
 }
 

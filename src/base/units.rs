@@ -5,6 +5,9 @@ use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::{Nanos, SECOND};
 
+/// In seconds.
+const JUST_NOW: u64 = 10;
+
 /// `1234567` as `1,234,567`.
 pub fn count(value: u64) -> String {
     indicatif::HumanCount(value).to_string()
@@ -52,15 +55,25 @@ pub fn duration(nanos: Nanos) -> String {
     }
 }
 
-/// An age in its one largest unit, so that it seldom changes.
-pub fn age(nanos: Nanos) -> String {
+/// An age in its one largest unit, so that it seldom changes: `now`, `20s` or `3h`.
+pub fn short_age(nanos: Nanos) -> String {
     match nanos / SECOND {
-        0..10 => "now".into(),
-        seconds @ 10..60 => format!("{}s ago", seconds / 10 * 10),
-        seconds @ 60..3_600 => format!("{}m ago", seconds / 60),
-        seconds @ 3_600..172_800 => format!("{}h ago", seconds / 3_600),
-        seconds => format!("{}d ago", seconds / 86_400),
+        0..JUST_NOW => "now".into(),
+        seconds @ JUST_NOW..60 => format!("{}s", seconds / 10 * 10),
+        seconds @ 60..3_600 => format!("{}m", seconds / 60),
+        seconds @ 3_600..172_800 => format!("{}h", seconds / 3_600),
+        seconds => format!("{}d", seconds / 86_400),
     }
+}
+
+/// `now` or `3h ago`.
+pub fn age(nanos: Nanos) -> String {
+    let ending = if nanos / SECOND < JUST_NOW {
+        ""
+    } else {
+        " ago"
+    };
+    short_age(nanos) + ending
 }
 
 /// Billionths of a dollar as dollars.

@@ -16,7 +16,7 @@ use crate::base::Nanos;
 use crate::base::text::closest;
 use crate::base::units::parse_duration;
 use crate::conversation::Prices;
-use crate::dialect::Vocabulary;
+use crate::dialect::{Catalog, DialectFile, Vocabulary};
 use crate::engine::Options;
 use crate::rules::RuleId;
 
@@ -39,6 +39,7 @@ struct Stored {
     #[serde(deserialize_with = "codes")]
     ignore: Option<Vec<RuleId>>,
     prices: Option<PathBuf>,
+    dialects: Vec<PathBuf>,
     ascii: Option<bool>,
     triage: Option<Thresholds>,
 }
@@ -67,6 +68,7 @@ impl Settings {
             stored =
                 stored.over(Stored::read(&path).with_context(|| format!("in {}", path.display()))?);
         }
+        install_dialects(stored.dialects)?;
         let prices = match flags.prices.or(stored.prices) {
             Some(path) => read_text(&path)
                 .and_then(|text| Prices::with_file(&text))
@@ -107,6 +109,15 @@ impl Settings {
     }
 }
 
+fn install_dialects(paths: Vec<PathBuf>) -> anyhow::Result<()> {
+    let mut files = Vec::new();
+    for path in paths {
+        let text = read_text(&path).with_context(|| format!("in {}", path.display()))?;
+        files.push(DialectFile { path, text });
+    }
+    Catalog::install(&files)
+}
+
 fn project_file() -> Option<PathBuf> {
     let folder = std::env::current_dir().ok()?;
     let mut candidates = folder.ancestors().map(|folder| folder.join(NAME));
@@ -134,9 +145,9 @@ impl Stored {
     /// The paths in it are taken from its own folder.
     fn read(path: &Path) -> anyhow::Result<Self> {
         let mut stored: Self = toml::from_str(&read_text(path)?).map_err(with_suggestion)?;
-        stored.prices = stored
-            .prices
-            .map(|prices| path.with_file_name("").join(prices));
+        for named in stored.prices.iter_mut().chain(&mut stored.dialects) {
+            *named = path.with_file_name("").join(&named);
+        }
         Ok(stored)
     }
 
@@ -149,6 +160,8 @@ impl Stored {
             grace: self.grace.or(other.grace),
             ignore: self.ignore.or(other.ignore),
             prices: self.prices.or(other.prices),
+            // Of two with one name, the later wins.
+            dialects: [other.dialects, self.dialects].concat(),
             ascii: self.ascii.or(other.ascii),
             triage: self.triage.or(other.triage),
         }

@@ -13,11 +13,11 @@ use crate::answer::transcript::{Block, Said, Transcript};
 use crate::answer::{steps, with_raw};
 use crate::base::text::{safe_block, safe_line};
 use crate::base::units::duration;
+use crate::conversation::Finding;
 use crate::conversation::{Conversation, Entry, Turn};
 use crate::ingest::format::{Edit, Origin, OtlpWriter, Value};
 use crate::ingest::source::{Gone, Store};
 use crate::render::text::{Page, summary, words};
-use crate::rules::Finding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Form {

@@ -54,14 +54,11 @@ fn a_module_imports_only_from_those_before_it() {
             .filter(|entry| entry.file_type().is_file())
         {
             let code = std::fs::read_to_string(file.path()).unwrap();
-            let is_one_layer = |other: &str| {
-                [*module, other]
-                    .iter()
-                    .all(|name| ["trace", "conversation", "rules"].contains(name))
-            };
+            // A list of modules would hide them from the search below.
+            assert!(!code.contains("use crate::{"), "{file:?}");
             let later = modules[at + 1..]
                 .iter()
-                .find(|later| !is_one_layer(later) && code.contains(&format!("crate::{later}")));
+                .find(|later| code.contains(&format!("crate::{later}")));
             assert_eq!(later, None, "{file:?}");
         }
     }
