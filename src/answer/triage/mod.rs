@@ -55,6 +55,7 @@ pub struct Problems {
 }
 
 /// Finds problems, and remembers what it has read for the next snapshot.
+#[derive(Clone)]
 pub struct Triage {
     thresholds: Thresholds,
     prices: Prices,
