@@ -117,7 +117,7 @@ pub enum Command {
     Report(ReportArgs),
     /// Print the findings with their fixes, and fail on errors
     #[command(
-        after_help = "Example:\n  tracetail check traces/ --fail-on warning --ignore ordinal-gap --junit check.xml"
+        after_help = "Examples:\n  tracetail check traces/ --fail-on warning --ignore ordinal-gap --junit check.xml\n  tracetail check traces/ --never tool=delete_account --baseline old.json --max-increase cost=20%"
     )]
     Check(CheckArgs),
     /// Print a conversation, a trace or a span as a transcript, or save it as a page, Markdown or OTLP

@@ -10,6 +10,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use super::args::{Common, Profile};
+use super::check::ExpectEntry;
 use crate::answer::thresholds::Thresholds;
 use crate::answer::{Filter, Moment};
 use crate::base::Nanos;
@@ -42,6 +43,7 @@ struct Stored {
     dialects: Vec<PathBuf>,
     ascii: Option<bool>,
     triage: Option<Thresholds>,
+    expect: Vec<ExpectEntry>,
 }
 
 pub struct Settings {
@@ -52,6 +54,8 @@ pub struct Settings {
     pub query: String,
     pub filter: Filter,
     pub thresholds: Thresholds,
+    #[allow(dead_code)]
+    pub expectations: Vec<ExpectEntry>,
     pub ascii: bool,
 }
 
@@ -104,6 +108,7 @@ impl Settings {
             query,
             filter: filter.with_thresholds(thresholds),
             thresholds,
+            expectations: stored.expect,
             ascii: flags.ascii || stored.ascii == Some(true),
         })
     }
@@ -148,6 +153,9 @@ impl Stored {
         for named in stored.prices.iter_mut().chain(&mut stored.dialects) {
             *named = path.with_file_name("").join(&named);
         }
+        for entry in &mut stored.expect {
+ entry.take_paths_from(&path.with_file_name(""));
+ }
         Ok(stored)
     }
 
@@ -164,6 +172,7 @@ impl Stored {
             dialects: [other.dialects, self.dialects].concat(),
             ascii: self.ascii.or(other.ascii),
             triage: self.triage.or(other.triage),
+ expect: [self.expect, other.expect].concat(),
         }
     }
 }
