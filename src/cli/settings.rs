@@ -154,8 +154,8 @@ impl Stored {
             *named = path.with_file_name("").join(&named);
         }
         for entry in &mut stored.expect {
- entry.take_paths_from(&path.with_file_name(""));
- }
+            entry.take_paths_from(&path.with_file_name(""));
+        }
         Ok(stored)
     }
 
@@ -172,7 +172,7 @@ impl Stored {
             dialects: [other.dialects, self.dialects].concat(),
             ascii: self.ascii.or(other.ascii),
             triage: self.triage.or(other.triage),
- expect: [self.expect, other.expect].concat(),
+            expect: [self.expect, other.expect].concat(),
         }
     }
 }

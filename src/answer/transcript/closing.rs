@@ -1,5 +1,7 @@
-//! An agent's own record of its answer or its error, where no step inside it has one.
+//! The last words of what holds other steps: an agent's own record of its answer or its error, where no
+//! step inside it has one, and the answer of a model span that stands for a whole loop.
 
+use super::request::is_whole_loop;
 use super::{Block, Said, is_inference, top_step};
 use crate::answer::content::Content;
 use crate::answer::steps::Step;
@@ -38,6 +40,9 @@ pub(super) fn after(
             }
         }
     }
+    blocks.extend(of_loops(analysis, steps, at, store));
+    // A wrapper repeats the answer of what it wraps.
+    blocks.dedup_by(|next, kept| matches!((&next.said, &kept.said), (Said::Message(a), Said::Message(b)) if a == b));
     if at + 1 == steps.len() {
         let top = top_step(analysis, turn);
         let has_answer = blocks
@@ -45,6 +50,33 @@ pub(super) fn after(
             .any(|block| matches!(block.said, Said::Message(_)));
         if !has_answer && steps.iter().all(|step| step.node != top.node) {
             blocks.extend(of_agent(analysis, top, store));
+        }
+    }
+    blocks
+}
+
+/// The answers of the model spans that stand for a whole loop, whose last step is the one `at`.
+fn of_loops(analysis: &Analysis, steps: &[Step], at: usize, store: &Store) -> Vec<Block> {
+    let ends_here = |above: &NodeRef<'_>| {
+        let inside = analysis.nodes.subtree(above.id);
+        steps
+            .get(at + 1)
+            .is_none_or(|next| !inside.contains(&next.node))
+    };
+    let ancestors =
+        std::iter::successors(analysis.site(steps[at].node).above(), |site| site.above());
+    let mut blocks = Vec::new();
+    for site in ancestors
+        .take_while(ends_here)
+        .filter(|site| site.kind == Kind::Inference)
+    {
+        let content = Content::recent(site, store).unwrap_or_default();
+        let own = || steps[..at].iter().rfind(|step| step.node == site.id);
+        if let Some(&step) = is_whole_loop(site, &content).then(own).flatten() {
+            blocks.extend(content.output.into_iter().map(|answer| Block {
+                step,
+                said: Said::Message(answer),
+            }));
         }
     }
     blocks

@@ -17,6 +17,10 @@ pub(super) fn said_in(site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gon
         .into_iter()
         .map(Said::Message)
         .collect();
+    if is_whole_loop(site, &content) {
+        said.push(Said::Heading);
+        return Ok(said);
+    }
     let (next, mut output) = (request_after(site), content.output);
     if output.is_empty()
         && !content.input.is_empty()
@@ -43,6 +47,21 @@ pub(super) fn said_in(site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gon
         said.extend(content.error.map(Said::Error));
     }
     Ok(said)
+}
+
+/// Whether a model span stands for a whole loop: tools ran inside it, and only then came its answer.
+pub(super) fn is_whole_loop(site: NodeRef<'_>, content: &Content) -> bool {
+    let inside = site
+        .analysis
+        .nodes
+        .subtree(site.id)
+        .skip(1)
+        .take(MOST_CALLS);
+    let mut inside = inside.map(|id| site.analysis.site(id));
+    let has_plain_answer = !content.output.is_empty() && content.calls().next().is_none();
+    has_plain_answer
+        && !site.is_failure()
+        && inside.any(|call| call.call.is_some() && call.end <= site.end)
 }
 
 /// The input that no earlier step has shown.

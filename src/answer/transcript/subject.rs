@@ -11,6 +11,7 @@ use crate::answer::steps::{self, Step};
 use crate::answer::{WholeTurn, pick};
 use crate::conversation::{Conversation, Entry, Turn};
 use crate::engine::Snapshot;
+use crate::ingest::format::{SpanId, Value};
 use crate::ingest::source::Store;
 use crate::trace::Span;
 
@@ -60,8 +61,13 @@ impl Subject {
         };
         match pick(snapshot, id) {
             Ok(conversation) => Ok(Self::of(conversation)),
-            Err(error) if !id.split('/').all(is_id) => Err(error),
-            Err(error) => Self::by_id(snapshot, &id.to_lowercase())?.ok_or(error),
+            Err(error) if id.split('/').all(is_id) => {
+                Self::by_id(snapshot, &id.to_lowercase())?.ok_or(error)
+            }
+            // Flat records may have any text as a span's id.
+            Err(error) => {
+                Self::by_id(snapshot, &SpanId::read(Value::literal(id)).to_string())?.ok_or(error)
+            }
         }
     }
 
@@ -72,12 +78,12 @@ impl Subject {
             .newest_first()
             .flat_map(|conversation| &conversation.turns)
         {
-            let trace = turn.trace.id.to_string();
-            if trace.starts_with(id) {
+            let trace = turn.trace.id.bytes();
+            if starts_with(&trace, id) {
                 traces.push(turn);
             }
-            let is_it = |span: &Span| { span.id }.to_string().starts_with(span_id);
-            if trace.starts_with(trace_id) && turn.trace.spans().any(is_it) {
+            let is_it = |span: &Span| starts_with(&{ span.id }.bytes(), span_id);
+            if starts_with(&trace, trace_id) && turn.trace.spans().any(is_it) {
                 let analysis = turn.analysis();
                 let found = analysis
                     .members(turn.index)
@@ -232,6 +238,16 @@ impl Subject {
         };
         (steps.into(), shown)
     }
+}
+
+/// Whether an id starts with these hexadecimal digits. It is not spelled out, as there may be millions.
+fn starts_with(id: &[u8], digits: &str) -> bool {
+    let own = id
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .map(|digit| Some(u32::from(digit)));
+    own.take(digits.len())
+        .eq(digits.chars().map(|digit| digit.to_digit(16)))
 }
 
 impl Passage {

@@ -14,7 +14,10 @@ pub fn role_of(value: &Json) -> Option<Role> {
     if let Some(role) = member(value, &["role"]).and_then(Json::as_str) {
         return Some(named(role).unwrap_or_else(|| Role::Other(Name::new(&clip(role, 24)))));
     }
-    // LangChain puts the role in the type.
+    // LangChain puts the role in the type, or in the class of a serialised message.
+    if value.pointer("/kwargs/content").is_some() {
+        return named(value.get("id")?.as_array()?.last()?.as_str()?);
+    }
     let kind = value.get("content").and(value.get("type"))?.as_str()?;
     named(kind)
 }
@@ -46,6 +49,7 @@ fn named(name: &str) -> Option<Role> {
 }
 
 pub fn read(value: &Json, role: Role) -> Message {
+    let value = value.get("id").and(value.get("kwargs")).unwrap_or(value);
     let body = member(value, &BODIES);
     let mut found = Vec::new();
     if let Some(Json::String(text)) = member(value, &["reasoning_content"]) {
@@ -62,10 +66,14 @@ pub fn read(value: &Json, role: Role) -> Message {
     }
     // Anthropic, Gemini and Bedrock return a tool's result as the user.
     let is_all_results = !found.is_empty() && found.iter().all(is_result);
-    Message {
-        role: if is_all_results { Role::Tool } else { role },
-        parts: found,
-    }
+    let has_call = found.iter().any(|part| matches!(part, Part::Call { .. }));
+    let role = match role {
+        _ if is_all_results => Role::Tool,
+        // Only a model asks for tools, whatever its emitter calls it.
+        Role::Other(_) if has_call => Role::Assistant,
+        _ => role,
+    };
+    Message { role, parts: found }
 }
 
 /// Some emitters put a list of parts, as JSON text, where the words go.

@@ -71,6 +71,10 @@ fn typed(value: &Json) -> Option<Part> {
         "blob" | "file" | "uri" | "binary" | "image" | "image_url" | "input_image"
         | "input_audio" | "input_file" | "audio" | "document" => media(value, &kind),
         "function" => call(value),
+        // .NET names a part by its class.
+        _ if kind.ends_with("ReasoningContent") => {
+            Part::Reasoning(text_of(&value["content"], &["text"]))
+        }
         _ if is_answer_type(&kind) => answer(value),
         _ if is_call_type(&kind) => call(value),
         _ => return None,

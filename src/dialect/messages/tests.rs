@@ -99,6 +99,32 @@ fn an_unknown_role_keeps_its_name() {
 }
 
 #[test]
+fn langchains_serialised_messages_have_their_role_in_their_class() {
+    let message = |class, kwargs| json!({"lc": 1, "type": "constructor", "id": ["messages", class], "kwargs": kwargs});
+    let calls = json!([{"id": "c1", "name": "look", "args": {"q": 1}}]);
+    let list = json!([
+        message("SystemMessage", json!({"content": "be brief"})),
+        message("HumanMessage", json!({"content": "hi"})),
+        message(
+            "AIMessageChunk",
+            json!({"content": "", "tool_calls": calls})
+        ),
+        message(
+            "ToolMessage",
+            json!({"content": "{\"a\":2}", "tool_call_id": "c1"})
+        )
+    ]);
+    assert_eq!(lines(&request(list)), EXCHANGE);
+}
+
+#[test]
+fn whoever_asks_for_a_tool_is_the_assistant() {
+    let message =
+        json!({"role": "unknown", "tool_calls": [{"id": "c1", "name": "look", "args": {"q": 1}}]});
+    assert_eq!(lines(&request(json!([message]))), EXCHANGE[2..3]);
+}
+
+#[test]
 fn definitions_among_the_messages_are_no_results() {
     let tool = json!({"type": "function", "function": {"name": "look", "parameters": {}}});
     let content =

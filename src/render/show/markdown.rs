@@ -19,7 +19,11 @@ const DEEPEST: u32 = 8;
 pub fn write(out: &mut impl Write, document: &Document<'_>) -> anyhow::Result<()> {
     let (conversation, writer) = (&document.subject.conversation, Writer(document.masker));
     let mut totals = Page::new(120);
-    summary::totals_billed(&mut totals, &conversation.tally, Billing::of([conversation]));
+    summary::totals_billed(
+        &mut totals,
+        &conversation.tally,
+        Billing::of([&**conversation]),
+    );
     write!(
         out,
         "# {}\n\n{}\n\n{}",
