@@ -98,6 +98,7 @@ texts! {
         execute_tool 500-900
           invoke_agent 0-400";
     attributes_dropped: "chat 0-900 dropped=14";
+    unrecognised_emitter: "POST 0-900 scope=acme acme.prompt_tokens=100 acme.completion_tokens=10";
     usage_repeated: "
         invoke_agent 0-900 tokens=100/10
           chat 10-800 tokens=100/10";
@@ -105,6 +106,7 @@ texts! {
         invoke_agent 0-9000
           chat 10-800 id=r1
           chat 5000-5001 id=r1";
+    usage_missing: "chat 0-900 gen_ai.usage.input_tokens=100";
     usage_unexplained: "
         invoke_agent 0-900 tokens=900/10
           chat 10-800 tokens=100/10";

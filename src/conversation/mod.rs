@@ -24,7 +24,7 @@ mod twins;
 
 pub use chains::{AgentKey, Index};
 pub use finding::Finding;
-pub use prices::Prices;
+pub use prices::{Cost, CostSource, Prices};
 pub use reconcile::{Grace, Reconciliation};
 pub use runtime_log::{LoggedCall, RuntimeLog};
 pub use shortfall::Shortfall;

@@ -47,7 +47,7 @@ impl FindingKey {
             effect,
             is_between: false,
             emitter: site.shape.emitter.name.map_or(0, Name::slot),
-            advice: 0,
+            advice: site.shape.advice(rule.code).map_or(0, Name::slot),
         }
     }
 

@@ -113,7 +113,11 @@ impl Analysis {
     /// Each request, with what all its spans say of it.
     pub(crate) fn accounts(&self) -> impl Iterator<Item = (NodeRef<'_>, Account)> {
         let (ids, accounts) = requests::accounts(&self.nodes);
-        ids.into_iter().map(|id| self.site(id)).zip(accounts)
+        ids.into_iter().zip(accounts).map(|(id, mut account)| {
+            let site = self.site(id);
+            account.conversation = site.outline().conversation;
+            (site, account)
+        })
     }
 
     /// Whether a tool that some agent's last response asked for has yet to report.

@@ -169,12 +169,20 @@ impl Evidence<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::Doubt::{self, OuterUsage};
+    use super::Doubt::{self, OuterUsage, StatedCost, StatedTotal, UnreadUsage};
     use crate::trace::sketch;
 
     fn doubts(sketch: &str) -> Vec<Doubt> {
         let nodes = sketch::analysis(sketch).nodes;
         nodes.iter().filter_map(|node| node.doubt).collect()
+    }
+
+    #[test]
+    fn a_total_that_its_parts_do_not_reach() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-100 tokens=100/10 gen_ai.usage.total_tokens=500";
+        assert_eq!(doubts(sketch), [StatedTotal]);
     }
 
     #[test]
@@ -186,12 +194,27 @@ mod tests {
     }
 
     #[test]
+    fn a_cost_with_no_request() {
+        let sketch = "
+            invoke_agent 0-900 gen_ai.usage.cost=0.5";
+        assert_eq!(doubts(sketch), [StatedCost]);
+    }
+
+    #[test]
     fn a_cost_that_the_requests_below_reach() {
         let sketch = "
             invoke_agent 0-900 gen_ai.usage.cost=0.5
               chat 10-100 tokens=100/10 gen_ai.usage.cost=0.2
               chat 110-200 tokens=150/10 gen_ai.usage.cost=0.3";
         assert_eq!(doubts(sketch), []);
+    }
+
+    #[test]
+    fn usage_under_unknown_keys() {
+        let sketch = "
+            invoke_agent 0-900
+              POST 10-100 acme.prompt_tokens=100 acme.completion_tokens=10";
+        assert_eq!(doubts(sketch), [UnreadUsage]);
     }
 
     #[test]

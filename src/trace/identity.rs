@@ -26,7 +26,9 @@ pub(super) struct IdCandidate {
 impl IdCandidate {
     pub fn on(node: &Node) -> Option<Self> {
         let name = node.conversation?;
-        let source = if node.shape.is(Flags::SESSION_ID) {
+        let source = if node.shape.is(Flags::CHOSEN_ID) {
+            Source::Chosen
+        } else if node.shape.is(Flags::SESSION_ID) {
             Source::Session
         } else {
             Source::Conversation
@@ -36,7 +38,11 @@ impl IdCandidate {
 
     pub fn on_resource(emitter: &EmitterFacts) -> Option<Self> {
         let name = emitter.conversation?;
-        let source = Source::Resource;
+        let source = if emitter.is_conversation_chosen {
+            Source::Chosen
+        } else {
+            Source::Resource
+        };
         Some(Self { source, name })
     }
 

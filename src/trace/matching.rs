@@ -39,6 +39,8 @@ pub struct Account {
     pub response: u64,
     pub usage: Usage,
     pub has_failed: bool,
+    /// That of its turn, where turns are known.
+    pub conversation: Option<Name>,
     class: &'static ClassFacts,
     /// The names of the instrumentation scopes that it comes from.
     scopes: SmallVec<&'static str, 1>,
@@ -52,6 +54,7 @@ impl Account {
             response: node.fingerprint,
             usage: node.usage,
             has_failed: node.shape.is(Flags::FAILED),
+            conversation: None,
             class: node.shape,
             scopes: SmallVec::from([node.shape.emitter.get().origin.scope_name.as_str()]),
         }
@@ -62,6 +65,7 @@ impl Account {
         if self.response == 0 {
             self.response = other.response;
         }
+        self.conversation = self.conversation.or(other.conversation);
         if self.usage.is_zero() {
             self.usage = other.usage;
         }
@@ -107,12 +111,18 @@ impl Account {
         !self.scopes.iter().any(|scope| other.scopes.contains(scope))
     }
 
+    fn is_of_other_conversation(&self, other: &Self) -> bool {
+        let both = self.conversation.zip(other.conversation);
+        both.is_some_and(|(own, other)| own != other)
+    }
+
     /// Whether nothing but their usage and their times could tell them apart.
     pub fn is_compatible(&self, other: &Self) -> bool {
         let ids_differ =
             self.response != 0 && other.response != 0 && self.response != other.response;
         !ids_differ
             && self.class.kind == other.class.kind
+            && !self.is_of_other_conversation(other)
             && is_same_model(self.class.model, other.class.model)
             && is_same_process(&self.class.emitter, &other.class.emitter)
     }
@@ -123,7 +133,10 @@ impl Account {
             || self.usage.input == 0
             || other.usage.input == 0
             || self.usage.output == other.usage.output && self.is_from_other_scope(other);
-        usage_fits && self.is_near(other)
+        // Two instrumentations may each have their own name for a conversation, and one has not.
+        let may_be_one_conversation =
+            !self.is_of_other_conversation(other) || self.is_from_other_scope(other);
+        usage_fits && may_be_one_conversation && self.is_near(other)
     }
 
     fn likeness_by_usage(&self, other: &Self) -> Option<Likeness> {
@@ -321,17 +334,9 @@ fn add_scope(
         let room = SEARCH_LIMIT - candidates.len();
         candidates.extend(waiting.by_ref().filter(is_open).take(room));
 
-        let rate = |(place, at): (usize, &usize)| {
-            let request = &requests[*at].whole;
-            let likeness = compare(request, &next.whole)?;
-            let distance = (
-                request.gap_to(&next.whole),
-                request.offset_from(&next.whole),
-            );
-            Some((likeness, distance, place))
-        };
-        match candidates.iter().enumerate().filter_map(rate).min() {
-            Some((Likeness::Same, _, place)) => requests[candidates.remove(place)].absorb(next),
+        let others = candidates.iter().map(|at| &requests[*at].whole);
+        match most_alike(&next.whole, others, compare) {
+            Some((Likeness::Same, place)) => requests[candidates.remove(place)].absorb(next),
             nearest => {
                 next.is_probable_duplicate |= nearest.is_some();
                 requests.push(next);
@@ -339,6 +344,24 @@ fn add_scope(
         }
     }
     requests.sort_unstable_by_key(Match::by_time);
+}
+
+/// The surest match and its position. Of equally sure ones it is the nearest in time, and then the first.
+fn most_alike<'a>(
+    account: &Account,
+    others: impl Iterator<Item = &'a Account>,
+    compare: Comparison,
+) -> Option<(Likeness, usize)> {
+    let mut best = None;
+    for (place, other) in others.enumerate() {
+        let distance = (other.gap_to(account), other.offset_from(account));
+        let rank = |likeness| (likeness, distance, place);
+        let may_be_better = best.is_none_or(|best| rank(Likeness::Same) < best);
+        if may_be_better && let Some(likeness) = compare(other, account) {
+            best = best.into_iter().chain([rank(likeness)]).min();
+        }
+    }
+    best.map(|(likeness, _, place)| (likeness, place))
 }
 
 #[cfg(test)]

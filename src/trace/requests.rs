@@ -63,6 +63,9 @@ pub fn find(trace: &Trace, nodes: &mut Nodes, verdicts: &[Verdict]) {
         merge_side_by_side(nodes, &models);
     }
     point_at_requests(nodes, &models);
+    if nodes.any_is(Flags::REMAINDER) {
+        assign_remainders(nodes, &models);
+    }
     if !verdicts.is_empty() {
         apply(trace, nodes, &models, verdicts);
     }
@@ -273,6 +276,33 @@ fn point_at_requests(nodes: &mut Nodes, models: &[NodeId]) {
         let mut twin = id;
         while twin != request {
             twin = nodes[twin].twin_of.replace(request).unwrap_or(request);
+        }
+    }
+}
+
+/// A request that only its agent's roll-up includes has what that states beyond the agent's other requests.
+fn assign_remainders(nodes: &mut Nodes, models: &[NodeId]) {
+    let mut rests: HashMap<NodeId, Usage> = HashMap::default();
+    for node in models.iter().map(|id| &nodes[*id]) {
+        if node.is_request
+            && let Some(agent) = node.agent
+        {
+            let rest = rests.entry(agent).or_insert(nodes[agent].usage);
+            *rest = Usage {
+                input: rest.input.saturating_sub(node.usage.input),
+                output: rest.output.saturating_sub(node.usage.output),
+                cache_read: rest.cache_read.saturating_sub(node.usage.cache_read),
+                cache_write: rest.cache_write.saturating_sub(node.usage.cache_write),
+            };
+        }
+    }
+    for &id in models {
+        let node = &mut nodes[id];
+        if node.shape.is(Flags::REMAINDER)
+            && lacks_usage(node)
+            && let Some(rest) = node.agent.and_then(|agent| rests.remove(&agent))
+        {
+            node.usage = rest;
         }
     }
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::NodeId;
 use super::identity::{IdCandidate, Source, TurnIdentity};
 use super::preorder::Nodes;
-use crate::dialect::{Kind, Ordinal};
+use crate::dialect::{Flags, Kind, Ordinal};
 
 /// An outermost agent or workflow, or a model or tool span with none above it.
 pub(super) struct Unit {
@@ -35,7 +35,11 @@ struct Finder<'n> {
 
 /// In preorder.
 pub(super) fn find(nodes: &Nodes) -> SmallVec<Unit, 2> {
-    let best_source = Source::Conversation;
+    let best_source = if nodes.any_is(Flags::CHOSEN_ID) {
+        Source::Chosen
+    } else {
+        Source::Conversation
+    };
     let finder = Finder { nodes, best_source };
     let mut units = SmallVec::new();
     let mut path: SmallVec<(NodeId, Inherited), 4> = SmallVec::new();

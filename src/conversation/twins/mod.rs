@@ -482,4 +482,18 @@ mod tests {
         input.add(sketch::trace(3, "POST 0-900"));
         assert_eq!(input.tally().input_tokens, 0);
     }
+
+    #[test]
+    fn requests_of_two_conversations_are_two() {
+        let by_id = [
+            "chat 10-500 id=r1 tokens=100/10 conversation=c1",
+            "chat 10-500 id=r1 tokens=100/10 conversation=c2",
+        ];
+        assert_eq!(figures(&by_id), (2, 2, 200, 1));
+        let by_usage = [
+            "chat 10-500 scope=a tokens=100/10 conversation=c1",
+            "chat 20-490 scope=b tokens=100/10 conversation=c2",
+        ];
+        assert_eq!(figures(&by_usage), (2, 2, 200, 1));
+    }
 }
