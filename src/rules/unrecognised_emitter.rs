@@ -21,9 +21,8 @@ pub const RULE: Rule = Rule {
         agent span.",
     why: "Those requests were billed and are in no figure, so the totals are a lower bound.",
     fix: "Have the emitter follow the GenAI conventions, or describe it in a dialect file (docs/dialects.md): \
-        `input_tokens = \"KEY\"` and `output_tokens = \"KEY\"` under `[keys]`, and a `[[rule]]` with \
-        `operation = \"chat\"`. If the spans hold no usage at all, switch on the instrumentation of the \
-        model's client.",
+        its counts under `[keys]`, and a `[[rule]]` with `operation = \"chat\"` for its requests. If the spans \
+        hold no usage at all, switch on the instrumentation of the model's client.",
     example: "\
 llm.call   scope=acme.agents  acme.prompt_tokens=412  acme.completion_tokens=38",
     span: Some(|site| site.doubt == Some(Doubt::UnreadUsage)),
@@ -40,10 +39,17 @@ fn scope(class: &ClassFacts) -> &'static str {
 
 fn describe(site: NodeRef<'_>) -> String {
     let keys = site.shape.unread_usage.map_or("", Name::as_str).split(',');
+    let keys: Vec<_> = keys.map(|key| privacy::name(key.trim())).collect();
+    let lines = match keys[..] {
+        [input, output] => {
+            format!("`input_tokens = \"{input}\"` and `output_tokens = \"{output}\"`")
+        }
+        _ => format!("`usage = \"{}\"`", keys.concat()),
+    };
     format!(
-        "{site} of the scope `{}` has token counts under {}, which no dialect reads.",
+        "{site} of the scope `{}` has token counts under {}, which no dialect reads. One would need {lines}.",
         scope(site.shape),
-        listing(keys.map(|key| privacy::name(key.trim())))
+        listing(keys)
     )
 }
 

@@ -25,6 +25,8 @@ fn missing(site: NodeRef<'_>) -> Option<&'static str> {
     }
     // A count of 0 is true of an empty answer, and never of a prompt.
     let part = match site.usage.tokens() {
+        // A part of it has the counts.
+        [0, 0] if site.tokens_outside_tools() != [0; 2] => return None,
         [0, 0] => "usage",
         [0, _] if site.kind == Kind::Inference => "readable count of its input",
         [_, 0] if site.shape.is(Flags::HALF_USAGE) => "readable count of its output",

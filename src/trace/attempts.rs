@@ -158,7 +158,45 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) -> Vec<Attempt> {
             attempts.push(own);
         }
     }
+    let emitter = |attempt: &Attempt| nodes[attempt.node].shape.emitter;
+    if attempts
+        .array_windows()
+        .any(|[a, b]| emitter(a) != emitter(b))
+    {
+        merge_side_by_side(nodes, &mut attempts);
+    }
     attempts
+}
+
+/// Two instrumentations that do not see each other's context record one execution side by side.
+fn merge_side_by_side(nodes: &mut Nodes, attempts: &mut Vec<Attempt>) {
+    attempts.sort_unstable_by_key(|attempt| {
+        let id = attempt.id.map(|id| id.digest);
+        (attempt.turn, id, nodes[attempt.node].start, attempt.node)
+    });
+    attempts.dedup_by(|next, kept| {
+        let [first, second] = [&nodes[kept.node], &nodes[next.node]];
+        let is_twin = kept.has_same_id(next) == Some(true)
+            && (kept.turn, kept.tool) == (next.turn, next.tool)
+            && second.start < first.end
+            && !nodes.subtree(kept.node).contains(&next.node)
+            && first.shape.emitter.origin.scope_name != second.shape.emitter.origin.scope_name;
+        if is_twin {
+            kept.outcome = kept.outcome.max(next.outcome);
+            nodes[next.node].twin_of = Some(kept.node);
+        }
+        is_twin
+    });
+    attempts.sort_unstable_by_key(|attempt| attempt.node);
+    // The spans inside a merged one are records of the kept attempt too.
+    for id in nodes.ids() {
+        if nodes[id].kind.is_model() {
+            continue;
+        }
+        if let Some(merged) = nodes[id].twin_of {
+            nodes[id].twin_of = nodes[merged].twin_of.or(Some(merged));
+        }
+    }
 }
 
 /// The position of the attempt that a node records, if it is a tool span.
@@ -291,5 +329,53 @@ pub fn place(attempts: &mut [Attempt], nodes: &Nodes, rounds: &[Round]) {
             .partition_point(|round| (round.start, round.end) <= (node.start, node.start))
             as u32;
         attempt.rounds = own.len() as u32;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Outcome::{self, Failed, Succeeded};
+    use crate::trace::sketch;
+
+    /// The attempts of each call.
+    fn calls(sketch: &str) -> Vec<Vec<Outcome>> {
+        let analysis = sketch::analysis(sketch);
+        let outcomes = |call| {
+            analysis
+                .attempts(call)
+                .iter()
+                .map(|attempt| attempt.outcome)
+                .collect()
+        };
+        analysis.calls(0).map(outcomes).collect()
+    }
+
+    #[test]
+    fn spans_of_one_call_inside_each_other_are_one_attempt() {
+        let sketch = "
+            execute_tool 0-900 tool=search call=k1
+              execute_tool 10-800 tool=search error=timeout";
+        assert_eq!(calls(sketch), [[Failed]]);
+    }
+
+    #[test]
+    fn two_scopes_at_one_time_record_one_attempt() {
+        let sketch = "
+            invoke_agent 0-900
+              execute_tool 10-200 scope=a tool=search call=k1 error=timeout
+              execute_tool 11-199 scope=b tool=search call=k1 error=timeout
+              execute_tool 300-500 scope=a tool=search call=k1
+              execute_tool 301-499 scope=b tool=search call=k1";
+        assert_eq!(calls(sketch), [[Failed, Succeeded]]);
+    }
+
+    #[test]
+    fn a_request_between_two_spans_makes_them_two_calls() {
+        let sketch = "
+            invoke_agent 0-900
+              execute_tool 10-200 tool=search call=call_0
+              chat 210-300
+              execute_tool 310-500 tool=search call=call_0";
+        assert_eq!(calls(sketch), [[Succeeded], [Succeeded]]);
     }
 }

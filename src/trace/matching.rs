@@ -155,15 +155,17 @@ impl Account {
 
     fn likeness_by_time(&self, other: &Self) -> Option<Likeness> {
         let is_at_one_time = self.covers(other) || other.covers(self);
-        if !is_at_one_time || !self.is_from_other_scope(other) || !self.is_compatible(other) {
+        if !is_at_one_time || !self.is_from_other_scope(other) {
             return None;
         }
-        if self.is_part_of(other) || other.is_part_of(self) {
+        if (self.is_part_of(other) || other.is_part_of(self)) && self.is_compatible(other) {
             return Some(Likeness::Same);
         }
-        let has_a_count_in_common = self.usage.input == other.usage.input
-            || self.usage.output == other.usage.output && self.usage.output != 0;
-        has_a_count_in_common.then_some(Likeness::Probable)
+        let [own, others] = [self.usage.tokens(), other.usage.tokens()];
+        let has_in_common = |count: usize| own[count] != 0 && own[count] == others[count];
+        let looks_alike = (has_in_common(0) || has_in_common(1))
+            && is_same_model(self.class.model, other.class.model);
+        looks_alike.then_some(Likeness::Probable)
     }
 
     /// Whether it lacks a count, and says nothing that a fuller account contradicts.

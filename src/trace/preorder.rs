@@ -176,6 +176,13 @@ impl Nodes {
         self.flags.intersects(flags)
     }
 
+    /// The model span that a node is inside, with no tool or agent between them.
+    #[inline]
+    pub fn model_around(&self, node: &Node) -> Option<&Node> {
+        let host = &self[node.host?];
+        host.kind.is_model().then_some(host)
+    }
+
     pub fn iter(&self) -> std::slice::Iter<'_, Node> {
         self.nodes.iter()
     }

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::preorder::Nodes;
+use super::tokens::{minus, running_sums};
 use super::{Account, Bucket, Node, NodeId, Trace, match_up};
 use crate::base::{Nanos, SECOND};
 use crate::dialect::{Flags, Kind, Usage};
@@ -52,15 +53,22 @@ pub fn find(trace: &Trace, nodes: &mut Nodes, verdicts: &[Verdict]) {
             node.usage = trace.with_logged_usage(trace.span(node.span), node.usage);
         }
     }
-    if models.iter().any(|id| nodes[*id].after > id + 1) {
+    let is_nested = nodes.iter().any(|node| {
+        (node.kind.is_model() || node.kind == Kind::Agent) && nodes.model_around(node).is_some()
+    });
+    if is_nested {
         merge_stacked(nodes, &models);
         find_wrappers(nodes, &models);
     }
     if models.iter().any(|id| lacks_usage(&nodes[*id])) {
         merge_notes(nodes, &models);
     }
-    if may_have_twins(nodes, &models) {
+    let may_have_twins = may_have_twins(nodes, &models);
+    if may_have_twins {
         merge_side_by_side(nodes, &models);
+    }
+    if may_have_twins || is_nested {
+        find_loops(nodes, &models);
     }
     point_at_requests(nodes, &models);
     if nodes.any_is(Flags::REMAINDER) {
@@ -102,10 +110,8 @@ fn merge_stacked(nodes: &mut Nodes, models: &[NodeId]) {
         request: Option<NodeId>,
         with_usage: u32,
     }
+    // Before any usage is pooled.
     let outers: Vec<_> = models.iter().map(|id| stacked_on(nodes, *id)).collect();
-    if outers.iter().all(Option::is_none) {
-        return;
-    }
     let mut insides = vec![Inside::default(); nodes.ids().len()];
     for (&id, outer) in models.iter().zip(outers).rev() {
         let mut inside = insides[id as usize];
@@ -152,22 +158,35 @@ fn find_wrappers(nodes: &mut Nodes, models: &[NodeId]) {
     }
     wrappers.sort_unstable();
     wrappers.dedup();
-    // The tokens of the requests before each model span.
-    let mut sums = vec![0];
-    for (at, id) in models.iter().enumerate() {
-        let node = &nodes[*id];
-        let own = if node.is_request {
-            node.usage.tokens()
-        } else {
-            [0; 2]
-        };
-        sums.push(sums[at] + own[0] + own[1]);
-    }
+    let counted = |id: &NodeId| match &nodes[*id] {
+        node if node.is_request => node.usage.tokens(),
+        _ => [0; 2],
+    };
+    let sums = running_sums(models.iter().map(counted));
     for id in wrappers {
         let sum_before = |node: NodeId| sums[models.partition_point(|model| *model < node)];
-        let below = sum_before(nodes[id].after) - sum_before(id + 1);
-        let own: u64 = nodes[id].usage.tokens().iter().sum();
-        if below > 0 && (own == 0 || own == below) {
+        let below = minus(sum_before(nodes[id].after), sum_before(id + 1));
+        let own = nodes[id].usage;
+        if below != [0; 2] && (own.is_zero() || own.tokens() == below) {
+            mark_repeated(&mut nodes[id], Bucket::RollUp);
+        }
+    }
+}
+
+/// A model span may stand for a whole tool loop whose requests have spans too. It states the sum of those during it.
+fn find_loops(nodes: &mut Nodes, models: &[NodeId]) {
+    let mut requests = models.to_vec();
+    requests.retain(|id| nodes[*id].is_request && !nodes[*id].usage.is_zero());
+    requests.sort_by_key(|id| nodes[*id].start);
+    let sums = running_sums(requests.iter().map(|id| nodes[*id].usage.tokens()));
+    for &id in &requests {
+        let node = &nodes[id];
+        let first = requests.partition_point(|other| nodes[*other].start < node.start);
+        let after = requests.partition_point(|other| nodes[*other].start <= node.end);
+        let own = node.usage.tokens();
+        let others_during = minus(minus(sums[after], sums[first]), own);
+        // With just one other, they may be samples of one prompt.
+        if after - first > 2 && others_during == own {
             mark_repeated(&mut nodes[id], Bucket::RollUp);
         }
     }
@@ -520,5 +539,20 @@ mod tests {
             }
         }
         assert_eq!(counted(&sketch), (200, [19907, 2000], 0));
+    }
+
+    #[test]
+    fn a_loop_with_the_sum_of_the_requests_during_it_is_no_request() {
+        let beside = "
+            invoke_agent 0-900
+              chat 5-800 scope=a tokens=250/30
+              chat 10-200 scope=b tokens=100/10
+              chat 300-700 scope=b tokens=150/20";
+        assert_eq!(counted(beside), (2, [250, 30], 0));
+        let around = "
+            chat 5-800 id=run tokens=250/30
+              chat 10-200 id=r1 tokens=100/10
+              chat 300-700 id=r2 tokens=150/20";
+        assert_eq!(counted(around), (2, [250, 30], 0));
     }
 }

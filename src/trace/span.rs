@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::base::{Nanos, elapsed};
+use crate::base::{Nanos, digest, elapsed};
 use crate::dialect::{ClassFacts, Emitter, Flags, LoggedUsage, SpanClass};
 use crate::ingest::format::SpanId;
 use crate::ingest::source::Locator;
@@ -70,13 +70,15 @@ pub struct LogRecord {
     pub locator: Locator,
     pub emitter: Emitter,
     pub details: LoggedUsage,
+    /// The digest of its bytes, by which a copy of it is known.
+    pub(super) content: u64,
 }
 
 impl LogRecord {
     pub fn new(
         span: SpanId,
         locator: Locator,
-        _bytes: &[u8],
+        bytes: &[u8],
         emitter: Emitter,
         details: LoggedUsage,
     ) -> Self {
@@ -85,6 +87,7 @@ impl LogRecord {
             locator,
             emitter,
             details,
+            content: digest(bytes),
         }
     }
 }
@@ -150,6 +153,14 @@ impl Arrivals {
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    pub fn has_spans(&self) -> bool {
+        !self.spans.is_empty()
+    }
+
+    pub fn retain_spans(&mut self, keep: impl Fn(&Span) -> bool) {
+        self.spans.retain(|(span, _)| keep(span));
     }
 
     pub fn has_root(&self) -> bool {

@@ -165,12 +165,12 @@ fn distinct(mut logs: Vec<LogRecord>) -> Box<[LogRecord]> {
     logs.sort_unstable_by_key(|log| {
         (
             log.span,
-            log.locator.content(),
+            log.content,
             Reverse(log.locator.segment()),
             log.locator.offset(),
         )
     });
-    logs.dedup_by_key(|log| (log.span, log.locator.content()));
+    logs.dedup_by_key(|log| (log.span, log.content));
     logs.sort_unstable_by_key(|log| (log.span, log.locator.segment(), log.locator.offset()));
     logs.into()
 }

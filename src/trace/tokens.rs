@@ -66,8 +66,17 @@ fn plus(a: Tokens, b: Tokens) -> Tokens {
     [a[0] + b[0], a[1] + b[1]]
 }
 
-fn minus(a: Tokens, b: Tokens) -> Tokens {
+pub(super) fn minus(a: Tokens, b: Tokens) -> Tokens {
     [a[0] - b[0], a[1] - b[1]]
+}
+
+/// The sum of the items before each, and then that of them all.
+pub(super) fn running_sums(items: impl Iterator<Item = Tokens>) -> Vec<Tokens> {
+    let mut sums = vec![[0; 2]];
+    for (at, tokens) in items.enumerate() {
+        sums.push(plus(sums[at], tokens));
+    }
+    sums
 }
 
 /// Requests and turns must be known by now.
@@ -76,30 +85,27 @@ pub fn count(nodes: &mut Nodes) -> Vec<Below> {
     let requests = OnceCell::new();
     for id in nodes.ids().rev() {
         let node = &nodes[id];
+        let own = node.usage.tokens();
         // What this node and those below it bring to the node above.
         let mut sums = belows[id as usize];
-        if node.bucket.is_none() && !node.usage.is_zero() {
-            let own = node.usage.tokens();
-            let bucket = if !node.kind.is_model() && sums.all != [0; 2] && !is_hosted(node, sums) {
+        if node.bucket.is_none() && own != [0; 2] {
+            let bucket = if let Some(parts) = repeated_by(node, sums, nodes, &requests) {
+                belows[id as usize] = parts;
                 Bucket::RollUp
-            } else if !node.kind.is_model()
-                && requests
-                    .get_or_init(|| RequestSums::of(nodes))
-                    .has_tokens(node, own)
-            {
-                belows[id as usize] = Below::of(own);
-                Bucket::RollUp
-            } else if node.is_quarantined {
-                Bucket::Held
             } else {
-                Bucket::Counted
-            };
-            if bucket != Bucket::RollUp {
                 sums.add(Below::of(own));
-            }
+                if node.is_quarantined {
+                    Bucket::Held
+                } else {
+                    Bucket::Counted
+                }
+            };
             nodes[id].bucket = Some(bucket);
+        } else if node.bucket == Some(Bucket::RollUp) {
+            // A model span is one only if it equals its parts.
+            belows[id as usize] = Below::of(own);
         } else if node.is_counted_elsewhere && node.stands_for_request() {
-            sums.add(Below::of(node.usage.tokens()));
+            sums.add(Below::of(own));
         }
         let node = &nodes[id];
         if let Some(parent) = node.parent {
@@ -111,6 +117,36 @@ pub fn count(nodes: &mut Nodes) -> Vec<Below> {
     }
     add_twins(nodes, &mut belows);
     belows
+}
+
+/// The tokens of the requests that a span repeats, if it is a roll-up.
+#[inline]
+fn repeated_by(
+    node: &Node,
+    below: Below,
+    nodes: &Nodes,
+    requests: &OnceCell<RequestSums>,
+) -> Option<Below> {
+    let own = node.usage.tokens();
+    if node.kind.is_model() {
+        return None;
+    }
+    if own[0] <= below.all[0] && own[1] <= below.all[1] {
+        return Some(below);
+    }
+    if requests
+        .get_or_init(|| RequestSums::of(nodes))
+        .has_tokens(node, own)
+    {
+        return Some(Below::of(own));
+    }
+    if below.all != [0; 2] {
+        return (!is_hosted(node, below)).then_some(below);
+    }
+    // The steps of a model span that is a whole loop, or its exchange with the provider.
+    let is_part = matches!(node.kind, Kind::Structure | Kind::Undeclared);
+    let whole = nodes.model_around(node)?.usage;
+    (is_part && !whole.is_zero()).then(|| Below::of(whole.tokens()))
 }
 
 /// An agent that runs at the provider has no model spans, but its local tools may have.
@@ -147,10 +183,11 @@ fn add_twins(nodes: &mut Nodes, belows: &mut [Below]) {
 
 /// The usage of a trace's requests, arranged to tell whether some other span only repeats it.
 pub(super) struct RequestSums {
-    /// By turn and start, each with the sum of those before it.
-    requests: Vec<(u32, Nanos, Tokens)>,
-    total: Tokens,
-    /// Each request's turn and tokens, by the sum of its input and output.
+    /// The turn and start of each request, sorted.
+    starts: Vec<(u32, Nanos)>,
+    /// The running sums of their tokens.
+    sums: Vec<Tokens>,
+    /// The turn of each, the sum of its input and output, and the two apart. Sorted.
     each: Vec<(u32, u64, Tokens)>,
 }
 
@@ -161,31 +198,24 @@ impl RequestSums {
             .filter(|node| node.stands_for_request())
             .collect();
         found.sort_by_key(|node| (node.turn, node.start));
-        let mut sums = Self {
-            requests: Vec::new(),
-            total: [0; 2],
-            each: Vec::new(),
+        let by_size = |node: &&Node| {
+            let [input, output] = node.usage.tokens();
+            (node.turn, input + output, [input, output])
         };
-        for node in found {
-            let tokens = node.usage.tokens();
-            sums.requests.push((node.turn, node.start, sums.total));
-            sums.total = plus(sums.total, tokens);
-            sums.each.push((node.turn, tokens[0] + tokens[1], tokens));
+        let mut each: Vec<_> = found.iter().map(by_size).collect();
+        each.sort_unstable();
+        Self {
+            starts: found.iter().map(|node| (node.turn, node.start)).collect(),
+            sums: running_sums(found.iter().map(|node| node.usage.tokens())),
+            each,
         }
-        sums.each.sort_unstable();
-        sums
     }
 
     /// The sum of the requests of a turn that start between two times.
     fn between(&self, turn: u32, from: Nanos, to: Nanos) -> Tokens {
-        let first = self
-            .requests
-            .partition_point(|(own, start, _)| (*own, *start) < (turn, from));
-        let after = self
-            .requests
-            .partition_point(|(own, start, _)| (*own, *start) <= (turn, to));
-        let sum_before = |at: usize| self.requests.get(at).map_or(self.total, |(.., sum)| *sum);
-        minus(sum_before(after), sum_before(first))
+        let first = self.starts.partition_point(|start| *start < (turn, from));
+        let after = self.starts.partition_point(|start| *start <= (turn, to));
+        minus(self.sums[after], self.sums[first])
     }
 
     pub fn of_turn(&self, turn: u32) -> Tokens {
@@ -275,5 +305,24 @@ mod tests {
               chat 10-200 scope=a tokens=100/10
               chat 11-199 scope=b tokens=100/10";
         assert_eq!(sketch::analysis(sketch).site(0).tokens_below(), [100, 10]);
+    }
+
+    #[test]
+    fn the_steps_inside_a_model_span_repeat_it() {
+        let sketch = "
+            chat 0-900 tokens=250/30
+              step 10-200 tokens=100/10
+              step 300-800 tokens=150/20";
+        assert_eq!(buckets(sketch), [Counted, RollUp, RollUp]);
+    }
+
+    #[test]
+    fn a_roll_up_may_have_some_of_its_requests_beside_it() {
+        let sketch = "
+            POST 0-900
+              step 5-800 tokens=250/30
+                chat 10-200 tokens=100/10
+              chat 300-700 tokens=150/20";
+        assert_eq!(sketch::analysis(sketch).site(1).tokens_below(), [250, 30]);
     }
 }

@@ -2,3 +2,4 @@
 
 mod arrival;
 mod profiles;
+mod twins;

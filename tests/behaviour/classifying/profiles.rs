@@ -129,6 +129,12 @@ fn one_span_under_a_sound_agent() {
         (
             "POST",
             json!({"gen_ai.system": "openai"}),
+            "",
+            "missing-operation Q",
+        ),
+        (
+            "POST",
+            json!({"gen_ai.request.model": "m"}),
             "missing-operation Q",
             "missing-operation Q",
         ),
