@@ -1,6 +1,7 @@
 //! What a cost means to whoever ran the agent.
 
 use crate::conversation::Conversation;
+use crate::ingest::journal::{self, Program};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Billing {
@@ -21,6 +22,9 @@ impl Billing {
 
 fn is_of_a_coding_agent(conversation: &Conversation) -> bool {
     let first_turn = conversation.turns.get_min();
-    let span = first_turn.and_then(|turn| turn.trace.spans().next());
-    span.is_some_and(|span| span.shape().emitter.origin.scope_name == "tracetail.journal")
+    let Some(span) = first_turn.and_then(|turn| turn.trace.spans().next()) else {
+        return false;
+    };
+    let origin = &span.shape().emitter.origin;
+    origin.scope_name == journal::SCOPE || Program::of_origin(origin).is_some()
 }

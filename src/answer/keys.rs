@@ -277,7 +277,7 @@ fn tool_of(site: NodeRef<'_>) -> Option<&'static str> {
 }
 
 /// Only the span where an error began has it, so that it counts once.
-fn error_of(site: NodeRef<'_>) -> Option<&'static str> {
+pub(super) fn error_of(site: NodeRef<'_>) -> Option<&'static str> {
     let error_type = site.shape.error_type.map_or("error", Name::as_str);
     site.is_failure().then_some(error_type)
 }

@@ -7,13 +7,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::output::in_order;
-pub use crate::answer::FindingAnswer as FindingJson;
 use crate::answer::diff::{Diff, Pair, PairedBy, Sides, TurnDiff};
 use crate::answer::report::Report;
 use crate::answer::{ConversationAnswer, FindingAnswer};
-use crate::base::Nanos;
 use crate::base::text::inert_json;
-use crate::base::units::timestamp;
 use crate::conversation::{Conversation, ConversationKey};
 use crate::engine::Input;
 
@@ -24,10 +21,6 @@ pub fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
 pub fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     write(out, value)?;
     out.write_all(b"\n")
-}
-
-pub fn time(time: Nanos) -> Option<String> {
-    (time != 0).then(|| timestamp(time).to_string())
 }
 
 pub fn input(input: &Input) -> serde_json::Value {

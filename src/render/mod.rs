@@ -2,7 +2,6 @@
 
 pub mod check;
 pub mod collector;
-pub mod evidence;
 pub mod export;
 pub mod json;
 pub mod junit;

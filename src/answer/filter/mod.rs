@@ -22,7 +22,7 @@ use rayon::prelude::*;
 use search::Search;
 use term::{Figure, Term, Test};
 
-use super::triage::{Problem, Thresholds, Triage};
+use super::triage::{Thresholds, Triage};
 use super::{CallAnswer, Disclosure, WholeTurn};
 use crate::conversation::{Conversation, Prices, Turn};
 use crate::dialect::Kind;
@@ -56,32 +56,29 @@ impl Filter {
         Self { thresholds, ..self }
     }
 
-    /// Whether it has a `problem:` term, which holds nowhere until the filter knows the problems.
+    /// Whether it has a `problem:` term, which holds nowhere until the filter is [`Filter::prepared`].
     pub fn needs_problems(&self) -> bool {
         self.has_term(|term| matches!(term, Term::Problem(_)))
     }
 
-    pub fn with_problems(&self, problems: &[Problem]) -> Self {
+    /// Finds the snapshot's problems, if it needs them.
+    pub fn prepared(&self, snapshot: &Snapshot) -> Self {
         let mut occurrences = Occurrences::default();
-        for problem in problems {
-            if self.has_term(|term| matches!(term, Term::Problem(kind) if *kind == problem.kind)) {
-                occurrences.add(problem);
+        if self.needs_problems() {
+            // Prices only rank the problems.
+            let mut triage = Triage::new(self.thresholds, Prices::off());
+            for problem in triage.of(snapshot).problems {
+                if self
+                    .has_term(|term| matches!(term, Term::Problem(kind) if *kind == problem.kind))
+                {
+                    occurrences.add(&problem);
+                }
             }
         }
         Self {
             problems: occurrences.into(),
             ..self.clone()
         }
-    }
-
-    /// Finds the snapshot's problems, if it needs them.
-    pub fn prepared(&self, snapshot: &Snapshot) -> Self {
-        if !self.needs_problems() {
-            return self.clone();
-        }
-        // Prices only rank the problems.
-        let mut triage = Triage::new(self.thresholds, Prices::off());
-        self.with_problems(&triage.of(snapshot).problems)
     }
 
     fn search<'s>(&'s self, store: &'s Store, unread: &'s Unread) -> Search<'s> {
@@ -111,10 +108,6 @@ impl Filter {
 
     pub fn needs_prices(&self) -> bool {
         self.has_term(|term| matches!(term, Term::Figure(Figure::Cost, _)))
-    }
-
-    pub fn mentions_cost(text: &str) -> bool {
-        Self::parse(text).is_ok_and(|filter| filter.needs_prices())
     }
 
     /// Whether its verdicts change with the time alone.

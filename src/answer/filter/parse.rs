@@ -21,11 +21,12 @@ use crate::rules::{RuleId, Severity};
 
 /// Each kind of term, as an example and its meaning.
 #[rustfmt::skip]
-pub const FIELDS: [(&str, &str); 17] = [
+pub const FIELDS: [(&str, &str); 18] = [
     ("lisbon  \"two words\"", "text in ids, names, messages, arguments and results"),
     ("tool:search", "a call of a tool with this in its name; also model: and agent:"),
     ("tool=search", "the same by its whole name; = works in every field"),
     ("failed", "a failure; beside tool:, model: or agent:, one of that very span"),
+    ("error:timeout", "a failure of this type"),
     ("duration>5s", "a turn this long; beside tool:, model: or agent:, that very span"),
     ("tokens>10k", "a conversation's total; also cost, turns and calls, with > >= < <= ="),
     ("problem:loop", "a problem of this kind"),
@@ -124,8 +125,7 @@ fn of_field(name: &str, operator: Operator, value: &str) -> Result<Query, String
     if NAMES.contains(&lowercase.as_str()) {
         return own_field(&lowercase, operator, value).map(Query::Term);
     }
-    let is_near = |known: &&str| strsim::damerau_levenshtein(&lowercase, known) == 1;
-    if let Some(known) = NAMES.into_iter().find(is_near) {
+    if let Some(known) = misspelt(&lowercase, operator, value) {
         return Err(format!(
             "there is no field `{name}`; did you mean `{known}`?"
         ));
@@ -140,12 +140,23 @@ fn of_field(name: &str, operator: Operator, value: &str) -> Result<Query, String
         _ => &[name],
     };
     let attribute = Query::Term(Term::Attribute(Wanted::new(keys), test.clone()));
-    let evaluation = name.strip_prefix("score.");
-    if lowercase == "score" || evaluation.is_some() {
-        let score = Term::Score(evaluation.map(String::from), test);
-        return Ok(Query::Any(vec![Query::Term(score), attribute]));
-    }
-    Ok(attribute)
+    // These may be attributes too.
+    let own = match (lowercase.as_str(), name.strip_prefix("score."), test) {
+        ("score", _, test) => Term::Score(None, test),
+        (_, Some(evaluation), test) => Term::Score(Some(evaluation.into()), test),
+        ("error", _, Test::Text(needle)) => Term::Error(needle),
+        _ => return Ok(attribute),
+    };
+    Ok(Query::Any(vec![Query::Term(own), attribute]))
+}
+
+/// The field that an unknown name is a slip for. `host=web` is no `cost`, and `pid=7` no `id`.
+fn misspelt(name: &str, operator: Operator, value: &str) -> Option<&'static str> {
+    NAMES.into_iter().find(|known| {
+        *known != "id"
+            && strsim::damerau_levenshtein(name, known) == 1
+            && own_field(known, operator, value).is_ok()
+    })
 }
 
 /// `name` is one of [`NAMES`].

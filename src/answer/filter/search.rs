@@ -9,6 +9,7 @@ use super::problems::Occurrences;
 use super::term::{Subject, Test};
 use super::text::Needle;
 use super::{Query, Term, Unread};
+use crate::answer::keys::error_of;
 use crate::answer::models::{asked_for, undated};
 use crate::answer::records::{self, Wanted};
 use crate::answer::{CallAnswer, scores};
@@ -67,6 +68,7 @@ impl<'s> Search<'s> {
             }
             Term::Subject(subject) => at_some_span() || has_logged_call(subject, conversation),
             Term::Text(needle) => is_id_of(needle, conversation) || at_some_span(),
+            Term::Error(_) => tally.failures > 0 && at_some_span(),
             Term::Attribute(..) | Term::Score(..) => at_some_span(),
         }
     }
@@ -80,6 +82,7 @@ impl<'s> Search<'s> {
             Term::Rule(rule) => site.marks().any(|finding| finding.rule == *rule),
             Term::Severity(severity) => site.marks().any(|finding| finding.severity == *severity),
             Term::Failed => site.has_failed(),
+            Term::Error(needle) => error_of(site).is_some_and(|error| needle.matches(error)),
             Term::Problem(kind) => self.problems.has_span(*kind, site),
             Term::Duration(bound) => {
                 let turn = site.outline();
@@ -153,7 +156,7 @@ impl CallSearch<'_> {
         let Some(spans) = &call.spans else {
             return query.holds(&|term| match term {
                 Term::Subject(subject) => names_logged_call(subject, call.tool),
-                Term::Failed | Term::Duration(_) | Term::Text(_) => false,
+                Term::Failed | Term::Error(_) | Term::Duration(_) | Term::Text(_) => false,
                 _ => self.holds_in_conversation(term),
             });
         };
@@ -175,9 +178,11 @@ impl CallSearch<'_> {
                 agent.is_some_and(|agent| search.holds_at(term, agent))
             }
             Term::Subject(subject) if subject.kind == Kind::Tool => search.holds_at(term, attempt),
-            Term::Failed | Term::Duration(_) | Term::Rule(_) | Term::Severity(_) => {
-                search.holds_of_itself(term, attempt)
-            }
+            Term::Failed
+            | Term::Error(_)
+            | Term::Duration(_)
+            | Term::Rule(_)
+            | Term::Severity(_) => search.holds_of_itself(term, attempt),
             Term::Text(_) => {
                 let mut records = [attempt].into_iter().chain(attempt.twins());
                 records.any(|site| search.holds_at(term, site))

@@ -26,6 +26,8 @@ pub enum Term {
     Rule(RuleId),
     Severity(Severity),
     Failed,
+    /// A failure of this type.
+    Error(Needle),
     Problem(ProblemKind),
     Duration(Bound),
     Subject(Subject),
@@ -53,7 +55,7 @@ impl Term {
     pub fn effort(&self) -> u8 {
         match self {
             Self::Text(_) | Self::Attribute(..) | Self::Score(..) => 2,
-            Self::Subject(_) => 1,
+            Self::Subject(_) | Self::Error(_) => 1,
             _ => 0,
         }
     }

@@ -39,12 +39,15 @@ struct Case {
 
 impl Case {
     fn of(folder: &Path) -> Self {
-        let existing = |names: &[&str]| -> Vec<_> {
-            let paths = names.iter().map(|name| folder.join(name));
-            paths.filter(|path| path.exists()).collect()
-        };
-        let mut options = Options::new(existing(&["spans.jsonl", "spans.jsonl.zst", "logs.jsonl"]));
-        options.events = existing(&["events.jsonl"]);
+        let cases: Json =
+            serde_json::from_slice(&std::fs::read(folder.join("expect.json")).unwrap()).unwrap();
+        let files = &cases.get(0).unwrap_or(&cases)["files"];
+        let files: Vec<String> =
+            serde_json::from_value(files.clone()).unwrap_or_else(|_| vec!["spans.jsonl".into()]);
+        let mut options = Options::new(files.iter().map(|name| folder.join(name)));
+        if folder.join("events.jsonl").exists() {
+            options.events.push(folder.join("events.jsonl"));
+        }
         let snapshot = tracetail::load(&options, |_| {}).unwrap();
         Self {
             name: folder.display().to_string(),
@@ -205,15 +208,12 @@ fn elements(list: &Json) -> &[Json] {
 
 fn check_all_in(group: &str) {
     let mut checked = 0;
-    for entry in std::fs::read_dir(data(group)).unwrap() {
-        let folder = entry.unwrap().path();
-        if !["spans.jsonl", "spans.jsonl.zst"]
-            .iter()
-            .any(|name| folder.join(name).exists())
-        {
+    for entry in walkdir::WalkDir::new(data(group)) {
+        let path = entry.unwrap().into_path();
+        if !path.ends_with("expect.json") {
             continue;
         }
-        let case = Case::of(&folder);
+        let case = Case::of(path.parent().unwrap());
         case.check_report();
         case.check_groups();
         case.check_export();
@@ -233,6 +233,11 @@ fn on_scenarios() {
 #[test]
 fn on_recordings() {
     check_all_in("corpus");
+}
+
+#[test]
+fn on_coding_agents() {
+    check_all_in("coding-agents");
 }
 
 #[test]

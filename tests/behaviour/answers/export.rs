@@ -1,11 +1,13 @@
 //! `export`.
 
 use serde_json::{Value as Json, json};
+use tracetail::answer::Disclosure;
+use tracetail::render::export::{Export, Format, Table};
 
 use super::{json_lines, run, scored};
 use crate::support::agent::Agent;
-use crate::support::spans::{Span, turn};
-use crate::support::{Folder, assert_has, demo};
+use crate::support::spans::{Span, lines, turn};
+use crate::support::{Folder, assert_has, demo, load};
 
 /// Some columns of each row.
 fn cells(spans: &[Span], flags: &str, columns: &[&str]) -> Json {
@@ -68,6 +70,36 @@ fn the_scores_table_has_explanations_only_with_content() {
         cells(&scored_turn(), "--table scores --content", &columns)[0][3],
         "It is wrong."
     );
+}
+
+#[test]
+fn the_error_type_may_come_from_an_exception_event() {
+    let [request, call, agent] = turn("c1", 1, 0, "Hello?");
+    let exception = json!({"name": "exception", "attributes": {"exception.type": "KeyError"}});
+    let call = call
+        .with("status", json!({"code": "ERROR"}))
+        .with("events", json!([exception]));
+    assert_eq!(
+        cells(&[request, call, agent], "--table spans", &["error_type"]),
+        json!([[null], [null], ["KeyError"]])
+    );
+}
+
+#[test]
+fn content_that_is_gone_fails_the_export() {
+    let folder = Folder::new();
+    let snapshot = load(&[folder.write("spans.jsonl", lines(&scored_turn()))]);
+    folder.write("spans.jsonl", "");
+    let export = Export {
+        table: Table::Spans,
+        format: Format::Csv,
+        disclosure: Disclosure::WithContent,
+        extra_columns: Vec::new(),
+    };
+    let error = export
+        .write(&mut Vec::new(), &snapshot, &Default::default())
+        .unwrap_err();
+    assert_has(&error.to_string(), &["cannot export a span"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::{run, scored};
 use crate::support::spans::{Span, turn};
-use crate::support::{assert_has, assert_lacks};
+use crate::support::{Folder, assert_has, assert_lacks, data};
 
 /// Each group's key, and one of its figures.
 fn figures(spans: &[Span], by: &str, pointer: &str) -> Json {
@@ -99,6 +99,20 @@ fn failures_are_marked_and_lasting_ones_sort_first() {
     let rows: Vec<_> = text.lines().skip(1).take(2).collect();
     assert_has(rows[0], &["rough", "✗ 1"]);
     assert_has(rows[1], &["calm", "↻ 1"]);
+}
+
+#[test]
+fn a_coding_agent_has_a_project_and_costs_what_the_api_would_charge() {
+    let logs = data("coding-agents/claude-code/own-logs/projects");
+    let text = Folder::new()
+        .run(&["report", &logs, "--by", "project"])
+        .stdout;
+    assert_has(&text, &["what the API would charge"]);
+    assert_lacks(&text, &["(none)", "hidden-"]);
+    assert_lacks(
+        &run(&two_conversations(), &["report"]).stdout,
+        &["would charge"],
+    );
 }
 
 #[test]

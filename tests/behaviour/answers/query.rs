@@ -156,6 +156,7 @@ fn fields_text_and_negation_combine() {
         ("rule:orphan", "trip-4812"),
         ("-trip -billing !\"landed in oslo\"", "support-76"),
         ("error.type:ServiceUnavailable", "support-77"),
+        ("error:unavailable", "support-77"),
     ] {
         assert_eq!(find(&demo, query), expected, "{query}");
     }
@@ -187,6 +188,22 @@ fn a_call_matches_only_if_the_whole_query_holds_at_it() {
         .map(|call| call.id.as_deref())
         .collect();
     assert_eq!(ids, [Some("second")]);
+}
+
+#[test]
+fn an_attribute_may_be_spelt_nearly_as_a_field() {
+    let spans = turn("c1", 1, 0, "Hello?").map(|span| span.with("host", "web").with("pid", 7));
+    assert_eq!(Input::of(lines(&spans)).find("host=web pid=7"), "c1");
+}
+
+#[test]
+fn a_search_counts_the_records_that_are_gone() {
+    let Input(snapshot, folder) = users();
+    folder.write("spans.jsonl", "");
+    for query in ["coffee", "user.id=42"] {
+        let (chosen, unread) = Filter::parse(query).unwrap().apply(&snapshot);
+        assert_eq!((chosen.tally.spans, unread), (0, 9), "{query}");
+    }
 }
 
 #[test]
