@@ -4,7 +4,10 @@ import hashlib
 import json
 import subprocess
 import sys
+import tomllib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import count, product
 from pathlib import Path
 
 from .collector import Json
@@ -18,6 +21,7 @@ INTRUDERS: list[Json] = [
     {"gen_ai.tool.name": "search"},
     {"gen_ai.usage.input_tokens": 0},
     {"gen_ai.usage.details.audio": 3},
+    {"gen_ai.usage.1h": 3},
     {"gen_ai.response.finish_reasons.0": "stop"},
     {"gen_ai.request.model_family": "m", "gen_ai.tool.names": "t", "gen_ai.usage.0": 1},
     {"gen_ai.conversation.id": "c", "gen_ai.agent.turn": 1, "my.gen_ai.key": 1},
@@ -67,23 +71,57 @@ def recordings() -> list[Json]:
     return requests
 
 
-def variants(requests: list[Json]) -> list[Json]:
-    """One span of each kind that the requests hold, once with each of the intruders."""
+@dataclass(frozen=True)
+class Sample:
+    """What of a span can decide its verdict."""
+
+    scope: str
+    name: str
+    attributes: Json
+    events: list[Json] = field(default_factory=list)
+
+
+def recorded_samples(requests: list[Json]) -> list[Sample]:
+    """One span of each kind that the requests hold."""
     kinds = {}
     for scope, span in scoped_spans(requests):
         attributes = {each["key"]: each.get("value", {}) for each in span.get("attributes", [])}
         short = {key: value for key, value in attributes.items() if len(str(value)) < LONGEST_VALUE}
         unindexed = frozenset(key for key in short if not any(letter.isdigit() for letter in key))
-        kinds[scope.get("name"), span["name"].split(" ")[0], unindexed] = scope, span["name"], short
-    made: list[Json] = []
-    for scope, name, attributes in kinds.values():
-        spans = [
-            lone_span(
-                len(made) * len(INTRUDERS) + place + 1, name, attributes | as_values(intruder)
-            )
-            for place, intruder in enumerate(INTRUDERS)
-        ]
-        made.append({"resourceSpans": [{"scopeSpans": [{"scope": scope, "spans": spans}]}]})
+        events = [{"name": event["name"]} for event in span.get("events", [])]
+        sample = Sample(scope.get("name", ""), span["name"], short, events)
+        kinds[sample.scope, sample.name.split(" ")[0], unindexed] = sample
+    return list(kinds.values())
+
+
+def listed(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def dialect_samples() -> Iterator[Sample]:
+    """A span for each word that a dialect translates, and for one that it does not know."""
+    for path in sorted((ROOT / "assets/dialects").glob("*.toml")):
+        dialect = tomllib.loads(path.read_text(encoding="utf-8"))
+        signs = dialect.get("recognise", {})
+        scope = listed(signs.get("scopes", "app"))[0]
+        name = listed(signs.get("names", "work"))[0]
+        for rule in dialect.get("rule", []):
+            patterns = [*listed(each) for each in rule.get("to", {}).values()]
+            words = [pattern.replace("*", "x") for pattern in [*patterns, "other"]]
+            for source, word in product(listed(rule.get("translate", [])), words):
+                if source == "$name":
+                    yield Sample(scope, word, {})
+                else:
+                    yield Sample(scope, name, as_values({source: word.upper()}))
+
+
+def variants(requests: list[Json]) -> list[Json]:
+    """Each sample once as it is, and once with each of the intruders."""
+    made, numbers = [], count(1)
+    for sample in [*recorded_samples(requests), *dialect_samples()]:
+        spans = [lone_span(next(numbers), sample, intruder) for intruder in [{}, *INTRUDERS]]
+        group = {"scope": {"name": sample.scope}, "spans": spans}
+        made.append({"resourceSpans": [{"scopeSpans": [group]}]})
     return made
 
 
@@ -95,14 +133,16 @@ def as_values(attributes: Json) -> Json:
     }
 
 
-def lone_span(number: int, name: str, attributes: Json) -> Json:
+def lone_span(number: int, sample: Sample, intruder: Json) -> Json:
+    attributes = sample.attributes | as_values(intruder)
     return {
         "traceId": f"{number:032x}",
         "spanId": f"{number:016x}",
-        "name": name,
+        "name": sample.name,
         "startTimeUnixNano": "1700000000000000000",
         "endTimeUnixNano": "1700000001000000000",
         "attributes": [{"key": key, "value": value} for key, value in attributes.items()],
+        "events": sample.events,
     }
 
 

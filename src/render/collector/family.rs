@@ -1,0 +1,229 @@
+//! The statements that find a span's family, as `dialect::interpret` does: by the standard key, then by the rules of
+//! each dialect that recognises the span.
+
+use super::chosen_keys;
+use super::ottl::{ANYTHING, Statements, any, attribute, is_match, literal, one_of};
+use crate::dialect::definition::{
+    Condition, Declaration, Dialect, List, Mark, Operation, Pattern, Place, Rule, Source,
+};
+use crate::dialect::{Catalog, Kind, OPERATIONS, Slot, Vocabulary, keys_for};
+
+/// Nil while the span declares no operation.
+const FAMILY: &str = r#"span.cache["family"]"#;
+/// Set on a model span whose tool keys are the calls that it asked for.
+pub const ASKS_CALLS: &str = r#"span.cache["asks_calls"]"#;
+/// The last dialect that recognised the span, and the last rule that applied. Each is tested once and noted here.
+const DIALECT: &str = r#"span.cache["dialect"]"#;
+const RULE: &str = r#"span.cache["rule"]"#;
+/// A span's statements cannot read its events, so what rules need of them is copied to attributes that start so.
+const EVENT_COPY: &str = "tracetail.event.";
+const SPAN_NAME: &str = "span.name";
+const SCOPE: &str = "scope.name";
+
+pub fn write(vocabulary: &Vocabulary, on_events: &mut Statements, on_spans: &mut Statements) {
+    let mut writer = Writer {
+        vocabulary,
+        on_events,
+        on_spans,
+    };
+    writer.standard_operation();
+    for dialect in Catalog::current().dialects(vocabulary.strict) {
+        writer.dialect(dialect);
+    }
+    let copies = literal(&format!("^{}", regex::escape(EVENT_COPY)));
+    on_spans.add(
+        &format!("delete_matching_keys(span.attributes, {copies})"),
+        &[],
+    );
+}
+
+pub fn family_in(kinds: &[Kind]) -> String {
+    any(kinds
+        .iter()
+        .map(|kind| format!("{FAMILY} == {}", family(*kind))))
+}
+
+/// The standard key is read without regard to case and to spaces around it.
+pub fn operation_is<'n>(
+    vocabulary: &Vocabulary,
+    names: impl IntoIterator<Item = &'n str>,
+) -> String {
+    let pattern = format!(r"(?i)^\s*{}\s*\z", one_of(names));
+    slot_matches(vocabulary, Slot::Operation, &pattern)
+}
+
+fn family(kind: Kind) -> String {
+    match kind {
+        Kind::Undeclared => "nil".into(),
+        _ => literal(kind.name()),
+    }
+}
+
+/// Whether any key that fills the slot matches. A key that the user chose no longer fills it.
+fn slot_matches(vocabulary: &Vocabulary, slot: Slot, pattern: &str) -> String {
+    let keys = keys_for(slot).filter(|key| chosen_keys(vocabulary).all(|chosen| chosen != *key));
+    any(keys.map(|key| is_match(&attribute(key), pattern)))
+}
+
+fn is_recognised(dialect: &Dialect) -> String {
+    let signs = &dialect.recognise;
+    let mut conditions = Vec::new();
+    for (path, starts) in [(SCOPE, &signs.scopes), (SPAN_NAME, &signs.names)] {
+        if !starts.is_empty() {
+            conditions.push(is_match(path, &format!("^{}", one_of(starts.iter()))));
+        }
+    }
+    for key in signs.keys.iter() {
+        conditions.push(is_match(&attribute(key), ANYTHING));
+    }
+    any(conditions)
+}
+
+fn bears_on_quarantine(rule: &Rule) -> bool {
+    rule.declaration.is_some() || rule.marks.contains(&Mark::AsksCalls)
+}
+
+/// A family that a rule declares, and what must hold for that beside the rule's own conditions.
+type Case = (Kind, Vec<String>);
+
+struct Writer<'w> {
+    vocabulary: &'w Vocabulary,
+    on_events: &'w mut Statements,
+    on_spans: &'w mut Statements,
+}
+
+impl Writer<'_> {
+    fn declare(&mut self, kind: Kind, conditions: &[String]) {
+        let editor = format!("set({FAMILY}, {})", family(kind));
+        self.on_spans.add(&editor, conditions);
+    }
+
+    /// Notes the label where the conditions hold, and returns a cheap test for that.
+    fn note(&mut self, place: &str, label: &str, conditions: &[String]) -> String {
+        let label = literal(label);
+        self.on_spans
+            .add(&format!("set({place}, {label})"), conditions);
+        format!("{place} == {label}")
+    }
+
+    fn standard_operation(&mut self) {
+        self.on_spans
+            .comment("The family of the operation that the span declares.");
+        let is_declared = slot_matches(self.vocabulary, Slot::Operation, ANYTHING);
+        self.declare(Kind::Structure, &[is_declared]);
+        for group in OPERATIONS.chunk_by(|one, other| one.1 == other.1) {
+            let names = group.iter().map(|(name, _)| *name);
+            let is_open = family_in(&[Kind::Structure]);
+            self.declare(group[0].1, &[is_open, operation_is(self.vocabulary, names)]);
+        }
+    }
+
+    fn dialect(&mut self, dialect: &Dialect) {
+        if !dialect.rules.iter().any(bears_on_quarantine) {
+            return;
+        }
+        let recognised = self.note(DIALECT, &dialect.name, &[is_recognised(dialect)]);
+        for (rule, number) in dialect.rules.iter().zip(1..) {
+            let label = format!("{} {number}", dialect.name);
+            if bears_on_quarantine(rule) && self.rule(rule, &label, &recognised).is_none() {
+                let label = literal(&label);
+                self.on_spans
+                    .comment(&format!("OTTL cannot say the rule {label}."));
+            }
+        }
+    }
+
+    /// `None` if OTTL cannot say the rule.
+    fn rule(&mut self, rule: &Rule, label: &str, recognised: &str) -> Option<()> {
+        let mut conditions = vec![recognised.to_owned()];
+        if !rule.on.is_empty() {
+            conditions.push(family_in(&rule.on));
+        }
+        for Condition { source, patterns } in &rule.when {
+            conditions.push(self.fits(source, patterns)?);
+        }
+        for Condition { source, patterns } in &rule.unless {
+            conditions.push(format!("not {}", self.fits(source, patterns)?));
+        }
+        let cases = match &rule.declaration {
+            None => Vec::new(),
+            Some(Declaration::Fixed(operation)) => vec![(operation.kind, Vec::new())],
+            Some(Declaration::Translated {
+                sources,
+                table,
+                overrules,
+            }) => self.translations(sources, table, *overrules)?,
+        };
+        let applies = vec![self.note(RULE, label, &conditions)];
+        for (kind, further) in cases {
+            self.declare(kind, &[applies.clone(), further].concat());
+        }
+        if rule.marks.contains(&Mark::AsksCalls) {
+            self.on_spans
+                .add(&format!("set({ASKS_CALLS}, true)"), &applies);
+        }
+        Some(())
+    }
+
+    /// A statement overwrites those before it, so the case that should win comes last.
+    fn translations(
+        &mut self,
+        sources: &[Source],
+        table: &[(Operation, List<Pattern>)],
+        overrules: bool,
+    ) -> Option<Vec<Case>> {
+        let mut cases = Vec::new();
+        for source in sources {
+            if source.place != Place::SpanName {
+                let mut is_unlisted = vec![self.fits(source, &[Pattern::Anything])?];
+                if !overrules {
+                    is_unlisted.push(family_in(&[Kind::Undeclared]));
+                }
+                cases.push((Kind::Structure, is_unlisted));
+            }
+        }
+        for source in sources.iter().rev() {
+            for (operation, patterns) in table.iter().rev() {
+                cases.push((operation.kind, vec![self.fits(source, patterns)?]));
+            }
+        }
+        Some(cases)
+    }
+
+    fn fits(&mut self, source: &Source, patterns: &[Pattern]) -> Option<String> {
+        let pattern = match (source.members.last(), patterns) {
+            (None, [Pattern::Anything]) => ANYTHING.into(),
+            (None, _) => {
+                let forms: Option<Vec<_>> = patterns.iter().map(Pattern::regex).collect();
+                // Some emitters write every value as JSON text.
+                format!(r#"(?is)^"?({})"?\z"#, forms?.join("|"))
+            }
+            (Some(member), [Pattern::Anything]) => {
+                format!(r#"\b{}["']? *[:=]"#, regex::escape(member))
+            }
+            (Some(_), _) => return None,
+        };
+        let path = match &source.place {
+            Place::SpanName => SPAN_NAME.into(),
+            Place::Scope => SCOPE.into(),
+            Place::Attribute(key) => attribute(key),
+            Place::Event { name, key } => self.copy_from_event(name, key.as_deref()),
+            Place::Slot(slot) => return Some(slot_matches(self.vocabulary, *slot, &pattern)),
+            Place::Subject | Place::Text(_) => return None,
+        };
+        Some(is_match(&path, &pattern))
+    }
+
+    /// Returns where the event's attribute, or with no key its name, is copied to.
+    fn copy_from_event(&mut self, name: &str, key: Option<&str>) -> String {
+        let copy = attribute(&format!("{EVENT_COPY}{name}/{}", key.unwrap_or_default()));
+        let value = match key {
+            Some(key) => format!("spanevent.attributes[{}]", literal(key)),
+            None => "spanevent.name".into(),
+        };
+        let is_named = format!("spanevent.name == {}", literal(name));
+        self.on_events
+            .add(&format!("set({copy}, {value})"), &[is_named]);
+        copy
+    }
+}
