@@ -46,7 +46,7 @@ def record_fleet(session: Session, folder: Path) -> None:
 
 def provenance(session: Session) -> Json:
     settings = [f"{name}={value}" for name, value in session.setup.env.items()]
-    command = " ".join([*settings, "tracetail run --content --", *session.command()])
+    command = " ".join([*settings, "tracetail run", *session.flags(), "--", *session.command()])
     return {"packages": versions(session.setup.environment), "command": command}
 
 

@@ -1,4 +1,4 @@
-"""One run of a driver against the mock, under `tracetail run --content`.
+"""One run of a driver against the mock, under `tracetail run`.
 
 Call it only inside a network namespace that has nothing but loopback.
 """
@@ -72,6 +72,9 @@ class Session:
     def home(self) -> Path:
         return self.work / "runs" / self.setup.name
 
+    def flags(self) -> list[str]:
+        return ["--content"] if self.setup.content else []
+
     def command(self) -> list[str]:
         launcher = ["opentelemetry-instrument"] if self.setup.auto else []
         return [*launcher, self.setup.environment.runtime, self.setup.driver]
@@ -99,7 +102,7 @@ class Session:
         spans, log = self.home / "spans.jsonl", self.home / "log.txt"
         with serving(model, PORT), log.open("w") as output:
             done = subprocess.run(
-                [self.tracetail, "run", "--content", "--out", spans, "--", *self.command()],
+                [self.tracetail, "run", *self.flags(), "--out", spans, "--", *self.command()],
                 cwd=self.home,
                 env=self.variables(),
                 stdin=subprocess.DEVNULL,

@@ -53,6 +53,8 @@ class Setup:
     variant: str = ""
     # Whether to start it under `opentelemetry-instrument`.
     auto: bool = False
+    # Whether to give `tracetail run` its flag `--content`.
+    content: bool = True
     env: dict[str, str] = field(default_factory=dict)
     # A fleet's plans by file name; with none, the travel script is played.
     fleet: dict[str, list[str]] = field(default_factory=dict)
