@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 from bench import Bench
 from measure import HERE, Failure
-from sections import answers, commands, explorer, following, formats, load, receiver, scaling
+from sections import agents, answers, commands, explorer, following, formats, load, receiver, scaling
 
 ROOT = HERE.parent
 DEFAULT = {
@@ -30,6 +30,7 @@ DEFAULT = {
     "explorer": explorer.run,
     "receiver": receiver.run,
     "following": following.run,
+    "agents": agents.run,
 }
 SECTIONS = DEFAULT | {"huge": scaling.huge}
 

@@ -36,7 +36,7 @@ impl Settings {
 
     pub fn triage(&self, args: TriageArgs) -> anyhow::Result<()> {
         let input = args.input.or_latest_recording()?;
-        let again = shell_words::join(input.paths.iter().map(|word| word.to_string_lossy()));
+        let again = shell_words::join(input.arguments().iter().map(|word| word.to_string_lossy()));
         let snapshot = self.load(input, Needs::Both)?;
         let problems = self.problems(&snapshot, args.no_content);
         if args.json {

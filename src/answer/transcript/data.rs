@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::{Block, Passage, Said, is_inference, top_step};
+use super::{Block, Passage, Said, is_compaction, is_inference, top_step};
 use crate::answer::brief::{Brief, exit_code};
 use crate::answer::content::{Content, Message, Role};
 use crate::answer::scores::Score;
@@ -210,7 +210,11 @@ impl Passage {
         ) {
             return answer;
         }
-        let label = call.map_or(site.shape.label(), |call| call.tool.as_str());
+        let label = match call {
+            Some(call) => call.tool.as_str(),
+            None if is_compaction(site) => site.shape.name.as_str(),
+            None => site.shape.label(),
+        };
         answer.name = if site.kind.is_model() {
             disclosure.id(label)
         } else {

@@ -9,7 +9,6 @@ mod opening;
 mod request;
 mod subject;
 
-use rayon::prelude::*;
 use serde_json::Value as Json;
 
 pub use data::{Run, StepAnswer, StepKind, Tokens, TurnHead};
@@ -20,6 +19,7 @@ use super::content::{Content, Message};
 use super::steps::{self, Step};
 use crate::conversation::Turn;
 use crate::dialect::Kind;
+use crate::ingest::journal;
 use crate::ingest::source::{Gone, Store};
 use crate::trace::{Analysis, NodeRef};
 
@@ -57,44 +57,6 @@ impl Block {
             Said::Heading | Said::Error(_) => false,
         }
     }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Transcript {
-    pub blocks: Vec<Block>,
-    pub has_content: bool,
-}
-
-impl Transcript {
-    /// All of a turn at once.
-    pub fn of(turn: &Turn, previous: Option<&Turn>, store: &Store) -> Self {
-        let blocks: Vec<_> = runs_of_blocks(turn, previous, store).flatten().collect();
-        let has_content = blocks.iter().any(Block::has_content);
-        Self {
-            blocks,
-            has_content,
-        }
-    }
-}
-
-/// All of a turn's blocks, read on all cores a few steps at a time.
-pub fn runs_of_blocks<'t>(
-    turn: &'t Turn,
-    previous: Option<&Turn>,
-    store: &'t Store,
-) -> impl Iterator<Item = Vec<Block>> + use<'t> {
-    const RUN: usize = 128;
-    let steps = steps::of(&turn.analysis(), turn.index);
-    let runs = (0..steps.len()).step_by(RUN).map(move |first| {
-        let run = (first..steps.len().min(first + RUN))
-            .into_par_iter()
-            .with_min_len(RUN / 8);
-        run.flat_map_iter(|at| blocks_at(turn, &steps, at, store))
-            .collect()
-    });
-    [opening_blocks(turn, previous, store)]
-        .into_iter()
-        .chain(runs)
 }
 
 /// The blocks of one of a turn's [`steps::of`], and the last words of the agents that end with it.
@@ -135,8 +97,13 @@ pub fn last_request(analysis: &Analysis, turn: u32) -> Option<NodeRef<'_>> {
     requests.max_by_key(|site| site.end)
 }
 
+/// A request of the talk itself, which a compaction is not.
 fn is_inference(site: &NodeRef<'_>) -> bool {
-    site.is_request && site.kind == Kind::Inference
+    site.is_request && site.kind == Kind::Inference && !is_compaction(*site)
+}
+
+fn is_compaction(site: NodeRef<'_>) -> bool {
+    site.shape.name.as_str() == journal::COMPACTION_NAME
 }
 
 /// The last words of the turn's own agent.

@@ -20,6 +20,15 @@ use tracetail::{Engine, Options, Snapshot};
 /// Only a test that has failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+/// These would lead `--agents` out of a test's home.
+const AGENT_FOLDERS: [&str; 5] = [
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "PI_CODING_AGENT_DIR",
+    "PI_CODING_AGENT_SESSION_DIR",
+];
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -127,6 +136,9 @@ impl Folder {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tracetail"));
+        for variable in AGENT_FOLDERS {
+            command.env_remove(variable);
+        }
         command
             .args(args)
             .current_dir(self.0.path())
