@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::ser::{Serialize, SerializeStruct, Serializer};
-
 use crate::conversation::{ConversationKey, Turn};
 use crate::ingest::format::SpanId;
 use crate::trace::{NodeId, NodeRef};
@@ -31,15 +29,5 @@ impl Place {
 
     pub fn span_id(&self) -> SpanId {
         self.look(|site| site.span().id)
-    }
-}
-
-impl Serialize for Place {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut place = serializer.serialize_struct("Place", 3)?;
-        place.serialize_field("conversation", &self.conversation.to_string())?;
-        place.serialize_field("trace_id", &self.turn.trace.id.to_string())?;
-        place.serialize_field("span_id", &self.span_id().to_string())?;
-        place.end()
     }
 }

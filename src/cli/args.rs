@@ -19,12 +19,13 @@ use crate::base::units::{parse_amount, parse_duration};
 use crate::rules::RuleId;
 
 const EXAMPLES: &str = "Examples:
-  tracetail demo                                 the explorer on a built-in recording
+  tracetail --agents                             follow your coding agents' own logs
+  tracetail run --watch -- python agent.py       record a program, and explore it as it runs
   tracetail spans.jsonl                          follow a file, or a folder
-  python agent.py | tracetail -                  follow a console exporter
-  tracetail run --check -- pytest                record a program's traces and check them
-  tracetail report spans.jsonl --sort cost       what each conversation cost
+  tracetail triage spans.jsonl                   what is wrong with the agent
+  tracetail report spans.jsonl --by model        what it cost
   tracetail show latest spans.jsonl --turn 3     read one turn
+  tracetail demo                                 the explorer on a built-in recording
 
 Exit status: 0 fine, 1 `check` found something, 2 usage or unreadable input.";
 
@@ -33,7 +34,7 @@ Exit status: 0 fine, 1 `check` found something, 2 usage or unreadable input.";
 /// With paths and no command, opens the explorer and follows them. If the output is no terminal, prints the report.
 #[derive(Parser)]
 #[command(name = "tracetail", version, after_help = EXAMPLES, max_term_width = 110)]
-#[command(override_usage = "tracetail [OPTIONS] <PATH>...\n       tracetail [OPTIONS] <COMMAND>")]
+#[command(override_usage = "tracetail [OPTIONS] [PATH]...\n       tracetail [OPTIONS] <COMMAND>")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -54,7 +55,7 @@ pub enum Profile {
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Common {
-    /// The runtime's own event log, to hold the spans against
+    /// The runtime's own event log, to compare the spans with
     #[arg(long, global = true, value_name = "FILE")]
     pub events: Vec<PathBuf>,
     /// Only the conversations that match, as in 'tool:search failed tokens>10k'
@@ -115,7 +116,7 @@ pub enum Command {
         after_help = "Example:\n  tracetail report spans.jsonl --json --totals | jq .totals.input_tokens"
     )]
     Report(ReportArgs),
-    /// Print the findings with their fixes, and fail on errors
+    /// Fail on faults of the instrumentation, and on expectations that are not met
     #[command(
         after_help = "Examples:\n  tracetail check traces/ --fail-on warning --ignore ordinal-gap --junit check.xml\n  tracetail check traces/ --never tool=delete_account --baseline old.json --max-increase cost=20%"
     )]
@@ -137,7 +138,7 @@ pub enum Command {
         after_help = "Example:\n  tracetail export spans.jsonl --table turns --out turns.parquet"
     )]
     Export(ExportArgs),
-    /// Compare two runs, or two conversations
+    /// Say why two runs, or two conversations, differ
     #[command(
         after_help = "Examples:\n  tracetail diff before.jsonl after.jsonl\n  tracetail diff support-76 support-77 spans.jsonl"
     )]

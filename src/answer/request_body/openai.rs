@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{Prompt, Tool, result_text, words_of};
-use crate::answer::content::{Message, Part, Role};
+use crate::answer::content::{Message, Part, Role, decoded};
 use crate::base::text::unquoted;
 
 const SETTINGS: [(&str, &str); 8] = [
@@ -45,10 +45,10 @@ fn add(same: &[Message], messages: &mut Vec<Json>) {
                 name,
                 arguments,
             } => {
-                let arguments = if arguments.is_null() {
-                    "{}".into()
-                } else {
-                    unquoted(arguments)
+                // A span's spacing is its emitter's, and clients send them compact.
+                let arguments = match decoded(arguments) {
+                    Json::Null => "{}".into(),
+                    given => unquoted(&given),
                 };
                 calls.push(json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}));
             }

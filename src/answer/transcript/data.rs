@@ -175,7 +175,7 @@ impl Passage {
         StepAnswer {
             turn: self.entry.number.value(),
             kind,
-            depth: step.depth,
+            depth: step.depth + u32::from(step.in_set.is_some()),
             span_id: site.span().id,
             name: "",
             run: None,

@@ -29,6 +29,7 @@ use observed::Observed;
 pub use problem::{Problem, ProblemKind};
 use scene::Scene;
 
+use super::Disclosure;
 pub use super::prompt::Cause;
 pub use super::thresholds::Thresholds;
 use crate::conversation::{Conversation, ConversationKey, Prices, Turn, TurnKey};
@@ -107,6 +108,9 @@ impl Triage {
             .par_iter()
             .flat_map_iter(|find| find(&scene))
             .collect();
+        for problem in &mut problems {
+            problem.write_ids(Disclosure::with_content_if(self.has_content));
+        }
         let weight = |problem: &Problem| problem.weight(&snapshot.tally);
         problems.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
         let unread = scene.turns().filter(|turn| turn.is_unread).count();

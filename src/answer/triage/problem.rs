@@ -1,13 +1,17 @@
 //! One cause of trouble, with what it costs and where to see it.
 
+use std::borrow::Cow;
+
 use foldhash::HashSet;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::Cause;
+use crate::answer::Disclosure;
 use crate::answer::place::Place;
 use crate::base::units::{count, duration, money};
 use crate::base::{Nanos, SECOND};
 use crate::conversation::{ConversationKey, Tally};
+use crate::ingest::format::{SpanId, TraceId};
 
 #[derive(
     Clone,
@@ -46,7 +50,7 @@ pub struct Problem {
     /// The tools, models or evaluations that it is about.
     pub subject: Vec<String>,
     pub count: usize,
-    #[serde(serialize_with = "as_ids")]
+    #[serde(skip)]
     pub conversations: Vec<ConversationKey>,
     /// An estimate; `None` if it costs no money that can be told.
     pub cost_usd: Option<f64>,
@@ -58,14 +62,27 @@ pub struct Problem {
     pub summary: String,
     pub evidence: Vec<String>,
     pub advice: String,
+    #[serde(flatten)]
+    ids: Option<Ids>,
+    #[serde(skip)]
     pub example: Place,
     /// The example first, and the others in the order of their conversations.
     #[serde(skip)]
     pub occurrences: Vec<Place>,
 }
 
-fn as_ids<S: Serializer>(keys: &[ConversationKey], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(keys.iter().map(ToString::to_string))
+/// The ids of a problem's conversations and of its example, as far as they may be shown.
+#[derive(Clone, Debug, Serialize)]
+struct Ids {
+    conversations: Vec<Option<Cow<'static, str>>>,
+    example: ExampleIds,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct ExampleIds {
+    conversation: Option<Cow<'static, str>>,
+    trace_id: TraceId,
+    span_id: SpanId,
 }
 
 /// One occurrence, with what it cost.
@@ -125,9 +142,22 @@ impl Problem {
             summary: String::new(),
             evidence: Vec::new(),
             advice: String::new(),
+            ids: None,
             example: occurrences[0].clone(),
             occurrences,
         })
+    }
+
+    pub(super) fn write_ids(&mut self, disclosure: Disclosure) {
+        let id = |key: &ConversationKey| disclosure.conversation_id(*key);
+        self.ids = Some(Ids {
+            conversations: self.conversations.iter().map(id).collect(),
+            example: ExampleIds {
+                conversation: id(&self.example.conversation),
+                trace_id: self.example.turn.trace.id,
+                span_id: self.example.span_id(),
+            },
+        });
     }
 
     /// Whether two runs have the same problem.

@@ -57,7 +57,10 @@ pub fn write(out: &mut impl Write, document: &Document<'_>) -> anyhow::Result<()
         .filter_map(|problem| writer.problem(document, problem))
         .collect();
     if !problems.is_empty() {
-        writeln!(out, "<h2>Problems</h2>\n{problems}")?;
+        writeln!(
+            out,
+            "<h2>Problems <small>counted over the whole recording</small></h2>\n{problems}"
+        )?;
     }
     document.write_passages(out, |passage| writer.passage(document, passage))?;
     let note = phrases::masked(document.masker.count()).unwrap_or_default();

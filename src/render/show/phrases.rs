@@ -44,7 +44,10 @@ pub fn outcome(step: &StepAnswer) -> String {
     };
     match run.exit_code {
         Some(code) if code != 0 => format!("✗ exit {code}"),
-        _ if run.has_failed => format!("✗ {}", run.error_type.unwrap_or(run.outcome)),
+        _ if run.has_failed => {
+            let class = run.error_type.and_then(|path| path.rsplit('.').next());
+            format!("✗ {}", class.unwrap_or(run.outcome))
+        }
         _ if run.outcome == crate::trace::Outcome::Succeeded.name() => String::new(),
         _ => run.outcome.into(),
     }

@@ -19,6 +19,10 @@ fn folder() -> Folder {
         }
         agent.system.insert_str(0, "SECRET time\n");
         agent.say("Done.").end_turn();
+        agent.with(
+            "gen_ai.conversation.id",
+            format!("https://x.test/SECRET/{number}"),
+        );
     });
     let folder = Folder::new();
     folder.write("spans.jsonl", lines(&spans));
