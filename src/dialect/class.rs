@@ -97,14 +97,18 @@ bitflags::bitflags! {
         const TOTAL_UNREACHED = 1 << 13;
         /// The tool keys of this model span are the calls that it asked for.
         const ASKS_CALLS = 1 << 14;
-        /// The model's finish reason says that it asked for no tool.
-        const ASKED_NO_CALLS = 1 << 15;
+        /// A request whose usage is only in its agent's roll-up.
+        const REMAINDER = 1 << 15;
         /// A [`Billing`] is packed after the span's facts.
         const HAS_BILLING = 1 << 16;
         /// The conversation id is under the key that the user chose, and wins wherever it stands.
         const CHOSEN_ID = 1 << 17;
-        /// A request whose usage is only in its agent's roll-up.
-        const REMAINDER = 1 << 18;
+        /// It has span events, so only its record tells all that it holds.
+        const HAS_EVENTS = 1 << 18;
+        /// Its numbers prove that its emitter leaves the cache out of this model's input.
+        const CACHE_APART = 1 << 19;
+        /// Its provider counts the cache apart, and nothing on the span shows whether the emitter has added it.
+        const CACHE_UNDECIDED = 1 << 20;
     }
 }
 
@@ -196,10 +200,14 @@ impl ClassFacts {
         } else if reading.kind == Kind::Tool && tool.is_none_or(|tool| tool == name) {
             tool = subject.or(tool);
         }
+        let mut flags = reading.flags;
+        if !is_from_provider_with_cache_apart(reading) {
+            flags.remove(Flags::CACHE_UNDECIDED);
+        }
         Self {
             name,
             kind: reading.kind,
-            flags: reading.flags,
+            flags,
             operation,
             translated_from: reading.translated_from,
             agent_id: named(Slot::AgentId),
@@ -251,7 +259,10 @@ impl ClassFacts {
 
     /// The class of the same span, once it is known to repeat work that is recorded elsewhere.
     pub fn mirrored(&self) -> SpanClass {
-        let make = || Self::bare(self.name, Kind::Structure, Flags::MIRROR, self.emitter);
+        let make = || Self {
+            adviser: self.adviser,
+            ..Self::bare(self.name, Kind::Structure, Flags::MIRROR, self.emitter)
+        };
         SpanClass::by_digest(digest((Flags::MIRROR, self.name, self.emitter)), make)
     }
 
@@ -299,6 +310,18 @@ impl SpanClass {
         });
         *CLASS
     }
+}
+
+/// Of the providers, only Anthropic and Bedrock count the cache apart.
+fn is_from_provider_with_cache_apart(reading: &Reading<'_, '_>) -> bool {
+    [Slot::Model, Slot::RequestModel, Slot::Provider]
+        .into_iter()
+        .any(|slot| {
+            let name = reading.get(slot).text().to_lowercase();
+            ["claude", "anthropic", "bedrock", "amazon"]
+                .iter()
+                .any(|word| name.contains(word))
+        })
 }
 
 fn gen_ai_keys(span: &RawSpan<'_>, table: &KeyTable) -> Vec<Name> {

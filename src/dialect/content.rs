@@ -85,22 +85,6 @@ pub fn calls_asked(reading: &Reading<'_, '_>) -> u8 {
     counted.max(at_least.into()) as u8
 }
 
-/// Gemini and the Responses API say `stop` after a call too, so that word counts only beside a reply with no call in it.
-pub fn asked_no_calls(reading: &Reading<'_, '_>) -> bool {
-    if !reading.has(Slot::FinishReason) {
-        return false;
-    }
-    let reason = reading.get(Slot::FinishReason);
-    let reply = reading.get(Slot::Reply);
-    let shows_no_call = || {
-        reply.is_set()
-            && !["call", "Call", "tool"]
-                .iter()
-                .any(|word| reply.contains(word))
-    };
-    reason.contains("end_turn") || reason.contains("stop") && shows_no_call()
-}
-
 pub fn is_cut_by_length(reading: &Reading<'_, '_>) -> bool {
     let reason = reading.get(Slot::FinishReason);
     reason.is_set()

@@ -12,7 +12,7 @@ use super::reading::as_name;
 use super::usage::{self, Tokens};
 use super::{
     ClassFacts, Emitter, EmitterFacts, Facts, Flags, Kind, LoggedUsage, Ordinal, Reading, Slot,
-    SpanClass, content,
+    SpanClass, content, model,
 };
 use crate::base::digest;
 use crate::base::intern::Name;
@@ -80,6 +80,9 @@ impl Extractor {
         self.interpreter.run(&mut reading);
         note_outcome(&mut reading);
         let tokens = usage::of_span(&mut reading, &self.interpreter.table);
+        if !tokens.usage.is_zero() {
+            note_model(&mut reading);
+        }
         let facts = Facts {
             conversation: self.conversation(&mut reading),
             ordinal: reading
@@ -129,13 +132,10 @@ impl Extractor {
 
     #[inline]
     fn class(&mut self, reading: &mut Reading<'_, '_>, tokens: &Tokens<'_>) -> SpanClass {
-        let mut calls_asked = 0;
-        if reading.kind == Kind::Inference {
-            calls_asked = content::calls_asked(reading);
-            if calls_asked == 0 && content::asked_no_calls(reading) {
-                reading.flags |= Flags::ASKED_NO_CALLS;
-            }
-        }
+        let calls_asked = match reading.kind {
+            Kind::Inference => content::calls_asked(reading),
+            _ => 0,
+        };
         // The server only tells who bills a request. On HTTP spans it would multiply the classes.
         if reading.has(Slot::Server) && !reading.kind.is_model() && tokens.usage.is_zero() {
             reading.set(Slot::Server, Value::Null);
@@ -195,11 +195,22 @@ fn note_outcome(reading: &mut Reading<'_, '_>) {
     if reading.flags.contains(Flags::FAILED) {
         note_failure(reading);
     }
+    if reading.span.events.bytes().len() > b"[]".len() {
+        reading.flags |= Flags::HAS_EVENTS;
+    }
     if reading.span.dropped_attributes > 0 {
         reading.flags |= Flags::DROPPED_ATTRIBUTES;
     }
     if reading.kind == Kind::Inference && content::is_cut_by_length(reading) {
         reading.flags |= Flags::CUT_BY_LENGTH;
+    }
+}
+
+#[inline]
+fn note_model(reading: &mut Reading<'_, '_>) {
+    let is_named = reading.has(Slot::Model) || reading.has(Slot::RequestModel);
+    if !is_named && reading.kind.is_model() && !reading.flags.contains(Flags::STRICT) {
+        reading.set(Slot::Model, model::find(reading));
     }
 }
 

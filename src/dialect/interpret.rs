@@ -9,9 +9,9 @@ use super::definition::{
 };
 use super::keys::{CHOSEN, KeyTable, gen_ai_key};
 use super::reading::unquoted;
-use super::{Catalog, Flags, Kind, Reading, Slot, Vocabulary, literal, standard};
+use super::{Catalog, Flags, Kind, Reading, Slot, Vocabulary, literal, standard, usage};
 use crate::base::digest;
-use crate::ingest::format::{Reader, Value};
+use crate::ingest::format::{RawSpan, Reader, Value};
 
 type Recognised = SmallVec<DialectId, 4>;
 
@@ -20,24 +20,37 @@ pub struct Interpreter {
     dialects: &'static [Dialect],
     pub table: KeyTable,
     /// The starts of span names that dialects are recognised by, under their first byte.
-    names: [Vec<(&'static str, DialectId)>; 256],
+    name_starts: ByByte,
+    /// The ends of keys that dialects are recognised by, under their last byte.
+    key_ends: ByByte,
 }
+
+type ByByte = [Vec<(&'static [u8], DialectId)>; 256];
 
 impl Interpreter {
     pub fn new(vocabulary: &Vocabulary) -> Self {
         let dialects = Catalog::current().dialects(vocabulary.strict);
-        let mut names = [const { Vec::new() }; 256];
+        let mut name_starts = [const { Vec::new() }; 256];
+        let mut key_ends = [const { Vec::new() }; 256];
         for (id, dialect) in dialects.iter().enumerate() {
             for start in dialect.recognise.names.iter() {
-                if let Some(initial) = start.bytes().next() {
-                    names[usize::from(initial)].push((start.as_str(), id));
+                if let start @ [first, ..] = start.as_bytes() {
+                    name_starts[usize::from(*first)].push((start, id));
+                }
+            }
+            for key in dialect.recognise.keys.iter() {
+                if let [b'*', end @ ..] = key.as_bytes()
+                    && let Some(last) = end.last()
+                {
+                    key_ends[usize::from(*last)].push((end, id));
                 }
             }
         }
         Self {
             dialects,
             table: KeyTable::new(vocabulary),
-            names,
+            name_starts,
+            key_ends,
         }
     }
 
@@ -48,8 +61,8 @@ impl Interpreter {
         read_standard_operation(reading);
         let name = reading.span.name.bytes();
         if let Some(initial) = name.first() {
-            for (start, id) in &self.names[usize::from(*initial)] {
-                if name.starts_with(start.as_bytes()) {
+            for (start, id) in &self.name_starts[usize::from(*initial)] {
+                if name.starts_with(start) {
                     recognised.push(*id);
                 }
             }
@@ -71,7 +84,8 @@ impl Interpreter {
             }
             let Some(meaning) = self.table.get(attribute.key) else {
                 keys_digest = keys_digest.wrapping_add(gen_ai_key(attribute.key).map_or(0, digest));
-                reading.is_unusual = true;
+                reading.is_unusual |= usage::may_be_in(attribute);
+                self.recognise_by_end(attribute.key, recognised);
                 continue;
             };
             keys_digest = keys_digest.wrapping_add(meaning.digest);
@@ -88,6 +102,16 @@ impl Interpreter {
         reading.keys_digest = keys_digest;
         if priorities[Slot::Conversation as usize] == CHOSEN {
             reading.flags |= Flags::CHOSEN_ID;
+        }
+    }
+
+    #[inline]
+    fn recognise_by_end(&self, key: &[u8], recognised: &mut Recognised) {
+        let Some(last) = key.last() else { return };
+        for (end, id) in &self.key_ends[usize::from(*last)] {
+            if key.ends_with(end) {
+                recognised.push(*id);
+            }
         }
     }
 
@@ -188,7 +212,7 @@ fn apply(rule: &'static Rule, reading: &mut Reading<'_, '_>) {
     }
 }
 
-/// A key's value that the table lacks still declares the span, as structure. A span's name does not.
+/// A value that the table lacks still declares the span, as structure, unless its source is ambiguous.
 fn translate(
     reading: &mut Reading<'_, '_>,
     sources: &'static [Source],
@@ -207,7 +231,7 @@ fn translate(
         {
             return declare(reading, cause, *operation, value);
         }
-        if source.place != Place::SpanName && (overrules || reading.kind == Kind::Undeclared) {
+        if !source.place.is_ambiguous() && (overrules || reading.kind == Kind::Undeclared) {
             declare(reading, cause, Operation::STRUCTURE, value);
         }
     }
@@ -257,7 +281,10 @@ fn value_of<'a>(source: &'static Source, reading: &Reading<'_, 'a>) -> Value<'a>
         Place::Scope => Value::literal(&reading.emitter.get().origin.scope_name),
         Place::Slot(slot) => reading.get(*slot),
         Place::Text(text) => Value::literal(text),
-        Place::Attribute(key) => span.attribute(key),
+        Place::Attribute(key) => match key.strip_prefix('*') {
+            Some(end) => ending_with(span, end),
+            None => span.attribute(key),
+        },
         Place::Event { name, key } => in_event(reading, name, key.as_deref()),
     };
     if source.members.is_empty() {
@@ -265,6 +292,12 @@ fn value_of<'a>(source: &'static Source, reading: &Reading<'_, 'a>) -> Value<'a>
     } else {
         literal::member(whole, &source.members, reading.arena)
     }
+}
+
+fn ending_with<'a>(span: &RawSpan<'a>, end: &str) -> Value<'a> {
+    let mut attributes = span.attributes.iter();
+    let found = attributes.find(|attribute| attribute.key.ends_with(end.as_bytes()));
+    found.map_or(Value::Null, |attribute| attribute.value)
 }
 
 /// An attribute of the last event with this name, or the name itself.

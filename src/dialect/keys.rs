@@ -116,7 +116,9 @@ impl KeyTable {
         }
         for (id, dialect) in catalog.dialects(vocabulary.strict).iter().enumerate() {
             for key in dialect.recognise.keys.iter() {
-                table.meaning(key).dialects.push(id);
+                if !key.starts_with('*') {
+                    table.meaning(key).dialects.push(id);
+                }
             }
         }
         for (slot, key) in [

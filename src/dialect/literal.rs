@@ -147,10 +147,11 @@ pub fn text_of(value: Value<'_>) -> Option<Cow<'_, str>> {
 }
 
 /// The member whose path ends with these names. Of several it is the shallowest, and then the first.
-pub fn member<'a>(value: Value<'a>, names: &[String], arena: &'a Bump) -> Value<'a> {
+pub fn member<'a>(value: Value<'a>, names: &[impl AsRef<str>], arena: &'a Bump) -> Value<'a> {
     let Some((last, parents)) = names.split_last() else {
         return value;
     };
+    let last = last.as_ref();
     if !value.contains(last) {
         return Value::Null;
     }
@@ -170,7 +171,7 @@ pub fn member<'a>(value: Value<'a>, names: &[String], arena: &'a Bump) -> Value<
                 && path.len() < found_depth
                 && parents
                     .iter()
-                    .map(String::as_bytes)
+                    .map(|parent| parent.as_ref().as_bytes())
                     .eq(above.iter().copied())
         };
         found = match token {
@@ -209,7 +210,7 @@ mod tests {
     fn member_of(text: &str, path: &str) -> String {
         let escaped = serde_json::to_string(text).unwrap();
         let value = Value::literal(&escaped[1..escaped.len() - 1]);
-        let names: Vec<_> = path.split('.').map(String::from).collect();
+        let names: Vec<_> = path.split('.').collect();
         member(value, &names, &Bump::new()).text().into_owned()
     }
 

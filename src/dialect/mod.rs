@@ -18,6 +18,7 @@ mod interpret;
 mod keys;
 mod literal;
 pub mod messages;
+mod model;
 mod reading;
 mod standard;
 mod usage;

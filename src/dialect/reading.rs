@@ -28,7 +28,7 @@ pub struct Reading<'s, 'a> {
     pub habits: Habits,
     /// The digest of the span's `gen_ai.*` keys.
     pub keys_digest: u64,
-    /// Whether it has keys that no dialect knows, or is of a dialect with rules: either may hide usage.
+    /// Whether it may have usage under a key that no dialect knows, or is of a dialect with rules.
     pub is_unusual: bool,
     /// Whether this is the start record of its own parent.
     pub starts_parent: bool,

@@ -47,6 +47,7 @@ fn usual_rank() -> u32 {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Signs {
+    /// Keys, or `*` and the ends of keys.
     pub keys: List<String>,
     /// Starts of instrumentation scope names.
     pub scopes: List<String>,

@@ -27,12 +27,10 @@ pub enum Place {
     Slot(Slot),
     /// `=text`
     Text(String),
+    /// A key, or `*` and the end of one.
     Attribute(String),
     /// `@event/key`, or `@event` for its name.
-    Event {
-        name: String,
-        key: Option<String>,
-    },
+    Event { name: String, key: Option<String> },
 }
 
 impl TryFrom<String> for Source {
@@ -60,6 +58,15 @@ impl TryFrom<String> for Source {
 }
 
 impl Place {
+    /// Whether its value may declare nothing: most names do not, nor does the `span.kind` of an HTTP span.
+    pub fn is_ambiguous(&self) -> bool {
+        match self {
+            Self::SpanName => true,
+            Self::Attribute(key) => key.starts_with('*'),
+            _ => false,
+        }
+    }
+
     fn parse(text: &str) -> Result<Self, String> {
         if let Some(event) = text.strip_prefix('@') {
             let mut parts = event.splitn(2, '/').map(String::from);

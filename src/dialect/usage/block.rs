@@ -110,7 +110,9 @@ impl<'a> Block<'a> {
             Habits::default()
         };
         let habits = Habits {
-            input_excludes_cache: from_dialect.input_excludes_cache.or(Some(is_apart)),
+            input_excludes_cache: from_dialect
+                .input_excludes_cache
+                .or(self.is_object.then_some(is_apart)),
             output_excludes_reasoning: from_dialect.output_excludes_reasoning
                 || is_disjoint
                 || !adds_up && self.name(Count::Output).contains(Words::CANDIDATES),

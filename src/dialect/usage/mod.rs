@@ -13,6 +13,7 @@ mod words;
 use serde::{Deserialize, Serialize};
 
 pub(super) use reported::Habits;
+pub(super) use search::may_be_in;
 pub(super) use settle::{Tokens, of_log, of_span};
 
 use super::{ClassFacts, Flags};
@@ -47,7 +48,15 @@ impl Usage {
         if other.has_input(self.input) {
             self.input = other.input;
         } else if self.cache() > self.input {
-            self.input = self.input.saturating_add(self.cache());
+            *self = self.with_cache_added();
+        }
+    }
+
+    /// For counts whose input turns out to leave the cache out.
+    pub fn with_cache_added(self) -> Self {
+        Self {
+            input: self.input.saturating_add(self.cache()),
+            ..self
         }
     }
 

@@ -1,6 +1,7 @@
 //! Counts as they were written, and the arithmetic that shows what they include.
 
 use super::Usage;
+use crate::dialect::Flags;
 
 /// What a dialect or a shape is known to leave out of its counts.
 #[derive(Clone, Copy, Default)]
@@ -38,7 +39,7 @@ impl Reported {
             || cache > usage.input
             || total_needs(cache)
         {
-            usage.input = usage.input.saturating_add(cache);
+            usage = usage.with_cache_added();
         }
         if self.habits.output_excludes_reasoning
             || self.reasoning > usage.output
@@ -47,6 +48,19 @@ impl Reported {
             usage.output = usage.output.saturating_add(self.reasoning);
         }
         usage
+    }
+
+    /// What these counts show of an emitter whose habit with the cache is not known.
+    #[inline]
+    pub fn cache_evidence(self, normalised: Usage) -> Flags {
+        let is_known = self.habits.is_normalised || self.habits.input_excludes_cache.is_some();
+        if is_known || self.usage.cache() == 0 || self.usage.input == 0 {
+            Flags::empty()
+        } else if normalised.input > self.usage.input {
+            Flags::CACHE_APART
+        } else {
+            Flags::CACHE_UNDECIDED
+        }
     }
 }
 

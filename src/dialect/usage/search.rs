@@ -16,6 +16,9 @@ use crate::ingest::format::{Attribute, Reader, Value};
 const DEPTH_LIMIT: usize = 32;
 /// Of the blocks in a long stream or history, the last ones are kept.
 const BLOCK_LIMIT: usize = 64;
+/// No object with a count in it takes fewer bytes.
+const SHORTEST_OBJECT: usize = 12;
+const TIER_KEY_END: &[u8] = b"service_tier";
 
 /// How much of a span to search.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,7 +130,7 @@ impl<'a> Search<'_, 'a> {
             if names_usage(key) && before_index(key) == key {
                 add_attribute(key, value, loose);
             }
-        } else if key.ends_with(b"service_tier") {
+        } else if key.ends_with(TIER_KEY_END) {
             self.note_tier(value.bytes());
         } else {
             let is_worth_reading =
@@ -300,6 +303,14 @@ fn add_attribute<'a>(key: &'a [u8], number: Value<'_>, block: &mut Block<'a>) {
     }
 }
 
+/// A quick test of an attribute that no dialect knows, which spares plain HTTP and database spans the search.
+#[inline]
+pub fn may_be_in(attribute: &Attribute<'_>) -> bool {
+    attribute.value.bytes().len() >= SHORTEST_OBJECT
+        || names_usage(attribute.key)
+        || attribute.key.ends_with(TIER_KEY_END)
+}
+
 /// A quick test, in either letter case, that spares most keys the splitting into words.
 #[inline]
 fn names_usage(key: &[u8]) -> bool {
@@ -312,7 +323,8 @@ fn names_usage(key: &[u8]) -> bool {
 fn may_hold_counts(value: Value<'_>) -> bool {
     static SIGNS: LazyLock<[Finder<'_>; 2]> =
         LazyLock::new(|| ["oken", "eval_count"].map(Finder::new));
-    value.bytes().len() >= 12 && SIGNS.iter().any(|sign| sign.find(value.bytes()).is_some())
+    value.bytes().len() >= SHORTEST_OBJECT
+        && SIGNS.iter().any(|sign| sign.find(value.bytes()).is_some())
 }
 
 /// What went into a request holds the usage of earlier ones, if any.

@@ -23,12 +23,14 @@ pub fn of_span<'a>(reading: &mut Reading<'_, 'a>, table: &KeyTable) -> Tokens<'a
         || stated.total > 0
         || reading.has(Slot::Usage)
         || reading.has(Slot::Cost)
-        || reading.span.events.bytes().len() > b"[]".len();
+        || reading.flags.contains(Flags::HAS_EVENTS);
     let tokens = if has_more {
         with_blocks(reading, table, stated)
     } else {
+        let usage = stated.normalised();
+        reading.flags |= stated.cache_evidence(usage);
         Tokens {
-            usage: stated.normalised(),
+            usage,
             billing: None,
             unread_keys: "",
         }
@@ -104,6 +106,10 @@ fn with_blocks<'a>(
                 let usage = block.reported(reading.habits).normalised();
                 billing.unread = [usage.input, usage.output];
                 unread_keys = listed(block, reading);
+                // An object may be passed on from anywhere, but keys of the span's own state its total.
+                if !block.is_object {
+                    reported.total = usage.input.saturating_add(usage.output);
+                }
             }
         }
         let mut tier = found.tier;
@@ -119,6 +125,7 @@ fn with_blocks<'a>(
         }
     }
     let mut usage = reported.normalised();
+    reading.flags |= reported.cache_evidence(usage);
     if !reported.habits.is_normalised {
         billing.stated_total = check_total(&mut usage, reported, reading);
         let lacks_reasoning =

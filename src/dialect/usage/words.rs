@@ -128,9 +128,8 @@ impl Words {
             | b"saved" => Self::NOT_USED,
             b"arguments" | b"args" | b"parameters" | b"properties" | b"schema" | b"parts"
             | b"history" | b"logprobs" | b"iterations" => Self::CONTENT,
-            b"count" | b"counts" | b"content" | b"hit" | b"hits" | b"." | b"_" | b"-" | b" " => {
-                Self::empty()
-            }
+            b"count" | b"counts" | b"content" | b"hit" | b"hits" | b"above" | b"." | b"_"
+            | b"-" | b" " => Self::empty(),
             _ => return None,
         })
     }
