@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 /// The digits of a date and a time.
 const TIMESTAMP_DIGITS: usize = 14;
+const PACKED: [&str; 5] = [".gz", ".zst", ".xz", ".bz2", ".lz4"];
 
 /// The paths that this may be a backup of: by logrotate's `traces.jsonl.1` or `traces.jsonl-20260102`, or the
 /// Collector's `traces-2026-01-02T15-04-05.000-size.jsonl`, each with or without a suffix for compression.
@@ -12,15 +13,14 @@ pub fn originals(backup: &Path) -> Vec<PathBuf> {
     let mut originals = Vec::new();
     for (at, _) in name.match_indices(['.', '-', '_']) {
         let (stem, rest) = (&name[..at], &name[at + 1..]);
-        let digits = rest
-            .chars()
-            .take_while(|c| c.is_ascii_digit() || matches!(c, '-' | 'T'))
-            .filter(char::is_ascii_digit)
-            .count();
-        if digits > 0 {
+        let suffix = rest.trim_start_matches(|c: char| c.is_ascii_digit() || "-_T".contains(c));
+        let stamp = &rest[..rest.len() - suffix.len()];
+        let digits = stamp.chars().filter(char::is_ascii_digit).count();
+        if digits > 0 && (suffix.is_empty() || PACKED.contains(&suffix)) {
             originals.push(backup.with_file_name(stem));
         }
         if digits >= TIMESTAMP_DIGITS {
+            originals.push(backup.with_file_name(stem));
             for extension in rest.split('.').skip(1) {
                 originals.push(backup.with_file_name(format!("{stem}.{extension}")));
             }
@@ -50,5 +50,6 @@ mod tests {
         assert!(!is_backup("traces-2.jsonl"));
         assert!(!is_backup("traces-staging.jsonl"));
         assert!(!is_backup("traces.jsonl"));
+        assert!(originals(Path::new("run_2.jsonl")).is_empty());
     }
 }
