@@ -19,9 +19,26 @@ fn send(signal: &str, child: &Child) {
     );
 }
 
+/// Kills the child if it never comes to that.
+fn wait_until(child: &mut Child, mut is_done: impl FnMut(&mut Child) -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !is_done(child) {
+        if Instant::now() > deadline {
+            child.kill().ok();
+            panic!("waited in vain");
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+fn has_ended(child: &mut Child) -> bool {
+    child.try_wait().unwrap().is_some()
+}
+
 #[test]
 fn a_signal_leaves_no_temporary_file() {
-    for signal in ["TERM", "HUP", "INT"] {
+    // A hangup would be ignored where the tests run under `nohup`.
+    for signal in ["TERM", "INT"] {
         let folder = Folder::new();
         folder.write("spans", conversation(1));
         // With nobody reading the FIFO, the command waits with one of its outputs begun.
@@ -36,12 +53,9 @@ fn a_signal_leaves_no_temporary_file() {
         let mut child = command_after(&folder, "mkfifo pipe", &args)
             .spawn()
             .unwrap();
-        let deadline = Instant::now() + PATIENCE;
-        while folder.names().len() < 3 {
-            assert!(Instant::now() < deadline);
-            std::thread::sleep(Duration::from_millis(5));
-        }
+        wait_until(&mut child, |_| folder.names().len() == 3);
         send(signal, &child);
+        wait_until(&mut child, has_ended);
         assert!(!child.wait().unwrap().success());
         assert_eq!(folder.names(), ["pipe", "spans"]);
     }
@@ -66,5 +80,6 @@ fn listen_outlives_a_hangup_under_nohup() {
     std::thread::sleep(Duration::from_millis(300));
     assert_eq!(post(address, &export(1)), 200);
     send("TERM", &child);
+    wait_until(&mut child, has_ended);
     assert!(child.wait().unwrap().success());
 }
