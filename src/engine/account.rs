@@ -16,7 +16,7 @@ const LISTED: usize = 100;
 const FILES_LISTED_IN_FULL: usize = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Role {
+pub enum FileRole {
     #[default]
     Named,
     /// In a named folder, so it may be anything.
@@ -26,7 +26,7 @@ pub enum Role {
 
 pub enum Notice {
     Scanned {
-        opened: Vec<(SegmentId, Role)>,
+        opened: Vec<(SegmentId, FileRole)>,
         unread: Vec<(PathBuf, Option<Unread>)>,
     },
     /// Why a file cannot be opened; with `None`, that now it can.
@@ -40,21 +40,21 @@ pub enum Notice {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-struct File {
-    role: Role,
+struct FileFacts {
+    role: FileRole,
     /// It has had a record in a known format.
     is_telemetry: bool,
     is_console: bool,
 }
 
 #[derive(Default)]
-struct Problems {
+struct Skips {
     count: u64,
     /// By line.
     first: Vec<Problem>,
 }
 
-impl Problems {
+impl Skips {
     fn add(&mut self, problem: Problem, limit: usize) {
         self.count += 1;
         // Chunks finish in any order.
@@ -73,9 +73,9 @@ impl Problems {
 struct Faults {
     refusal: Option<String>,
     /// Text or other JSON.
-    strays: Problems,
+    strays: Skips,
     /// Records that were meant to be spans.
-    damaged: Problems,
+    damaged: Skips,
     is_listed_in_full: bool,
 }
 
@@ -105,16 +105,16 @@ impl Faults {
 }
 
 #[derive(Default)]
-pub struct Account {
+pub struct InputAccount {
     records: u64,
-    files: HashMap<SegmentId, File>,
+    files: HashMap<SegmentId, FileFacts>,
     faults: BTreeMap<SegmentId, Faults>,
     unread: BTreeMap<PathBuf, Unread>,
     /// The last summary, while nothing but the count of records has changed.
     summary: Option<Input>,
 }
 
-impl Account {
+impl InputAccount {
     pub fn note(&mut self, notice: Notice) {
         match notice {
             Notice::Scanned { opened, unread } => {
@@ -200,7 +200,7 @@ impl Account {
     }
 
     fn sum_up(&self, store: &Store, has_ended: bool) -> Input {
-        let mut lists = Lists::default();
+        let mut lists = InputLists::default();
         for (path, unread) in &self.unread {
             let path = path.display().to_string();
             match unread {
@@ -234,7 +234,7 @@ impl Account {
 
 /// The lists of an [`Input`] while they are being made.
 #[derive(Default)]
-struct Lists {
+struct InputLists {
     skipped: u64,
     problems: Vec<Skipped>,
     passed_over: Vec<(String, String)>,
@@ -243,7 +243,7 @@ struct Lists {
     errors: Vec<String>,
 }
 
-impl Lists {
+impl InputLists {
     fn add_unreadable(&mut self, path: String, cause: &str, is_named: bool) {
         if is_named {
             self.errors.push(format!("cannot read {path}: {cause}"));
@@ -254,23 +254,23 @@ impl Lists {
     }
 
     /// With `may_mend`, spans may yet follow the text that has come so far.
-    fn add_file(&mut self, label: &str, file: File, faults: &Faults, may_mend: bool) {
+    fn add_file(&mut self, label: &str, file: FileFacts, faults: &Faults, may_mend: bool) {
         if let Some(cause) = &faults.refusal {
-            self.add_unreadable(label.into(), cause, file.role != Role::Found);
+            self.add_unreadable(label.into(), cause, file.role != FileRole::Found);
         }
         let Some(chief) = faults.chief() else { return };
         let Problem { line, cause, .. } = chief;
         if file.is_telemetry {
             self.add_skipped(label, faults, !file.is_console);
-        } else if file.role == Role::Found && faults.is_broken_trace() {
+        } else if file.role == FileRole::Found && faults.is_broken_trace() {
             self.add_unreadable(label.into(), cause, false);
-        } else if file.role == Role::Found {
+        } else if file.role == FileRole::Found {
             self.passed_over.push((label.into(), cause.clone()));
         } else if may_mend && chief.suspicion != Suspicion::NodeConsole {
             self.add_skipped(label, faults, false);
         } else {
             let lack = match file.role {
-                Role::EventLog => "no event",
+                FileRole::EventLog => "no event",
                 _ => "no span in any known format",
             };
             self.errors

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::account::{Account, Notice};
+use super::account::{InputAccount, Notice};
+use super::copies::{ChunkExtent, Copies};
 use super::eviction;
 use super::forest::{Forest, Pass, Revision};
 use super::journals::Journals;
@@ -22,7 +23,8 @@ pub struct Builder {
     forest: Forest,
     registry: Registry,
     runtime_log: RuntimeLog,
-    account: Account,
+    account: InputAccount,
+    copies: Copies,
     /// The conversations that have new rows in the log.
     logged: HashSet<Name>,
     /// By the digest of each row of the log.
@@ -66,7 +68,8 @@ impl Builder {
             forest: Forest::new(options, memory_limit),
             registry,
             runtime_log: RuntimeLog::default(),
-            account: Account::default(),
+            account: InputAccount::default(),
+            copies: Copies::default(),
             logged: HashSet::default(),
             repeats: HashMap::default(),
             has_hurried: false,
@@ -78,15 +81,18 @@ impl Builder {
         self.account.note(notice);
     }
 
-    pub fn add_spans(&mut self, mut batch: Batch, now: Nanos) {
+    pub fn add_spans(&mut self, mut batch: Batch, extent: ChunkExtent, now: Nanos) {
         self.journals.add(&mut batch);
         self.account.note_batch(&mut batch);
+        let is_following = self.grace.is_some();
+        if is_following && self.copies.add(batch.segment, extent) {
+            self.forest.drop_what_was_evicted(&mut batch);
+        }
         self.forest.add(batch, now);
         if self.forest.wants_pass() {
-            let has_grace = self.grace.is_some();
-            let revisions = self
-                .forest
-                .classify(Pass::Partial, now, has_grace, &self.runtime_log);
+            let revisions =
+                self.forest
+                    .classify(Pass::Partial, now, is_following, &self.runtime_log);
             self.file_in_a_hurry(revisions);
         }
     }

@@ -1,7 +1,9 @@
 //! Chooses the traces that are evicted when memory runs short. Their figures stay in the totals.
 
+use std::sync::Arc;
+
 use super::Snapshot;
-use crate::conversation::ConversationKey;
+use crate::conversation::{Conversation, ConversationKey, Turn};
 use crate::ingest::format::TraceId;
 
 /// What has been evicted so far.
@@ -13,35 +15,53 @@ pub struct Evicted {
 }
 
 /// Traces with at least `spans` spans between them, if there are so many: whole conversations, the longest
-/// finished first. What may never end gives up its oldest turns instead.
+/// finished first. What may never end gives up its oldest turns instead, and running turns go last.
 pub fn choose(snapshot: &Snapshot, spans: usize) -> Vec<TraceId> {
-    let held = snapshot.held_spans();
-    let mut chosen = Vec::new();
-    let mut freed = 0;
-    for takes_running in [false, true] {
-        for conversation in snapshot.newest_first().rev() {
-            if freed >= spans {
-                return chosen;
-            }
-            let size = conversation.tally.spans as usize;
-            let is_endless = conversation.key == ConversationKey::Other || size > held / 4;
-            let quota = match is_endless {
-                true if !takes_running => (size * spans).div_ceil(held.max(1)),
-                false if takes_running == (conversation.tally.running > 0) => size,
-                _ => 0,
-            };
-            let mut taken = 0;
-            for turn in &conversation.turns {
-                if taken >= quota {
-                    break;
-                }
-                if takes_running || !turn.is_running {
-                    chosen.push(turn.trace.id);
-                    taken += turn.size();
-                }
-            }
-            freed += taken;
+    let held = snapshot.held_spans().max(1);
+    let is_endless = |conversation: &Conversation| {
+        conversation.key == ConversationKey::Other || conversation.tally.spans as usize > held / 4
+    };
+    let mut choice = Choice::default();
+    for conversation in snapshot.newest_first().rev() {
+        if choice.spans >= spans {
+            break;
+        }
+        let size = conversation.tally.spans as usize;
+        let finished = conversation.turns.iter().filter(|turn| !turn.is_running);
+        if is_endless(conversation) {
+            choice.take(finished, (size * spans).div_ceil(held));
+        } else if conversation.tally.running == 0 {
+            choice.take(finished, size);
         }
     }
-    chosen
+    for conversation in snapshot.newest_first().rev() {
+        if choice.spans >= spans {
+            break;
+        }
+        if conversation.tally.running > 0 {
+            choice.take(conversation.turns.iter(), spans - choice.spans);
+        }
+    }
+    choice.traces
+}
+
+#[derive(Default)]
+struct Choice {
+    /// One may be here twice.
+    traces: Vec<TraceId>,
+    spans: usize,
+}
+
+impl Choice {
+    /// Takes the first turns, until they have so many spans.
+    fn take<'t>(&mut self, turns: impl Iterator<Item = &'t Arc<Turn>>, spans: usize) {
+        let enough = self.spans + spans;
+        for turn in turns {
+            if self.spans >= enough {
+                break;
+            }
+            self.traces.push(turn.trace.id);
+            self.spans += turn.size();
+        }
+    }
 }

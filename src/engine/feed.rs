@@ -3,10 +3,10 @@
 use std::io;
 use std::sync::Arc;
 
-use super::account::{Notice, Role};
-use super::intake::Job;
-use super::pipeline::Message;
+use super::account::{FileRole, Notice};
+use super::pipeline::WorkerMessage;
 use super::relay::Relay;
+use super::scheduler::Job;
 use crate::ingest::format::{Bookmark, Chunk, Frame, Framer, event_log};
 use crate::ingest::source::{SegmentId, Store, Stream, Tail};
 
@@ -18,7 +18,7 @@ pub struct Manner {
 }
 
 /// A framer has buffers and perhaps a decoder, so only the feeds that are in use have one.
-enum Reading {
+enum FeedState {
     NotBegun,
     /// The last attempt to open the file has failed.
     Refused,
@@ -28,9 +28,9 @@ enum Reading {
     Abandoned,
 }
 
-pub enum Step {
+pub enum FeedStep {
     Parse(Job),
-    Tell(Vec<Message>),
+    Tell(Vec<WorkerMessage>),
     /// There is nothing more for now.
     Wait,
     End,
@@ -38,9 +38,9 @@ pub enum Step {
 
 pub struct Feed {
     pub segment: SegmentId,
-    pub role: Role,
+    pub role: FileRole,
     manner: Manner,
-    reading: Reading,
+    state: FeedState,
     is_pipe: bool,
     /// How many of its bytes were there before we came; 0 once they are read.
     backlog: u64,
@@ -48,15 +48,15 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new(stream: Stream, role: Role, manner: Manner) -> Self {
+    pub fn new(stream: Stream, role: FileRole, manner: Manner) -> Self {
         Self {
             segment: stream.segment,
             role,
             manner,
             is_pipe: stream.pipe.is_some(),
-            reading: match stream.pipe {
-                Some(pipe) => Reading::Open(Box::new(Framer::open(pipe))),
-                None => Reading::NotBegun,
+            state: match stream.pipe {
+                Some(pipe) => FeedState::Open(Box::new(Framer::open(pipe))),
+                None => FeedState::NotBegun,
             },
             backlog: stream.backlog,
             relay: Relay::default(),
@@ -69,26 +69,26 @@ impl Feed {
     }
 
     pub fn can_pause(&self) -> bool {
-        !self.is_pipe && matches!(self.reading, Reading::Open(_))
+        !self.is_pipe && matches!(self.state, FeedState::Open(_))
     }
 
     pub fn is_abandoned(&self) -> bool {
-        matches!(self.reading, Reading::Abandoned)
+        matches!(self.state, FeedState::Abandoned)
     }
 
     /// Gives back the memory of a file that has gone quiet.
     pub fn pause(&mut self) {
-        if let Reading::Open(framer) = &self.reading {
-            self.reading = match framer.bookmark() {
-                Some(bookmark) if framer.is_verbatim() => Reading::Paused(bookmark),
-                _ => Reading::Abandoned,
+        if let FeedState::Open(framer) = &self.state {
+            self.state = match framer.bookmark() {
+                Some(bookmark) if framer.is_verbatim() => FeedState::Paused(bookmark),
+                _ => FeedState::Abandoned,
             };
         }
     }
 
-    pub fn step(&mut self, store: &Arc<Store>) -> Step {
+    pub fn step(&mut self, store: &Arc<Store>) -> FeedStep {
         let segment = self.segment;
-        let Reading::Open(framer) = &mut self.reading else {
+        let FeedState::Open(framer) = &mut self.state else {
             return self.open(store);
         };
         let notice = match framer.next_frame() {
@@ -104,38 +104,38 @@ impl Feed {
             },
             Frame::Waiting => {
                 self.backlog = 0;
-                return Step::Wait;
+                return FeedStep::Wait;
             }
-            Frame::End => return Step::End,
+            Frame::End => return FeedStep::End,
         };
-        Step::Tell(vec![Message::Notice(notice)])
+        FeedStep::Tell(vec![WorkerMessage::Notice(notice)])
     }
 
-    fn open(&mut self, store: &Arc<Store>) -> Step {
-        let was_refused = matches!(self.reading, Reading::Refused);
+    fn open(&mut self, store: &Arc<Store>) -> FeedStep {
+        let was_refused = matches!(self.state, FeedState::Refused);
         let refusal = match self.new_framer(store) {
             Ok(framer) => {
-                self.reading = Reading::Open(Box::new(framer));
+                self.state = FeedState::Open(Box::new(framer));
                 if !was_refused {
                     return self.step(store);
                 }
                 None
             }
-            Err(_) if was_refused && self.manner.is_following => return Step::Wait,
-            Err(_) if was_refused => return Step::End,
+            Err(_) if was_refused && self.manner.is_following => return FeedStep::Wait,
+            Err(_) if was_refused => return FeedStep::End,
             Err(error) => {
-                self.reading = Reading::Refused;
+                self.state = FeedState::Refused;
                 Some(error.to_string())
             }
         };
         let notice = Notice::Refusal(self.segment, refusal);
-        Step::Tell(vec![Message::Notice(notice)])
+        FeedStep::Tell(vec![WorkerMessage::Notice(notice)])
     }
 
     fn new_framer(&self, store: &Arc<Store>) -> io::Result<Framer> {
         let (store, segment) = (store.clone(), self.segment);
-        Ok(match self.reading {
-            Reading::Paused(bookmark) => {
+        Ok(match self.state {
+            FeedState::Paused(bookmark) => {
                 let tail = Tail::following(store, segment, bookmark.offset)?;
                 Framer::resume(Box::new(tail), bookmark)
             }
@@ -146,32 +146,33 @@ impl Feed {
         })
     }
 
-    fn hand_on(&mut self, chunk: Chunk, is_verbatim: bool) -> Step {
+    fn hand_on(&mut self, chunk: Chunk, is_verbatim: bool) -> FeedStep {
         let segment = self.segment;
         // Packed bytes have no offsets in the file, so it is the first wait that ends their backlog.
         if is_verbatim && chunk.offset >= self.backlog {
             self.backlog = 0;
         }
         let is_backlog = self.backlog > 0;
-        if self.role == Role::EventLog {
+        if self.role == FileRole::EventLog {
             let (rows, problems) = event_log::read(&chunk);
             let notice = Notice::Read {
                 segment,
                 entries: rows.len(),
                 problems,
             };
-            let rows = Message::Rows {
+            let rows = WorkerMessage::Rows {
                 segment,
                 rows,
                 is_backlog,
             };
-            return Step::Tell(vec![Message::Notice(notice), rows]);
+            return FeedStep::Tell(vec![WorkerMessage::Notice(notice), rows]);
         }
         let is_in_a_file = is_verbatim && !self.is_pipe;
+        let is_ordered = self.manner.is_following || chunk.journal.is_some();
         let keeps_records = self.manner.keeps_records;
-        Step::Parse(Job {
+        FeedStep::Parse(Job {
             segment,
-            baton: chunk.journal.map(|_| self.relay.next_baton()),
+            baton: is_ordered.then(|| self.relay.next_baton()),
             chunk,
             is_backlog,
             needs_copy: keeps_records && !is_in_a_file,

@@ -15,7 +15,7 @@ use super::parts::Content;
 use super::pending::Pending;
 use super::remembered::Remembered;
 use super::waiting::Waiting;
-use super::window::Window;
+use super::window::MovingWindow;
 use crate::base::{Nanos, digest};
 use crate::conversation::{ConversationKey, RuntimeLog, Turn, Turns, Twins};
 use crate::ingest::format::TraceId;
@@ -55,7 +55,7 @@ pub struct Forest {
     twins: Twins,
     live: HashMap<TraceId, Live>,
     deadlines: BinaryHeap<Reverse<(Nanos, TraceId)>>,
-    window: Option<Window>,
+    window: Option<MovingWindow>,
     /// The ids of evicted traces, and their spans with those ids.
     evicted: Remembered,
     batches: u64,
@@ -83,7 +83,7 @@ impl Forest {
             twins: Twins::default(),
             live: HashMap::default(),
             deadlines: BinaryHeap::new(),
-            window: memory_limit.and(options.window).map(Window::new),
+            window: memory_limit.and(options.window).map(MovingWindow::new),
             evicted: remembered(),
             batches: 0,
             unclassified: 0,
@@ -115,6 +115,13 @@ impl Forest {
         }
     }
 
+    /// For a batch that only repeats what was read: a trace of it that is not held has been evicted.
+    pub fn drop_what_was_evicted(&self, batch: &mut Batch) {
+        if !self.evicted.is_empty() {
+            batch.parts.retain(|part| self.turns_of(part.id).is_some());
+        }
+    }
+
     /// Whether enough has come for a partial pass, which would not have to wait for anything.
     pub fn wants_pass(&self) -> bool {
         self.unclassified >= self.interval && self.assessor.is_ready()
@@ -122,7 +129,7 @@ impl Forest {
 
     pub fn next_deadline(&self) -> Option<Nanos> {
         let of_grace = self.deadlines.peek().map(|Reverse((time, _))| *time);
-        let of_window = self.window.as_ref().and_then(Window::next_deadline);
+        let of_window = self.window.as_ref().and_then(MovingWindow::next_deadline);
         of_grace.into_iter().chain(of_window).min()
     }
 
@@ -251,6 +258,16 @@ impl Forest {
 
     /// Adds all else that there is of a trace. Returns nothing if it is not to be shown.
     fn complete(&mut self, id: TraceId, mut pending: Pending, now: Nanos) -> Option<Pending> {
+        if self.evicted.contains(id) {
+            // A retry repeats spans that are in the totals already. New ones lack their context.
+            pending.loosen();
+            let arrivals = &mut pending.arrivals;
+            arrivals.retain_spans(|span| !self.evicted.contains((id, span.id)));
+            if !arrivals.has_spans() && self.turns_of(id).is_none() {
+                return None;
+            }
+            arrivals.is_cut = true;
+        }
         if pending.replaces {
             self.live.remove(&id);
             if !pending.is_wanted || pending.len() == 0 {
@@ -269,18 +286,6 @@ impl Forest {
             return None;
         } else if let Some(earlier) = self.waiting.take(id) {
             pending.add(Content::Loose(earlier));
-        }
-        if self.evicted.contains(id) {
-            // A backup or a retry repeats spans that are in the totals already. New ones lack their context.
-            pending.loosen();
-            let trace = Trace::build(id, &pending.arrivals);
-            if trace
-                .spans()
-                .all(|span| self.evicted.contains((id, span.id)))
-            {
-                return None;
-            }
-            pending.arrivals.is_cut = true;
         }
         Some(pending)
     }

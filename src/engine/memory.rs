@@ -30,7 +30,7 @@ pub enum Pressure {
 pub struct MemoryGuard {
     limit: Option<u64>,
     /// Present while following.
-    allowance: Option<Allowance>,
+    allowance: Option<SpanAllowance>,
     checked: Instant,
 }
 
@@ -38,7 +38,7 @@ impl MemoryGuard {
     pub fn new(limit: Option<u64>, is_following: bool) -> Self {
         Self {
             limit: limit.or_else(|| is_following.then(half_of_the_machine)),
-            allowance: is_following.then(Allowance::default),
+            allowance: is_following.then(SpanAllowance::default),
             checked: Instant::now(),
         }
     }
@@ -69,13 +69,13 @@ impl MemoryGuard {
 /// How many spans a follower may hold. Freed memory is mostly used again rather than returned, so the size of the
 /// process tells only when the allowance is too large, and not when enough has been evicted.
 #[derive(Default)]
-struct Allowance {
+struct SpanAllowance {
     spans: Option<usize>,
     /// When it was last lowered, and the least that has been in use since.
     lowered: Option<(Instant, u64)>,
 }
 
-impl Allowance {
+impl SpanAllowance {
     fn judge(&mut self, used: u64, limit: u64, held: usize, now: Instant) -> Pressure {
         let percent = |share: u64| limit / 100 * share;
         if used < percent(LOW) {
@@ -89,11 +89,12 @@ impl Allowance {
             None => (true, false),
         };
         let is_stuck = used > limit && has_waited;
-        if is_stuck && held < FEW_SPANS {
+        if is_stuck && held <= FEW_SPANS {
             return Pressure::Exceeded(limit);
         }
         if is_stuck || used > percent(HIGH) && has_grown {
-            self.spans = Some(if is_stuck { held / 4 } else { held / 8 * 7 });
+            let allowed = if is_stuck { held / 4 } else { held / 8 * 7 };
+            self.spans = Some(allowed.max(FEW_SPANS));
             self.lowered = Some((now, used));
         }
         match self.spans {
@@ -123,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_follower_settles_below_the_limit_though_no_memory_is_returned() {
-        let (mut allowance, now) = (Allowance::default(), Instant::now());
+        let (mut allowance, now) = (SpanAllowance::default(), Instant::now());
         let (mut held, mut peak) = (0, 0);
         for _ in 0..10_000 {
             held += 5000;
@@ -138,7 +139,7 @@ mod tests {
 
     #[test]
     fn reading_stops_only_when_nothing_is_left_to_evict() {
-        let (mut allowance, now) = (Allowance::default(), Instant::now());
+        let (mut allowance, now) = (SpanAllowance::default(), Instant::now());
         let mut judge = |held, time| allowance.judge(2 * LIMIT, LIMIT, held, time);
         assert!(matches!(judge(8000, now), Pressure::Evict(_)));
         assert!(matches!(judge(6000, now + RETURN_TIME), Pressure::Evict(_)));

@@ -1,6 +1,6 @@
 //! Keeps the classification current: reads on all cores, rebuilds what changed, and publishes snapshots.
 //!
-//! - A **feed** is one file or pipe as it is being read. The **intake** hands feeds to the workers.
+//! - A **feed** is one file or pipe as it is being read. The **scheduler** hands feeds to the workers.
 //! - A worker cuts a chunk off a feed and parses it into a **batch**, which has a **part** for each trace in it.
 //! - The **builder** joins the parts in the **forest** of traces, and files their turns in the **registry** of
 //!   conversations. A **revision** is the turns of one trace, before and after.
@@ -10,11 +10,13 @@
 mod account;
 mod assess;
 mod builder;
+mod copies;
 mod eviction;
+#[cfg(test)]
+mod eviction_tests;
 mod feed;
 mod forest;
 mod input;
-mod intake;
 mod journals;
 mod memory;
 mod parse;
@@ -24,6 +26,7 @@ mod pipeline;
 mod registry;
 mod relay;
 mod remembered;
+mod scheduler;
 mod snapshot;
 mod waiting;
 mod window;

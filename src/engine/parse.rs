@@ -5,9 +5,10 @@ use std::path::Path;
 use bumpalo::Bump;
 
 use super::Options;
-use super::intake::Job;
+use super::copies::ChunkExtent;
 use super::journals::{News, own_spans};
 use super::parts::{Gatherer, Item, Part};
+use super::scheduler::Job;
 use crate::dialect::Extractor;
 use crate::ingest::format::json::offset_in;
 use crate::ingest::format::{Outcome, RawSpan, Reader, Templates, Visitor};
@@ -50,7 +51,7 @@ impl Parser {
         }
     }
 
-    pub fn parse(&mut self, job: &Job, store: &Store) -> Batch {
+    pub fn parse(&mut self, job: &Job, store: &Store) -> (Batch, ChunkExtent) {
         if job.needs_copy {
             store.keep(job.segment, job.chunk.offset, &job.chunk.bytes);
         }
@@ -67,19 +68,24 @@ impl Parser {
         };
         news.dispatches = scribe.dispatches;
         news.spans = own_spans(&self.gatherer);
-        Batch {
+        let extent = ChunkExtent {
+            first_record: self.gatherer.first_record(),
+            end: job.chunk.offset + job.chunk.bytes.len() as u64,
+        };
+        let batch = Batch {
             segment: job.segment,
             entries: self.gatherer.items.len() + news.entries(),
             parts: self.gatherer.take(),
             news,
             outcome,
             is_backlog: job.is_backlog,
-        }
+        };
+        (batch, extent)
     }
 
     fn read_spans(&mut self, job: &Job, scribe: &mut Scribe<'_>) -> Outcome {
         self.extractor.begin_chunk();
-        let mut collector = Collector {
+        let mut visitor = ChunkVisitor {
             extractor: &mut self.extractor,
             gatherer: &mut self.gatherer,
             arena: &self.arena,
@@ -87,7 +93,7 @@ impl Parser {
             scribe,
         };
         let mut reader = Reader::new(&self.arena).with(&self.templates);
-        let outcome = reader.read(&job.chunk, &mut collector);
+        let outcome = reader.read(&job.chunk, &mut visitor);
         for span in &outcome.novelties {
             self.templates.learn(&job.chunk.bytes[span.clone()]);
         }
@@ -120,7 +126,7 @@ pub fn gather<'a>(
     gatherer.items.push((raw.trace, item));
 }
 
-struct Collector<'a, 'p, 's> {
+struct ChunkVisitor<'a, 'p, 's> {
     extractor: &'p mut Extractor,
     gatherer: &'p mut Gatherer,
     scribe: &'p mut Scribe<'s>,
@@ -128,7 +134,7 @@ struct Collector<'a, 'p, 's> {
     job: &'a Job,
 }
 
-impl<'a> Visitor<'a> for Collector<'a, '_, '_> {
+impl<'a> Visitor<'a> for ChunkVisitor<'a, '_, '_> {
     #[inline]
     fn visit(&mut self, raw: &RawSpan<'a>, bytes: &'a [u8], batch: u16) {
         let offset = self.job.chunk.offset + offset_in(&self.job.chunk.bytes, bytes) as u64;
@@ -137,7 +143,9 @@ impl<'a> Visitor<'a> for Collector<'a, '_, '_> {
             self.scribe.read_log_record(raw, bytes);
             let (emitter, details) = self.extractor.log(raw, self.arena);
             let record = LogRecord::new(raw.id, locator, bytes, emitter, details);
-            self.gatherer.items.push((raw.trace, Item::Log(record)));
+            self.gatherer
+                .items
+                .push((raw.trace, Item::Log(record, raw.start)));
         } else {
             gather(raw, locator, self.arena, self.extractor, self.gatherer);
         }

@@ -13,14 +13,15 @@ use crate::trace::{Arrivals, LogRecord, Span, Trace};
 pub enum Item {
     /// With its parent, and where its packed facts lie.
     Span(Span, SpanId, Range<usize>),
-    Log(LogRecord),
+    /// With its time.
+    Log(LogRecord, Nanos),
 }
 
 /// What one chunk has of one trace.
 pub struct Part {
     pub id: TraceId,
     pub content: Content,
-    /// The time of its newest span, if it has any span.
+    /// The time of its newest span, or of a log record from before `since`.
     pub newest: Option<Nanos>,
     /// It has a span that `since` does not leave out.
     pub is_wanted: bool,
@@ -51,6 +52,16 @@ impl Gatherer {
         }
     }
 
+    /// See [`ChunkExtent::first_record`](super::copies::ChunkExtent::first_record).
+    pub fn first_record(&self) -> Option<u64> {
+        let (trace, item) = self.items.first()?;
+        let locator = match item {
+            Item::Span(span, ..) => span.locator,
+            Item::Log(record, _) => record.locator,
+        };
+        Some(digest((trace, locator.offset(), locator.content())))
+    }
+
     pub fn take(&mut self) -> Vec<Part> {
         // Single numbers sort fastest. Traces whose digests collide only come in more parts.
         let mut order: Vec<u64> = (0..)
@@ -60,16 +71,11 @@ impl Gatherer {
         order.sort_unstable();
         let item = |key: &u64| &self.items[*key as u32 as usize];
         let mut arrivals = Arrivals::default();
-        let traces = order.chunk_by(|a, b| item(a).0 == item(b).0);
-        let parts = traces
-            .map(|keys| {
-                self.part(
-                    item(&keys[0]).0,
-                    keys.iter().map(|key| &item(key).1),
-                    &mut arrivals,
-                )
-            })
-            .collect();
+        let mut parts = Vec::new();
+        for keys in order.chunk_by(|a, b| item(a).0 == item(b).0) {
+            let items = keys.iter().map(|key| &item(key).1);
+            parts.push(self.part(item(&keys[0]).0, items, &mut arrivals));
+        }
         self.items.clear();
         self.facts.clear();
         parts
@@ -92,7 +98,12 @@ impl Gatherer {
                     is_wanted |= !self.is_outdated(time);
                     arrivals.add(*span, *parent, &self.facts[facts.clone()]);
                 }
-                Item::Log(record) => arrivals.logs.push(*record),
+                Item::Log(record, time) => {
+                    if self.is_outdated(*time) {
+                        newest = newest.max(Some(*time));
+                    }
+                    arrivals.logs.push(*record);
+                }
             }
         }
         let whole = if is_wanted {

@@ -12,10 +12,11 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::account::Notice;
 use super::builder::Builder;
-use super::feed::{Feed, Step};
-use super::intake::Intake;
+use super::copies::ChunkExtent;
+use super::feed::{Feed, FeedStep};
 use super::memory::{MemoryGuard, Pressure};
 use super::parse::{Batch, Parser};
+use super::scheduler::Scheduler;
 use super::{Input, Options, Phase, Snapshot};
 use crate::base::now;
 use crate::base::units::bytes;
@@ -34,8 +35,8 @@ const PANICKED: &str =
     "reading stopped at a fault in tracetail itself; please report the message above";
 
 /// From the workers to the builder.
-pub enum Message {
-    Batch(Batch),
+pub enum WorkerMessage {
+    Batch(Box<Batch>, ChunkExtent),
     Rows {
         segment: SegmentId,
         rows: Vec<Row>,
@@ -128,16 +129,20 @@ fn run(
         .map_or(1, usize::from)
         .min(WORKER_LIMIT);
     let (sender, messages) = crossbeam_channel::bounded(8 * workers);
-    let intake = Arc::new(Intake::new(options, &store, waker, stop.clone()));
+    let scheduler = Arc::new(Scheduler::new(options, &store, waker, stop.clone()));
     let prices = options.prices.clone();
     thread::spawn(move || prices.warm_up());
     let extractor = Extractor::new(options.vocabulary.clone());
     for (extractor, sender) in std::iter::repeat_n((extractor, sender), workers) {
-        let (intake, store) = (intake.clone(), store.clone());
+        let (scheduler, store) = (scheduler.clone(), store.clone());
         let parser = Parser::new(extractor, options);
         thread::spawn(move || {
-            if catch_unwind(AssertUnwindSafe(|| work(parser, &intake, &store, &sender))).is_err() {
-                sender.send(Message::Panicked).ok();
+            if catch_unwind(AssertUnwindSafe(|| {
+                work(parser, &scheduler, &store, &sender)
+            }))
+            .is_err()
+            {
+                sender.send(WorkerMessage::Panicked).ok();
             }
         });
     }
@@ -147,7 +152,7 @@ fn run(
     if !matches!(built, Ok(Ok(()))) {
         publish(failure());
     }
-    intake.stop();
+    scheduler.stop();
     // It visits every turn, which nobody need wait for.
     thread::spawn(move || drop(builder));
 }
@@ -165,10 +170,15 @@ fn failure() -> Snapshot {
 }
 
 /// A worker reads its own chunks, so that it parses them while they are in its core's cache.
-fn work(mut parser: Parser, intake: &Intake, store: &Arc<Store>, sender: &Sender<Message>) {
-    while let Some(feed) = intake.take(sender) {
-        let has_news = advance(feed, &mut parser, intake, store, sender);
-        intake.finish_turn(has_news);
+fn work(
+    mut parser: Parser,
+    scheduler: &Scheduler,
+    store: &Arc<Store>,
+    sender: &Sender<WorkerMessage>,
+) {
+    while let Some(feed) = scheduler.take(sender) {
+        let has_news = advance(feed, &mut parser, scheduler, store, sender);
+        scheduler.finish_step(has_news);
     }
 }
 
@@ -176,34 +186,34 @@ fn work(mut parser: Parser, intake: &Intake, store: &Arc<Store>, sender: &Sender
 fn advance(
     mut feed: Feed,
     parser: &mut Parser,
-    intake: &Intake,
+    scheduler: &Scheduler,
     store: &Arc<Store>,
-    sender: &Sender<Message>,
+    sender: &Sender<WorkerMessage>,
 ) -> bool {
     match feed.step(store) {
-        Step::Parse(job) => {
+        FeedStep::Parse(job) => {
             // Another worker may read on meanwhile.
-            intake.put_back(feed);
-            let batch = parser.parse(&job, store);
+            scheduler.put_back(feed);
+            let (batch, extent) = parser.parse(&job, store);
             if job.is_appended && batch.entries > 0 {
                 store.remember(job.segment, job.chunk.offset, &job.chunk.bytes);
             }
             if let Some(baton) = &job.baton {
                 baton.wait_for_previous();
             }
-            sender.send(Message::Batch(batch)).ok();
+            sender.send(WorkerMessage::Batch(batch.into(), extent)).ok();
         }
-        Step::Tell(messages) => {
+        FeedStep::Tell(messages) => {
             for message in messages {
                 sender.send(message).ok();
             }
-            intake.put_back(feed);
+            scheduler.put_back(feed);
         }
-        Step::Wait => {
-            intake.rest(feed);
+        FeedStep::Wait => {
+            scheduler.rest(feed);
             return false;
         }
-        Step::End => return false,
+        FeedStep::End => return false,
     }
     true
 }
@@ -212,7 +222,7 @@ struct WorkerPanicked;
 
 fn build(
     builder: &mut Builder,
-    messages: &Receiver<Message>,
+    messages: &Receiver<WorkerMessage>,
     mut memory: MemoryGuard,
     mut publish: impl FnMut(Snapshot),
 ) -> Result<(), WorkerPanicked> {
@@ -232,20 +242,20 @@ fn build(
             _ => Duration::MAX,
         };
         match messages.recv_timeout(wait) {
-            Ok(Message::Batch(batch)) => {
+            Ok(WorkerMessage::Batch(batch, extent)) => {
                 // An input that never pauses must be classified too.
                 is_due |= is_following && !batch.is_backlog && rest_ends.elapsed() >= LONGEST_LAG;
-                builder.add_spans(batch, now());
+                builder.add_spans(*batch, extent, now());
             }
-            Ok(Message::Rows {
+            Ok(WorkerMessage::Rows {
                 segment,
                 rows,
                 is_backlog,
             }) => builder.add_rows(segment, rows, is_backlog, now()),
-            Ok(Message::Notice(notice)) => builder.note(notice),
-            Ok(Message::CaughtUp) | Err(RecvTimeoutError::Timeout) => is_due = true,
-            Ok(Message::Ended) => phase = Phase::Ended,
-            Ok(Message::Panicked) => return Err(WorkerPanicked),
+            Ok(WorkerMessage::Notice(notice)) => builder.note(notice),
+            Ok(WorkerMessage::CaughtUp) | Err(RecvTimeoutError::Timeout) => is_due = true,
+            Ok(WorkerMessage::Ended) => phase = Phase::Ended,
+            Ok(WorkerMessage::Panicked) => return Err(WorkerPanicked),
             // The engine was dropped.
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }

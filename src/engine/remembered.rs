@@ -33,9 +33,13 @@ impl Remembered {
         self.current.insert(digest(value));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.current.is_empty()
+    }
+
     #[inline]
     pub fn contains(&self, value: impl Hash) -> bool {
-        if self.current.is_empty() {
+        if self.is_empty() {
             return false;
         }
         let digest = digest(value);

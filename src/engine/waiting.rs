@@ -17,7 +17,7 @@ const LOG_PATIENCE: Nanos = 3600 * SECOND;
 const SWEEP_INTERVAL: Nanos = 60 * SECOND;
 
 #[derive(Default)]
-struct Entry {
+struct WaitingTrace {
     arrivals: Arrivals,
     /// It has something from before `since`.
     is_outdated: bool,
@@ -25,7 +25,7 @@ struct Entry {
     touched: Nanos,
 }
 
-impl Entry {
+impl WaitingTrace {
     fn outdated_weight(&self) -> usize {
         if self.is_outdated {
             self.arrivals.len() + TRACE_WEIGHT
@@ -36,7 +36,7 @@ impl Entry {
 }
 
 pub struct Waiting {
-    entries: HashMap<TraceId, Entry>,
+    entries: HashMap<TraceId, WaitingTrace>,
     outdated_weight: usize,
     /// The traces that have lost what they had from before `since`.
     cut: Remembered,

@@ -10,7 +10,7 @@ use crate::ingest::format::TraceId;
 /// The window moves in steps, so that traces leave together.
 const STEP: Nanos = SECOND / 2;
 
-pub struct Window {
+pub struct MovingWindow {
     age: Nanos,
     /// When each trace ended. One that has grown is here more than once.
     ends: BinaryHeap<Reverse<(Nanos, TraceId)>>,
@@ -21,7 +21,7 @@ fn end_of(turns: &Turns) -> Nanos {
     ends.max().unwrap_or(0)
 }
 
-impl Window {
+impl MovingWindow {
     pub fn new(age: Nanos) -> Self {
         Self {
             age,

@@ -74,42 +74,25 @@ fn a_trace_leaves_a_moving_window_and_is_whole_when_it_goes_on() {
 }
 
 #[test]
-fn at_the_memory_limit_old_conversations_go_and_the_totals_stay_exact() {
+fn at_the_memory_limit_conversations_go_and_the_totals_stay_exact() {
     let folder = Folder::new();
     let text: String = (1..=600).map(conversation).collect();
+    // Any process is past such a limit, so the next look at it makes room.
     let engine = follow_with(Options {
         max_memory: Some(1 << 20),
         ..Options::new([folder.write("spans", &text)])
     });
-    // Any process is past such a limit, so every new span makes room.
     let mut written = 600;
-    while engine.snapshot().evicted.conversations == 0 {
+    let mut snapshot = engine.snapshot();
+    while snapshot.evicted.conversations == 0 {
         written += 1;
         folder.append("spans", conversation(written));
-        wait_for(&engine, "the new turn", |snapshot| {
+        snapshot = wait_for(&engine, "the new turn", |snapshot| {
             u64::from(snapshot.tally.turns) == written
         });
     }
-    let held = |number: u64| {
-        let snapshot = engine.snapshot();
-        let mut keys = snapshot.newest_first().map(|conversation| conversation.key);
-        keys.any(|key| key.to_string() == format!("c{number}"))
-    };
-    assert!(!held(1) && held(written));
-
-    // A backup repeats evicted spans, and an evicted conversation goes on.
-    let next_turn = crate::support::spans::turn("c1", written + 1, 1, "And?");
-    folder.write("spans.1", conversation(2) + &lines(&next_turn));
-    let snapshot = wait_for(&engine, "the backup", |snapshot| {
-        u64::from(snapshot.tally.turns) > written
-    });
-    assert_eq!(snapshot.tally.input_tokens, 100 * (written + 1));
-    assert_eq!(
-        u64::from(snapshot.authoritative + snapshot.advisory),
-        written
-    );
-    let resumed = snapshot.newest_first().next().unwrap();
-    assert!(snapshot.lacks_early_turns(resumed.key));
+    assert_eq!(snapshot.tally.input_tokens, 100 * written);
+    assert_eq!(u64::from(snapshot.authoritative), written);
 }
 
 #[cfg(unix)]

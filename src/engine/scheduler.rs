@@ -10,9 +10,9 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::{Condvar, Mutex};
 
 use super::Options;
-use super::account::{Notice, Role};
+use super::account::{FileRole, Notice};
 use super::feed::{Feed, Manner};
-use super::pipeline::Message;
+use super::pipeline::WorkerMessage;
 use super::relay::Baton;
 use crate::ingest::format::Chunk;
 use crate::ingest::source::{Follower, Scan, SegmentId, Store, Waker};
@@ -28,7 +28,7 @@ const WARM: usize = 32;
 pub struct Job {
     pub segment: SegmentId,
     pub chunk: Chunk,
-    /// For a chunk of a journal, whose rows have a meaning only in their order.
+    /// Where order matters: for a journal's rows, and for a follower, which knows a copy by its first record.
     pub baton: Option<Baton>,
     pub is_backlog: bool,
     /// It is from a pipe or a packed file, and so cannot be read again.
@@ -37,9 +37,9 @@ pub struct Job {
     pub is_appended: bool,
 }
 
-/// A worker's turn begins with [`Intake::take`] and ends with [`Intake::finish_turn`]. In between it reads and
+/// A worker's step begins with [`Scheduler::take`] and ends with [`Scheduler::finish_step`]. In between it reads and
 /// parses with no lock held.
-pub struct Intake {
+pub struct Scheduler {
     queue: Mutex<Queue>,
     changed: Condvar,
     /// Absent unless the inputs are followed.
@@ -47,7 +47,7 @@ pub struct Intake {
     stop: Arc<AtomicBool>,
 }
 
-impl Intake {
+impl Scheduler {
     pub fn new(
         options: &Options,
         store: &Arc<Store>,
@@ -69,7 +69,7 @@ impl Intake {
             resting: HashMap::default(),
             warm: VecDeque::new(),
             stirred: HashSet::default(),
-            turns: 0,
+            busy: 0,
             has_news: true,
             scanned: None,
             polled: Instant::now(),
@@ -83,33 +83,33 @@ impl Intake {
     }
 
     /// Waits for a feed that may have more. There is none once the input has ended, or the engine has stopped.
-    pub fn take(&self, sender: &Sender<Message>) -> Option<Feed> {
+    pub fn take(&self, sender: &Sender<WorkerMessage>) -> Option<Feed> {
         let mut queue = self.queue.lock();
         while !self.stop.load(Relaxed) {
             if queue.is_scan_overdue() {
                 queue.scan(sender);
             }
             if let Some(feed) = queue.ready.pop_front() {
-                queue.turns += 1;
+                queue.busy += 1;
                 if !queue.ready.is_empty() {
                     self.changed.notify_one();
                 }
                 return Some(feed);
             }
-            if queue.turns > 0 {
+            if queue.busy > 0 {
                 self.changed.wait(&mut queue);
                 continue;
             }
             match &self.waker {
                 Some(waker) if queue.expects_more() => {
                     if std::mem::take(&mut queue.has_news) {
-                        sender.send(Message::CaughtUp).ok();
+                        sender.send(WorkerMessage::CaughtUp).ok();
                     }
                     waker.sleep(POLL.saturating_sub(queue.polled.elapsed()));
                     queue.scan(sender);
                 }
                 _ => {
-                    sender.send(Message::Ended).ok();
+                    sender.send(WorkerMessage::Ended).ok();
                     break;
                 }
             }
@@ -136,10 +136,10 @@ impl Intake {
         self.queue.lock().rest(feed);
     }
 
-    /// The worker has sent all that came of its turn; `has_news` if that was anything.
-    pub fn finish_turn(&self, has_news: bool) {
+    /// The worker has sent all that came of its step; `has_news` if that was anything.
+    pub fn finish_step(&self, has_news: bool) {
         let mut queue = self.queue.lock();
-        queue.turns -= 1;
+        queue.busy -= 1;
         queue.has_news |= has_news;
     }
 
@@ -164,8 +164,8 @@ struct Queue {
     warm: VecDeque<SegmentId>,
     /// The segments that changed while they were being read, and so must be asked once more.
     stirred: HashSet<SegmentId>,
-    /// How many workers are within a turn.
-    turns: usize,
+    /// How many workers are within a step.
+    busy: usize,
     /// The builder has been told something since it last heard that this was all.
     has_news: bool,
     scanned: Option<Instant>,
@@ -183,7 +183,7 @@ impl Queue {
             .is_none_or(|scanned| is_busy && scanned.elapsed() >= SCAN_WHILE_BUSY)
     }
 
-    fn scan(&mut self, sender: &Sender<Message>) {
+    fn scan(&mut self, sender: &Sender<WorkerMessage>) {
         let polls = self.polled.elapsed() >= POLL;
         if polls {
             self.polled = Instant::now();
@@ -195,16 +195,16 @@ impl Queue {
         self.scanned = Some(Instant::now());
     }
 
-    fn take_in(&mut self, scan: Scan, is_of_logs: bool, sender: &Sender<Message>) {
+    fn take_in(&mut self, scan: Scan, is_of_logs: bool, sender: &Sender<WorkerMessage>) {
         for segment in scan.touched {
             self.rouse(segment);
         }
         let mut opened = Vec::new();
         for stream in scan.streams {
             let role = match (is_of_logs, stream.is_named) {
-                (true, _) => Role::EventLog,
-                (false, true) => Role::Named,
-                (false, false) => Role::Found,
+                (true, _) => FileRole::EventLog,
+                (false, true) => FileRole::Named,
+                (false, false) => FileRole::Found,
             };
             opened.push((stream.segment, role));
             self.ready.push_back(Feed::new(stream, role, self.manner));
@@ -212,7 +212,7 @@ impl Queue {
         if !opened.is_empty() || !scan.unread.is_empty() {
             let unread = scan.unread;
             sender
-                .send(Message::Notice(Notice::Scanned { opened, unread }))
+                .send(WorkerMessage::Notice(Notice::Scanned { opened, unread }))
                 .ok();
             self.has_news = true;
         }
@@ -220,7 +220,7 @@ impl Queue {
 
     fn rouse(&mut self, segment: SegmentId) {
         let Some(feed) = self.resting.remove(&segment) else {
-            if self.turns > 0 || !self.ready.is_empty() {
+            if self.busy > 0 || !self.ready.is_empty() {
                 self.stirred.insert(segment);
             }
             return;
@@ -230,8 +230,8 @@ impl Queue {
             return self.ready.push_back(feed);
         }
         let follower = match feed.role {
-            Role::EventLog => &mut self.event_logs,
-            Role::Named | Role::Found => &mut self.spans,
+            FileRole::EventLog => &mut self.event_logs,
+            FileRole::Named | FileRole::Found => &mut self.spans,
         };
         if !follower.restart_if_grown(segment) {
             self.resting.insert(segment, feed);
