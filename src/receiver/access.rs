@@ -32,18 +32,18 @@ impl Access {
                 .because("the request has an Origin header: web pages may not post here"));
         }
         match self {
-            Self::Token(token)
-                if !bearer(request).is_some_and(|sent| sent.ct_eq(token.as_bytes()).into()) =>
-            {
-                Err(Cause::Unauthenticated
-                    .because("the header `Authorization: Bearer TOKEN` is missing or wrong"))
-            }
+            Self::Token(token) if !carries(request, token) => Err(Cause::Unauthenticated
+                .because("the header `Authorization: Bearer TOKEN` is missing or wrong")),
             Self::Local if !names_this_machine(request) => Err(Cause::Forbidden.because(
                 "the host name is not a local one: send to 127.0.0.1, or listen with --token",
             )),
             _ => Ok(()),
         }
     }
+}
+
+fn carries(request: &Parts, token: &str) -> bool {
+    bearer(request).is_some_and(|sent| sent.ct_eq(token.as_bytes()).into())
 }
 
 fn bearer(request: &Parts) -> Option<&[u8]> {

@@ -1,7 +1,7 @@
 //! A child that runs behind the explorer, which has the terminal and shows its output on request.
 
 use std::collections::VecDeque;
-use std::io::{self, PipeReader, Write};
+use std::io::{self, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -25,9 +25,9 @@ struct Printed {
     total: u64,
 }
 
-struct Collector(Arc<Mutex<Printed>>);
+struct OutputKeeper(Arc<Mutex<Printed>>);
 
-impl Write for Collector {
+impl Write for OutputKeeper {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut printed = self.0.lock();
         printed.total += bytes.len() as u64;
@@ -42,15 +42,15 @@ impl Write for Collector {
     }
 }
 
-pub struct Captured {
+pub struct CapturedChild {
     child: Mutex<Child>,
     printed: Arc<Mutex<Printed>>,
-    reader: JoinHandle<()>,
+    reader: JoinHandle<io::Result<u64>>,
 }
 
-impl Captured {
+impl CapturedChild {
     pub(super) fn spawn(mut command: Command) -> io::Result<Self> {
-        let (output, writer) = io::pipe()?;
+        let (mut output, writer) = io::pipe()?;
         command
             .stdin(Stdio::null())
             .stdout(writer.try_clone()?)
@@ -60,7 +60,8 @@ impl Captured {
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let child = Mutex::new(command.spawn()?);
         let printed = Arc::<Mutex<Printed>>::default();
-        let reader = collect(output, Collector(printed.clone()));
+        let mut keeper = OutputKeeper(printed.clone());
+        let reader = thread::spawn(move || io::copy(&mut output, &mut keeper));
         Ok(Self {
             child,
             printed,
@@ -112,10 +113,6 @@ impl Captured {
     fn end(&self, child: &mut Child) {
         child.kill().ok();
     }
-}
-
-fn collect(mut output: PipeReader, mut collector: Collector) -> JoinHandle<()> {
-    thread::spawn(move || drop(io::copy(&mut output, &mut collector)))
 }
 
 fn wait_until(longest: Duration, mut is_done: impl FnMut() -> bool) {

@@ -7,9 +7,9 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::Context;
 
-use super::captured::Captured;
+use super::captured::CapturedChild;
 use super::environment::Environment;
-use super::program::{CodingAgent, Program};
+use super::traits::{CodingAgent, CommandTraits};
 
 pub const NOTHING_ARRIVED: &str = "\
 No spans arrived. The likely reasons:
@@ -36,16 +36,16 @@ impl Launch {
         let name = words
             .first()
             .context("no command to run: put one after `--`")?;
-        let program = Program::of(words);
+        let traits = CommandTraits::of(words);
         let inherited = Environment(std::env::vars_os().collect());
         let mut environment = inherited.clone();
-        environment.export_to(endpoint, &program);
+        environment.export_to(endpoint, &traits);
         if captures_content {
-            environment.capture_content(&program);
+            environment.capture_content(&traits);
         }
         let mut words = words.to_vec();
-        if program.agent == Some(CodingAgent::Codex)
-            && let Some(at) = program.agent_arguments_at
+        if traits.agent == Some(CodingAgent::Codex)
+            && let Some(at) = traits.agent_arguments_at
         {
             let settings = codex_settings(endpoint, captures_content);
             words.splice(at..at, settings.into_iter().map(OsString::from));
@@ -69,10 +69,10 @@ impl Launch {
     }
 
     /// Starts the program in the background, with no terminal.
-    pub fn capture(mut self) -> anyhow::Result<Captured> {
+    pub fn capture(mut self) -> anyhow::Result<CapturedChild> {
         // Python holds back what it prints to a pipe.
         self.environment.set_default("PYTHONUNBUFFERED", "1");
-        self.start(Captured::spawn)
+        self.start(CapturedChild::spawn)
     }
 
     fn start<T>(mut self, start: impl FnOnce(Command) -> io::Result<T>) -> anyhow::Result<T> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::net::SocketAddr;
 
-use super::program::{CodingAgent, Program};
+use super::traits::{CodingAgent, CommandTraits};
 
 /// Names that start so choose a destination or credentials, or switch off what is set here.
 const CLEARED: [&str; 7] = [
@@ -62,7 +62,7 @@ const PROXIES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "grpc_prox
 pub struct Environment(pub BTreeMap<OsString, OsString>);
 
 impl Environment {
-    pub fn export_to(&mut self, endpoint: SocketAddr, program: &Program) {
+    pub fn export_to(&mut self, endpoint: SocketAddr, traits: &CommandTraits) {
         self.0
             .retain(|name, value| !is_cleared(&name.to_string_lossy().to_ascii_uppercase(), value));
         // Per-signal endpoints are set, not just cleared, or a `.env` file would fill them in again.
@@ -72,7 +72,7 @@ impl Environment {
                 format!("http://{endpoint}"),
             );
         }
-        if program.fails_on_metrics() {
+        if traits.fails_on_metrics() {
             self.set("OTEL_EXPORTER_OTLP_ENDPOINT", "");
         }
         self.set("OTEL_EXPORTER_OTLP_INSECURE", "true");
@@ -88,7 +88,7 @@ impl Environment {
         for (name, value) in DEFAULTS {
             self.set_default(name, value);
         }
-        if let Some(agent) = program.agent {
+        if let Some(agent) = traits.agent {
             self.enable(agent, endpoint);
         }
         self.bypass_proxies(&endpoint.ip().to_string());
@@ -142,7 +142,7 @@ impl Environment {
         }
     }
 
-    pub fn capture_content(&mut self, program: &Program) {
+    pub fn capture_content(&mut self, traits: &CommandTraits) {
         for (name, value) in CAPTURE_SWITCHES {
             self.set(name, value);
         }
@@ -154,7 +154,7 @@ impl Environment {
         if ["true", "span_only", "event_only", "span_and_event"].contains(&inherited.as_str()) {
             return;
         }
-        if program.captures_by_true() {
+        if traits.captures_by_true() {
             return self.set(CAPTURE_MODE, "true");
         }
         self.set(CAPTURE_MODE, "SPAN_ONLY");
@@ -223,7 +223,10 @@ mod tests {
                 .map(|(name, value)| (name.into(), value.into()))
                 .collect(),
         );
-        environment.export_to(SocketAddr::from(([127, 0, 0, 1], 9)), &Program::default());
+        environment.export_to(
+            SocketAddr::from(([127, 0, 0, 1], 9)),
+            &CommandTraits::default(),
+        );
         environment
     }
 
@@ -309,9 +312,9 @@ mod tests {
         ];
         for (is_javascript, inherited, expected) in cases {
             let mut environment = inheriting(&[(CAPTURE_MODE, inherited)]);
-            environment.capture_content(&Program {
+            environment.capture_content(&CommandTraits {
                 is_javascript,
-                ..Program::default()
+                ..CommandTraits::default()
             });
             assert_eq!(environment.get(CAPTURE_MODE).unwrap(), expected);
         }

@@ -23,7 +23,7 @@ const LOGS: &Lists = &[
     ["logRecords", "log_records"],
 ];
 
-pub fn batch(signal: Signal, body: &[u8]) -> Result<Export, Rejection> {
+pub fn decode(signal: Signal, body: &[u8]) -> Result<Export, Rejection> {
     let malformed = |cause: String| Cause::Malformed.because(format!("not OTLP/JSON: {cause}"));
     let body = if body.is_empty() { b"{}" } else { body };
     let text = simdutf8::basic::from_utf8(body).map_err(|error| malformed(error.to_string()))?;
@@ -42,7 +42,7 @@ pub fn batch(signal: Signal, body: &[u8]) -> Result<Export, Rejection> {
 pub fn is_otlp_json(body: &[u8]) -> bool {
     [Signal::Traces, Signal::Logs]
         .into_iter()
-        .any(|signal| batch(signal, body).is_ok())
+        .any(|signal| decode(signal, body).is_ok())
 }
 
 /// In valid JSON a line break can only lie between tokens, and so can the blanks around it.

@@ -5,19 +5,19 @@
 //! program that `run` starts.
 
 mod access;
+mod appender;
 pub mod captured;
 pub mod child;
 mod connections;
 mod environment;
 mod json;
-mod output;
-mod program;
 mod protobuf;
 mod recorder;
 mod recordings;
 mod rejection;
 mod routes;
 mod status;
+mod traits;
 mod transport;
 
 use std::io::ErrorKind;
@@ -34,8 +34,8 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use access::Access;
+use appender::Appender;
 pub use json::is_otlp_json;
-use output::Output;
 use recorder::Recorder;
 pub use recordings::{new_recording, recordings, remember_recording};
 pub use status::Status;
@@ -113,7 +113,7 @@ impl Receiver {
             }
         }
         let status = Arc::new(Status::default());
-        let recorder = Arc::new(Recorder::new(Output::open(options.out)?, status.clone()));
+        let recorder = Arc::new(Recorder::new(Appender::open(options.out)?, status.clone()));
         runtime.spawn(keep_syncing(recorder.clone()));
         let router = routes::router(
             Access::new(options.token, options.insecure),

@@ -8,7 +8,7 @@ use super::rejection::{Cause, Rejection};
 use super::{Export, REQUEST_LIMIT, Signal};
 use crate::ingest::format::{decode_budget, otlp_json};
 
-pub fn batch(signal: Signal, message: &[u8]) -> Result<Export, Rejection> {
+pub fn decode(signal: Signal, message: &[u8]) -> Result<Export, Rejection> {
     if decode_budget::is_excessive(message, signal == Signal::Logs, REQUEST_LIMIT) {
         return Err(Cause::TooLarge
             .because("the request has too many spans and attributes: send smaller batches"));

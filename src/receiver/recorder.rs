@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::output::Output;
+use super::appender::Appender;
 use super::rejection::{Cause, Rejection};
 use super::transport::{Envelope, GRPC_PREFIX, Transport};
 use super::{CLIENT_TIMEOUT, Export, REQUEST_LIMIT, Signal, Status, json, protobuf};
@@ -23,19 +23,19 @@ pub struct Recorder {
     /// A permit for each byte.
     memory: Arc<Semaphore>,
     workers: Arc<Semaphore>,
-    output: Mutex<Output>,
+    appender: Mutex<Appender>,
     status: Arc<Status>,
 }
 
 impl Recorder {
-    pub fn new(output: Output, status: Arc<Status>) -> Self {
+    pub fn new(appender: Appender, status: Arc<Status>) -> Self {
         let workers = std::thread::available_parallelism()
             .map_or(1, NonZero::get)
             .min(WORKER_LIMIT);
         Self {
             memory: Arc::new(Semaphore::new(BODY_BUDGET)),
             workers: Arc::new(Semaphore::new(workers)),
-            output: Mutex::new(output),
+            appender: Mutex::new(appender),
             status,
         }
     }
@@ -74,9 +74,9 @@ impl Recorder {
     /// Has what was written so far put on the disk.
     pub fn sync(&self) {
         let files = {
-            let mut output = self.output.lock();
-            output.release_if_replaced();
-            output.take_unsynced()
+            let mut appender = self.appender.lock();
+            appender.release_if_replaced();
+            appender.take_unsynced()
         };
         for file in files {
             let is_regular = file.metadata().is_ok_and(|found| found.is_file());
@@ -118,8 +118,8 @@ impl Recorder {
 
     fn store(&self, export: &Export) -> Result<(), Rejection> {
         if export.items > 0 {
-            let mut output = self.output.lock();
-            if let Err(error) = output.append(&export.line) {
+            let mut appender = self.appender.lock();
+            if let Err(error) = appender.append(&export.line) {
                 let error = format!("{error:#}");
                 self.status.set_write_error(Some(&error));
                 return Err(Cause::Unavailable.because(error));
@@ -139,8 +139,8 @@ fn decode(signals: &[Signal], transport: Transport, message: &[u8]) -> Result<Ex
             items: 0,
             line: Vec::new(),
         }),
-        (_, Transport::Json) => json::batch(signal, message),
-        (_, Transport::Protobuf | Transport::Grpc) => protobuf::batch(signal, message),
+        (_, Transport::Json) => json::decode(signal, message),
+        (_, Transport::Protobuf | Transport::Grpc) => protobuf::decode(signal, message),
     });
     let first = attempts
         .next()

@@ -127,32 +127,24 @@ impl Envelope {
             .map(HeaderValue::as_bytes)
             .unwrap_or_default()
             .to_ascii_lowercase();
-        match &encoding[..] {
-            b"" | b"identity" => Ok(Self {
-                transport,
-                is_gzip: false,
-            }),
-            b"gzip" | b"x-gzip" => Ok(Self {
-                transport,
-                is_gzip: true,
-            }),
-            _ => Err(Cause::Unsupported.because("the compression must be gzip or none")),
-        }
+        let is_gzip = match &encoding[..] {
+            b"" | b"identity" => false,
+            b"gzip" | b"x-gzip" => true,
+            _ => return Err(Cause::Unsupported.because("the compression must be gzip or none")),
+        };
+        Ok(Self { transport, is_gzip })
     }
 
     /// The message within a body.
     pub fn open(self, body: Bytes) -> Result<Bytes, Rejection> {
-        let (is_gzip, message) = match (self.transport, &body[..]) {
-            (Transport::Grpc, [flag, a, b, c, d, message @ ..])
-                if *flag <= u8::from(self.is_gzip)
-                    && u32::from_be_bytes([*a, *b, *c, *d]) as usize == message.len() =>
-            {
-                (*flag == 1, body.slice(GRPC_PREFIX..))
+        let (is_gzip, message) = match self.transport {
+            Transport::Grpc => {
+                let is_gzip = self
+                    .is_grpc_message_packed(&body)
+                    .ok_or_else(|| Cause::Malformed.because("the body is not one gRPC message"))?;
+                (is_gzip, body.slice(GRPC_PREFIX..))
             }
-            (Transport::Grpc, _) => {
-                return Err(Cause::Malformed.because("the body is not one gRPC message"));
-            }
-            _ => (self.is_gzip, body),
+            Transport::Protobuf | Transport::Json => (self.is_gzip, body),
         };
         let message = if is_gzip && !message.is_empty() {
             gunzip(&message)?
@@ -163,6 +155,17 @@ impl Envelope {
             Err(Rejection::too_large())
         } else {
             Ok(message)
+        }
+    }
+
+    /// `None` unless the prefix agrees with the rest of the body, and with the headers.
+    fn is_grpc_message_packed(self, body: &[u8]) -> Option<bool> {
+        let (&[flag, length @ ..], message) = body.split_first_chunk::<GRPC_PREFIX>()?;
+        match flag {
+            _ if u32::from_be_bytes(length) as usize != message.len() => None,
+            0 => Some(false),
+            1 if self.is_gzip => Some(true),
+            _ => None,
         }
     }
 }

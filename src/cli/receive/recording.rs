@@ -77,7 +77,6 @@ impl Recording {
 
 impl Paths {
     /// The latest recording, if the user has named nothing to read.
-    #[allow(dead_code)]
     pub fn or_latest_recording(self) -> anyhow::Result<Self> {
         if !self.is_empty() {
             return Ok(self);

@@ -10,14 +10,14 @@ use crate::cli::console::say;
 use crate::cli::input::Paths;
 use crate::cli::settings::Settings;
 use crate::receiver::Receiver;
-use crate::receiver::captured::Captured;
+use crate::receiver::captured::CapturedChild;
 use crate::receiver::child::Launch;
 use crate::tui::{Program, Source};
 
 const ADVICE: &str = "The program has started. An exporter sends a span when it ends, so a model request shows \
     once it is answered.\n\nIf nothing comes, the program's output may tell why: press `0`.";
 
-impl Program for Captured {
+impl Program for CapturedChild {
     fn output(&self) -> String {
         String::from_utf8_lossy(&self.printed()).into_owned()
     }
@@ -56,7 +56,7 @@ pub fn watch(
 }
 
 /// Leaves on the terminal what it would have had without the explorer.
-fn replay(program: &Captured) {
+fn replay(program: &CapturedChild) {
     let printed = program.printed();
     if program.bytes_printed() > printed.len() as u64 {
         say("The end of the program's output:");

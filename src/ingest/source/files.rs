@@ -9,12 +9,12 @@ use foldhash::HashMap;
 
 use super::departed::Departed;
 use super::file::FileId;
-use super::store::Place;
+use super::store::Whereabouts;
 use super::{Scan, SegmentId, Store, Stream};
 
 /// A file as it was just seen under one of its names.
 #[derive(Clone, Copy)]
-pub struct Sighting<'p> {
+pub struct SeenFile<'p> {
     pub path: &'p Path,
     pub id: FileId,
     pub size: u64,
@@ -58,7 +58,7 @@ impl Files {
     }
 
     /// Starts to read a file, or has it read on. `replaced` is the file that had its name before.
-    pub fn see(&mut self, seen: Sighting<'_>, replaced: Option<FileId>, scan: &mut Scan) {
+    pub fn see(&mut self, seen: SeenFile<'_>, replaced: Option<FileId>, scan: &mut Scan) {
         if let Some(old) = replaced {
             self.carry_over(old, seen);
         }
@@ -82,11 +82,11 @@ impl Files {
         // A new file may have been given the identity of a deleted one.
         let is_named = seen.is_named || file.is_named && names.len() > 1;
         self.close(seen.id, scan);
-        self.start(Sighting { is_named, ..seen }, names, scan);
+        self.start(SeenFile { is_named, ..seen }, names, scan);
     }
 
     /// A longer copy that takes a file's place, as rsync makes it, goes on where that one was left.
-    fn carry_over(&mut self, old: FileId, seen: Sighting<'_>) {
+    fn carry_over(&mut self, old: FileId, seen: SeenFile<'_>) {
         let Some(file) = self.tracked.get(&old) else {
             return;
         };
@@ -98,14 +98,14 @@ impl Files {
         let is_longer_copy = (1..seen.size).contains(&progress.length)
             && File::open(seen.path).is_ok_and(|copy| progress.holds_for(&copy));
         if is_longer_copy && let Some(file) = self.tracked.remove(&old) {
-            let place = Place::At(seen.path.into(), seen.id);
+            let place = Whereabouts::At(seen.path.into(), seen.id);
             self.store.relocate(file.segment, place);
             self.tracked.insert(seen.id, file);
         }
     }
 
-    fn start(&mut self, seen: Sighting<'_>, names: Vec<PathBuf>, scan: &mut Scan) {
-        let place = Place::At(seen.path.into(), seen.id);
+    fn start(&mut self, seen: SeenFile<'_>, names: Vec<PathBuf>, scan: &mut Scan) {
+        let place = Whereabouts::At(seen.path.into(), seen.id);
         let segment = self.store.add(seen.path.display().to_string(), place);
         self.store.bytes_found.fetch_add(seen.size, Relaxed);
         let is_named = seen.is_named;
@@ -147,7 +147,7 @@ impl Files {
             };
             match self.store.open(file.segment) {
                 Ok(handle) => {
-                    let place = Place::Held(handle.clone());
+                    let place = Whereabouts::Held(handle.clone());
                     self.store.relocate(file.segment, place);
                     self.departed.add(id, file.segment, handle);
                 }
@@ -163,7 +163,7 @@ impl Files {
         if let Some(Tracked { segment, .. }) = self.tracked.remove(&id) {
             tracing::debug!(file = self.store.label(segment), "closed");
             self.store.segment(segment).progress.lock().is_broken = true;
-            self.store.relocate(segment, Place::Nowhere);
+            self.store.relocate(segment, Whereabouts::Nowhere);
             scan.touched.push(segment);
         }
     }

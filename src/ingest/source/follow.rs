@@ -12,11 +12,11 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashMap;
 
 use super::file::{FileId, Stamp};
-use super::files::{Files, Sighting};
+use super::files::{Files, SeenFile};
 use super::pipe::{self, Pipe};
 use super::rota::Rota;
-use super::store::Place;
-use super::watch::Watch;
+use super::store::Whereabouts;
+use super::watch::PathWatch;
 use super::{FileFilter, Scan, SegmentId, Store, Stream, Unread, Waker, backup};
 
 /// File times come from a coarser clock than ours.
@@ -26,7 +26,7 @@ const NAMED_POLLED: usize = 16;
 
 /// What a path was when it was last looked at.
 #[derive(Clone, PartialEq, Eq)]
-enum State {
+enum PathState {
     /// Not looked at yet, or a second way into a folder that is read already.
     Blank,
     File(FileId, Stamp),
@@ -36,8 +36,8 @@ enum State {
     Unread(Unread),
 }
 
-struct Entry {
-    state: State,
+struct KnownPath {
+    state: PathState,
     is_named: bool,
 }
 
@@ -55,7 +55,7 @@ pub struct Follower {
     filter: Option<FileFilter>,
     reads_backups: bool,
     /// By the bytes of the path, so that all that is in a folder lies together.
-    entries: BTreeMap<OsString, Entry>,
+    entries: BTreeMap<OsString, KnownPath>,
     /// The path that each folder is read under. Links can lead to one twice, or in a circle.
     folders: HashMap<FileId, PathBuf>,
     /// The folders of the named paths, where backups appear.
@@ -65,7 +65,7 @@ pub struct Follower {
     files: Files,
     pipes: Vec<SegmentId>,
     /// Absent when each file is read once, to its present end.
-    watch: Option<Watch>,
+    watch: Option<PathWatch>,
     rota: Rota,
     first_scan: Option<SystemTime>,
     /// The paths that this scan has yet to look at, the next one last.
@@ -90,7 +90,10 @@ impl Follower {
             homes: HashMap::default(),
             rotated: BTreeSet::new(),
             pipes: Vec::new(),
-            watch: waker.filter(|_| !paths.is_empty()).map(Watch::new),
+            watch: match waker {
+                Some(waker) if !paths.is_empty() => Some(PathWatch::new(waker)),
+                _ => None,
+            },
             rota: Rota::default(),
             first_scan: None,
             agenda: Vec::new(),
@@ -241,7 +244,7 @@ impl Follower {
     /// Makes an entry for a new path, if it is in a folder that is read or is a backup.
     fn admit(&mut self, path: &Path) -> bool {
         let home = self.entries.get(home_of(path).as_os_str());
-        let is_in_folder = home.is_some_and(|home| matches!(home.state, State::Folder(..)));
+        let is_in_folder = home.is_some_and(|home| matches!(home.state, PathState::Folder(..)));
         let is_wanted = if is_in_folder {
             self.filter
                 .is_none_or(|accepts| accepts(path) || path.is_dir())
@@ -279,14 +282,15 @@ impl Follower {
     }
 
     fn enter(&mut self, path: &Path, is_named: bool) {
-        let state = State::Blank;
-        self.entries.insert(path.into(), Entry { state, is_named });
+        let state = PathState::Blank;
+        self.entries
+            .insert(path.into(), KnownPath { state, is_named });
     }
 
     fn look(&mut self, path: &Path, reason: Reason) {
-        let Entry { state, is_named } = &self.entries[path.as_os_str()];
+        let KnownPath { state, is_named } = &self.entries[path.as_os_str()];
         let (before, is_named) = (state.clone(), *is_named);
-        if before == State::Pipe {
+        if before == PathState::Pipe {
             return;
         }
         let Err(error) = self.examine(path, &before, is_named, reason) else {
@@ -302,13 +306,13 @@ impl Follower {
             ErrorKind::NotFound => return self.forget(path),
             _ => Unread::Failed { cause, is_named },
         };
-        self.set(path, State::Unread(unread));
+        self.set(path, PathState::Unread(unread));
     }
 
     fn examine(
         &mut self,
         path: &Path,
-        before: &State,
+        before: &PathState,
         is_named: bool,
         reason: Reason,
     ) -> io::Result<()> {
@@ -318,7 +322,7 @@ impl Follower {
         let mut metadata = path.symlink_metadata()?;
         let name = path.file_name().unwrap_or_default();
         if !is_named && name.as_encoded_bytes().starts_with(b".") {
-            self.set(path, State::Unread(Unread::Ignored("it is hidden")));
+            self.set(path, PathState::Unread(Unread::Ignored("it is hidden")));
             return Ok(());
         }
         let is_link = metadata.is_symlink();
@@ -329,7 +333,7 @@ impl Follower {
             self.see_folder(path, &metadata, before)
         } else if metadata.is_file() {
             let id = FileId::at(path, &metadata)?;
-            let is_new = !matches!(before, State::File(known, _) if *known == id);
+            let is_new = !matches!(before, PathState::File(known, _) if *known == id);
             if is_link
                 && is_new
                 && let Some(watch) = &mut self.watch
@@ -337,7 +341,7 @@ impl Follower {
                 watch.add_link(path);
             }
             let stamp = Stamp::of(&metadata);
-            if reason == Reason::Notified || *before != State::File(id, stamp) {
+            if reason == Reason::Notified || *before != PathState::File(id, stamp) {
                 self.see_file(path, id, stamp, before, is_named);
             }
             Ok(())
@@ -345,18 +349,25 @@ impl Follower {
             self.open_pipe(path)
         } else {
             let unread = Unread::Ignored("it is a pipe, socket or device");
-            self.set(path, State::Unread(unread));
+            self.set(path, PathState::Unread(unread));
             Ok(())
         }
     }
 
-    fn see_file(&mut self, path: &Path, id: FileId, stamp: Stamp, before: &State, is_named: bool) {
-        self.set(path, State::File(id, stamp));
+    fn see_file(
+        &mut self,
+        path: &Path,
+        id: FileId,
+        stamp: Stamp,
+        before: &PathState,
+        is_named: bool,
+    ) {
+        self.set(path, PathState::File(id, stamp));
         let replaced = match before {
-            State::File(old, _) if *old != id => Some(*old),
+            PathState::File(old, _) if *old != id => Some(*old),
             _ => None,
         };
-        let seen = Sighting {
+        let seen = SeenFile {
             path,
             id,
             size: stamp.size,
@@ -369,18 +380,23 @@ impl Follower {
         }
     }
 
-    fn see_folder(&mut self, path: &Path, metadata: &Metadata, before: &State) -> io::Result<()> {
+    fn see_folder(
+        &mut self,
+        path: &Path,
+        metadata: &Metadata,
+        before: &PathState,
+    ) -> io::Result<()> {
         let (id, stamp) = (FileId::at(path, metadata)?, Stamp::of(metadata));
-        if *before == State::Folder(id, Some(stamp)) {
+        if *before == PathState::Folder(id, Some(stamp)) {
             return Ok(());
         }
         let other = self.folders.get(&id).filter(|other| *other != path);
         if other.is_some_and(|other| FileId::named(other) == Some(id)) {
-            self.set(path, State::Blank);
+            self.set(path, PathState::Blank);
             return Ok(());
         }
         let settled = stamp.is_settled().then_some(stamp);
-        self.set(path, State::Folder(id, settled));
+        self.set(path, PathState::Folder(id, settled));
         self.folders.insert(id, path.into());
         // Before it is listed, so that no file falls between the two. A new folder may have an old one's identity.
         if let Some(watch) = &mut self.watch {
@@ -399,8 +415,8 @@ impl Follower {
         } else {
             path.display().to_string()
         };
-        let segment = self.store.add(label, Place::Nowhere);
-        self.set(path, State::Pipe);
+        let segment = self.store.add(label, Whereabouts::Nowhere);
+        self.set(path, PathState::Pipe);
         self.pipes.push(segment);
         self.scan.streams.push(Stream {
             segment,
@@ -412,34 +428,34 @@ impl Follower {
     }
 
     fn forget(&mut self, path: &Path) {
-        self.set(path, State::Blank);
+        self.set(path, PathState::Blank);
         self.entries.remove(path.as_os_str());
     }
 
     /// Records what a path is now, and lets go of what it was.
-    fn set(&mut self, path: &Path, state: State) {
+    fn set(&mut self, path: &Path, state: PathState) {
         let Some(entry) = self.entries.get_mut(path.as_os_str()) else {
             return;
         };
         let is_named = entry.is_named;
         let before = std::mem::replace(&mut entry.state, state.clone());
         match (&before, &state) {
-            (State::File(old, _), State::File(new, _))
-            | (State::Folder(old, _), State::Folder(new, _))
+            (PathState::File(old, _), PathState::File(new, _))
+            | (PathState::Folder(old, _), PathState::Folder(new, _))
                 if old == new => {}
-            (State::File(old, _), _) => {
+            (PathState::File(old, _), _) => {
                 self.files.unname(*old, path);
                 if is_named {
                     self.rotated.insert(home_of(path).into());
                 }
             }
-            (State::Folder(old, _), _) => self.leave_folder(*old, path),
+            (PathState::Folder(old, _), _) => self.leave_folder(*old, path),
             _ => {}
         }
         match (before, state) {
             (before, state) if before == state => {}
-            (_, State::Unread(unread)) => self.scan.unread.push((path.into(), Some(unread))),
-            (State::Unread(_), _) => self.scan.unread.push((path.into(), None)),
+            (_, PathState::Unread(unread)) => self.scan.unread.push((path.into(), Some(unread))),
+            (PathState::Unread(_), _) => self.scan.unread.push((path.into(), None)),
             _ => {}
         }
     }

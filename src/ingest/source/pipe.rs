@@ -13,7 +13,7 @@ use super::fifo::Fifo;
 const BLOCK: usize = 64 << 10;
 const BLOCKS_AHEAD: usize = 32;
 
-type Block = io::Result<Vec<u8>>;
+type PipeRead = io::Result<Vec<u8>>;
 
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
@@ -28,7 +28,7 @@ pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
 }
 
 pub struct Pipe {
-    blocks: Receiver<Block>,
+    blocks: Receiver<PipeRead>,
     current: Cursor<Vec<u8>>,
 }
 
@@ -58,7 +58,7 @@ fn open_to_follow(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     open(path)
 }
 
-fn pump(mut reader: impl Read, sender: &Sender<Block>, waker: &Waker) -> io::Result<()> {
+fn pump(mut reader: impl Read, sender: &Sender<PipeRead>, waker: &Waker) -> io::Result<()> {
     let mut buffer = vec![0; BLOCK];
     loop {
         let block = match reader.read(&mut buffer) {

@@ -9,13 +9,13 @@ use super::file::fill_at;
 /// Small copies that follow each other are joined up to this size, so that the index stays small.
 const JOINED: u64 = 256 << 10;
 
-pub enum Medium {
+pub enum Backing {
     Memory(Vec<u8>),
     /// Made on first use, and unlinked, so that it is private and vanishes with the process.
     TemporaryFile(Option<File>),
 }
 
-impl Medium {
+impl Backing {
     fn write(&mut self, bytes: &[u8], at: u64) -> io::Result<()> {
         match self {
             Self::Memory(memory) => {
@@ -45,29 +45,29 @@ impl Medium {
     }
 }
 
-/// Where a copy lies in the medium.
+/// Where a copy lies in the backing.
 #[derive(Clone, Copy)]
-struct Extent {
+struct Kept {
     start: u64,
     length: u64,
 }
 
 pub struct Ring {
-    medium: Medium,
+    backing: Backing,
     pub capacity: u64,
     /// Where the next copy goes.
     cursor: u64,
     /// By the position of the original.
-    copies: BTreeMap<u64, Extent>,
+    copies: BTreeMap<u64, Kept>,
     oldest_first: VecDeque<u64>,
     /// Why a write failed, if one has.
     pub failure: Option<io::Error>,
 }
 
 impl Ring {
-    pub fn new(medium: Medium, capacity: u64) -> Self {
+    pub fn new(backing: Backing, capacity: u64) -> Self {
         Self {
-            medium,
+            backing,
             capacity,
             cursor: 0,
             copies: BTreeMap::new(),
@@ -93,7 +93,7 @@ impl Ring {
     fn write(&mut self, position: u64, bytes: &[u8]) -> bool {
         let (start, length) = (self.cursor, bytes.len() as u64);
         self.forget_up_to(start + length);
-        if let Err(error) = self.medium.write(bytes, start) {
+        if let Err(error) = self.backing.write(bytes, start) {
             tracing::debug!(%error, "cannot write to the spool");
             self.failure = Some(error);
             return false;
@@ -107,7 +107,7 @@ impl Ring {
         {
             copy.length += length;
         } else {
-            self.copies.insert(position, Extent { start, length });
+            self.copies.insert(position, Kept { start, length });
             self.oldest_first.push_back(position);
         }
         true
@@ -116,7 +116,7 @@ impl Ring {
     /// Forgets the copies that start between the cursor and `end`. They are always the oldest.
     fn forget_up_to(&mut self, end: u64) {
         while let Some(oldest) = self.oldest_first.front() {
-            let is_clear = |copy: &Extent| !(self.cursor..end).contains(&copy.start);
+            let is_clear = |copy: &Kept| !(self.cursor..end).contains(&copy.start);
             if self.copies.get(oldest).is_some_and(is_clear) {
                 return;
             }
@@ -134,7 +134,7 @@ impl Ring {
             let skipped = position - first;
             let length = copy.length.saturating_sub(skipped).min(bytes.len() as u64);
             let (part, rest) = bytes.split_at_mut(length as usize);
-            if length == 0 || !self.medium.fill(part, copy.start + skipped) {
+            if length == 0 || !self.backing.fill(part, copy.start + skipped) {
                 return false;
             }
             bytes = rest;
@@ -151,7 +151,7 @@ mod tests {
     #[test]
     fn a_copy_reads_as_it_was_written_or_not_at_all() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut ring = Ring::new(Medium::TemporaryFile(None), 1000);
+        let mut ring = Ring::new(Backing::TemporaryFile(None), 1000);
         let mut written = Vec::new();
         let mut position = 0;
         for byte in 0..=255 {

@@ -14,8 +14,8 @@ use same_file::Handle;
 
 use super::file::{FileId, fill_at};
 use super::handles::Handles;
-use super::ring::{Medium, Ring};
-use super::tail::Progress;
+use super::ring::{Backing, Ring};
+use super::tail::ReadMark;
 use super::{Locator, SegmentId};
 use crate::base::units;
 
@@ -43,7 +43,7 @@ pub type Composer = Box<dyn Fn(&Store, u32, &mut Vec<u8>) -> Result<(), Gone> + 
 
 /// How to get at the file of a segment.
 #[derive(Clone)]
-pub(super) enum Place {
+pub(super) enum Whereabouts {
     At(PathBuf, FileId),
     /// It has no name that we know, so it cannot be opened again.
     Held(Arc<File>),
@@ -55,8 +55,15 @@ pub(super) struct Segment {
     is_pipe: bool,
     /// Its offsets are not those of a file, so that only the spool has its bytes.
     is_spooled: AtomicBool,
-    place: Mutex<Place>,
-    pub progress: Mutex<Progress>,
+    place: Mutex<Whereabouts>,
+    pub progress: Mutex<ReadMark>,
+}
+
+/// How often a record was asked for in vain, and the segment of the last.
+#[derive(Clone, Copy)]
+struct Losses {
+    count: u64,
+    latest: SegmentId,
 }
 
 /// Every segment read so far, with the copies of bytes that may not be there again.
@@ -66,8 +73,7 @@ pub struct Store {
     spool: RwLock<Ring>,
     recent: RwLock<Ring>,
     composer: OnceLock<Composer>,
-    /// How often a record was asked for in vain, and the segment of the last.
-    losses: Mutex<(u64, Option<SegmentId>)>,
+    losses: Mutex<Option<Losses>>,
     pub(super) bytes_found: AtomicU64,
     pub(super) bytes_read: AtomicU64,
 }
@@ -83,8 +89,8 @@ impl Store {
         Self {
             segments: boxcar::Vec::new(),
             handles: Mutex::default(),
-            spool: RwLock::new(Ring::new(Medium::TemporaryFile(None), spool_limit)),
-            recent: RwLock::new(Ring::new(Medium::Memory(Vec::new()), RECENT_LIMIT)),
+            spool: RwLock::new(Ring::new(Backing::TemporaryFile(None), spool_limit)),
+            recent: RwLock::new(Ring::new(Backing::Memory(Vec::new()), RECENT_LIMIT)),
             composer: OnceLock::new(),
             losses: Mutex::default(),
             bytes_found: AtomicU64::new(0),
@@ -93,10 +99,10 @@ impl Store {
     }
 
     /// A pipe is the one kind of segment that starts nowhere.
-    pub(super) fn add(&self, label: String, place: Place) -> SegmentId {
+    pub(super) fn add(&self, label: String, place: Whereabouts) -> SegmentId {
         let index = self.segments.push(Segment {
             label: label.into(),
-            is_pipe: matches!(place, Place::Nowhere),
+            is_pipe: matches!(place, Whereabouts::Nowhere),
             is_spooled: AtomicBool::new(false),
             place: Mutex::new(place),
             progress: Mutex::default(),
@@ -125,7 +131,7 @@ impl Store {
         let is_stdin =
             Handle::stdin().is_ok_and(|stdin| FileId::of(stdin.as_file()).ok() == Some(id));
         self.segments.iter().any(|(_, segment)| {
-            let is_its_file = matches!(*segment.place.lock(), Place::At(_, own) if own == id);
+            let is_its_file = matches!(*segment.place.lock(), Whereabouts::At(_, own) if own == id);
             is_its_file || segment.is_pipe && is_stdin
         })
     }
@@ -146,7 +152,7 @@ impl Store {
         let moved = || io::Error::new(ErrorKind::NotFound, "it was moved or removed meanwhile");
         // The lock is held to the end, so that the handle of a former place never joins the open ones.
         match &*self.segment(id).place.lock() {
-            Place::At(path, identity) => {
+            Whereabouts::At(path, identity) => {
                 let file = Arc::new(File::open(path)?);
                 if FileId::of(&file)? != *identity {
                     return Err(moved());
@@ -154,13 +160,13 @@ impl Store {
                 self.handles.lock().insert(id, file.clone());
                 Ok(file)
             }
-            Place::Held(file) => Ok(file.clone()),
-            Place::Nowhere => Err(moved()),
+            Whereabouts::Held(file) => Ok(file.clone()),
+            Whereabouts::Nowhere => Err(moved()),
         }
     }
 
     /// Also closes the file. A `Held` place keeps it open by itself.
-    pub(super) fn relocate(&self, id: SegmentId, place: Place) {
+    pub(super) fn relocate(&self, id: SegmentId, place: Whereabouts) {
         let mut known = self.segment(id).place.lock();
         *known = place;
         self.handles.lock().remove(id);
@@ -168,7 +174,7 @@ impl Store {
 
     /// Notes another name of the same file, which stays open if it is.
     pub(super) fn rename(&self, id: SegmentId, path: &Path, identity: FileId) {
-        *self.segment(id).place.lock() = Place::At(path.into(), identity);
+        *self.segment(id).place.lock() = Whereabouts::At(path.into(), identity);
     }
 
     /// Ends a segment whose file has unread bytes, and returns that file's path.
@@ -177,7 +183,7 @@ impl Store {
         let segment = self.segment(id);
         let mut progress = segment.progress.lock();
         match &*segment.place.lock() {
-            Place::At(path, _) if size > progress.length => {
+            Whereabouts::At(path, _) if size > progress.length => {
                 progress.is_broken = true;
                 Some(path.clone())
             }
@@ -264,7 +270,10 @@ impl Store {
             return Ok(());
         }
         let mut losses = self.losses.lock();
-        *losses = (losses.0 + 1, Some(locator.segment()));
+        *losses = Some(Losses {
+            count: losses.map_or(0, |losses| losses.count) + 1,
+            latest: locator.segment(),
+        });
         Err(Gone)
     }
 
@@ -279,14 +288,14 @@ impl Store {
 
     /// How often a record has turned out to be gone.
     pub fn losses(&self) -> u64 {
-        self.losses.lock().0
+        self.losses.lock().map_or(0, |losses| losses.count)
     }
 
     /// Fails with the cause if a record was gone since [`Store::losses`] gave `before`: the answer is then short.
     pub fn ensure_no_loss_since(&self, before: u64) -> anyhow::Result<()> {
-        let (count, latest) = *self.losses.lock();
-        let Some(id) = latest.filter(|_| count > before) else {
-            return Ok(());
+        let id = match *self.losses.lock() {
+            Some(Losses { count, latest }) if count > before => latest,
+            _ => return Ok(()),
         };
         let spool = self.spool.read();
         let cause = match &spool.failure {

@@ -14,7 +14,7 @@ const FINGERPRINT: u64 = 4096;
 
 /// How far a followed file has been read.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Progress {
+pub(super) struct ReadMark {
     pub length: u64,
     /// The digest of the last bytes of that.
     fingerprint: u64,
@@ -22,7 +22,7 @@ pub(super) struct Progress {
     pub is_broken: bool,
 }
 
-impl Progress {
+impl ReadMark {
     /// The last bytes that were read, if the file has them at the same place.
     fn last_bytes_in(self, file: &File) -> Option<Vec<u8>> {
         if self.length == 0 {

@@ -78,14 +78,14 @@ impl Inbox {
 }
 
 /// Watches folders, since a watch on a file would not see it being created or replaced.
-pub struct Watch {
+pub struct PathWatch {
     watcher: Option<RecommendedWatcher>,
     inbox: Arc<Inbox>,
     /// The system speaks of real paths. These are our names for the watched folders and for the targets of links.
     names: HashMap<PathBuf, BTreeSet<PathBuf>>,
 }
 
-impl Watch {
+impl PathWatch {
     pub fn new(waker: Waker) -> Self {
         let inbox = Arc::new(Inbox {
             hints: Mutex::default(),

@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 
 use crate::ingest::source::{FileId, announce_write};
 
-pub struct Output {
+pub struct Appender {
     path: PathBuf,
     file: Arc<File>,
     id: FileId,
@@ -19,16 +19,16 @@ pub struct Output {
     unsynced: Vec<Arc<File>>,
 }
 
-impl Output {
+impl Appender {
     pub fn open(path: PathBuf) -> anyhow::Result<Self> {
         let cannot_open = || format!("cannot open {} (--out)", path.display());
-        let output = Self::at(&path).with_context(cannot_open)?;
+        let appender = Self::at(&path).with_context(cannot_open)?;
         ensure!(
-            !is_binary(&output.file).with_context(cannot_open)?,
+            !is_binary(&appender.file).with_context(cannot_open)?,
             "{} is compressed or binary, so lines cannot be added to it: name another file with --out",
             path.display()
         );
-        Ok(output)
+        Ok(appender)
     }
 
     fn at(path: &Path) -> io::Result<Self> {

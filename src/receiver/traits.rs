@@ -35,7 +35,7 @@ impl CodingAgent {
 }
 
 #[derive(Default)]
-pub struct Program {
+pub struct CommandTraits {
     pub is_javascript: bool,
     pub agent: Option<CodingAgent>,
     /// How many words of the command come before the agent's own arguments, unless it is inside a script.
@@ -44,14 +44,14 @@ pub struct Program {
     pub python_packages: Vec<String>,
 }
 
-impl Program {
+impl CommandTraits {
     /// `words` are the command and its arguments.
     pub fn of(words: &[OsString]) -> Self {
         let Some(command) = words.first() else {
             return Self::default();
         };
         let name = bare_name(command);
-        let mut program = Self {
+        let mut traits = Self {
             is_javascript: JAVASCRIPT.contains(&name),
             python_packages: python_prefix(command).map_or_else(Vec::new, |at| packages_in(&at)),
             ..Self::default()
@@ -64,16 +64,16 @@ impl Program {
         for (at, word) in candidates.iter().enumerate() {
             let word = word.to_string_lossy();
             if let Some(agent) = CodingAgent::named(&word) {
-                program.agent = Some(agent);
-                program.agent_arguments_at = Some(at + 1);
+                traits.agent = Some(agent);
+                traits.agent_arguments_at = Some(at + 1);
                 break;
             }
-            program.agent = word.split_whitespace().next().and_then(CodingAgent::named);
-            if program.agent.is_some() {
+            traits.agent = word.split_whitespace().next().and_then(CodingAgent::named);
+            if traits.agent.is_some() {
                 break;
             }
         }
-        program
+        traits
     }
 
     fn has(&self, package: &str) -> bool {
@@ -153,8 +153,8 @@ mod tests {
     use super::*;
 
     fn agent_of(words: &[&str]) -> (Option<CodingAgent>, Option<usize>) {
-        let program = Program::of(&words.iter().map(OsString::from).collect::<Vec<_>>());
-        (program.agent, program.agent_arguments_at)
+        let traits = CommandTraits::of(&words.iter().map(OsString::from).collect::<Vec<_>>());
+        (traits.agent, traits.agent_arguments_at)
     }
 
     #[test]
