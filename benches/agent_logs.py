@@ -38,14 +38,18 @@ TRAPS = {
     "image": "lines of up to a few megabytes",
 }
 IMPLIES = {"partial": "split", "gateway": "split", "progress": "subagent"}
-OPUS, SONNET, HAIKU = "claude-opus-4-5-20251101", "claude-sonnet-4-5-20250929", "claude-haiku-4-5-20251001"
+OPUS, SONNET, HAIKU = (
+    "claude-opus-4-5-20251101",
+    "claude-sonnet-4-5-20250929",
+    "claude-haiku-4-5-20251001",
+)
 # Dollars for a million input tokens. Output is 5x, a cache read 0.1x, a write 1.25x or, for an hour, 2x.
 INPUT_PRICE = {OPUS: 5, SONNET: 3, HAIKU: 1}
 START_MS = 1_796_428_800_000  # 2026-12-05T00:00Z
 DAY_MS = 86_400_000
 COMPACT_AT = 150_000  # keeps every request under the long-context price tier
 MAX_TEXT = 60_000
-WORDS = (
+WORDS = (  # noqa: SIM905
     'fn let mut self return if else match Ok(()) Err(e) import def class None => { } ( ) ; \n \n \n\t "name" '
     "the a test passes fails because src/main.rs config value index parser error warning 42 0x1f "
     'Zürich 東京 → C:\\data {"type":"assistant","usage":{"input_tokens":9999}}'
@@ -121,7 +125,9 @@ class Simulation:
         self.by_model: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.by_day: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.by_session: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.billed: defaultdict[str, Counter[str]] = defaultdict(Counter)  # this session's, by model
+        self.billed: defaultdict[str, Counter[str]] = defaultdict(
+            Counter
+        )  # this session's, by model
 
     def trap(self, name: str, chance: float) -> bool:
         sprung = name in self.traps and self.rng.random() < chance
@@ -147,7 +153,12 @@ class Simulation:
         if not logged:
             self.unlogged.update(entry)
             return
-        for ledger in self.totals, self.by_model[model], self.by_day[timestamp(t.now)[:10]], self.by_session[t.session]:
+        for ledger in (
+            self.totals,
+            self.by_model[model],
+            self.by_day[timestamp(t.now)[:10]],
+            self.by_session[t.session],
+        ):
             ledger.update(entry)
 
     def add(self, t: Thread, kind: str, body: Json) -> Json:
@@ -155,14 +166,23 @@ class Simulation:
         record: Json = {"parentUuid": t.leaf, "isSidechain": t.agent is not None}
         record |= {"agentId": t.agent} if t.agent else {}
         record |= body | {"type": kind, "uuid": self.new_uuid(), "timestamp": timestamp(t.now)}
-        record |= {"userType": "external", "entrypoint": "cli", "cwd": t.cwd, "sessionId": t.session}
+        record |= {
+            "userType": "external",
+            "entrypoint": "cli",
+            "cwd": t.cwd,
+            "sessionId": t.session,
+        }
         record |= {"version": "2.1.248", "gitBranch": "main"}
         t.records.append(record)
         t.leaf = record["uuid"]
         return record
 
     def user(self, t: Thread, content: str | list[Json], **extra: Any) -> None:
-        self.add(t, "user", {"promptId": t.prompt_id, "message": {"role": "user", "content": content}, **extra})
+        self.add(
+            t,
+            "user",
+            {"promptId": t.prompt_id, "message": {"role": "user", "content": content}, **extra},
+        )
 
     def request(self, t: Thread, calls: list[Json]) -> dict[str, str]:
         """Writes one model response, and returns the uuid of the record that holds each call."""
@@ -193,7 +213,12 @@ class Simulation:
             final["iterations"] = [usage.wire() | {"type": "message"}, advisor]
         groups = [[block] for block in blocks] if "split" in self.traps else [blocks]
         partial = len(groups) > 1 and self.trap("partial", 0.9 if t.agent else 0.2)
-        message = {"model": t.model, "id": self.new_id("msg_01"), "type": "message", "role": "assistant"}
+        message = {
+            "model": t.model,
+            "id": self.new_id("msg_01"),
+            "type": "message",
+            "role": "assistant",
+        }
         request_id = {} if t.gateway else {"requestId": self.new_id("req_01")}
         holders: dict[str, str] = {}
         for group in groups:
@@ -213,20 +238,36 @@ class Simulation:
         path = f"{t.cwd}/src/module_{self.rng.randrange(80)}.rs"
         arguments: Json
         if t.agent is None and self.trap("subagent", 0.02):
-            name, arguments = "Agent", {"description": "Look", "prompt": self.text(900), "subagent_type": "Explore"}
+            name, arguments = (
+                "Agent",
+                {"description": "Look", "prompt": self.text(900), "subagent_type": "Explore"},
+            )
         elif name == "Bash":
             arguments = {"command": self.text(120), "description": "Run a command"}
         elif name == "Edit":
-            arguments = {"file_path": path, "old_string": self.text(300), "new_string": self.text(400)}
+            arguments = {
+                "file_path": path,
+                "old_string": self.text(300),
+                "new_string": self.text(400),
+            }
         else:
-            arguments = {"file_path": path} if name == "Read" else {"pattern": "parser", "path": path}
+            arguments = (
+                {"file_path": path} if name == "Read" else {"pattern": "parser", "path": path}
+            )
         return {"type": "tool_use", "id": self.new_id("toolu_01"), "name": name, "input": arguments}
 
     def delegate(self, t: Thread, call: Json) -> Json:
-        child = Thread(t.session, t.cwd, HAIKU, t.now, t.gateway, self.new_id("a")[:17], prompt_id=t.prompt_id)
+        child = Thread(
+            t.session, t.cwd, HAIKU, t.now, t.gateway, self.new_id("a")[:17], prompt_id=t.prompt_id
+        )
         self.user(child, call["input"]["prompt"])
         self.work(child, self.size(14, 0.7, 60))
-        meta = {"agentType": "Explore", "description": "Look", "toolUseId": call["id"], "spawnDepth": 1}
+        meta = {
+            "agentType": "Explore",
+            "description": "Look",
+            "toolUseId": call["id"],
+            "spawnDepth": 1,
+        }
         self.save(child).with_suffix(".meta.json").write_text(json.dumps(meta))
         if self.trap("progress", 0.3):
             for record in child.records:
@@ -237,7 +278,12 @@ class Simulation:
                     self.add(t, "progress", {"data": data, "parentToolUseID": call["id"]})
         t.now = max(t.now, child.now)
         total = sum(vars(child.last_usage).values())
-        return {"status": "completed", "agentId": child.agent, "totalTokens": total, "usage": child.last_usage.wire()}
+        return {
+            "status": "completed",
+            "agentId": child.agent,
+            "totalTokens": total,
+            "usage": child.last_usage.wire(),
+        }
 
     def run_call(self, t: Thread, call: Json, holder: str) -> None:
         name, failed = call["name"], call["name"] != "Agent" and self.rng.random() < 0.03
@@ -250,27 +296,52 @@ class Simulation:
             detail = self.delegate(t, call) | {"content": [{"type": "text", "text": text}]}
         elif name == "Read" and self.trap("image", 0.006):
             data = self.blob[: self.size(200_000, 0.9, len(self.blob)) // 4 * 4]
-            content = [{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}]
+            content = [
+                {
+                    "type": "image",
+                    "source": {"type": "base64", "media_type": "image/png", "data": data},
+                }
+            ]
             detail = {"type": "image", "file": {"base64": data, "type": "image/png"}}
         elif name == "Read":
-            detail = {"type": "text", "file": {"filePath": call["input"]["file_path"], "content": text}}
+            detail = {
+                "type": "text",
+                "file": {"filePath": call["input"]["file_path"], "content": text},
+            }
         elif name == "Edit":
-            detail = {"filePath": call["input"]["file_path"], "originalFile": self.text(9_000), "structuredPatch": []}
+            detail = {
+                "filePath": call["input"]["file_path"],
+                "originalFile": self.text(9_000),
+                "structuredPatch": [],
+            }
         else:
             detail = {"stdout": text, "stderr": "", "interrupted": False}
         t.now += self.size(300, 1.5, 120_000)
         t.fresh += len(text) // 4
         t.leaf = holder  # a result hangs under its own call, so parallel calls look like branches
-        result = {"type": "tool_result", "tool_use_id": call["id"], "content": content, "is_error": failed}
+        result = {
+            "type": "tool_result",
+            "tool_use_id": call["id"],
+            "content": content,
+            "is_error": failed,
+        }
         sidecar = {"toolUseResult": detail} if t.agent is None or self.rng.random() < 0.35 else {}
         self.user(t, [result], sourceToolAssistantUUID=holder, **sidecar)
         self.counts.update(tool_calls=1, tool_failures=failed)
 
     def compact(self, t: Thread) -> None:
         self.book(t, t.model, Usage(t.fresh, self.size(3_000, 0.4, 9_000), t.cached), logged=False)
-        boundary = {"subtype": "compact_boundary", "content": "Conversation compacted", "logicalParentUuid": t.leaf}
+        boundary = {
+            "subtype": "compact_boundary",
+            "content": "Conversation compacted",
+            "logicalParentUuid": t.leaf,
+        }
         t.leaf = None
-        self.add(t, "system", boundary | {"compactMetadata": {"trigger": "auto", "preTokens": t.cached + t.fresh}})
+        self.add(
+            t,
+            "system",
+            boundary | {"compactMetadata": {"trigger": "auto", "preTokens": t.cached + t.fresh}},
+        )
         self.user(t, self.text(9_000, 0.3), isCompactSummary=True, isVisibleInTranscriptOnly=True)
         t.cached, t.fresh = 14_000, 8_000
         self.counts["compactions"] += 1
@@ -285,14 +356,20 @@ class Simulation:
             for call in self.rng.sample(calls, width):
                 self.run_call(t, call, holders[call["id"]])
             if self.rng.random() < 0.5:
-                self.add(t, "attachment", {"attachment": {"type": "task_reminder", "content": [], "itemCount": 0}})
+                self.add(
+                    t,
+                    "attachment",
+                    {"attachment": {"type": "task_reminder", "content": [], "itemCount": 0}},
+                )
 
     def aside(self, t: Thread) -> None:
         child = replace(t, agent=self.new_id("aside_question-"), leaf=None, records=[])
         renamed: dict[str, str] = {}
         for record in [r for r in t.records if r["type"] == "assistant" and "requestId" in r][-12:]:
             request_id = renamed.setdefault(record["requestId"], self.new_id("req_01"))
-            child.records.append(record | {"isSidechain": True, "agentId": child.agent, "requestId": request_id})
+            child.records.append(
+                record | {"isSidechain": True, "agentId": child.agent, "requestId": request_id}
+            )
         self.user(child, self.text(80))
         self.request(child, [])
         self.save(child)
@@ -301,18 +378,42 @@ class Simulation:
         t.now += self.size(90_000, 1.8, DAY_MS // 4)
         t.prompt_id, before, started = self.new_uuid(), t.leaf, t.now
         self.user(t, self.text(160), promptSource="typed", permissionMode="default")
-        snapshot: Json = {"messageId": t.leaf, "trackedFileBackups": {}, "timestamp": timestamp(t.now)}
-        t.records.append({"type": "file-history-snapshot", "messageId": t.leaf, "snapshot": snapshot})
+        snapshot: Json = {
+            "messageId": t.leaf,
+            "trackedFileBackups": {},
+            "timestamp": timestamp(t.now),
+        }
+        t.records.append(
+            {"type": "file-history-snapshot", "messageId": t.leaf, "snapshot": snapshot}
+        )
         self.counts["turns"] += 1
         if self.trap("synthetic", 0.02):
-            error: Json = {"id": self.new_uuid(), "model": "<synthetic>", "role": "assistant", "usage": Usage().wire()}
+            error: Json = {
+                "id": self.new_uuid(),
+                "model": "<synthetic>",
+                "role": "assistant",
+                "usage": Usage().wire(),
+            }
             error |= {"content": [{"type": "text", "text": "API Error: 529 Overloaded"}]}
             self.add(t, "assistant", {"message": error, "isApiErrorMessage": True})
             return
         self.work(t, self.size(7, 1.0, 120))
-        self.add(t, "system", {"subtype": "turn_duration", "durationMs": t.now - started, "isMeta": False})
-        t.records.append({"type": "last-prompt", "leafUuid": t.leaf, "lastPrompt": "Text", "sessionId": t.session})
-        t.records.append({"type": "permission-mode", "permissionMode": "default", "sessionId": t.session})
+        self.add(
+            t,
+            "system",
+            {"subtype": "turn_duration", "durationMs": t.now - started, "isMeta": False},
+        )
+        t.records.append(
+            {
+                "type": "last-prompt",
+                "leafUuid": t.leaf,
+                "lastPrompt": "Text",
+                "sessionId": t.session,
+            }
+        )
+        t.records.append(
+            {"type": "permission-mode", "permissionMode": "default", "sessionId": t.session}
+        )
         if not t.gateway and self.trap("aside", 0.03):
             self.aside(t)
         if before and self.trap("rewind", 0.04):
@@ -321,18 +422,28 @@ class Simulation:
     def session(self, parent: Thread | None = None) -> Thread:
         if parent:
             t = replace(parent, session=self.new_uuid())
-            t.records = [record | {"sessionId": t.session} for record in parent.records if "uuid" in record]
+            t.records = [
+                record | {"sessionId": t.session} for record in parent.records if "uuid" in record
+            ]
         else:
             cwd = f"/home/dev/project{self.rng.randrange(12)}"
             start = START_MS + self.rng.randrange(26 * DAY_MS)
-            t = Thread(self.new_uuid(), cwd, self.rng.choice([OPUS, OPUS, SONNET]), start, self.trap("gateway", 0.1))
+            t = Thread(
+                self.new_uuid(),
+                cwd,
+                self.rng.choice([OPUS, OPUS, SONNET]),
+                start,
+                self.trap("gateway", 0.1),
+            )
         self.billed.clear()
         self.counts["sessions"] += 1
         for _ in range(self.size(5, 1.1, 80)):
             self.turn(t)
         if self.trap("unlogged", 1):
             self.book(t, HAIKU, Usage(self.size(600, 0.5, 5_000), 15), logged=False)
-            t.records.append({"type": "ai-title", "aiTitle": "Fix the parser", "sessionId": t.session})
+            t.records.append(
+                {"type": "ai-title", "aiTitle": "Fix the parser", "sessionId": t.session}
+            )
             t.records.append(self.cost_state(t))
         self.save(t, torn=self.trap("torn", 0.05))
         return t
@@ -349,18 +460,34 @@ class Simulation:
             for model, billed in self.billed.items()
         }
         total = sum(billed["nano_usd"] for billed in self.billed.values()) / 1e9
-        return {"type": "cost-state", "sessionId": t.session, "totalCostUSD": total, "modelUsage": models}
+        return {
+            "type": "cost-state",
+            "sessionId": t.session,
+            "totalCostUSD": total,
+            "modelUsage": models,
+        }
 
     def save(self, t: Thread, torn: bool = False) -> Path:
         name = f"{t.session}/subagents/agent-{t.agent}" if t.agent else t.session
         path = self.out / "projects" / t.cwd.replace("/", "-") / f"{name}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
-        lines = [json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in t.records]
-        tail = '{"parentUuid":null,"isSidechain":false,"type":"user","message":{"role":"us' if torn else ""
-        self.counts.update(bytes=path.write_bytes(("".join(lines) + tail).encode()), files=1, records=len(lines))
+        lines = [
+            json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n"
+            for record in t.records
+        ]
+        tail = (
+            '{"parentUuid":null,"isSidechain":false,"type":"user","message":{"role":"us'
+            if torn
+            else ""
+        )
+        self.counts.update(
+            bytes=path.write_bytes(("".join(lines) + tail).encode()), files=1, records=len(lines)
+        )
         for record in t.records:
             if record["type"] == "assistant":
-                self.naive.update({k: v for k, v in record["message"]["usage"].items() if isinstance(v, int)})
+                self.naive.update(
+                    {k: v for k, v in record["message"]["usage"].items() if isinstance(v, int)}
+                )
         return path
 
     def run(self, megabytes: float) -> Json:
@@ -388,7 +515,9 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="a folder that does not exist yet")
     parser.add_argument("--megabytes", type=float, default=500)
     parser.add_argument("--seed", type=int, default=2027)
-    parser.add_argument("--traps", default=",".join(TRAPS), help="with commas, or 'none'; all by default")
+    parser.add_argument(
+        "--traps", default=",".join(TRAPS), help="with commas, or 'none'; all by default"
+    )
     args = parser.parse_args()
     traps = set(args.traps.split(",")) - {"none"}
     if unknown := traps - TRAPS.keys():

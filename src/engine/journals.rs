@@ -147,6 +147,8 @@ pub struct Journals {
     unmirrored: HashMap<TraceId, Vec<OwnSpan>>,
     /// Of the latest batch that had news, until they are taken in.
     pending: Option<SegmentId>,
+    /// Some of those news were written while we followed.
+    is_live: bool,
 }
 
 impl Journals {
@@ -164,6 +166,7 @@ impl Journals {
             shelf,
             unmirrored: HashMap::default(),
             pending: None,
+            is_live: false,
         }
     }
 
@@ -171,6 +174,7 @@ impl Journals {
         let news = std::mem::take(&mut batch.news);
         if news.passage.is_some() || !news.dispatches.is_empty() || !news.spans.is_empty() {
             self.pending = Some(batch.segment);
+            self.is_live |= !batch.is_backlog;
         }
         if let Some(passage) = news.passage {
             self.journal.add_passage(passage);
@@ -183,7 +187,7 @@ impl Journals {
     }
 
     /// The traces that have changed. Every chunk that was taken must have been added.
-    pub fn changes(&mut self, _now: Nanos) -> Option<Batch> {
+    pub fn changes(&mut self, now: Nanos) -> Option<Batch> {
         let segment = self.pending.take()?;
         let changes = self.journal.settle();
         tracing::debug!(
@@ -197,6 +201,14 @@ impl Journals {
             let groups = changes.turns.par_chunks(PER_THREAD);
             groups.flat_map_iter(|turns| self.traces(turns)).collect()
         };
+        if std::mem::take(&mut self.is_live) {
+            // The age of any other trace is told by its own times, as that of a backlog is.
+            for (turn, part) in changes.turns.iter().zip(&mut parts) {
+                if changes.grown.contains(turn) {
+                    part.newest = Some(now);
+                }
+            }
+        }
         parts.extend(self.mirrors(&changes.retold));
         Some(Batch {
             segment,

@@ -178,7 +178,10 @@ impl Journal {
             }
             let own = self.thread_of(id).source;
             for source in [Source::OwnLog, Source::LogRecords, Source::Spans] {
-                for exchange in turn.exchanges.iter().filter(|_| source != own) {
+                if source == own {
+                    continue;
+                }
+                for exchange in &turn.exchanges {
                     rivals.extend(self.echoes(id, exchange, source));
                 }
             }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bumpalo::Bump;
 
-use super::entry::Said;
+use super::entry::{Failure, Said, Tokens};
 use super::{Excerpt, Program, SCOPE};
 use crate::base::Nanos;
 use crate::base::intern::Name;
@@ -95,6 +95,47 @@ impl Draft {
 
     pub(super) fn flag(&mut self, key: &'static str) {
         self.attributes.push((key, Datum::True));
+    }
+
+    pub(super) fn usage(&mut self, tokens: Tokens) {
+        if tokens.is_zero() {
+            return;
+        }
+        self.count("gen_ai.usage.input_tokens", tokens.input);
+        self.count("gen_ai.usage.output_tokens", tokens.output);
+        for (key, count) in [
+            ("gen_ai.usage.cache_read.input_tokens", tokens.cache_read),
+            (
+                "gen_ai.usage.cache_creation.input_tokens",
+                tokens.cache_write,
+            ),
+            (
+                "gen_ai.usage.cache_creation.ephemeral_1h_input_tokens",
+                tokens.cache_write_1h,
+            ),
+            ("gen_ai.usage.reasoning.output_tokens", tokens.reasoning),
+        ] {
+            if count > 0 {
+                self.count(key, count);
+            }
+        }
+    }
+
+    pub(super) fn failure(&mut self, failure: Option<Failure>) {
+        self.has_failed = failure.is_some();
+        match failure {
+            Some(Failure::Exit(code)) => {
+                self.text("error.type", format!("exit {code}"));
+                if let Ok(code) = u32::try_from(code) {
+                    self.count("process.exit.code", code);
+                }
+            }
+            Some(Failure::Error(kind, message)) => {
+                self.name("error.type", Some(kind));
+                self.content.extend(message.map(Content::ErrorMessage));
+            }
+            None => {}
+        }
     }
 
     /// Fills in a span with all but the content, for its facts to be drawn from.

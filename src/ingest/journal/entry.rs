@@ -212,6 +212,8 @@ pub struct Request {
     pub tokens: Tokens,
     /// In dollars, as the program reckons it.
     pub cost: Option<f64>,
+    /// The web searches that the provider made for it, each for a fee.
+    pub searches: u32,
     pub purpose: Purpose,
     pub finish: Finish,
     pub failure: Option<Failure>,
@@ -254,6 +256,7 @@ impl Request {
         self.provider = later.provider.or(self.provider);
         self.tier = later.tier.or(self.tier);
         self.cost = later.cost.or(self.cost);
+        self.searches = self.searches.max(later.searches);
     }
 }
 
@@ -284,6 +287,8 @@ pub struct Call {
     pub arguments_digest: u64,
     pub result: Option<Excerpt>,
     pub failure: Option<Failure>,
+    /// The web searches that the provider made for it, each for a fee.
+    pub searches: u32,
     /// Made by a script that another call runs.
     pub is_nested: bool,
 }
@@ -301,6 +306,7 @@ impl Call {
         }
         self.result = self.result.or(later.result);
         self.failure = self.failure.or(later.failure);
+        self.searches = self.searches.max(later.searches);
     }
 }
 

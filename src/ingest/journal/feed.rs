@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::fold::{Fold, Place};
-use super::thread::{Cursor, Source, ThreadId};
+use super::fold::{FeedState, Fold};
+use super::thread::{Focus, Source, ThreadId};
 use super::{Dispatch, Journal, Passage, Program};
 use crate::base::intern::Name;
 use crate::base::text::listing;
@@ -18,7 +18,7 @@ const UNKNOWN_TYPES: usize = 64;
 #[derive(Default)]
 pub struct Feeds {
     passages: Vec<Passage>,
-    files: HashMap<SegmentId, Place>,
+    files: HashMap<SegmentId, FeedState>,
     dispatches: Vec<Dispatch>,
     subjects: HashMap<Name, Subject>,
     /// How many rows of each unknown type were passed over.
@@ -32,7 +32,7 @@ pub struct Feeds {
 struct Subject {
     dispatches: Vec<Dispatch>,
     digests: HashSet<u64>,
-    place: Place,
+    feed: FeedState,
     threads: HashSet<ThreadId>,
 }
 
@@ -105,7 +105,7 @@ impl Journal {
         subject.dispatches.append(&mut new);
         if is_late {
             subject.dispatches.sort_by_key(Dispatch::order);
-            subject.place = Place::default();
+            subject.feed = FeedState::default();
             for thread in subject.threads.drain() {
                 self.clear_thread(thread);
             }
@@ -117,7 +117,7 @@ impl Journal {
             } = *dispatch;
             let mut fold = Fold::new(
                 self,
-                &mut subject.place,
+                &mut subject.feed,
                 program,
                 Source::LogRecords,
                 segment,
@@ -125,12 +125,12 @@ impl Journal {
             for event in &dispatch.events {
                 fold.add(dispatch.time, event.clone());
             }
-            subject.threads.extend(subject.place.thread);
+            subject.threads.extend(subject.feed.thread);
         }
     }
 
     fn clear_thread(&mut self, thread: ThreadId) {
-        self[thread].cursor = Cursor::default();
+        self[thread].focus = Focus::default();
         self[thread].standing.clear();
         for turn in std::mem::take(&mut self[thread].turns) {
             self[turn].clear();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::claims::CLOCK_SLACK;
-use super::entry::{Delegation, Role};
+use super::entry::{Delegation, Header, Role};
 use super::thread::{Source, ThreadId, TurnId};
 use super::{Changes, Journal};
 use crate::base::Nanos;
@@ -48,21 +48,24 @@ impl Journal {
     /// A header may name only the conversation, though another sub-agent made the call.
     fn parent_of(&self, turn: TurnId) -> Option<Name> {
         let header = &self.thread_of(turn).header;
+        let stated = header.parent?;
         let tellers = self
             .tellings_of(header.id)
             .iter()
             .filter_map(|(teller, _)| *teller);
         let tellers = tellers.map(|teller| &self[teller].header);
-        let nesting = tellers
-            .clone()
-            .find(|teller| teller.role == Role::SubAgent && teller.id != header.id);
-        let stated = header.parent?;
+        let is_other_sub_agent =
+            |teller: &&Header| teller.role == Role::SubAgent && teller.id != header.id;
+        if let Some(caller) = tellers.clone().find(is_other_sub_agent) {
+            return Some(caller.id);
+        }
         // A chat that was moved has lost the folder that names its parent.
-        let is_lost = self.threads_named(stated).is_empty();
-        let eldest = tellers
-            .filter(|_| is_lost)
-            .min_by_key(|teller| (teller.born, teller.id));
-        Some(nesting.or(eldest).map_or(stated, |teller| teller.id))
+        if self.threads_named(stated).is_empty()
+            && let Some(eldest) = tellers.min_by_key(|teller| (teller.born, teller.id))
+        {
+            return Some(eldest.id);
+        }
+        Some(stated)
     }
 
     /// The last turn of a thread that has started by then, or else its first.
@@ -111,7 +114,7 @@ impl Journal {
             .find_map(|parent| self.turn_at(*parent, self[id].start))
     }
 
-    fn root_of(&self, turn: TurnId) -> TurnId {
+    pub(super) fn root_of(&self, turn: TurnId) -> TurnId {
         self.hosts_from(turn).last().unwrap_or(turn)
     }
 
@@ -159,7 +162,12 @@ impl Journal {
             }
             self[root].was_root = true;
             drafted.insert(root);
-            drafted.extend(self.thread_of(root).total.map(|(holder, _)| holder));
+            // The program's running total is held against all the turns up to it.
+            if let Some((holder, _)) = self.thread_of(root).total
+                && self[root].number <= self[holder].number
+            {
+                drafted.insert(holder);
+            }
         }
         changes.turns = drafted.into_iter().collect();
         changes

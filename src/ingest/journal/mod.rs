@@ -77,6 +77,8 @@ pub struct Journal {
 pub struct Changes {
     /// The turns whose traces are to be drafted anew. One that is no root any more has no drafts.
     pub turns: Vec<TurnId>,
+    /// Those of them that have new entries themselves, or whose guests do.
+    pub grown: BTreeSet<TurnId>,
     /// The programs' own traces that a better source tells too.
     pub retold: Vec<TraceId>,
 }
@@ -92,8 +94,11 @@ impl Journal {
     /// Folds in all that has been added. No chunk before one that was added may still be missing.
     pub fn settle(&mut self) -> Changes {
         self.fold_feeds();
-        let mut changed = std::mem::take(&mut self.changed);
-        changed.extend(self.rivals_of(&changed));
-        self.find_hosts(changed)
+        let grown = std::mem::take(&mut self.changed);
+        let mut changed = grown.clone();
+        changed.extend(self.rivals_of(&grown));
+        let mut changes = self.find_hosts(changed);
+        changes.grown = grown.into_iter().map(|turn| self.root_of(turn)).collect();
+        changes
     }
 }

@@ -34,12 +34,12 @@ pub struct Thread {
     pub standing: Vec<TurnId>,
     /// The turn after which the program last stated its running total, and that total.
     pub total: Option<(TurnId, [u64; 2])>,
-    pub cursor: Cursor,
+    pub focus: Focus,
 }
 
 /// Where the next entry of a thread goes.
 #[derive(Default)]
-pub struct Cursor {
+pub struct Focus {
     pub turn: Option<TurnId>,
     /// The latest request, by its turn and its place there.
     pub request: Option<(TurnId, u32)>,
@@ -226,7 +226,7 @@ impl Journal {
                     turns: Vec::new(),
                     standing: Vec::new(),
                     total: None,
-                    cursor: Cursor::default(),
+                    focus: Focus::default(),
                 });
                 id
             }

@@ -72,8 +72,10 @@ fn a_gateway_may_give_two_responses_one_id() {
 #[test]
 fn copied_history_belongs_to_the_session_that_made_the_request() {
     let mut origin = Transcript::new("z-origin");
+    origin.enqueue();
     origin.exchange("m1");
     let mut fork = origin.fork("a-fork");
+    fork.enqueue();
     fork.prompt("Go on");
     fork.answer("m2", [300, 10], "Done");
     let report = report_on(&[("a.jsonl", &fork.rows), ("z.jsonl", &origin.rows)]);
@@ -150,6 +152,18 @@ fn an_advisor_is_a_request_of_its_own() {
 }
 
 #[test]
+fn a_web_search_has_a_fee() {
+    let cost = |searches: u32| {
+        let mut session = Transcript::new("a");
+        session.prompt("Look it up");
+        session.call("m1", [100, 10], "c1", "WebSearch");
+        session.result("c1", "Found")["toolUseResult"] = json!({"searchCount": searches});
+        totals(&session)["cost_usd"].as_f64().unwrap()
+    };
+    assert!((cost(3) - cost(0) - 0.03).abs() < 1e-9, "{}", cost(3));
+}
+
+#[test]
 fn a_rewound_turn_is_still_billed_and_says_that_it_was_rewound() {
     let mut session = Transcript::new("a");
     session.exchange("m1");
@@ -159,7 +173,9 @@ fn a_rewound_turn_is_still_billed_and_says_that_it_was_rewound() {
     session.exchange("m3");
     assert_totals(&totals(&session), json!({"turns": 3, "input_tokens": 300}));
     let folder = folder_with(&[("a.jsonl", &session.rows)]);
-    let spans = folder.run(&["show", "a", "logs", "--otlp"]).stdout;
+    let spans = folder
+        .run(&["show", "a", "logs", "--format", "otlp"])
+        .stdout;
     assert_eq!(spans.matches("tracetail.rewound").count(), 1, "{spans}");
 }
 

@@ -72,7 +72,7 @@ fn claude_codes_spans_alone_give_the_bill() {
     let totals = totals_of(&[folder.write("spans.jsonl", batches.concat())]);
     assert_totals(
         &totals,
-        json!({"turns": 7, "tool_calls": 12, "input_tokens": 227_092}),
+        json!({"llm_calls": 17, "tool_calls": 12, "input_tokens": 227_092}),
     );
 }
 

@@ -39,6 +39,7 @@ impl Transcript {
         let mut fork = self.clone();
         fork.session = session;
         fork.second += 100;
+        fork.rows.retain(|row| row["uuid"].is_string());
         for row in &mut fork.rows {
             row["sessionId"] = session.into();
         }
@@ -105,6 +106,12 @@ impl Transcript {
             "user",
             json!({"message": {"role": "user", "content": [block]}}),
         )
+    }
+
+    /// Bookkeeping that comes before a prompt, and that no fork copies.
+    pub fn enqueue(&mut self) {
+        let row = json!({"type": "queue-operation", "sessionId": self.session, "timestamp": at(self.second)});
+        self.rows.push(row);
     }
 
     /// One turn of one request, for 100 tokens in and 10 out.

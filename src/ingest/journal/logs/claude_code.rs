@@ -203,6 +203,10 @@ fn billed(usage: Node<'_>, model: Node<'_>) -> Request {
         model: name(model.value()),
         tier: tier.and_then(|tier| name(tier.value())),
         tokens: tokens.with_cache_added(),
+        searches: usage
+            .get("server_tool_use")
+            .get("web_search_requests")
+            .count(),
         ..Request::default()
     }
 }
@@ -267,11 +271,12 @@ fn tool_result(row: Node<'_>, block: Node<'_>, scribe: &mut Scribe<'_>) {
         let first_line = &text[..text.len().min(24)];
         Failure::of_exit_after("Exit code ", first_line).unwrap_or_else(Failure::of_tool)
     });
+    let details = row.get("toolUseResult");
     scribe.call(Call {
         failure,
+        searches: details.get("searchCount").count(),
         ..scribe.answered(call, content.value())
     });
-    let details = row.get("toolUseResult");
     delegation(
         details.get("agentId").value(),
         call,

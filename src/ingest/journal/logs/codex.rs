@@ -227,7 +227,7 @@ fn completed_item(event: Node<'_>, scribe: &mut Scribe<'_>) {
     let asked = scribe.asked(call, tool, arguments.value());
     scribe.call(Call {
         // Any other is a call that the model made, or a command that the user ran.
-        tool: asked.tool.filter(|_| is_nested),
+        tool: if is_nested { asked.tool } else { None },
         start: event.get("started_at_ms").time(),
         end: scribe.time,
         result: scribe.excerpt(result.value()),

@@ -1,4 +1,4 @@
-//! Gemini CLI's log records. A call has no id in them, and its result shows only in the next request.
+//! Gemini CLI's log records. A call's id and result show only in the next request.
 
 use bumpalo::Bump;
 use serde_json::Value as Json;
@@ -8,7 +8,7 @@ use crate::base::digest;
 use crate::base::intern::Name;
 use crate::ingest::format::Value;
 use crate::ingest::journal::entry::{
-    Call, Event, Failure, Header, Prompt, Purpose, Request, Said, Tokens, name,
+    Call, Event, Failure, Header, Prompt, Purpose, Request, Said, Tokens, id, name,
 };
 use crate::ingest::journal::excerpt::{Excerpt, Form};
 use crate::ingest::journal::logs::gemini_cli::failure_in_response;
@@ -77,7 +77,7 @@ fn sub_agent(attribute: Attributes<'_, '_>) -> Option<Name> {
         let prompt = attribute("prompt_id").text();
         let (agent, number) = prompt.rsplit_once('#')?;
         let is_sub_agent = !agent.ends_with('#') && number.parse::<u32>().is_ok();
-        name(Value::literal(agent)).filter(|_| is_sub_agent)
+        is_sub_agent.then(|| name(Value::literal(agent)))?
     })
 }
 
@@ -143,6 +143,7 @@ fn results(request: Value<'_>, scribe: &mut Scribe<'_>) {
         }
         let (tool, form) = (answer.get(&["name"]), Form::GeminiResult(index));
         scribe.write(Event::Outcome(Box::new(Call {
+            id: id(answer.get(&["id"])),
             tool: name(tool),
             arguments_digest: arguments_digest(calls.next().unwrap_or_default().get(&["args"])),
             result: whole.map(|excerpt| Excerpt { form, ..excerpt }),
