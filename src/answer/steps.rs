@@ -8,6 +8,7 @@ use crate::base::Nanos;
 use crate::base::text::unquoted;
 use crate::conversation::{Conversation, Turn};
 use crate::dialect::Kind;
+use crate::ingest::journal;
 use crate::ingest::source::Store;
 use crate::rules::Severity;
 use crate::trace::{Analysis, Anchor, Bucket, Call, Loss, NodeId, NodeRef};
@@ -79,9 +80,20 @@ pub fn raw(analysis: &Analysis, turn: u32) -> Vec<Step> {
     steps
 }
 
+/// Whether a coding agent summed up its history here.
+pub fn is_compaction(span: NodeRef<'_>) -> bool {
+    span.shape.name.as_str() == journal::COMPACTION_NAME
+}
+
+/// Whether the user took a coding agent back to before this turn.
+pub fn is_rewound(head: NodeRef<'_>) -> bool {
+    head.shape.name.as_str() == journal::REWOUND_NAME
+}
+
 /// Whether a span is more than plumbing.
 fn is_step(span: NodeRef<'_>) -> bool {
     let matters = span.is_quarantined
+        || is_compaction(span)
         || matches!(span.bucket, Some(Bucket::Counted | Bucket::Held))
         || span.marks().any(|key| key.severity > Severity::Note);
     match span.kind {

@@ -45,13 +45,21 @@ impl Settings {
         source: Option<Source>,
         program: Option<Arc<dyn Program>>,
     ) -> anyhow::Result<()> {
+        let is_of_agents = input.agents;
         let options = input.into_options(&self.options)?;
         let reads_stdin = options.paths.iter().any(|path| path.as_os_str() == "-");
         ensure!(
             !(reads_stdin && std::io::stdin().is_terminal()),
             "- reads spans from a pipe, as in `python agent.py | tracetail -`"
         );
-        let source = source.unwrap_or_else(|| Source::of(&options.paths));
+        let source = match source {
+            Some(source) => source,
+            None if is_of_agents => Source {
+                title: "coding agents".into(),
+                ..Source::default()
+            },
+            None => Source::of(&options.paths),
+        };
         let looks = Console::out(self.ascii).looks;
         let mut app = App::new(source, looks, options.prices.clone(), &self.query);
         app.set_thresholds(self.thresholds);

@@ -1,12 +1,14 @@
 //! What a bare `tracetail` offers to open.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use crate::base::text::listing;
 use crate::base::units::{age, bytes};
 use crate::cli::console::Console;
 use crate::cli::demo;
 use crate::cli::input::Paths;
 use crate::cli::settings::Settings;
+use crate::ingest::journal;
 use crate::receiver;
 use crate::tui::{self, Offer};
 
@@ -14,17 +16,24 @@ use crate::tui::{self, Offer};
 const RECORDINGS: usize = 6;
 
 enum Choice {
-    Read(Vec<PathBuf>),
+    Read(Paths),
     Demo,
 }
 
 pub fn run(settings: &Settings) -> anyhow::Result<()> {
     let mut choices = Vec::new();
     let mut offers = Vec::new();
+    if let Some(offer) = coding_agents() {
+        offers.push(offer);
+        choices.push(Choice::Read(Paths {
+            agents: true,
+            ..Paths::default()
+        }));
+    }
     for path in receiver::recordings().into_iter().take(RECORDINGS) {
         if let Some(offer) = recording(&path) {
             offers.push(offer);
-            choices.push(Choice::Read(vec![path]));
+            choices.push(Choice::Read(Paths::of(vec![path])));
         }
     }
     offers.push(Offer {
@@ -36,9 +45,19 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
         return Ok(());
     };
     match choices.swap_remove(chosen) {
-        Choice::Read(paths) => settings.explore(Paths::of(paths), None),
+        Choice::Read(paths) => settings.explore(paths, None),
         Choice::Demo => demo::run(settings),
     }
+}
+
+fn coding_agents() -> Option<Offer> {
+    let folders = journal::usual_folders().into_iter();
+    let mut programs: Vec<_> = folders.map(|(program, _)| program).collect();
+    programs.dedup();
+    (!programs.is_empty()).then(|| Offer {
+        name: format!("The logs of {}", listing(programs)),
+        note: "--agents".into(),
+    })
 }
 
 fn recording(path: &Path) -> Option<Offer> {

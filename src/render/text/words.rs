@@ -7,7 +7,7 @@ use super::Spans;
 use super::style::{
     ACCENT, AGENT, BAD, FAINT, MODEL, PLAIN, TOOL, WARNING, faint, of_severity, plain, styled,
 };
-use crate::answer::steps::{Role, Step};
+use crate::answer::steps::{self, Role, Step};
 use crate::answer::undated;
 use crate::base::Nanos;
 use crate::base::units::{duration, money, plural, short_count};
@@ -280,6 +280,7 @@ fn span_name(span: NodeRef<'_>) -> Spans {
     let label = styled(short_label(span), style_of(span.kind));
     match span.kind {
         Kind::Missing => vec![placeholder(span)],
+        _ if steps::is_compaction(span) => vec![styled("history compacted", AGENT)],
         Kind::Tool if span.call.is_some() => vec![label],
         Kind::Agent => vec![faint("agent "), label],
         Kind::Inference | Kind::Embeddings => match class.operation.map(|name| name.as_str()) {

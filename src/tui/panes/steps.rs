@@ -207,6 +207,9 @@ impl Painter<'_> {
         if head.has_failed() && head.call.is_none() && !head.is_request {
             left.push(styled("✗ failed ", BAD));
         }
+        if steps::is_rewound(head) {
+            left.push(faint("rewound "));
+        }
         let started = faint(format!("  {}", local_time(turn.start, "%T")));
         match (caption, turn.anchor) {
             (Some(RowCaption::Words(question)), _) => left.push(strong(question)),

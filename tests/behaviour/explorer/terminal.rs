@@ -148,3 +148,20 @@ fn run_ends_with_the_programs_status_and_says_why_nothing_came() {
     );
     assert_eq!(folder.run(&["run", "--check", "--", "true"]).status, 1);
 }
+
+#[test]
+fn the_start_screen_offers_the_recordings_and_the_logs_that_exist() {
+    let folder = Folder::new();
+    folder.write(
+        "state/tracetail/monday.jsonl",
+        lines(&turn("c1", 1, 0, "Recorded?")),
+    );
+    std::fs::create_dir_all(folder.path(".codex/sessions")).unwrap();
+    let script = r#"unset CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME PI_CODING_AGENT_DIR PI_CODING_AGENT_SESSION_DIR; exec "$0""#;
+    let mut pty = Pty::start(&folder, script);
+    pty.see("The logs of Codex")
+        .see("Recording monday")
+        .see("tracetail run --watch");
+    pty.send("j\r").see("Recorded?");
+    assert_eq!(pty.send("q").is_given_back().status(), 0);
+}
