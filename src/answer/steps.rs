@@ -86,8 +86,11 @@ pub fn is_compaction(span: NodeRef<'_>) -> bool {
 }
 
 /// Whether the user took a coding agent back to before this turn.
-pub fn is_rewound(head: NodeRef<'_>) -> bool {
-    head.shape.name.as_str() == journal::REWOUND_NAME
+pub fn is_rewound(turn: &Turn) -> bool {
+    let classes = turn.trace.spans().map(|span| span.shape());
+    classes
+        .take_while(|class| class.emitter.origin.scope_name == journal::SCOPE)
+        .any(|class| class.name.as_str() == journal::REWOUND_NAME)
 }
 
 /// Whether a span is more than plumbing.
@@ -183,7 +186,7 @@ fn gather(analysis: &Analysis, turn: u32) -> Items<'_> {
         step: NodeId,
         /// The first node that is not below it.
         after: NodeId,
-        /// The agent or placeholder under which the calls below it go.
+        /// The step under which the calls below it go: the nearest that is neither a model nor a tool.
         caller: Option<NodeId>,
     }
     let in_heading = heading_nodes(analysis, turn);
@@ -207,7 +210,7 @@ fn gather(analysis: &Analysis, turn: u32) -> Items<'_> {
                 .or_default()
                 .push((span.start, Item::Span(span.id)));
         }
-        let makes_calls = matches!(span.kind, Kind::Agent | Kind::Missing);
+        let makes_calls = !span.kind.is_model() && !matches!(span.kind, Kind::Tool | Kind::Phase);
         path.push(Above {
             step: span.id,
             after: span.after,

@@ -26,12 +26,16 @@ impl App {
     /// The span that the inspector is about. A heading stands for the turn's agent, or for its last request;
     /// and the prompt of a call is that of the request that asked for it.
     pub(super) fn inspected(&self) -> Option<Place> {
+        self.inspected_in(self.arrangement.tab)
+    }
+
+    pub(super) fn inspected_in(&self, tab: Tab) -> Option<Place> {
         let tree = self.tree.as_ref()?;
         let turn = tree.turn()?;
         let analysis = turn.analysis();
         let own = tree.step().map(|step| steps::shown_node(&analysis, step));
         let last_request = || transcript::last_request(&analysis, turn.index).map(|span| span.id);
-        let node = match (self.arrangement.tab, own.map(|own| analysis.site(own))) {
+        let node = match (tab, own.map(|own| analysis.site(own))) {
             (Tab::Messages | Tab::Changes, None) => last_request(),
             (Tab::Messages | Tab::Changes, Some(span)) if span.call.is_some() => {
                 content::request_before(span)

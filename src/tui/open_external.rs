@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::App;
+use super::arrangement::Tab;
 use super::jobs::{Done, Request};
 use super::keys::Action;
 use super::scroll::Draft;
@@ -121,10 +122,12 @@ impl App {
             return self.hand_over(destination, None);
         };
         let store = self.data.snapshot.store.clone();
-        let conversation = self.selected();
+        let request = self.selected().zip(self.inspected_in(Tab::Messages));
         self.start_job(move || {
             let mut choices = place.look(|span| choices_of(span, &store));
-            if let Some(body) = conversation.and_then(|one| request_body(&one, &place, &store)) {
+            if let Some((conversation, request)) = request
+                && let Some(body) = request_body(&conversation, &request, &store)
+            {
                 choices.insert(1, body);
             }
             Done::Offered(Picker {

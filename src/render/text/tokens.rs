@@ -6,18 +6,21 @@ use crate::answer::overview::repeated_tokens;
 use crate::base::units::count;
 use crate::conversation::{Conversation, Number, Tally};
 use crate::dialect::Flags;
+use crate::ingest::journal;
 use crate::rules::quarantine;
 use crate::trace::{Bucket, NodeRef};
 
 /// So many spans of a bucket are listed.
 const LISTED: usize = 500;
 
+/// Such a span stands for copies in a coding agent's log, and is named for where they were.
+fn stands_for_copies(span: NodeRef<'_>) -> bool {
+    span.shape.is(Flags::MIRROR) && span.shape.emitter.origin.scope_name == journal::SCOPE
+}
+
 pub fn reason(span: NodeRef<'_>) -> String {
     match span.bucket {
-        // Such a span stands for copies in a coding agent's log, and is named for where they were.
-        Some(_) if span.shape.is(Flags::MIRROR) && span.shape.operation.is_none() => {
-            span.shape.name.to_string()
-        }
+        Some(_) if stands_for_copies(span) => span.shape.name.to_string(),
         Some(Bucket::RollUp) => "sums the spans below it".into(),
         Some(Bucket::Duplicate) => "second record of a request".into(),
         Some(Bucket::Held) => format!(
@@ -116,9 +119,14 @@ impl List {
     fn add(&mut self, turn: Number, span: NodeRef<'_>) {
         self.total += 1;
         if self.rows.len() < LISTED {
+            let name = if stands_for_copies(span) {
+                "log"
+            } else {
+                words::short_label(span)
+            };
             self.rows.push(vec![
                 faint(turn),
-                styled(words::short_label(span), words::style_of(span.kind)),
+                styled(name, words::style_of(span.kind)),
                 plain(words::tokens(span.usage.tokens())),
                 faint(reason(span)),
             ]);

@@ -8,7 +8,7 @@ use super::{Page, Spans, value, words};
 use crate::answer::content::Role;
 use crate::answer::steps::{self, Step};
 use crate::answer::transcript::{self, Block, Said};
-use crate::base::units::{duration, local_time};
+use crate::base::units::local_time;
 use crate::conversation::{Entry, LoggedCall, Turn};
 use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
@@ -76,7 +76,7 @@ pub fn title(page: &mut Page, entry: &Entry) {
         let tally = turn.tally();
         let figures = [
             local_time(turn.start, "%b %-d %R"),
-            duration(turn.duration()),
+            words::time(turn.duration()),
             words::counted(&tally),
             words::cost(&tally),
         ];

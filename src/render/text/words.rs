@@ -199,6 +199,7 @@ pub fn turn_state(entry: &Entry) -> Option<Span<'static>> {
     let (text, style) = match (entry.presence, entry.turn.as_deref()) {
         (Presence::Missing(count), _) => (format!("⚠ {} missing", plural(count, "turn")), WARNING),
         (Presence::NotTraced, _) => ("⚠ not traced".into(), WARNING),
+        (_, Some(turn)) if steps::is_rewound(turn) => ("rewound".into(), FAINT),
         (_, Some(turn)) if turn.is_running => ("● running".into(), ACCENT),
         (_, Some(turn)) if !turn.is_complete => ("⚠ incomplete".into(), WARNING),
         (Presence::NotInLog, _) => ("⚠ not in the log".into(), WARNING),
@@ -280,7 +281,7 @@ fn span_name(span: NodeRef<'_>) -> Spans {
     let label = styled(short_label(span), style_of(span.kind));
     match span.kind {
         Kind::Missing => vec![placeholder(span)],
-        _ if steps::is_compaction(span) => vec![styled("history compacted", AGENT)],
+        _ if steps::is_compaction(span) => vec![styled("compaction", AGENT)],
         Kind::Tool if span.call.is_some() => vec![label],
         Kind::Agent => vec![faint("agent "), label],
         Kind::Inference | Kind::Embeddings => match class.operation.map(|name| name.as_str()) {

@@ -1,18 +1,21 @@
 //! A conversation's turns, each as a log of its steps. The timeline is the same, with the room given to the bars.
 
 use ratatui::buffer::Buffer;
+use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::bars::Scale;
 use super::frame::{cursor, fitted, padded, put, width};
 use super::timeline;
 use crate::answer::steps::{self, Label, Role, Step};
-use crate::base::text::clip;
+use crate::base::text::{self, clip};
 use crate::base::units::{local_time, money, plural};
 use crate::base::{Nanos, elapsed};
 use crate::conversation::{Entry, Turn};
 use crate::dialect::Kind;
-use crate::render::text::style::{BAD, FAINT, GOOD, TOOL, WARNING, faint, plain, strong, styled};
+use crate::render::text::style::{
+    BAD, FAINT, GOOD, PLAIN, TOOL, WARNING, faint, plain, strong, styled,
+};
 use crate::render::text::{Spans, words};
 use crate::rules::Severity;
 use crate::trace::{Anchor, Bucket, NodeRef};
@@ -207,9 +210,7 @@ impl Painter<'_> {
         if head.has_failed() && head.call.is_none() && !head.is_request {
             left.push(styled("✗ failed ", BAD));
         }
-        if steps::is_rewound(head) {
-            left.push(faint("rewound "));
-        }
+
         let started = faint(format!("  {}", local_time(turn.start, "%T")));
         match (caption, turn.anchor) {
             (Some(RowCaption::Words(question)), _) => left.push(strong(question)),
@@ -271,7 +272,7 @@ impl Painter<'_> {
         let (argument, ending) = match (self.is_timeline, row.span.is_request) {
             (false, _) => (row.argument(), row.ending(outcome)),
             (true, false) => (row.argument(), Ending::of(outcome)),
-            (true, true) => (Spans::new(), Ending::of(outcome)),
+            (true, true) => (None, Ending::of(outcome)),
         };
         let text = arrange(name, argument, ending, columns.name, room.saturating_sub(1));
         let mut line = padded(text, room);
@@ -339,15 +340,18 @@ struct StepRow<'a> {
 }
 
 impl StepRow<'_> {
-    /// What a call was asked, or what a model said.
-    fn argument(&self) -> Spans {
-        match self.caption {
-            _ if matches!(self.step.role, Role::Attempt(_)) => Spans::new(),
-            Some(RowCaption::Call(brief, _)) if !brief.argument.is_empty() => {
-                vec![plain(&brief.argument)]
-            }
-            Some(RowCaption::Words(words)) if !self.span.has_failed() => vec![faint(words)],
-            _ => Spans::new(),
+    fn argument(&self) -> Option<Argument<'_>> {
+        match self.caption? {
+            _ if matches!(self.step.role, Role::Attempt(_)) => None,
+            RowCaption::Call(brief, _) if !brief.argument.is_empty() => Some(Argument {
+                text: &brief.argument,
+                style: PLAIN,
+            }),
+            RowCaption::Words(words) if !self.span.has_failed() => Some(Argument {
+                text: words,
+                style: FAINT,
+            }),
+            _ => None,
         }
     }
 
@@ -382,6 +386,29 @@ impl StepRow<'_> {
     }
 }
 
+/// What a call was asked, or what a model said.
+struct Argument<'a> {
+    text: &'a str,
+    style: Style,
+}
+
+impl Argument<'_> {
+    /// A path loses its first folders, and not the name of its file.
+    fn within(&self, cells: usize) -> Span<'static> {
+        let is_path = !self.text.contains(' ') && !self.text.contains("://");
+        if is_path && text::width(self.text) > cells {
+            let mut ends = self
+                .text
+                .match_indices(['/', '\\'])
+                .map(|(at, _)| &self.text[at..]);
+            if let Some(end) = ends.find(|end| text::width(end) < cells) {
+                return styled(format!("…{end}"), self.style);
+            }
+        }
+        styled(clip(self.text, cells), self.style)
+    }
+}
+
 /// How a step ended.
 struct Ending {
     /// Each part starts with a space.
@@ -401,7 +428,13 @@ impl Ending {
 }
 
 /// A name, an argument and a result in `room` cells. They line up in columns where they can, and else share the room.
-fn arrange(name: Spans, argument: Spans, ending: Ending, name_column: usize, room: usize) -> Spans {
+fn arrange(
+    name: Spans,
+    argument: Option<Argument<'_>>,
+    ending: Ending,
+    name_column: usize,
+    room: usize,
+) -> Spans {
     let Ending {
         words: result,
         is_alarm,
@@ -415,10 +448,10 @@ fn arrange(name: Spans, argument: Spans, ending: Ending, name_column: usize, roo
         name,
         room.saturating_sub(kept_for_result).max(SHORTEST_NAME),
     );
-    if argument.is_empty() {
+    let Some(argument) = argument else {
         line.extend(result);
         return fitted(line, room);
-    }
+    };
     let name_cells = (width(&line) + 1).max(name_column);
     line = padded(line, name_cells);
     let rest = room.saturating_sub(name_cells);
@@ -429,10 +462,10 @@ fn arrange(name: Spans, argument: Spans, ending: Ending, name_column: usize, roo
     } else {
         0
     };
-    let argument_cells = (width(&argument) + 1)
+    let argument_cells = text::width(argument.text)
         .max(rest * 2 / 5)
         .min(rest - result_cells);
-    line.extend(padded(argument, argument_cells));
+    line.extend(padded([argument.within(argument_cells)], argument_cells));
     if result_cells > 0 {
         line.extend(result);
     }

@@ -1,5 +1,6 @@
 use super::{Body, Title, View};
-use crate::answer::diff::Diff;
+use crate::answer::Disclosure;
+use crate::answer::diff::Comparison;
 use crate::render::text;
 use crate::tui::App;
 use crate::tui::scroll::Draft;
@@ -26,13 +27,18 @@ fn draft(app: &App) -> Option<Draft> {
             }));
         }
     };
+    let comparison = Comparison {
+        prices: app.data.prices.clone(),
+        thresholds: app.data.thresholds,
+        disclosure: Disclosure::WithContent,
+    };
     let names = sides.each_ref().map(|side| side.key.to_string());
     Some(Draft::new(
         (VIEW, names.clone()),
         app.data.version,
         move |page| {
             let sides = sides.map(|side| snapshot.with_only([side]));
-            let diff = Diff::of(sides.each_ref());
+            let diff = comparison.of(sides.each_ref().into());
             text::diff::of(page, &diff, names.each_ref().map(String::as_str));
         },
     ))

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::support::agent::{Agent, fleet};
 use crate::support::explorer::Explorer;
 use crate::support::spans::{Span, lines};
-use crate::support::{Folder, wait_for};
+use crate::support::{Folder, data, wait_for};
 
 const SMALL: [u16; 2] = [80, 24];
 const LARGE: [u16; 2] = [160, 45];
@@ -255,4 +255,44 @@ fn a_cost_that_is_a_lower_bound_is_not_rounded_up() {
         .end_turn();
     let (mut explorer, _folder) = open(SMALL, &agent.spans);
     explorer.has(&["≥$0.0092", "≥$0.00 "]);
+}
+
+#[test]
+fn a_long_path_keeps_the_name_of_its_file() {
+    let mut agent = Agent::new(1);
+    let path = format!("{}/billing/tax.py", "/home/dev".repeat(9));
+    agent
+        .hear("Read it.")
+        .call("read", json!({"path": path}), "ok")
+        .end_turn();
+    let (mut explorer, _folder) = open(SMALL, &agent.spans);
+    explorer.press(".").is_on("…/").is_on("/billing/tax.py");
+}
+
+#[test]
+fn calls_stay_between_their_requests_under_a_step_that_is_no_agent() {
+    let spans = [
+        Span::new(1, 4, 1, "retrieval", [200, 900]),
+        Span::new(1, 5, 4, "chat", [210, 300]).tokens(111, 1),
+        Span::new(1, 6, 4, "execute_tool", [310, 400]).call("lookup", "c1"),
+        Span::new(1, 7, 4, "chat", [410, 500]).tokens(222, 1),
+        Span::new(1, 1, 0, "invoke_agent", [0, 999]),
+    ];
+    let (explorer, _folder) = open(LARGE, &spans);
+    let rows = ["111→1", "lookup", "222→1"].map(|text| explorer.find(text)[1]);
+    assert!(rows.is_sorted(), "{}", explorer.screen());
+}
+
+#[test]
+fn a_coding_agents_log_has_its_project_its_compaction_and_its_copies() {
+    let log = data("coding-agents/claude-code/own-logs/projects");
+    Explorer::open(LARGE, &[log])
+        .has(&[
+            "Which items are out of stock? · shop",
+            "compaction",
+            "what the API would charge",
+        ])
+        .lacks(&["copies"])
+        .press("4")
+        .has(&["copies: several rows for one response"]);
 }

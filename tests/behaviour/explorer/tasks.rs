@@ -165,7 +165,7 @@ fn compare_two_conversations() {
     on_demo(|explorer| {
         _ = explorer
             .press("x j d")
-            .has(&["Comparison", "A  ", "B  ", "change", "input tokens"])
+            .has(&["Comparison", "A  ", "B  ", "B's cost is", "cache rate"])
     });
 }
 
