@@ -10,7 +10,7 @@ use crate::answer::{Billing, Detail, WholeTurn, transcript};
 use crate::base::intern::Name;
 use crate::base::text::clip;
 use crate::base::units::{count, local_time, money};
-use crate::conversation::{Finding, Prices, Turn};
+use crate::conversation::{Cost, CostSource, Finding, Prices, Turn};
 use crate::dialect::Kind;
 use crate::ingest::format::{Attributes, Value};
 use crate::ingest::source::Store;
@@ -182,7 +182,10 @@ fn facts(page: &mut Page, span: NodeRef<'_>, prices: &Prices) {
     ];
     fact(page, "time", &words::joined(time));
     if let Some(bucket) = span.bucket {
-        fact(page, "tokens", &usage(span, bucket, prices));
+        fact(page, "tokens", &usage(span, bucket));
+    }
+    if span.bucket == Some(Bucket::Counted) {
+        fact(page, "cost", &cost(prices.explain(span)));
     }
     if let Some(id) = span
         .tool_call()
@@ -199,17 +202,32 @@ fn facts(page: &mut Page, span: NodeRef<'_>, prices: &Prices) {
     }
 }
 
-fn usage(span: NodeRef<'_>, bucket: Bucket, prices: &Prices) -> String {
+/// With where the figure is from, and the other figure if there are two.
+fn cost(cost: Option<Cost>) -> String {
+    let Some(cost) = cost else {
+        return "no price is known; see --prices".into();
+    };
+    let (source, other) = match cost.source {
+        CostSource::Own => ("by your price file", cost.stated),
+        CostSource::Table => ("by the list price", cost.stated),
+        CostSource::Local => ("a local model", cost.stated),
+        CostSource::Stated => ("as the span states it", cost.listed),
+    };
+    let mut parts = vec![money(cost.amount.into()), source.into()];
+    if let Some(other) = other.filter(|other| other.abs_diff(cost.amount) > cost.amount / 100) {
+        let whose = match cost.source {
+            CostSource::Stated => "the list price is",
+            _ => "the span states",
+        };
+        parts.push(format!("{whose} {}", money(other.into())));
+    }
+    words::joined(parts)
+}
+
+fn usage(span: NodeRef<'_>, bucket: Bucket) -> String {
     let mut parts = vec![words::tokens(span.usage.tokens())];
     if span.usage.cache_read > 0 {
         parts.push(format!("{} cached", count(span.usage.cache_read.into())));
-    }
-    if bucket == Bucket::Counted {
-        parts.push(
-            prices
-                .cost(span)
-                .map_or("unpriced".into(), |cost| money(cost.into())),
-        );
     }
     parts.push(format!(
         "{}: {}",
