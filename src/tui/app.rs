@@ -174,7 +174,7 @@ impl App {
     pub fn prepare(&mut self, area: Rect) {
         self.finish_job(Duration::ZERO);
         self.listing.refresh(&self.data);
-        self.problems.refresh(self.scope(), self.listing.subject());
+        self.problems.refresh(&self.listing, &self.data);
         self.track();
         self.finish_search();
         self.layout = Layout::of(self, area);

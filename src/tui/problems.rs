@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::app::{App, Data};
 use super::arrangement::{Pane, Tab};
+use super::listing::Listing;
 use super::scroll::TO_START;
 use super::seek::Repeat;
 use super::task::{Task, Ticket, Waker};
@@ -23,9 +24,33 @@ const GROWTH: f64 = 1.0625;
 /// Problems change slowly, so triage rests longer than other work.
 const REST_FACTOR: u32 = 8;
 
+/// A triage remembers the turns that it last read, so a search gets a copy of its own.
+struct Triages {
+    of_all: Triage,
+    /// With the subject of the search.
+    of_found: Option<(u64, Triage)>,
+}
+
+impl Triages {
+    fn new(data: &Data) -> Self {
+        Self {
+            of_all: Triage::new(data.thresholds, data.prices.clone()),
+            of_found: None,
+        }
+    }
+
+    fn of_search(&mut self, subject: u64) -> &mut Triage {
+        self.of_found.take_if(|(earlier, _)| *earlier != subject);
+        let (_, triage) = self
+            .of_found
+            .get_or_insert_with(|| (subject, self.of_all.clone()));
+        triage
+    }
+}
+
 pub struct Problems {
-    /// It remembers the turns that it has read. Only the task locks it.
-    triage: Option<Arc<Mutex<Triage>>>,
+    /// Only the task locks them.
+    triages: Option<Arc<Mutex<Triages>>>,
     task: Task<Vec<Arc<Problem>>>,
     /// The cursor is kept by the problem, as the ranking may change under it.
     selected: Option<Arc<Problem>>,
@@ -36,7 +61,7 @@ pub struct Problems {
 impl Problems {
     pub fn new(waker: &Waker) -> Self {
         Self {
-            triage: None,
+            triages: None,
             task: Task::resting(waker, REST_FACTOR),
             selected: None,
             occurrence: 0,
@@ -44,24 +69,29 @@ impl Problems {
     }
 
     /// Loading has the cores to itself, and a part of an input would give wrong rates.
-    pub fn refresh(&mut self, scope: Option<Data>, subject: u64) {
+    pub fn refresh(&mut self, listing: &Listing, data: &Data) {
         self.task.poll();
-        let Some(scope) = scope.filter(|scope| scope.snapshot.phase != Phase::Loading) else {
+        let Some(scope) = listing.scope(data) else {
             return;
         };
-        let new = || {
-            Arc::new(Mutex::new(Triage::new(
-                scope.thresholds,
-                scope.prices.clone(),
-            )))
-        };
-        let triage = self.triage.get_or_insert_with(new).clone();
-        let ticket = Ticket {
-            subject,
-            version: version_for_triage(&scope),
-        };
-        self.task.ask(ticket, move |_| {
-            let found = triage.lock().of(&scope.snapshot);
+        if scope.snapshot.phase == Phase::Loading {
+            return;
+        }
+        let triages = self
+            .triages
+            .get_or_insert_with(|| Arc::new(Triages::new(data).into()))
+            .clone();
+        let is_narrowed = listing.is_narrowed();
+        let subject = listing.subject();
+        let version = version_for_triage(&scope);
+        self.task.ask(Ticket { subject, version }, move |_| {
+            let mut triages = triages.lock();
+            let found = if is_narrowed {
+                triages.of_search(subject).of(&scope.snapshot)
+            } else {
+                triages.of_found = None;
+                triages.of_all.of(&scope.snapshot)
+            };
             tracing::debug!("triage found {} problems", found.problems.len());
             found.problems.into_iter().map(Arc::new).collect()
         });

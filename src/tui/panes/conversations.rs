@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use super::frame::{border, cursor, put, width};
 use crate::answer::Order;
 use crate::base::text::{self, clip};
-use crate::base::units::{age, count, duration, short_count};
+use crate::base::units::{count, duration, short_age, short_count};
 use crate::base::{Nanos, now};
 use crate::conversation::{Conversation, ConversationKey};
 use crate::render::text::style::{self, ACCENT, BAD, FAINT, WARNING, faint, plain, strong, styled};
@@ -46,7 +46,7 @@ pub fn draw(app: &App, buffer: &mut Buffer) {
         {
             right.push(faint(format!(" {}", clip(owner, OWNER_CELLS))));
         }
-        right.push(faint(format!(" {:>3}", short_age(conversation.end()))));
+        right.push(faint(format!(" {:>3}", age_of(conversation.end()))));
         if figure_cells > 0 {
             right.push(plain(format!(" {:>figure_cells$}", figures[at])));
         }
@@ -124,14 +124,12 @@ fn figure(conversation: &Conversation, order: Order) -> String {
     }
 }
 
-/// `2m` for `2m ago`.
-pub fn short_age(time: Nanos) -> String {
-    if time == 0 {
-        return String::new();
+/// Nothing if the time is not known.
+pub fn age_of(time: Nanos) -> String {
+    match time {
+        0 => String::new(),
+        _ => short_age(now().saturating_sub(time)),
     }
-    age(now().saturating_sub(time))
-        .trim_end_matches(" ago")
-        .into()
 }
 
 /// Ids that are too long tend to differ at their end.

@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Offset};
 use ratatui::text::Span;
 
-use super::conversations::short_age;
+use super::conversations::age_of;
 use super::frame::{put, width};
 use crate::answer::Totals;
 use crate::base::text::clip;
@@ -20,14 +20,14 @@ impl App {
     /// Changes with what is on the screen and sends no message: ages, the program's state and the source's trouble.
     pub(in crate::tui) fn outside_state(&self) -> u64 {
         let listed = self.listing.window.rows.iter();
-        let ages: Vec<_> = listed.map(|one| short_age(one.end())).collect();
+        let ages: Vec<_> = listed.map(|one| age_of(one.end())).collect();
         let program = self
             .program
             .as_ref()
             .map(|program| (program.written(), program.exit_status()));
         digest((
             ages,
-            short_age(self.data.snapshot.latest),
+            age_of(self.data.snapshot.latest),
             program,
             self.trouble(),
         ))
