@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::Filter;
 use super::brief::Brief;
 use super::place::Place;
@@ -194,25 +196,29 @@ pub fn latest_failure(mut conversations: Vec<&Arc<Conversation>>, store: &Store)
 /// The wanted span that ended last. The conversations come by their end, the latest first.
 fn latest<Test: Fn(&Turn, NodeRef<'_>) -> bool>(
     conversations: &[&Arc<Conversation>],
-    test_for: impl Fn(&Conversation) -> Test,
+    test_for: impl Fn(&Conversation) -> Test + Sync,
 ) -> Option<Place> {
-    let mut best: Option<(Nanos, Place)> = None;
-    for conversation in conversations {
-        let best_end = best.as_ref().map(|(end, _)| *end);
-        if Some(conversation.end()) <= best_end {
-            break;
-        }
+    let last_in = |conversation: &Conversation| -> Option<(Nanos, Place)> {
         let is_wanted = test_for(conversation);
-        let found = conversation.turns.iter().rev().find_map(|turn| {
+        conversation.turns.iter().rev().find_map(|turn| {
             let analysis = turn.analysis();
             let mut spans: Vec<_> = analysis.members(turn.index).collect();
             spans.sort_by_key(|span| span.end);
             let last = spans.into_iter().rfind(|span| is_wanted(turn, *span))?;
             Some((last.end, Place::new(turn, last.id)))
-        });
-        if found.as_ref().map(|(end, _)| *end) > best_end {
+        })
+    };
+    let in_order = conversations.par_iter().enumerate().by_exponential_blocks();
+    let (first, mut best) = in_order.find_map_first(|(at, one)| Some((at, last_in(one)?)))?;
+    for conversation in &conversations[first + 1..] {
+        if conversation.end() <= best.0 {
+            break;
+        }
+        if let Some(found) = last_in(conversation)
+            && found.0 > best.0
+        {
             best = found;
         }
     }
-    best.map(|(_, place)| place)
+    Some(best.1)
 }

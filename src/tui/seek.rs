@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::app::{App, Tracking};
 use super::arrangement::{Pane, Tab};
 use super::jobs::Done;
@@ -92,11 +94,13 @@ impl Route {
     fn follow(&self, sought: &Sought) -> Option<Place> {
         let look =
             |conversation, from| sought.next_in(conversation, from, self.within, &self.store);
+        if let Some(place) = look(&self.here, self.from) {
+            return Some(place);
+        }
         let others = self.listed.round_from(&self.here, self.through_list);
-        look(&self.here, self.from).or_else(|| {
-            let mut rest = others.take(self.reach).chain([&self.here]);
-            rest.find_map(|conversation| look(conversation, None))
-        })
+        let rest: Vec<_> = others.take(self.reach).chain([&self.here]).collect();
+        let rest = rest.into_par_iter().by_exponential_blocks();
+        rest.find_map_first(|conversation| look(conversation, None))
     }
 }
 
