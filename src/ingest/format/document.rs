@@ -6,10 +6,13 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use super::Chunk;
+use super::container::List;
 use super::framer::Window;
-use super::records::mentions_spans;
+use super::json::Cursor;
+use super::layouts::{Layout, Nature};
+use super::resync;
 use super::walk::{Stride, Walk};
+use super::{Attribute, Chunk};
 
 pub enum Progress {
     Chunk(Chunk),
@@ -34,7 +37,7 @@ pub struct Document {
     walk: Walk,
     runs: usize,
     /// Any large JSON is taken apart, but only one with spans counts as a record.
-    pub mentions_spans: bool,
+    pub has_spans: bool,
     shelved: VecDeque<Shelved>,
     shelf: Option<File>,
 }
@@ -65,7 +68,7 @@ impl Document {
                     chunk.context = Some(self.walk.context());
                     self.walk.position = 0;
                     self.runs += 1;
-                    self.mentions_spans = self.mentions_spans || mentions_spans(&chunk.bytes);
+                    self.has_spans = self.has_spans || has_spans(&chunk);
                     if !self.walk.is_waiting() {
                         return Progress::Chunk(chunk);
                     }
@@ -140,4 +143,19 @@ impl Document {
         chunk.bytes.advance(shelved.length);
         Ok(chunk)
     }
+}
+
+/// By the lists around a run, or else by its first element. A large report only mentions spans.
+fn has_spans(run: &Chunk) -> bool {
+    let mut lists = run.context.iter().flat_map(|context| &context.lists);
+    if lists.any(|list| *list != List::Plain) {
+        return true;
+    }
+    let first = Cursor::new(&run.bytes).value().unwrap_or_default();
+    let members = first.members().into_iter();
+    let members: Vec<_> = members
+        .map(|(key, value)| Attribute { key, value })
+        .collect();
+    resync::is_candidate(first.bytes())
+        && !matches!(Layout::of(&members).nature, Nature::Lookalike(_))
 }

@@ -8,6 +8,7 @@ use super::RECORD_LIMIT;
 use super::buffer::Buffer;
 use super::container;
 use super::document::{Document, Progress};
+use super::foreign;
 use super::json::Cursor;
 use super::records::{Problem, Records, Suspicion};
 use super::resync::is_boundary;
@@ -302,8 +303,10 @@ impl Framer {
         if window.offset > 0 || window.journal.is_some() {
             return None;
         }
-        if let Some(cause) = table_in(&window.bytes) {
-            return Some(self.refuse_stream(cause));
+        if let Some(problem) = foreign::recognise(&window.bytes) {
+            window.bytes = Buffer::default();
+            self.supply = Supply::Ended;
+            return Some(Frame::Problem(problem));
         }
         if !self.joins_runs && runs::starts_with_halves(&window.bytes) {
             self.join_runs();
@@ -352,7 +355,7 @@ impl Framer {
             }
             Progress::Hungry => return self.await_more(true),
             Progress::Done => {
-                let is_record = document.mentions_spans;
+                let is_record = document.has_spans;
                 self.enter(Cutting::Records);
                 return if is_record {
                     Some(Frame::Document)
@@ -373,16 +376,6 @@ impl Framer {
         self.joins_runs = true;
         self.supply = Supply::Flowing;
         self.searched = 0;
-    }
-
-    fn refuse_stream(&mut self, cause: &str) -> Frame {
-        self.window.bytes = Buffer::default();
-        self.supply = Supply::Ended;
-        Frame::Problem(Problem {
-            line: 1,
-            suspicion: Suspicion::Stray,
-            cause: cause.into(),
-        })
     }
 
     fn enter(&mut self, mode: Cutting) {
@@ -421,22 +414,6 @@ fn too_large() -> String {
         "one span or line is larger than the limit of {} MiB",
         RECORD_LIMIT >> 20
     )
-}
-
-/// The cells of a table may hold JSON that looks like spans, so none of it is read.
-fn table_in(head: &[u8]) -> Option<&'static str> {
-    if head.starts_with(b"PAR1") {
-        return Some("a Parquet table, which is not read as spans");
-    }
-    // A spreadsheet saves it with a byte order mark, quotes or semicolons.
-    let mut letters = head
-        .iter()
-        .take(64)
-        .filter(|byte| byte.is_ascii_alphabetic());
-    let is_export = b"conversationmodeturnordinal"
-        .iter()
-        .all(|letter| letters.next() == Some(letter));
-    is_export.then_some("a table that tracetail wrote, which holds no spans")
 }
 
 /// The last place, from `from` on, where a line opens a value that cannot be part of the one before.

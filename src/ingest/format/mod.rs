@@ -13,6 +13,7 @@ mod decoded;
 mod document;
 mod encode;
 pub mod event_log;
+mod foreign;
 mod framer;
 mod ids;
 pub mod json;

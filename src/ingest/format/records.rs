@@ -49,7 +49,7 @@ const MARKERS: [&str; 8] = [
 ];
 
 /// Whether the bytes hold a key that only telemetry has.
-pub(super) fn mentions_spans(bytes: &[u8]) -> bool {
+fn mentions_spans(bytes: &[u8]) -> bool {
     MARKERS
         .iter()
         .any(|marker| memmem::find(bytes, marker.as_bytes()).is_some())

@@ -69,6 +69,10 @@ impl Resync {
     }
 }
 
+pub fn is_candidate(object: &[u8]) -> bool {
+    matches!(judge(&mut Cursor::new(object)), Ok(Some(_)))
+}
+
 /// Reads the object here only as far as it takes to tell, which for no candidate is its end.
 fn judge(cursor: &mut Cursor<'_>) -> Parsed<Option<Candidate>> {
     let mut has_span_id = false;

@@ -91,6 +91,29 @@ fn our_own_results_in_a_folder_are_never_spans() {
 }
 
 #[test]
+fn a_large_report_or_array_of_rows_in_a_folder_fails_no_check() {
+    let folder = Folder::new();
+    folder.write("traces/run.jsonl", lines(&turn("c1", 1, 0, "Hello?")));
+    let row = json!({"conversation": "c1", "mode": "advisory", "turn": 1, "ordinal": null, "trace_id": "t",
+        "span_id": "s", "name": "chat", "input": "x".repeat(100_000)});
+    let rows = vec![row; 30];
+    folder.write("traces/rows.json", json!(rows).to_string());
+    folder.write(
+        "traces/report.json",
+        json!({"schema": 1, "findings": rows}).to_string(),
+    );
+    let input = load(&[folder.path("traces")]).input;
+    assert_eq!(
+        (
+            input.skipped,
+            input.passed_over.len(),
+            input.unreadable.len()
+        ),
+        (0, 2, 0)
+    );
+}
+
+#[test]
 fn an_export_that_is_named_as_input_is_called_that() {
     let folder = Folder::new();
     folder.write("spans", lines(&turn("c1", 1, 0, "Hello?")));

@@ -198,3 +198,17 @@ fn a_length_that_claims_gigabytes_is_refused_and_what_came_before_loads() {
     assert_eq!(ran.json()["totals"]["spans"], 41);
     assert_has(&ran.stderr, &["over the limit of 256 MiB"]);
 }
+
+#[test]
+fn a_backup_that_is_compressed_in_another_way_fails_the_check() {
+    let folder = Folder::new();
+    let spans = turn("c1", 1, 0, "Hello?");
+    folder.write("traces/run.jsonl", lines(&spans));
+    folder.write(
+        "traces/run.jsonl.1.xz",
+        b"\xfd7zXZ\0\0\x04\xe6\xd6\xb4\x46\x02\0\x21\x01",
+    );
+    let ran = folder.run(&["check", "traces"]);
+    assert_eq!(ran.status, 1);
+    assert_has(&ran.stdout, &["run.jsonl.1.xz", "xz"]);
+}

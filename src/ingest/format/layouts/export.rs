@@ -14,4 +14,5 @@ fn claims(keys: &Keys<'_>) -> bool {
     keys.has_all(&["conversation", "mode", "turn", "ordinal"])
         || keys.has_any(&["naive_input_tokens", "is_llm_call", "sibling_set"])
         || keys.has_all(&["schema", "conversation"])
+        || keys.has_all(&["rule", "severity", "conversation"])
 }
