@@ -12,13 +12,15 @@ use rayon::prelude::*;
 use super::output::{groups, in_order};
 use super::redact;
 use crate::conversation::Turn;
-use crate::dialect::{Emitter, Kind, NORMALISED, Slot, USAGE_KEYS, Usage, slot_of};
+use crate::dialect::{Emitter, Flags, Kind, NORMALISED, Slot, USAGE_KEYS, Usage, slot_of};
 use crate::ingest::format::{
     Attribute, Edit, Origin, OtlpWriter, RawSpan, Reader, Templates, Value,
 };
+use crate::ingest::journal::Program;
 use crate::ingest::source::{Gone, Store};
 use crate::trace::{Bucket, LogRecord, NodeRef};
 
+const COPY: &str = "tracetail.copy";
 /// Turns are analysed about so many spans at a time.
 const ROUND: usize = 32 << 10;
 /// So many bytes of a record weigh as much as a span does for [`in_order`].
@@ -33,17 +35,24 @@ pub fn write_turns(
     store: &Store,
     has_content: bool,
 ) -> anyhow::Result<()> {
-    let encode = |nodes: &[NodeRef<'_>]| match has_content {
-        true => encode_whole(nodes, store),
-        false => encode_redacted(nodes, store),
+    let encode = if has_content {
+        encode_whole
+    } else {
+        encode_redacted
     };
-    in_runs(turns, encode, |bytes| Ok(out.write_all(&bytes)?))
+    in_runs(
+        turns,
+        |nodes| encode(nodes, store),
+        |bytes| Ok(out.write_all(&bytes)?),
+    )
 }
 
 fn encode_whole(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Vec<u8>> {
     let mut writer = OtlpWriter::default();
     for_each_span(nodes, store, |node, span, arena| {
-        let edit = Edit::keeping(span, &span.attributes);
+        let mut attributes = span.attributes.clone();
+        mark_if_copy(node, &mut attributes);
+        let edit = Edit::keeping(span, &attributes);
         writer.write(span, &node.shape.emitter.origin, &edit, arena);
     })?;
     for node in nodes {
@@ -100,7 +109,31 @@ fn weight(node: &NodeRef<'_>) -> usize {
     1 + (node.span().locator.length() + logs) / BYTES_PER_WEIGHT
 }
 
+/// Whether a span is a coding agent's own record of work that its log tells as well. Spans are made of that log, and
+/// those are written in place of its records.
+fn is_copy(node: NodeRef<'_>) -> bool {
+    node.shape.is(Flags::MIRROR) && Program::of_origin(&node.shape.emitter.origin).is_some()
+}
+
+/// Without its log beside it, a copy would count when the output is read again.
+pub fn mark_if_copy(node: NodeRef<'_>, attributes: &mut Vec<Attribute<'_>>) {
+    if is_copy(node) {
+        set_flag(attributes, COPY);
+    }
+}
+
+fn set_flag(attributes: &mut Vec<Attribute<'_>>, key: &'static str) {
+    let key = key.as_bytes();
+    if !attributes.iter().any(|attribute| attribute.key == key) {
+        let value = Value::Bool(b"true");
+        attributes.push(Attribute { key, value });
+    }
+}
+
 fn logs_of(node: NodeRef<'_>) -> &[LogRecord] {
+    if is_copy(node) {
+        return &[];
+    }
     node.analysis.trace.logs(node.span().id)
 }
 
@@ -154,21 +187,6 @@ pub fn write_logs(
     Ok(logs.len())
 }
 
-/// Calls `visit` with each span of some turns and its record.
-pub fn for_each_record(
-    turns: &[&Arc<Turn>],
-    store: &Store,
-    mut visit: impl for<'a> FnMut(NodeRef<'_>, &RawSpan<'a>, &'a Bump),
-) -> anyhow::Result<()> {
-    for turn in turns {
-        let analysis = turn.analysis();
-        let mut nodes: Vec<_> = analysis.members(turn.index).collect();
-        nodes.sort_unstable_by_key(|node| (node.end, Reverse(node.id)));
-        for_each_span(&nodes, store, &mut visit)?;
-    }
-    Ok(())
-}
-
 pub fn text<'a>(key: &'a str, text: &str, arena: &'a Bump) -> Attribute<'a> {
     Attribute {
         key: key.as_bytes(),
@@ -187,7 +205,7 @@ pub fn number<'a>(key: &'a str, number: u32, arena: &'a Bump) -> Attribute<'a> {
     }
 }
 
-pub fn is_usage_key(key: &[u8]) -> bool {
+fn is_usage_key(key: &[u8]) -> bool {
     key.starts_with(b"gen_ai.usage.")
         || matches!(
             slot_of(key),
@@ -210,12 +228,13 @@ pub fn set_usage<'a>(
     displace: impl Fn(&mut Attribute<'a>),
 ) {
     let mut is_changed = false;
-    for (key, count) in USAGE_KEYS.into_iter().zip([
+    let counts = [
         usage.input,
         usage.output,
         usage.cache_read,
         usage.cache_write,
-    ]) {
+    ];
+    for (key, count) in USAGE_KEYS.into_iter().zip(counts) {
         let mut is_there = false;
         for attribute in attributes
             .iter_mut()
@@ -235,33 +254,25 @@ pub fn set_usage<'a>(
             is_changed = true;
         }
     }
-    if is_changed
-        && !attributes
-            .iter()
-            .any(|attribute| attribute.key == NORMALISED.as_bytes())
-    {
-        attributes.push(Attribute {
-            key: NORMALISED.as_bytes(),
-            value: Value::Bool(b"true"),
-        });
+    if is_changed {
+        set_flag(attributes, NORMALISED);
     }
 }
 
 /// Leaves the counted tokens, and only those, under the standard keys.
 pub fn keep_only_counted<'a>(
-    site: NodeRef<'_>,
+    node: NodeRef<'_>,
     attributes: &mut Vec<Attribute<'a>>,
     arena: &'a Bump,
 ) {
     let displace = |attribute: &mut Attribute<'a>| {
         attribute.key = arena.alloc_slice_copy(&[b"tracetail.original.", attribute.key].concat())
     };
-    if site.bucket.is_some_and(Bucket::is_repeated) {
-        attributes
-            .iter_mut()
-            .filter(|attribute| is_usage_key(attribute.key))
-            .for_each(displace);
+    if node.bucket.is_some_and(Bucket::is_repeated) {
+        for attribute in attributes.iter_mut().filter(|own| is_usage_key(own.key)) {
+            displace(attribute);
+        }
     } else {
-        set_usage(attributes, site.usage, arena, displace);
+        set_usage(attributes, node.usage, arena, displace);
     }
 }

@@ -23,7 +23,7 @@ pub fn span_name(node: NodeRef<'_>) -> &'static str {
     privacy::name(node.shape.name.as_str())
 }
 
-pub fn error_type(node: NodeRef<'_>) -> Option<&'static str> {
+fn error_type(node: NodeRef<'_>) -> Option<&'static str> {
     let name = node.shape.error_type?;
     Some(privacy::error_type(name.as_str()))
 }
@@ -55,7 +55,12 @@ pub fn attributes<'a>(
     // Without its dialect's keys, structure that carried `gen_ai.*` keys would seem to lack an operation.
     let is_structure = matches!(node.kind, Kind::Structure | Kind::Phase)
         && !node.shape.is(Flags::UNKNOWN_OPERATION);
-    if !is_structure {
+    if is_structure {
+        let is_ours = |own: &&Attribute<'_>| own.key.starts_with(b"tracetail.");
+        for attribute in span.attributes.iter().filter(is_ours) {
+            kept.add_own(*attribute);
+        }
+    } else {
         for attribute in &span.attributes {
             kept.add_own(*attribute);
         }
@@ -64,7 +69,10 @@ pub fn attributes<'a>(
             displaced.value = Value::Null
         });
         kept.attributes.retain(|own| own.value != Value::Null);
+        kept.add_billing(node);
     }
+    kept.add_unread_usage(node, span);
+    otlp::mark_if_copy(node, &mut kept.attributes);
     kept.add_place(node);
     kept.add_outcome(node);
     kept.attributes
@@ -82,9 +90,9 @@ impl<'a> Kept<'a> {
         let hidden = |rule: fn(&str) -> &str| Value::of_text(rule(&value.text()), self.arena);
         let value = match slot_of(key) {
             Some(Slot::Tool) if is_standard => hidden(privacy::name),
-            Some(Slot::ResponseId | Slot::CallId | Slot::Model | Slot::Provider) if is_standard => {
-                hidden(privacy::id)
-            }
+            Some(
+                Slot::ResponseId | Slot::CallId | Slot::Model | Slot::RequestModel | Slot::Provider,
+            ) if is_standard => hidden(privacy::id),
             Some(Slot::FinishReason) if is_standard && are_names(value) => value,
             _ if is_measure(key, value) => value,
             _ => return,
@@ -107,15 +115,78 @@ impl<'a> Kept<'a> {
         self.add_text(Slot::CallId, call_id.map(privacy::id));
         if node.kind.is_model() {
             self.add_text(Slot::Model, id(class.model));
+            self.add_text(Slot::RequestModel, id(class.requested_model));
             self.add_text(Slot::Provider, id(class.provider));
         }
     }
 
+    /// What the price depends on, beside the model and the usage.
+    fn add_billing(&mut self, node: NodeRef<'_>) {
+        let class = node.shape;
+        let billing = node.analysis.trace.billing(node.span());
+        self.add_text(
+            Slot::Server,
+            class
+                .server
+                .map(|server| privacy::id(host(server.as_str()))),
+        );
+        self.add_text(
+            Slot::ServiceTier,
+            class.service_tier.map(|tier| privacy::name(tier.as_str())),
+        );
+        if let Some(nanodollars) = billing.stated_cost {
+            let dollars = self
+                .arena
+                .alloc_str(&(nanodollars as f64 / 1e9).to_string());
+            self.set(standard_key(Slot::Cost), Value::Double(dollars.as_bytes()));
+        }
+        for (key, count) in [
+            (standard_key(Slot::Total), billing.stated_total),
+            (
+                "gen_ai.usage.cache_creation.ephemeral_1h_input_tokens",
+                billing.cache_write_1h,
+            ),
+            ("gen_ai.usage.audio.input_tokens", billing.audio_input),
+            (
+                "gen_ai.usage.audio.cache_read.input_tokens",
+                billing.audio_cache_read,
+            ),
+            ("gen_ai.usage.audio.output_tokens", billing.audio_output),
+            ("gen_ai.usage.image.input_tokens", billing.image_input),
+            ("gen_ai.usage.image.output_tokens", billing.image_output),
+            ("gen_ai.usage.web_search_requests", billing.web_searches),
+        ] {
+            if count > 0 {
+                self.set(key, otlp::number(key, count, self.arena).value);
+            }
+        }
+    }
+
+    /// Counts that no dialect reads make the total a lower bound, and so they stay.
+    fn add_unread_usage(&mut self, node: NodeRef<'_>, span: &RawSpan<'a>) {
+        let Some(keys) = node.shape.unread_usage else {
+            return;
+        };
+        for key in keys.as_str().split(',').map(str::trim) {
+            let value = span.attribute(key);
+            if privacy::is_name(key) && value.whole().is_some() {
+                self.set(key, value);
+            }
+        }
+    }
+
+    fn set(&mut self, key: &'static str, value: Value<'a>) {
+        let key = key.as_bytes();
+        self.attributes.retain(|own| own.key != key);
+        self.attributes.push(Attribute { key, value });
+    }
+
     /// Where in which conversation it belongs.
     fn add_place(&mut self, node: NodeRef<'_>) {
-        let slot = match node.shape.is(Flags::SESSION_ID) {
-            true => Slot::Session,
-            false => Slot::Conversation,
+        let slot = if node.shape.is(Flags::SESSION_ID) {
+            Slot::Session
+        } else {
+            Slot::Conversation
         };
         self.add_text(slot, node.conversation.map(|id| privacy::id(id.as_str())));
         self.add_number(Slot::Ordinal, node.ordinal.map(|ordinal| ordinal.get()));
@@ -152,6 +223,13 @@ impl<'a> Kept<'a> {
             self.attributes.push(attribute);
         }
     }
+}
+
+/// Of a URL, whose other parts may hold a key. A host stays as it is.
+fn host(server: &str) -> &str {
+    let rest = server.split_once("://").map_or(server, |(_, rest)| rest);
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
+    authority.rsplit('@').next().unwrap_or(authority)
 }
 
 fn standard_key(slot: Slot) -> &'static str {

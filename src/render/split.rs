@@ -43,6 +43,7 @@ fn encode(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Encoded> {
     let side = |node: NodeRef<'_>| usize::from(node.is_quarantined);
     otlp::for_each_span(nodes, store, |node, span, arena| {
         let mut attributes = span.attributes.clone();
+        otlp::mark_if_copy(node, &mut attributes);
         match quarantine(node.shape) {
             Some(rule) => {
                 attributes.retain(|attribute| attribute.key != QUARANTINE.as_bytes());

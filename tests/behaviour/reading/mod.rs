@@ -5,3 +5,4 @@ mod fuzz_finds;
 mod layouts;
 mod saved_files;
 mod templates;
+mod written;
