@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Test tracetail against the real Python and Node OpenTelemetry SDKs, and against ClickHouse.
+"""Test tracetail against the real OpenTelemetry SDKs, ClickHouse and the official MCP client.
 
-    scripts/interop.py target/release/tracetail [--only sdks|clickhouse]
+    scripts/interop.py target/release/tracetail [--only sdks|clickhouse|mcp]
 
 Packages are installed under target/interop. The SQL under test is read from docs/clickhouse.md.
 """
@@ -26,7 +26,7 @@ JSON_VENV = ROOT / "target/interop/venv-json"
 NODE_PREFIX = ROOT / "target/interop/node"
 
 PYTHON_PACKAGES = {
-    VENV: ["opentelemetry-distro", "opentelemetry-exporter-otlp", "chdb"],
+    VENV: ["opentelemetry-distro", "opentelemetry-exporter-otlp", "chdb", "mcp"],
     JSON_VENV: ["opentelemetry-distro", "opentelemetry-exporter-otlp-json-http"],
 }
 NODE_PACKAGES = ["@opentelemetry/api", "@opentelemetry/api-logs", "@opentelemetry/sdk-node"]
@@ -202,7 +202,7 @@ def documented(name: str) -> str:
     return block[1]
 
 
-def create_fleet(folder: Path) -> None:
+def create_fleet(folder: Path, table: str = OTEL_TRACES) -> None:
     rows = [
         json.dumps(row)
         for number, (conversation, start) in enumerate(FLEET, 1)
@@ -211,7 +211,7 @@ def create_fleet(folder: Path) -> None:
     # The first span is stored twice, as after a retried export.
     (folder / "rows.jsonl").write_text("\n".join([rows[0], *rows]), encoding="utf-8")
     insert = "INSERT INTO otel_traces FROM INFILE 'rows.jsonl' FORMAT JSONEachRow"
-    query(folder, f"{OTEL_TRACES}SET date_time_input_format = 'best_effort';\n{insert}")
+    query(folder, f"{table}SET date_time_input_format = 'best_effort';\n{insert}")
 
 
 def check_conversation(binary: Path, folder: Path) -> None:
@@ -252,17 +252,50 @@ def check_parquet(binary: Path, folder: Path) -> None:
     expect("totals", [json.loads(row) for row in rows], expected)
 
 
+def check_json_columns(binary: Path, folder: Path) -> None:
+    create_fleet(folder, OTEL_TRACES.replace(ATTRIBUTES, "JSON"))
+    rows = query(folder, "SELECT * FROM otel_traces FORMAT JSONEachRow")
+    expect_turns(run([binary, "report", "--json", "-"], stdin=rows).stdout, 5, conversations=2)
+
+
+def check_mcp(binary: Path, folder: Path) -> None:
+    start = datetime.fromisoformat(FLEET[0][1])
+    rows = [row for number in range(1, 9) for row in turn_rows(number, f"trip-{number}", start)]
+    for row in rows:
+        attributes = row["SpanAttributes"]
+        if row["SpanName"] == "execute_tool" and isinstance(attributes, dict):
+            row["StatusCode"] = "Error"
+            attributes["gen_ai.tool.call.arguments"] = '{"city": "Atlantis"}'
+    traces = folder / "rows.jsonl"
+    traces.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+    command: list[str | Path] = [VENV / "bin/python", CLIENTS / "mcp_client.py", binary, traces]
+    said = json.loads(run(command, env={"HOME": str(folder)}, cwd=folder).stdout)
+    expect("tools", said["tools"], ["outline", "overview", "read", "search", "triage"])
+    wanted = {
+        "overview": "8 conversations",
+        "triage": "weather",
+        "read": "Atlantis",
+        "search": "trip-8",
+        "outline": "weather",
+    }
+    lacking = [tool for tool, words in wanted.items() if words not in said["answers"][tool]]
+    expect("answers that lack their words", lacking, [])
+
+
 def checks(binary: Path, only: str | None) -> Iterator[tuple[str, Callable[[Path], None]]]:
-    if only != "clickhouse":
+    if only in (None, "sdks"):
         for sdk in ("python", "node"):
             for protocol in ("http/protobuf", "http/json", "grpc"):
                 for compression in ("none", "gzip"):
                     check = partial(check_sdk, binary, sdk, protocol, compression)
                     yield f"{sdk} {protocol} {compression}", check
-    if only != "sdks":
+    if only in (None, "clickhouse"):
         yield "clickhouse conversation", partial(check_conversation, binary)
         yield "clickhouse time range", partial(check_time_range, binary)
         yield "clickhouse parquet", partial(check_parquet, binary)
+        yield "clickhouse json columns", partial(check_json_columns, binary)
+    if only in (None, "mcp"):
+        yield "mcp", partial(check_mcp, binary)
 
 
 def main() -> int:
@@ -270,7 +303,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("binary", type=Path)
-    parser.add_argument("--only", choices=["sdks", "clickhouse"])
+    parser.add_argument("--only", choices=["sdks", "clickhouse", "mcp"])
     arguments = parser.parse_args()
     install()
     failures = 0

@@ -8,6 +8,7 @@ use super::check::CheckArgs;
 use super::diff::DiffArgs;
 use super::export::ExportArgs;
 use super::input::Paths;
+use super::mcp::McpArgs;
 use super::receive::{ListenArgs, RunArgs};
 use super::report::ReportArgs;
 use super::show::ShowArgs;
@@ -143,6 +144,9 @@ pub enum Command {
         after_help = "Examples:\n  tracetail diff before.jsonl after.jsonl\n  tracetail diff support-76 support-77 spans.jsonl"
     )]
     Diff(DiffArgs),
+    /// Answer a coding agent's questions over MCP, on standard input and output
+    #[command(after_help = "Example:\n  claude mcp add tracetail -- tracetail mcp traces/")]
+    Mcp(McpArgs),
     /// Explain a finding: its meaning, an example and the fix
     Explain {
         /// The finding's code; with none, all are listed

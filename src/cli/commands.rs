@@ -40,9 +40,10 @@ pub fn run(cli: Cli) -> anyhow::Result<u8> {
                 command.is_none() || cli.input.is_empty(),
                 "the command comes before the paths"
             );
-            let status = Settings::of(cli.common)?.run(command, cli.input)?;
+            let status = Settings::of(cli.common)?.run(command, cli.input);
+            // If records are gone, this names them better than the command's own error does.
             super::load::ensure_nothing_gone()?;
-            return Ok(status);
+            return status;
         }
     }
     out.flush()?;
@@ -75,6 +76,7 @@ impl Settings {
             Some(Command::Report(args)) => self.report(args)?,
             Some(Command::Triage(args)) => self.triage(args)?,
             Some(Command::Show(args)) => self.show(args)?,
+            Some(Command::Mcp(args)) => self.mcp(args)?,
             Some(Command::Split(args)) => self.split(args)?,
             Some(Command::Export(args)) => self.export(args)?,
             Some(Command::Diff(args)) => self.diff(args)?,

@@ -11,6 +11,7 @@ mod explore;
 mod export;
 mod input;
 mod load;
+mod mcp;
 mod receive;
 mod report;
 mod settings;

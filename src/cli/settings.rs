@@ -54,7 +54,6 @@ pub struct Settings {
     pub query: String,
     pub filter: Filter,
     pub thresholds: Thresholds,
-    #[allow(dead_code)]
     pub expectations: Vec<ExpectEntry>,
     pub ascii: bool,
 }

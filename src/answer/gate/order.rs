@@ -43,7 +43,7 @@ pub fn breach(
             } else if is_any(Relation::Unknown) {
                 "the order is unknown, as only the runtime's log has one of the calls"
             } else {
-                "no such call came before it"
+                "the call that must come before it did not"
             };
             return Ok(Some(Breach::at_call(turn, call).because(reason)));
         }

@@ -90,7 +90,6 @@ fn allowances(value: toml::Value) -> Result<Vec<Allowance>, String> {
 
 impl ExpectEntry {
     /// For an entry of a settings file in this folder.
-    #[allow(dead_code)]
     pub fn take_paths_from(&mut self, folder: &Path) {
         if let Demand::Budgets(path, _) = &mut self.demand {
             *path = folder.join(&path);

@@ -81,7 +81,7 @@ impl Settings {
     /// That of the settings and the options together. This reads the baselines.
     pub fn policy_for(&self, gate: &Gate) -> anyhow::Result<Policy> {
         let mut expectations = Vec::new();
-        for entry in &Vec::<ExpectEntry>::new() {
+        for entry in &self.expectations {
             expectations.extend(entry.expectations(self)?);
         }
         let mut claims = Vec::new();
@@ -103,6 +103,7 @@ impl Settings {
         })
     }
 
+    #[allow(dead_code)]
     pub fn policy(&self, gate: Gate) -> Policy {
         self.policy_for(&gate).unwrap_or_default()
     }

@@ -2,6 +2,8 @@
 
 mod budgets;
 mod expectations;
+mod mcp;
+mod settings;
 
 use serde_json::Value as Json;
 
