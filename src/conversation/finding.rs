@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::chains::Neighbours;
 use super::{Conversation, Reconciliation, Turn};
 use crate::base::intern::Name;
-use crate::rules::{self, FindingKey, runtime_drift, unrecognised_emitter};
+use crate::rules::{self, FindingKey, request_missing, runtime_drift, unrecognised_emitter};
 use crate::trace::{NodeId, NodeRef, Span};
 
 #[derive(Clone, Debug)]
@@ -36,10 +36,9 @@ impl Finding {
 
     /// A finding of a whole conversation, shown at the head of one of its turns.
     fn general(mark: FindingKey, turn: Option<&Arc<Turn>>, message: String) -> Self {
-        let head = |turn: &Turn| turn.analysis().turns[turn.index as usize].head;
         Self {
             mark,
-            place: turn.map(|turn| (turn.clone(), head(turn))),
+            place: turn.map(|turn| (turn.clone(), turn.head_node())),
             message: Some(message),
         }
     }
@@ -53,10 +52,15 @@ impl Finding {
             .then(|| Self::general(rules::drift(), turn, runtime_drift::describe(drifting)))
     }
 
-    pub(super) fn of_no_work(other: &Conversation) -> Self {
-        let spans = other.turns.iter().flat_map(|turn| turn.trace.spans());
-        let message = unrecognised_emitter::describe_input(spans.map(Span::shape));
-        Self::general(rules::no_work(), other.turns.get_min(), message)
+    pub(super) fn of_input(mark: FindingKey, conversation: &Conversation) -> Self {
+        let turns = &conversation.turns;
+        let message = if mark == rules::no_work() {
+            let spans = turns.iter().flat_map(|turn| turn.trace.spans());
+            unrecognised_emitter::describe_input(spans.map(Span::shape))
+        } else {
+            request_missing::IN_WHOLE_INPUT.to_owned()
+        };
+        Self::general(mark, turns.get_min(), message)
     }
 
     pub(super) fn order(&self) -> impl Ord {

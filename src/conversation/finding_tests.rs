@@ -162,9 +162,17 @@ fn an_input_with_no_work() {
     let traces = [sketch::trace(1, "POST 0-900 scope=acme")];
     let other = conversation_of(ConversationKey::Other, traces.into_iter());
     insta::assert_snapshot!(text(
-        &other.as_whole_input().unwrap(),
+        &other.standing_for(&other.tally).unwrap(),
         "unrecognised-emitter"
     ));
+}
+
+#[test]
+fn an_input_with_agents_and_no_request() {
+    let agents = conversation(&["invoke_agent 0-900"]);
+    let flagged = agents.standing_for(&agents.tally).unwrap();
+    assert!(flagged.tally.is_lower_bound());
+    insta::assert_snapshot!(text(&flagged, "request-missing"));
 }
 
 #[test]

@@ -78,6 +78,8 @@ pub struct Conversation {
     pub tally: Tally,
     /// Present if the runtime's log covers it.
     pub reconciliation: Option<Arc<Reconciliation>>,
+    /// A finding of the whole input, for which this conversation stands.
+    of_input: Option<FindingKey>,
 }
 
 /// Which calls go on from an earlier turn.
@@ -131,6 +133,7 @@ impl Conversation {
             turns: OrdSet::new(),
             tally: Tally::default(),
             reconciliation: None,
+            of_input: None,
         }
     }
 
@@ -200,19 +203,31 @@ impl Conversation {
         unnumbered.take(skipped).count() < skipped
     }
 
-    /// For the only conversation of an input: the same with `unrecognised-emitter`, if it holds no work at all.
+    /// For the only conversation of an input.
     pub fn as_whole_input(&self) -> Option<Self> {
-        let tally = &self.tally;
-        let has_nothing = self.key == ConversationKey::Other
-            && tally.llm_calls == 0
-            && tally.naive_tokens() == 0
-            && tally.count(|mark| mark.rule == rules::no_work().rule) == 0
-            && !self.turns.iter().any(|turn| turn.is_running);
-        has_nothing.then(|| {
-            let mut flagged = self.clone();
-            flagged.tally.mark(rules::no_work(), 1);
-            flagged
-        })
+        self.standing_for(&self.tally)
+    }
+
+    /// An input with no request and no usage must not pass for one that cost nothing. If `input` is the tally of
+    /// such a one, this returns the conversation with a finding that says so.
+    pub fn standing_for(&self, input: &Tally) -> Option<Self> {
+        let is_quiet_zero = input.llm_calls == 0
+            && input.naive_tokens() == 0
+            && input.running == 0
+            && !input.is_lower_bound();
+        if !is_quiet_zero || self.turns.get_max()?.is_running {
+            return None;
+        }
+        let turn = self.turns.get_min()?;
+        let mark = if input.turns == 0 {
+            rules::no_work()
+        } else {
+            rules::no_request(turn.analysis().site(turn.head_node()))
+        };
+        let mut flagged = self.clone();
+        flagged.tally.mark(mark, 1);
+        flagged.of_input = Some(mark);
+        Some(flagged)
     }
 
     pub fn mode(&self) -> Mode {
@@ -261,9 +276,7 @@ impl Conversation {
                 .iter()
                 .filter_map(|log| Finding::of_drift(log, self.turns.get_max())),
         );
-        if self.tally.count(|mark| mark == rules::no_work()) > 0 {
-            found.push(Finding::of_no_work(self));
-        }
+        found.extend(self.of_input.map(|mark| Finding::of_input(mark, self)));
         found.retain(|finding| is_wanted(finding.mark));
         found.sort_by(|a, b| a.order().cmp(&b.order()));
         found

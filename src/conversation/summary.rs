@@ -13,7 +13,7 @@ use crate::base::{Nanos, elapsed};
 use crate::dialect::{Kind, Ordinal};
 use crate::ingest::format::{SpanId, TraceId};
 use crate::rules;
-use crate::trace::{Analysis, Anchor, Bucket, Link, NodeRef, Trace, Verdict};
+use crate::trace::{Analysis, Anchor, Bucket, Link, NodeId, NodeRef, Trace, Verdict};
 
 /// A smaller trace is analysed again in less than a millisecond.
 const KEEP_ANALYSIS_FROM: usize = 2048;
@@ -133,6 +133,10 @@ impl Turn {
 
     pub fn key(&self) -> TurnKey {
         (self.trace.id, self.head)
+    }
+
+    pub(super) fn head_node(&self) -> NodeId {
+        self.analysis().turns[self.index as usize].head
     }
 
     /// How many spans it has.

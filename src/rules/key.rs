@@ -51,6 +51,14 @@ impl FindingKey {
         }
     }
 
+    /// Shown at a span, though its turn alone does not have it.
+    pub(super) fn between(rule: RuleId, site: NodeRef<'_>) -> Self {
+        Self {
+            is_between: true,
+            ..Self::at(rule, site)
+        }
+    }
+
     /// Whether a report would list the two as one.
     pub fn is_alike(self, other: Self) -> bool {
         self == Self {

@@ -1,16 +1,7 @@
 use super::cross_family::is_among;
 use super::{Effect, Group, Rule, Severity};
 use crate::base::text::listing;
-use crate::dialect::{CONVERSATION_ID, ClassFacts, Flags, Kind, OPERATION, TURN_INDEX};
-
-/// These say where a span belongs and not what it is, so any span may carry them.
-pub const CORRELATION_KEYS: [&str; 5] = [
-    CONVERSATION_ID,
-    "gen_ai.agent.id",
-    "gen_ai.agent.name",
-    TURN_INDEX,
-    "gen_ai.agent.turn",
-];
+use crate::dialect::{ClassFacts, Flags, Kind, OPERATION};
 
 /// The keys of model requests and of tool calls. One that ends in a dot stands for all that start with it.
 pub const FAMILY_KEYS: [&str; 12] = [

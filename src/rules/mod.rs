@@ -25,7 +25,7 @@ mod output_truncated;
 mod pair;
 mod parent_cycle;
 mod probable_duplicate;
-mod request_missing;
+pub(crate) mod request_missing;
 mod retry;
 mod rule;
 mod run;
@@ -37,14 +37,15 @@ mod usage_missing;
 mod usage_repeated;
 mod usage_unexplained;
 
-pub use crate::conversation::Finding;
 pub use cross_family::{MODEL_ONLY_KEYS, STRICT_COMMON_KEYS, STRICT_OPERATIONS, TOOL_ONLY_KEYS};
 pub use key::FindingKey;
-pub use missing_operation::{CORRELATION_KEYS, FAMILY_KEYS};
+pub use missing_operation::FAMILY_KEYS;
 pub use pair::{LinkedTurn, Pair, SharedId, Side};
 pub use rule::{Effect, Group, Rule, RuleId, Severity};
 pub use run::{analyse, quarantine};
 pub(crate) use run::{analyse_with, check_pair, check_span};
+
+use crate::trace::NodeRef;
 
 /// In the order in which they are listed. Of several that quarantine a span, the first names the cause.
 pub const RULES: &[&Rule] = &[
@@ -89,4 +90,9 @@ pub(super) fn drift() -> FindingKey {
 
 pub(super) fn no_work() -> FindingKey {
     FindingKey::general(&unrecognised_emitter::RULE)
+}
+
+/// Of an input that has turns and no request. `head` is that of one of them, and names the emitter.
+pub(super) fn no_request(head: NodeRef<'_>) -> FindingKey {
+    FindingKey::between(RuleId::of(&request_missing::RULE), head)
 }

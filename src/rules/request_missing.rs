@@ -1,13 +1,16 @@
 use super::{Group, Pair, Rule};
 use crate::trace::{ChainKind, LinkRole};
 
+pub(crate) const IN_WHOLE_INPUT: &str =
+    "Agents ran, and the input has no model request and no usage.";
+
 pub const RULE: Rule = Rule {
     code: "request-missing",
     group: Group::Tokens,
-    shortfall: Some("tools were called with no traced request"),
+    shortfall: Some("some requests were not traced"),
     what: "A turn has tool calls that none of its traced requests can have asked for, and that no earlier turn \
-        left open.",
-    why: "A model asked for them and was billed, so the totals are a lower bound.",
+        left open; or the input has agent turns, and no model request or usage at all.",
+    why: "A model was asked and was billed, so the totals are a lower bound.",
     fix: "Switch on the instrumentation of the model's client, for streams too, and see that each request gets a \
         span of its own in the agent's trace.",
     example: "\

@@ -55,12 +55,6 @@ pub(crate) fn analyse_with(trace: Arc<Trace>, is_live: bool, verdicts: &[Verdict
     })
 }
 
-impl Analysis {
-    pub fn of(trace: Arc<Trace>, is_live: bool) -> Self {
-        analyse(trace, is_live)
-    }
-}
-
 impl NodeRef<'_> {
     /// The findings at this span, but for those that only its conversation shows.
     pub fn marks(self) -> impl Iterator<Item = FindingKey> + use<> {
@@ -85,8 +79,7 @@ pub(crate) fn check_span(site: NodeRef<'_>, mut found: impl FnMut(FindingKey)) {
 pub(crate) fn check_pair(pair: Pair<'_>, mut found: impl FnMut(FindingKey)) {
     for (id, rule) in RuleId::all().zip(RULES) {
         if rule.pair.is_some_and(|check| check(pair)) {
-            let mut mark = pair.after.with_site(|site| FindingKey::at(id, site));
-            mark.is_between = true;
+            let mut mark = pair.after.with_site(|site| FindingKey::between(id, site));
             if pair.before.is_some_and(|before| before.turn.is_running()) {
                 mark.effect = Effect::None;
             }

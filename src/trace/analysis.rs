@@ -9,13 +9,13 @@ use smallvec::SmallVec;
 use super::calls::{self, Calls};
 use super::preorder::Nodes;
 use super::tokens::{self, Below};
-use super::{Account, Span, Trace, Verdict};
+use super::{Account, RemoteTwin, Span, Trace, Verdict};
 use super::{
     Attempt, Call, Node, NodeId, Outcome, SiblingSet, TurnOutline, doubts, failures, requests,
-    turns,
+    turns, verdicts,
 };
 use crate::base::privacy;
-use crate::dialect::ClassFacts;
+use crate::dialect::{Billing, ClassFacts, Flags};
 
 #[derive(Debug)]
 pub struct Analysis {
@@ -28,6 +28,8 @@ pub struct Analysis {
     members: SmallVec<NodeId, 32>,
     /// Pairs of the span that stands for a request or attempt, and another record of it. Sorted.
     twins: Vec<(NodeId, NodeId)>,
+    /// Sorted by request.
+    remote_twins: Vec<(NodeId, RemoteTwin)>,
 }
 
 impl Analysis {
@@ -43,7 +45,8 @@ impl Analysis {
         for id in nodes.ids() {
             nodes[id].is_quarantined = is_quarantined(nodes[id].shape);
         }
-        requests::find(&trace, &mut nodes, verdicts);
+        requests::find(&trace, &mut nodes);
+        let remote_twins = verdicts::apply(&trace, &mut nodes, verdicts);
         let turns = turns::divide(&trace, &mut nodes, is_live);
         let below = tokens::count(&mut nodes);
         doubts::find(&trace, &mut nodes, &below);
@@ -66,6 +69,7 @@ impl Analysis {
             below,
             members,
             twins,
+            remote_twins,
         }
     }
 
@@ -200,6 +204,29 @@ impl<'a> NodeRef<'a> {
             .chain(others.iter().map(|(_, twin)| *twin))
             .filter(move |id| *id != self.id)
             .map(move |id| self.analysis.site(id))
+    }
+
+    fn remote_twin(self) -> Option<&'a RemoteTwin> {
+        let found = run_of(&self.analysis.remote_twins, self.id, |(id, _)| *id);
+        found.first().map(|(_, twin)| twin)
+    }
+
+    /// The classes of the other spans that record the same request, in this trace or another.
+    pub fn twin_classes(self) -> impl Iterator<Item = &'static ClassFacts> {
+        let remote = self.remote_twin().map(|twin| twin.class.get());
+        self.twins().map(|twin| twin.shape).chain(remote)
+    }
+
+    /// What all the records of a request say of its bill.
+    pub fn billing(self) -> Billing {
+        let remote = self.remote_twin().and_then(|twin| twin.billing.as_deref());
+        let mut billing = remote.copied().unwrap_or_default();
+        for record in self.twins().chain([self]) {
+            if record.shape.is(Flags::HAS_BILLING) {
+                billing.pool(&self.analysis.trace.billing(record.span()));
+            }
+        }
+        billing
     }
 
     /// The input and output tokens of the requests below, or of those beside it that it repeats.

@@ -13,6 +13,9 @@ const COST_TOLERANCE: u64 = 100;
 /// Two records of one request may differ by this many tokens, as they do where one counts a stream's chunks.
 const TOKEN_TOLERANCE: u64 = 4;
 
+/// A span with neither has nothing to check. Usage under unknown keys is part of its billing.
+const STATES_MORE: Flags = Flags::TOTAL_UNREACHED.union(Flags::HAS_BILLING);
+
 /// Something on a span that the counted tokens do not account for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Doubt {
@@ -64,14 +67,7 @@ fn exceeds(outer: Usage, [input, output]: Tokens) -> bool {
 }
 
 fn check_statements(trace: &Trace, nodes: &mut Nodes, belows: &[Below]) {
-    let states_more = |node: &Node| {
-        node.shape.unread_usage.is_some()
-            || node
-                .shape
-                .flags
-                .intersects(Flags::TOTAL_UNREACHED | Flags::HAS_BILLING)
-    };
-    if !nodes.iter().any(states_more) {
+    if !nodes.any_is(STATES_MORE) {
         return;
     }
     let with_usage = nodes.iter().filter(|node| !node.usage.is_zero());
@@ -86,7 +82,7 @@ fn check_statements(trace: &Trace, nodes: &mut Nodes, belows: &[Below]) {
         let node = &nodes[id];
         let billing = trace.billing(trace.span(node.span));
         let mut cost = costs[id as usize];
-        if states_more(node)
+        if node.shape.flags.intersects(STATES_MORE)
             && let Some(doubt) = evidence.doubt(node, &billing, belows[id as usize], cost)
         {
             doubts.push((id, doubt));

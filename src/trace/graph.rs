@@ -40,6 +40,9 @@ type Spans<Ix> = DiGraph<Span, Edge, Ix>;
 /// The lists that build or walk a trace of up to so many spans need no growing.
 const USUAL_SIZE: usize = 32;
 
+/// A span that reaches no root within so many steps may be in a loop.
+const USUAL_DEPTH: usize = 24;
+
 type List<T> = SmallVec<T, USUAL_SIZE>;
 
 /// The same spans give the same graph, in whatever order they came: nodes are sorted by id, with the
@@ -166,12 +169,14 @@ fn connect<Ix: IndexType>(records: &[(SpanId, &(Span, SpanId))]) -> Spans<Ix> {
             SpanClass::missing(),
         ));
     }
-    let mut may_loop = false;
+    // Around a loop, not every parent can come before its child.
+    let mut suspects = List::new();
     for &(start, end, child, position) in &children {
         let parent = if let Some(position) = position {
             let parent = NodeIndex::new(position as usize);
-            // Around a loop, not every parent can come before its child.
-            may_loop |= (graph[parent].start, Reverse(graph[parent].end)) >= (start, Reverse(end));
+            if (graph[parent].start, Reverse(graph[parent].end)) >= (start, Reverse(end)) {
+                suspects.push(parent);
+            }
             parent
         } else {
             let (_, (_, wanted)) = records[child as usize];
@@ -183,10 +188,19 @@ fn connect<Ix: IndexType>(records: &[(SpanId, &(Span, SpanId))]) -> Spans<Ix> {
         };
         graph.add_edge(parent, NodeIndex::new(child as usize), Edge::Parent);
     }
-    if may_loop {
+    if !suspects
+        .iter()
+        .all(|suspect| is_near_root(&graph, *suspect))
+    {
         cut_loops(&mut graph);
     }
     graph
+}
+
+fn is_near_root<Ix: IndexType>(graph: &Spans<Ix>, index: NodeIndex<Ix>) -> bool {
+    let mut ancestors =
+        std::iter::successors(Some(index), |index| above(graph, *index, Edge::Adopted));
+    ancestors.nth(USUAL_DEPTH).is_none()
 }
 
 /// Each loop is cut above its smallest id. Unlike Tarjan's, this search does not recurse.

@@ -29,6 +29,7 @@ mod stored;
 mod tokens;
 mod turns;
 mod units;
+mod verdicts;
 
 pub use analysis::{Analysis, NodeRef};
 pub use attempts::{Attempt, Outcome};
@@ -40,8 +41,8 @@ pub use links::{ChainKind, Link, LinkRole};
 pub(crate) use matching::{Account, MOMENT, Match, match_up};
 pub(crate) use preorder::call_digest;
 pub use preorder::{Loss, Node, NodeId};
-pub use requests::Verdict;
 pub use span::{Arrivals, LogRecord, Span};
 pub use stored::Trace;
 pub use tokens::Bucket;
 pub use turns::{Anchor, TurnOutline};
+pub use verdicts::{RemoteTwin, Verdict};

@@ -10,38 +10,14 @@ use super::tokens::{minus, running_sums};
 use super::{Account, Bucket, Node, NodeId, Trace, match_up};
 use crate::base::{Nanos, SECOND};
 use crate::dialect::{Flags, Kind, Usage};
-use crate::ingest::format::SpanId;
 
 /// How many later requests of its parent are tried as the note of one that has no usage.
 const SEARCH_LIMIT: usize = 16;
 /// No request is answered in less time, so a shorter span only notes what another one brought.
 const INSTANT: Nanos = SECOND / 10_000;
 
-/// What other traces show of one of this trace's requests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Verdict {
-    pub span: SpanId,
-    /// Its twin in another trace is the one that counts.
-    pub is_counted_elsewhere: bool,
-    pub is_probable_duplicate: bool,
-    /// With what only its twins have.
-    pub usage: Usage,
-}
-
-impl Verdict {
-    /// For a request that has no twin.
-    pub fn alone(span: SpanId, usage: Usage) -> Self {
-        Self {
-            span,
-            is_counted_elsewhere: false,
-            is_probable_duplicate: false,
-            usage,
-        }
-    }
-}
-
-/// Quarantine must be known by now. `verdicts` are sorted by span.
-pub fn find(trace: &Trace, nodes: &mut Nodes, verdicts: &[Verdict]) {
+/// Quarantine must be known by now.
+pub fn find(trace: &Trace, nodes: &mut Nodes) {
     let mut models: SmallVec<NodeId, 16> = SmallVec::new();
     for id in nodes.ids() {
         let node = &mut nodes[id];
@@ -74,12 +50,9 @@ pub fn find(trace: &Trace, nodes: &mut Nodes, verdicts: &[Verdict]) {
     if nodes.any_is(Flags::REMAINDER) {
         assign_remainders(nodes, &models);
     }
-    if !verdicts.is_empty() {
-        apply(trace, nodes, &models, verdicts);
-    }
 }
 
-fn mark_repeated(node: &mut Node, bucket: Bucket) {
+pub(super) fn mark_repeated(node: &mut Node, bucket: Bucket) {
     node.is_request = false;
     node.bucket = (!node.usage.is_zero()).then_some(bucket);
 }
@@ -322,25 +295,6 @@ fn assign_remainders(nodes: &mut Nodes, models: &[NodeId]) {
             && let Some(rest) = node.agent.and_then(|agent| rests.remove(&agent))
         {
             node.usage = rest;
-        }
-    }
-}
-
-fn apply(trace: &Trace, nodes: &mut Nodes, models: &[NodeId], verdicts: &[Verdict]) {
-    for &id in models {
-        let request = nodes[id].twin_of.unwrap_or(id);
-        let span = trace.span(nodes[request].span).id;
-        let Ok(at) = verdicts.binary_search_by_key(&span, |verdict| verdict.span) else {
-            continue;
-        };
-        let node = &mut nodes[id];
-        if verdicts[at].is_counted_elsewhere {
-            node.is_counted_elsewhere = true;
-            node.is_probable_duplicate = false;
-            mark_repeated(node, Bucket::Duplicate);
-        } else if id == request {
-            node.usage = verdicts[at].usage;
-            node.is_probable_duplicate |= verdicts[at].is_probable_duplicate;
         }
     }
 }

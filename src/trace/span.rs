@@ -41,6 +41,10 @@ impl Span {
         self.shape.get()
     }
 
+    pub fn class(&self) -> SpanClass {
+        self.shape
+    }
+
     pub fn is_unfinished(&self) -> bool {
         self.end == 0 && self.start != 0
     }

@@ -376,6 +376,10 @@ impl Divider<'_> {
         for turn in &mut self.turns {
             let lacks_agent = turn.anchor == Anchor::LostAgent;
             let is_unfinished = self.trace.span(self.nodes[turn.head].span).is_unfinished();
+            if is_unfinished {
+                let ends = self.nodes.subtree(turn.head).map(|id| self.nodes[id].end);
+                turn.end = ends.fold(turn.end, Nanos::max);
+            }
             turn.is_running |= self.is_live && lacks_agent;
             turn.is_complete &= !lacks_agent && !is_unfinished;
         }

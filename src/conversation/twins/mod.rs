@@ -2,8 +2,10 @@
 //!
 //! Twins have a *key* in common: their response id, or their usage and time. Most traces share no key, and pay only
 //! for the *watch* that would tell. The others are *enrolled*: their requests are compared, and each gets a
-//! [`Verdict`], with which its trace is analysed again.
+//! [`Verdict`], with which its trace is analysed again. So is a trace whose usage is corrected by the *habit*
+//! that its emitter shows in another.
 
+mod habits;
 mod keys;
 mod watch;
 
@@ -14,12 +16,14 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
+use self::habits::CacheHabits;
 use self::keys::{Keys, add_usage_keys};
 use self::watch::Watch;
 use super::{Prices, Turn, Turns};
+use crate::dialect::{Billing, Usage};
 use crate::ingest::format::TraceId;
 use crate::rules;
-use crate::trace::{Account, Anchor, Match, Trace, Verdict, match_up};
+use crate::trace::{Account, Anchor, Match, NodeRef, RemoteTwin, Trace, Verdict, match_up};
 
 /// Fewer traces than this are not worth waking another thread for.
 const PER_THREAD: usize = 64;
@@ -40,26 +44,42 @@ struct Standing {
 struct Request {
     account: Account,
     standing: Standing,
+    as_twin: RemoteTwin,
+    /// The usage that its trace alone gives it.
+    own_usage: Usage,
     /// What its trace was last analysed with.
     verdict: Verdict,
 }
 
 impl Request {
-    /// As their trace alone shows them.
-    fn all_of(trace: &Arc<Trace>) -> Vec<Self> {
+    fn all_of(trace: &Arc<Trace>, habits: &CacheHabits) -> Vec<Self> {
         let analysis = rules::analyse(trace.clone(), false);
-        let requests = analysis.accounts().map(|(site, account)| Self {
+        let requests = analysis.accounts();
+        requests
+            .map(|(site, account)| Self::new(site, account, habits))
+            .collect()
+    }
+
+    fn new(site: NodeRef<'_>, account: Account, habits: &CacheHabits) -> Self {
+        let billing = site.billing();
+        let mut request = Self {
+            account,
             standing: Standing {
                 is_accepted: !site.is_quarantined,
-                has_calls: !analysis.sets(site.turn).is_empty(),
+                has_calls: !site.analysis.sets(site.turn).is_empty(),
                 has_agent: site.outline().anchor == Anchor::Agent,
                 has_conversation: site.outline().conversation.is_some(),
-                spans: trace.len() as u32,
+                spans: site.analysis.trace.len() as u32,
             },
-            verdict: Verdict::alone(site.span().id, account.usage),
-            account,
-        });
-        requests.collect()
+            as_twin: RemoteTwin {
+                class: site.span().class(),
+                billing: (billing != Billing::default()).then(|| Box::new(billing)),
+            },
+            own_usage: site.usage,
+            verdict: Verdict::alone(site.span().id, site.usage),
+        };
+        request.account.usage = habits.corrected(site);
+        request
     }
 
     fn keys(&self) -> Keys {
@@ -73,9 +93,9 @@ impl Request {
         keys
     }
 
-    /// The verdict that changes nothing.
-    fn alone(&self) -> Verdict {
-        Verdict::alone(self.verdict.span, self.account.usage)
+    /// Whether its trace alone would give it another verdict.
+    fn is_affected(&self) -> bool {
+        self.verdict != Verdict::alone(self.verdict.span, self.own_usage)
     }
 }
 
@@ -87,11 +107,8 @@ struct Enrolled {
 
 impl Enrolled {
     fn revised(&self, prices: &Prices) -> Turns {
-        let affected = self
-            .requests
-            .iter()
-            .filter(|request| request.verdict != request.alone());
-        let mut verdicts: Vec<_> = affected.map(|request| request.verdict).collect();
+        let affected = self.requests.iter().filter(|request| request.is_affected());
+        let mut verdicts: Vec<_> = affected.map(|request| request.verdict.clone()).collect();
         verdicts.sort_unstable_by_key(|verdict| verdict.span);
         self.turn.revised(verdicts, prices)
     }
@@ -100,6 +117,7 @@ impl Enrolled {
 #[derive(Default)]
 pub struct Twins {
     watch: Watch,
+    habits: CacheHabits,
     enrolled: HashMap<TraceId, Enrolled>,
     by_key: HashMap<u64, SmallVec<RequestId, 1>>,
     /// What the next settling is to do: traces to enrol, and enrolled ones that have changed or were evicted.
@@ -123,10 +141,11 @@ impl Twins {
                 self.outdated.insert(old.trace.id);
             }
         }
-        if let Some(new) = new.first()
-            && self.watch.add(new)
-        {
-            self.arrived.insert(new.trace.id, new.clone());
+        if let Some(new) = new.first() {
+            self.habits.learn_from(&new.trace);
+            if self.watch.add(new) || self.habits.bear_on(&new.trace) {
+                self.arrived.insert(new.trace.id, new.clone());
+            }
         }
     }
 
@@ -148,9 +167,15 @@ impl Twins {
     /// `all` has a turn of every trace, and is seldom looked at.
     pub fn settle<'t>(
         &mut self,
-        all: impl Iterator<Item = &'t Arc<Turn>>,
+        all: impl Iterator<Item = &'t Arc<Turn>> + Clone,
         prices: &Prices,
     ) -> Vec<Turns> {
+        if self.habits.take_news() {
+            for turn in all.clone().filter(|turn| self.habits.bear_on(&turn.trace)) {
+                self.outdated.insert(turn.trace.id);
+                self.arrived.insert(turn.trace.id, turn.clone());
+            }
+        }
         let evicted = std::mem::take(&mut self.evicted);
         self.withdraw(&evicted);
         let outdated = std::mem::take(&mut self.outdated);
@@ -197,31 +222,31 @@ impl Twins {
         keys
     }
 
-    /// Returns the keys that are now shared.
+    /// Returns the keys that lead to a request whose verdict may change.
     fn enrol(&mut self, turns: Vec<Arc<Turn>>) -> Vec<u64> {
         let analysed: Vec<_> = turns
             .into_par_iter()
             .with_min_len(PER_THREAD)
             .map(|turn| Enrolled {
-                requests: Request::all_of(&turn.trace),
+                requests: Request::all_of(&turn.trace, &self.habits),
                 turn,
             })
             .collect();
-        let mut shared = Vec::new();
+        let mut keys = Vec::new();
         for trace in analysed {
             let id = trace.turn.trace.id;
             for (position, request) in trace.requests.iter().enumerate() {
                 for key in request.keys() {
                     let holders = self.by_key.entry(key).or_default();
                     holders.push((id, position));
-                    if holders.len() > 1 {
-                        shared.push(key);
+                    if holders.len() > 1 || request.account.usage != request.own_usage {
+                        keys.push(key);
                     }
                 }
             }
             self.enrolled.insert(id, trace);
         }
-        shared
+        keys
     }
 
     fn request(&self, (trace, position): RequestId) -> &Request {
@@ -248,7 +273,10 @@ impl Twins {
     /// Adds to `changed` the traces in which a verdict has changed.
     fn judge(&mut self, related: &[RequestId], changed: &mut HashSet<TraceId>) {
         let requests: Vec<_> = related.iter().map(|id| self.request(*id)).collect();
-        let mut verdicts: Vec<_> = requests.iter().map(|request| request.alone()).collect();
+        let mut verdicts: Vec<_> = requests
+            .iter()
+            .map(|request| Verdict::alone(request.verdict.span, request.account.usage))
+            .collect();
         // The requests of one trace have been compared already.
         if related.iter().any(|(trace, _)| *trace != related[0].0) {
             for found in match_up(requests.iter().map(|request| request.account.clone())) {
@@ -280,6 +308,9 @@ fn decide(found: &Match, requests: &[&Request], verdicts: &mut [Verdict]) {
         verdicts[at].is_counted_elsewhere = at != kept;
         if at != witness {
             verdicts[kept].usage.pool(requests[at].account.usage);
+        }
+        if at != kept {
+            verdicts[kept].remote_twin = Some(requests[at].as_twin.clone());
         }
     }
 }
@@ -495,5 +526,30 @@ mod tests {
             "chat 20-490 scope=b tokens=100/10 conversation=c2",
         ];
         assert_eq!(figures(&by_usage), (2, 2, 200, 1));
+    }
+
+    #[test]
+    fn one_request_shows_that_its_emitter_leaves_the_cache_out_of_all() {
+        let request = |scope: &str, input: u32| {
+            format!(
+                "chat {input}-9000 scope={scope} model=claude-haiku-4-5 tokens={input}/10 gen_ai.usage.cache_read.input_tokens=1000"
+            )
+        };
+        let traces = [request("a", 5), request("a", 2000), request("b", 4000)];
+        let (_, _, input, _) = figures(&traces.each_ref().map(String::as_str));
+        assert_eq!(input, 1005 + 3000 + 4000);
+    }
+
+    #[test]
+    fn a_request_has_the_billing_that_only_its_remote_twin_states() {
+        let mut input = Input::default();
+        let counted = sketch::trace(1, "chat 10-500 scope=a tokens=100/10 conversation=c1");
+        input.add(counted.clone());
+        input.add(sketch::trace(
+            2,
+            "chat 20-490 scope=b tokens=100/10 gen_ai.usage.cost=0.5",
+        ));
+        let analysis = input.traces[&counted.id][0].analysis();
+        assert_eq!(analysis.site(0).billing().stated_cost, Some(500_000_000));
     }
 }
