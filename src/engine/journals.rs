@@ -186,7 +186,7 @@ impl Journals {
         }
     }
 
-    /// The traces that have changed. Every chunk that was taken must have been added.
+    /// The traces that have changed.
     pub fn changes(&mut self, now: Nanos) -> Option<Batch> {
         let segment = self.pending.take()?;
         let changes = self.journal.settle();

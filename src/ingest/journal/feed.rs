@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
+use super::entry::Event;
 use super::fold::{FeedState, Fold};
 use super::thread::{Focus, Source, ThreadId};
 use super::{Dispatch, Journal, Passage, Program};
@@ -17,7 +18,8 @@ const UNKNOWN_TYPES: usize = 64;
 
 #[derive(Default)]
 pub struct Feeds {
-    passages: Vec<Passage>,
+    /// Those of files that repeat a thread, which must not be mixed with the passages of its first file.
+    waiting: BTreeMap<SegmentId, Vec<Passage>>,
     files: HashMap<SegmentId, FeedState>,
     dispatches: Vec<Dispatch>,
     subjects: HashMap<Name, Subject>,
@@ -37,20 +39,30 @@ struct Subject {
 }
 
 impl Journal {
-    pub fn add_passage(&mut self, mut passage: Passage) {
-        for (kind, count) in passage.unknown.drain() {
-            let kinds = self.feeds.unknown.entry(passage.program).or_default();
-            let is_listed = kinds.len() < UNKNOWN_TYPES || kinds.contains_key(&kind);
-            *kinds
-                .entry(if is_listed { kind } else { "others".into() })
-                .or_default() += count;
+    /// The passages of one file must come in their order.
+    pub fn add_passage(&mut self, passage: Passage) {
+        if self.is_of_second_file(&passage) {
             self.feeds
-                .files
+                .waiting
                 .entry(passage.segment)
                 .or_default()
-                .has_work = true;
+                .push(passage);
+        } else {
+            self.fold_passage(passage);
         }
-        self.feeds.passages.push(passage);
+    }
+
+    /// Whether its file starts with a thread that another file has told of, as an archived copy does.
+    fn is_of_second_file(&self, passage: &Passage) -> bool {
+        if self.feeds.files.contains_key(&passage.segment) {
+            return false;
+        }
+        let thread = passage.entries.iter().find_map(|entry| match &entry.event {
+            Event::Header(header) => Some(header.id),
+            _ => None,
+        });
+        self.feeds.waiting.contains_key(&passage.segment)
+            || thread.is_some_and(|id| !self.threads_named(id).is_empty())
     }
 
     pub fn add_dispatches(&mut self, dispatches: Vec<Dispatch>) {
@@ -58,9 +70,10 @@ impl Journal {
     }
 
     pub(super) fn fold_feeds(&mut self) {
-        let mut passages = std::mem::take(&mut self.feeds.passages);
-        passages.sort_unstable_by_key(|passage| (passage.segment, passage.offset));
-        for passage in passages {
+        for passage in std::mem::take(&mut self.feeds.waiting)
+            .into_values()
+            .flatten()
+        {
             self.fold_passage(passage);
         }
         let mut by_subject: BTreeMap<Name, Vec<Dispatch>> = BTreeMap::new();
@@ -81,17 +94,25 @@ impl Journal {
         let Passage {
             program, segment, ..
         } = passage;
-        let mut place = self.feeds.files.remove(&segment).unwrap_or_default();
-        let mut fold = Fold::new(self, &mut place, program, Source::OwnLog, segment);
+        let mut feed = self.feeds.files.remove(&segment).unwrap_or_default();
+        for (kind, count) in passage.unknown {
+            let kinds = self.feeds.unknown.entry(program).or_default();
+            let is_listed = kinds.len() < UNKNOWN_TYPES || kinds.contains_key(&kind);
+            *kinds
+                .entry(if is_listed { kind } else { "others".into() })
+                .or_default() += count;
+            feed.has_work = true;
+        }
+        let mut fold = Fold::new(self, &mut feed, program, Source::OwnLog, segment);
         for entry in passage.entries {
             fold.add(entry.time, entry.event);
         }
-        if place.has_work && !place.has_usage {
+        if feed.has_work && !feed.has_usage {
             self.feeds.without_usage.insert(segment, program);
         } else {
             self.feeds.without_usage.remove(&segment);
         }
-        self.feeds.files.insert(segment, place);
+        self.feeds.files.insert(segment, feed);
     }
 
     fn fold_dispatches(&mut self, subject: &mut Subject, mut new: Vec<Dispatch>) {

@@ -91,7 +91,7 @@ impl Journal {
         }
     }
 
-    /// Folds in all that has been added. No chunk before one that was added may still be missing.
+    /// Folds in what still waits, and works out what all that has been added has changed.
     pub fn settle(&mut self) -> Changes {
         self.fold_feeds();
         let grown = std::mem::take(&mut self.changed);

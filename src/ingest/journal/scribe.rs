@@ -22,7 +22,6 @@ const UNKNOWN_TYPES: usize = 32;
 pub struct Passage {
     pub program: Program,
     pub segment: SegmentId,
-    pub offset: u64,
     pub entries: Vec<Entry>,
     /// How many rows it has of each type that is unknown.
     pub unknown: HashMap<Box<str>, u64>,
@@ -113,7 +112,6 @@ impl<'a> Scribe<'a> {
         let passage = Passage {
             program,
             segment: self.segment,
-            offset: self.chunk.offset,
             entries: std::mem::take(&mut self.entries),
             unknown: std::mem::take(&mut self.unknown),
         };

@@ -16,7 +16,9 @@ impl Fold<'_> {
             return;
         }
         focus.command = None;
-        if let Some(turn) = self.replayed_turn() {
+        if prompt.key != 0
+            && let Some(turn) = self.replayed_turn()
+        {
             self.enter_turn(self.journal[turn].key, time);
             return;
         }
