@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::facts::NewFacts;
 use super::interpret::Interpreter;
 use super::reading::as_name;
-use super::usage::{self, Tokens};
+use super::usage::{self, Settled};
 use super::{
     ClassFacts, Emitter, EmitterFacts, Facts, Flags, Kind, LoggedUsage, Ordinal, Reading, Slot,
     SpanClass, content, model,
@@ -79,8 +79,8 @@ impl Extractor {
         reading.flags.set(Flags::STRICT, self.vocabulary.strict);
         self.interpreter.run(&mut reading);
         note_outcome(&mut reading);
-        let tokens = usage::of_span(&mut reading, &self.interpreter.table);
-        if !tokens.usage.is_zero() {
+        let settled = usage::of_span(&mut reading, &self.interpreter.table);
+        if !settled.usage.is_zero() {
             note_model(&mut reading);
         }
         let facts = Facts {
@@ -89,16 +89,16 @@ impl Extractor {
                 .count(Slot::Ordinal)
                 .map(u64::from)
                 .and_then(Ordinal::new),
-            usage: tokens.usage,
+            usage: settled.usage,
             fingerprint: fingerprint(&reading),
             call_id: call_id(&mut reading),
         };
         let starts_parent = reading.starts_parent && span.parent.is_set();
         Extracted {
-            shape: self.class(&mut reading, &tokens),
+            shape: self.class(&mut reading, &settled),
             facts: NewFacts {
                 facts,
-                billing: tokens.billing,
+                billing: settled.billing,
             },
             starts_child_of: starts_parent
                 .then(|| SpanId::read_parent(reading.get(Slot::Grandparent))),
@@ -131,18 +131,18 @@ impl Extractor {
     }
 
     #[inline]
-    fn class(&mut self, reading: &mut Reading<'_, '_>, tokens: &Tokens<'_>) -> SpanClass {
+    fn class(&mut self, reading: &mut Reading<'_, '_>, settled: &Settled<'_>) -> SpanClass {
         let calls_asked = match reading.kind {
             Kind::Inference => content::calls_asked(reading),
             _ => 0,
         };
         // The server only tells who bills a request. On HTTP spans it would multiply the classes.
-        if reading.has(Slot::Server) && !reading.kind.is_model() && tokens.usage.is_zero() {
+        if reading.has(Slot::Server) && !reading.kind.is_model() && settled.usage.is_zero() {
             reading.set(Slot::Server, Value::Null);
         }
-        let identity = ClassFacts::identity(reading, calls_asked, tokens.unread_keys);
+        let identity = ClassFacts::identity(reading, calls_asked, settled.unread_keys);
         let table = &self.interpreter.table;
-        let make = || ClassFacts::new(reading, calls_asked, tokens.unread_keys, table);
+        let make = || ClassFacts::new(reading, calls_asked, settled.unread_keys, table);
         *self
             .classes
             .entry(identity)

@@ -9,7 +9,7 @@ use crate::ingest::format::Value;
 
 /// A `name` is empty for an element of a list.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Token<'t> {
+pub enum Lexeme<'t> {
     /// The start of an object, a list or a constructor's arguments.
     Open {
         name: &'t [u8],
@@ -23,12 +23,12 @@ pub enum Token<'t> {
     },
 }
 
-pub struct Tokens<'t> {
+pub struct Lexemes<'t> {
     text: &'t [u8],
     at: usize,
 }
 
-impl<'t> Tokens<'t> {
+impl<'t> Lexemes<'t> {
     pub fn new(text: &'t str) -> Self {
         Self {
             text: text.as_bytes(),
@@ -41,9 +41,9 @@ impl<'t> Tokens<'t> {
         let mut depth = 1usize;
         while depth > 0 {
             match self.next() {
-                Some(Token::Open { .. }) => depth += 1,
-                Some(Token::Close) => depth -= 1,
-                Some(Token::Scalar { .. }) => {}
+                Some(Lexeme::Open { .. }) => depth += 1,
+                Some(Lexeme::Close) => depth -= 1,
+                Some(Lexeme::Scalar { .. }) => {}
                 None => return,
             }
         }
@@ -79,20 +79,20 @@ impl<'t> Tokens<'t> {
     }
 }
 
-impl<'t> Iterator for Tokens<'t> {
-    type Item = Token<'t>;
+impl<'t> Iterator for Lexemes<'t> {
+    type Item = Lexeme<'t>;
 
-    fn next(&mut self) -> Option<Token<'t>> {
+    fn next(&mut self) -> Option<Lexeme<'t>> {
         let mut name: &[u8] = b"";
         loop {
             let (text, is_quoted) = match self.peek_past_spaces()? {
                 b'{' | b'[' | b'(' | b'<' => {
                     self.at += 1;
-                    return Some(Token::Open { name });
+                    return Some(Lexeme::Open { name });
                 }
                 b'}' | b']' | b')' | b'>' => {
                     self.at += 1;
-                    return Some(Token::Close);
+                    return Some(Lexeme::Close);
                 }
                 quote @ (b'"' | b'\'') => (self.quoted(quote)?, true),
                 byte if is_in_word(byte) => (self.word(), false),
@@ -107,7 +107,7 @@ impl<'t> Iterator for Tokens<'t> {
                 Some(b'(') if !is_quoted && name.is_empty() => name = text,
                 Some(b'(') if !is_quoted => {}
                 _ => {
-                    return Some(Token::Scalar {
+                    return Some(Lexeme::Scalar {
                         name,
                         text,
                         is_quoted,
@@ -160,11 +160,11 @@ pub fn member<'a>(value: Value<'a>, names: &[impl AsRef<str>], arena: &'a Bump) 
         Some(Cow::Owned(text)) => arena.alloc_str(&text),
         None => return Value::Null,
     };
-    let mut tokens = Tokens::new(text);
+    let mut lexemes = Lexemes::new(text);
     let mut path: Vec<&[u8]> = Vec::new();
     let mut found = Value::Null;
     let mut found_depth = usize::MAX;
-    while let Some(token) = tokens.next() {
+    while let Some(lexeme) = lexemes.next() {
         let is_wanted = |name: &[u8]| {
             let above = &path[path.len().saturating_sub(parents.len())..];
             name == last.as_bytes()
@@ -174,8 +174,8 @@ pub fn member<'a>(value: Value<'a>, names: &[impl AsRef<str>], arena: &'a Bump) 
                     .map(|parent| parent.as_ref().as_bytes())
                     .eq(above.iter().copied())
         };
-        found = match token {
-            Token::Scalar {
+        found = match lexeme {
+            Lexeme::Scalar {
                 name,
                 text,
                 is_quoted,
@@ -183,20 +183,20 @@ pub fn member<'a>(value: Value<'a>, names: &[impl AsRef<str>], arena: &'a Bump) 
                 b"null" | b"None" if !is_quoted => continue,
                 _ => Value::String(text),
             },
-            Token::Open { name } if is_wanted(name) => {
-                let start = tokens.at - 1;
-                tokens.skip_to_close();
-                Value::Json(&tokens.text[start..tokens.at])
+            Lexeme::Open { name } if is_wanted(name) => {
+                let start = lexemes.at - 1;
+                lexemes.skip_to_close();
+                Value::Json(&lexemes.text[start..lexemes.at])
             }
-            Token::Open { name } => {
+            Lexeme::Open { name } => {
                 path.push(name);
                 continue;
             }
-            Token::Close => {
+            Lexeme::Close => {
                 path.pop();
                 continue;
             }
-            Token::Scalar { .. } => continue,
+            Lexeme::Scalar { .. } => continue,
         };
         found_depth = path.len();
     }

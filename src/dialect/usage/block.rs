@@ -37,10 +37,12 @@ impl<'a> Block<'a> {
         // LangChain and Langfuse keep a tier's tokens under a name of their own, beside the others.
         let is_tier = |words: Words| words.intersects(Words::FLEX | Words::PRIORITY);
         let names = &mut self.names[count as usize];
-        *known = if is_tier(words) == is_tier(*names) {
-            number.max(*known)
-        } else {
+        let is_further = is_tier(words) != is_tier(*names)
+            || matches!(count, Count::OtherInput | Count::OtherOutput);
+        *known = if is_further {
             known.saturating_add(number)
+        } else {
+            number.max(*known)
         };
         if number > 0 || !is_tier(words) {
             *names |= words;
@@ -99,6 +101,11 @@ impl<'a> Block<'a> {
         if is_disjoint {
             usage.input = self.sum([Count::Input, Count::AudioInput, Count::ImageInput]);
             usage.output = self.sum([Count::Output, Count::AudioOutput, Count::ImageOutput]);
+        }
+        // Only a dialect can vouch that an unknown number beside the counts is one too.
+        if is_disjoint && self.is_declared {
+            usage.input = usage.input.saturating_add(self.get(Count::OtherInput));
+            usage.output = usage.output.saturating_add(self.get(Count::OtherOutput));
         }
         if !adds_up {
             usage.input = usage.input.saturating_add(self.get(Count::ToolInput));

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use reported::Habits;
 pub(super) use search::may_be_in;
-pub(super) use settle::{Tokens, of_log, of_span};
+pub(super) use settle::{Settled, of_log, of_span};
 
 use super::{ClassFacts, Flags};
 

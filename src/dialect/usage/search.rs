@@ -8,7 +8,7 @@ use super::block::Block;
 use super::nanodollars;
 use super::words::{Count, Words};
 use crate::dialect::keys::{KeyTable, before_index};
-use crate::dialect::literal::{self, Token, Tokens};
+use crate::dialect::literal::{self, Lexeme, Lexemes};
 use crate::dialect::{Reading, Slot};
 use crate::ingest::format::{Attribute, Reader, Value};
 
@@ -164,15 +164,15 @@ impl<'a> Search<'_, 'a> {
             is_usage: false,
         }];
         let mut blocks = vec![new_block];
-        let mut tokens = Tokens::new(&text);
-        while let Some(token) = tokens.next() {
+        let mut lexemes = Lexemes::new(&text);
+        while let Some(lexeme) = lexemes.next() {
             let depth = frames.len();
             let (Some(frame), Some(block)) = (frames.last_mut(), blocks.last_mut()) else {
                 return;
             };
-            match token {
-                Token::Scalar { name, text, .. } => self.scalar(name, text, frame, block, holder),
-                Token::Open { name } => {
+            match lexeme {
+                Lexeme::Scalar { name, text, .. } => self.scalar(name, text, frame, block, holder),
+                Lexeme::Open { name } => {
                     let words = if depth == 1 {
                         Words::of(name) | outermost
                     } else {
@@ -185,11 +185,11 @@ impl<'a> Search<'_, 'a> {
                             }
                             frames.push(inner);
                         }
-                        _ => tokens.skip_to_close(),
+                        _ => lexemes.skip_to_close(),
                     }
                 }
-                Token::Close if depth == 1 => {}
-                Token::Close => {
+                Lexeme::Close if depth == 1 => {}
+                Lexeme::Close => {
                     if frames.pop().is_some_and(|closed| closed.has_own_block) {
                         self.keep(blocks.pop().unwrap_or_default());
                     }
@@ -258,7 +258,8 @@ impl Frame {
             && words.intersects(Words::TOKENS | Words::DETAILS)
             || self.is_usage && words.intersects(Words::CACHE | Words::TOOL)
             || name.is_empty() && !self.inherited.is_empty();
-        if words.intersects(Words::CONTENT | Words::COST | Words::NOT_USED) || words == Words::INPUT
+        if words.intersects(Words::CONTENT | Words::COST | Words::NOT_USED)
+            || words - Words::QUALIFIED == Words::INPUT
         {
             None
         } else if is_part {
@@ -286,7 +287,7 @@ fn add_count(words: Words, number: Value<'_>, block: &mut Block<'_>) -> Option<C
 
 fn add_attribute<'a>(key: &'a [u8], number: Value<'_>, block: &mut Block<'a>) {
     let words = Words::of(key);
-    if (words - Words::TOTAL - Words::USAGE) == Words::COST {
+    if words - (Words::TOTAL | Words::USAGE | Words::QUALIFIED) == Words::COST {
         let is_whole_cost = [&b"cost"[..], b"usd", b"total"]
             .iter()
             .any(|end| key.ends_with(end));

@@ -9,7 +9,7 @@ use crate::dialect::{Flags, Kind, Reading, Slot};
 use crate::ingest::format::Value;
 
 /// All that a span says of its tokens.
-pub struct Tokens<'a> {
+pub struct Settled<'a> {
     pub usage: Usage,
     pub billing: Option<&'a Billing>,
     /// The keys of the usage that no dialect reads; empty if there is none.
@@ -17,30 +17,31 @@ pub struct Tokens<'a> {
 }
 
 #[inline]
-pub fn of_span<'a>(reading: &mut Reading<'_, 'a>, table: &KeyTable) -> Tokens<'a> {
+pub fn of_span<'a>(reading: &mut Reading<'_, 'a>, table: &KeyTable) -> Settled<'a> {
     let stated = stated(reading);
     let has_more = reading.is_unusual
         || stated.total > 0
         || reading.has(Slot::Usage)
         || reading.has(Slot::Cost)
         || reading.flags.contains(Flags::HAS_EVENTS);
-    let tokens = if has_more {
+    let settled = if has_more {
         with_blocks(reading, table, stated)
     } else {
         let usage = stated.normalised();
         reading.flags |= stated.cache_evidence(usage);
-        Tokens {
+        Settled {
             usage,
             billing: None,
             unread_keys: "",
         }
     };
-    if reading.kind == Kind::Inference && (tokens.usage.input == 0) != (tokens.usage.output == 0) {
+    if reading.kind == Kind::Inference && (settled.usage.input == 0) != (settled.usage.output == 0)
+    {
         // A request that failed may well have had no output.
-        let is_half = tokens.usage.input == 0 || !reading.flags.contains(Flags::FAILED);
+        let is_half = settled.usage.input == 0 || !reading.flags.contains(Flags::FAILED);
         reading.flags.set(Flags::HALF_USAGE, is_half);
     }
-    tokens
+    settled
 }
 
 pub fn of_log(reading: &Reading<'_, '_>, table: &KeyTable) -> LoggedUsage {
@@ -48,7 +49,9 @@ pub fn of_log(reading: &Reading<'_, '_>, table: &KeyTable) -> LoggedUsage {
     if reading.is_unusual && !reading.flags.contains(Flags::STRICT) {
         let blocks = search(reading, table, Reach::Named).blocks;
         // Keys that no dialect knows are the rest of those that one does.
-        if let Some(block) = fullest(&blocks, reading).filter(|_| reported.usage.is_zero()) {
+        if reported.usage.is_zero()
+            && let Some(block) = fullest(&blocks, reading)
+        {
             let known = reported;
             reported = block.reported(reading.habits);
             take_missing_parts(&mut reported, known);
@@ -86,7 +89,7 @@ fn with_blocks<'a>(
     reading: &mut Reading<'_, 'a>,
     table: &KeyTable,
     mut reported: Reported,
-) -> Tokens<'a> {
+) -> Settled<'a> {
     let mut billing = Billing {
         stated_cost: stated_cost(reading),
         ..Billing::default()
@@ -136,7 +139,7 @@ fn with_blocks<'a>(
     }
     let billing = (billing != Billing::default()).then(|| &*reading.arena.alloc(billing));
     reading.flags.set(Flags::HAS_BILLING, billing.is_some());
-    Tokens {
+    Settled {
         usage,
         billing,
         unread_keys,

@@ -40,6 +40,8 @@ bitflags::bitflags! {
         /// What a caller or a model wrote, which may look like anything.
         const CONTENT = 1 << 24;
         const READ = 1 << 25;
+        /// An unknown word follows one of the others, as in `cache.established_tokens` or `prompt.message_count`.
+        const QUALIFIED = 1 << 26;
     }
 }
 
@@ -56,6 +58,9 @@ pub enum Count {
     Reasoning,
     /// Gemini's prompts for its own tools, which are billed as input and stated beside it.
     ToolInput,
+    /// A part that has no other name here. It matters only where the parts are disjoint.
+    OtherInput,
+    OtherOutput,
     AudioInput,
     AudioCacheRead,
     AudioOutput,
@@ -81,8 +86,7 @@ impl Words {
             match Self::of_word(word) {
                 Some(Self::USAGE) => words = words & (Self::NOT_USED | Self::COST) | Self::USAGE,
                 Some(meaning) => words |= meaning,
-                // Much is said of a cache that is neither a read nor a write: `cache.established_tokens`.
-                None if words.contains(Self::CACHE) => words |= Self::NOT_USED,
+                None if !(words - Self::USAGE).is_empty() => words |= Self::QUALIFIED,
                 None => {}
             }
         }
@@ -138,6 +142,10 @@ impl Words {
     pub fn count(self) -> Option<Count> {
         if self.intersects(Self::NOT_USED | Self::COST) {
             None
+        } else if self.contains(Self::QUALIFIED)
+            && (self.contains(Self::CACHE) || !self.intersects(Self::TOKENS | Self::SEARCH))
+        {
+            self.other_part()
         } else if self.contains(Self::SEARCH) {
             (!self.contains(Self::TOKENS)).then_some(Count::WebSearches)
         } else if self.contains(Self::ONE_HOUR) {
@@ -145,7 +153,7 @@ impl Words {
         } else if self.contains(Self::FIVE_MINUTES) {
             Some(Count::CacheWrite5m)
         } else if self.contains(Self::OTHER_PART) {
-            None
+            self.other_part()
         } else if self.intersects(Self::AUDIO | Self::IMAGE) {
             self.modality()
         } else if self.contains(Self::CACHE | Self::WRITE) {
@@ -156,6 +164,14 @@ impl Words {
             Some(Count::Reasoning)
         } else {
             self.whole()
+        }
+    }
+
+    fn other_part(self) -> Option<Count> {
+        if self.contains(Self::OUTPUT) {
+            Some(Count::OtherOutput)
+        } else {
+            self.contains(Self::INPUT).then_some(Count::OtherInput)
         }
     }
 

@@ -164,3 +164,18 @@ fn a_total_under_unknown_keys_that_the_requests_do_not_reach_marks_it() {
     };
     assert_eq!([stated(50), stated(90)], [false, true]);
 }
+
+#[test]
+fn a_count_of_messages_is_no_count_of_tokens() {
+    assert_eq!(
+        counts("chat", json!({"usage.prompt_context.message_count": 3})),
+        [0; 3]
+    );
+}
+
+#[test]
+fn an_unknown_part_of_langfuses_input_is_still_input() {
+    let details = r#"{"input": 900, "input_cached_tokens": 100, "input_sonar": 7, "input_text": 3, "output": 50}"#;
+    let attributes = json!({"langfuse.observation.usage_details": details});
+    assert_eq!(counts("chat", attributes), [1010, 50, 100]);
+}
