@@ -8,8 +8,11 @@ mod pattern;
 mod source;
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
 pub use list::List;
 pub use pattern::Pattern;
@@ -61,8 +64,7 @@ impl Signs {
     }
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "WrittenRule")]
+#[derive(Debug)]
 pub struct Rule {
     /// The kinds of span that it applies to; all, if this is empty.
     pub on: Vec<Kind>,
@@ -163,6 +165,28 @@ struct WrittenRule {
     forget: List<Slot>,
     read: BTreeMap<Slot, List<Source>>,
     mark: List<Mark>,
+}
+
+/// With `#[serde(try_from)]`, a mistake in any rule would get the line of the first.
+impl<'de> Deserialize<'de> for Rule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(RuleVisitor)
+    }
+}
+
+struct RuleVisitor;
+
+impl<'de> Visitor<'de> for RuleVisitor {
+    type Value = Rule;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a table under `[[rule]]`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Rule, A::Error> {
+        let written = WrittenRule::deserialize(MapAccessDeserializer::new(members))?;
+        Rule::try_from(written).map_err(Error::custom)
+    }
 }
 
 impl TryFrom<WrittenRule> for Rule {

@@ -75,13 +75,13 @@ fn the_strict_profile_reads_no_dialect() {
 #[test]
 fn a_file_with_a_bundled_name_replaces_that_dialect() {
     let folder = Folder::new();
-    let attributes = json!({"openinference.span.kind": "LLM", "llm.token_count.prompt": 7});
+    let attributes = json!({"ai.operationId": "ai.generateText.doGenerate"});
     folder.write("spans.jsonl", lines(&[span("POST", attributes)]));
     let calls =
         || folder.run(&["report", "--json", "spans.jsonl"]).json()["totals"]["llm_calls"].take();
     assert_eq!(calls(), 1);
-    folder.write("tracetail.toml", r#"dialects = ["openinference.toml"]"#);
-    folder.write("openinference.toml", "");
+    folder.write("tracetail.toml", r#"dialects = ["vercel.toml"]"#);
+    folder.write("vercel.toml", "");
     assert_eq!(calls(), 0);
 }
 
