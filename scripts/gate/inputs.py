@@ -112,7 +112,9 @@ def dialect_samples() -> Iterator[Sample]:
                 if source == "$name":
                     yield Sample(scope, word, {})
                 else:
-                    yield Sample(scope, name, as_values({source: word.upper()}))
+                    yield Sample(
+                        scope, name, as_values({source.replace("*", "acme."): word.upper()})
+                    )
 
 
 def variants(requests: list[Json]) -> list[Json]:

@@ -1,6 +1,8 @@
 //! The statements that find a span's family, as `dialect::interpret` does: by the standard key, then by the rules of
 //! each dialect that recognises the span.
 
+use std::collections::BTreeSet;
+
 use super::chosen_keys;
 use super::ottl::{ANYTHING, Statements, any, attribute, is_match, literal, one_of};
 use crate::dialect::definition::{
@@ -17,6 +19,8 @@ const DIALECT: &str = r#"span.cache["dialect"]"#;
 const RULE: &str = r#"span.cache["rule"]"#;
 /// A span's statements cannot read its events, so what rules need of them is copied to attributes that start so.
 const EVENT_COPY: &str = "tracetail.event.";
+/// The attributes whose keys end as a dialect's `*end` does. OTTL cannot search keys, so this is matched as JSON.
+const BY_END: &str = r#"span.cache["by_end"]"#;
 const SPAN_NAME: &str = "span.name";
 const SCOPE: &str = "scope.name";
 
@@ -24,12 +28,20 @@ pub fn write(vocabulary: &Vocabulary, on_events: &mut Statements, on_spans: &mut
     let mut writer = Writer {
         vocabulary,
         on_events,
-        on_spans,
+        on_spans: Statements::default(),
+        key_ends: BTreeSet::new(),
     };
     writer.standard_operation();
     for dialect in Catalog::current().dialects(vocabulary.strict) {
         writer.dialect(dialect);
     }
+    if !writer.key_ends.is_empty() {
+        let ends = literal(&format!(r"{}\z", one_of(&writer.key_ends)));
+        on_spans.comment("The attributes that dialects name by the end of their key.");
+        on_spans.add(&format!("set({BY_END}, span.attributes)"), &[]);
+        on_spans.add(&format!("keep_matching_keys({BY_END}, {ends})"), &[]);
+    }
+    on_spans.append(writer.on_spans);
     let copies = literal(&format!("^{}", regex::escape(EVENT_COPY)));
     on_spans.add(
         &format!("delete_matching_keys(span.attributes, {copies})"),
@@ -65,18 +77,10 @@ fn slot_matches(vocabulary: &Vocabulary, slot: Slot, pattern: &str) -> String {
     any(keys.map(|key| is_match(&attribute(key), pattern)))
 }
 
-fn is_recognised(dialect: &Dialect) -> String {
-    let signs = &dialect.recognise;
-    let mut conditions = Vec::new();
-    for (path, starts) in [(SCOPE, &signs.scopes), (SPAN_NAME, &signs.names)] {
-        if !starts.is_empty() {
-            conditions.push(is_match(path, &format!("^{}", one_of(starts.iter()))));
-        }
-    }
-    for key in signs.keys.iter() {
-        conditions.push(is_match(&attribute(key), ANYTHING));
-    }
-    any(conditions)
+/// As a regular expression, if that can say them all.
+fn alternatives(patterns: &[Pattern]) -> Option<String> {
+    let forms: Option<Vec<_>> = patterns.iter().map(Pattern::regex).collect();
+    Some(forms?.join("|"))
 }
 
 fn bears_on_quarantine(rule: &Rule) -> bool {
@@ -89,7 +93,8 @@ type Case = (Kind, Vec<String>);
 struct Writer<'w> {
     vocabulary: &'w Vocabulary,
     on_events: &'w mut Statements,
-    on_spans: &'w mut Statements,
+    on_spans: Statements,
+    key_ends: BTreeSet<String>,
 }
 
 impl Writer<'_> {
@@ -122,7 +127,8 @@ impl Writer<'_> {
         if !dialect.rules.iter().any(bears_on_quarantine) {
             return;
         }
-        let recognised = self.note(DIALECT, &dialect.name, &[is_recognised(dialect)]);
+        let signs = self.is_recognised(dialect);
+        let recognised = self.note(DIALECT, &dialect.name, &[signs]);
         for (rule, number) in dialect.rules.iter().zip(1..) {
             let label = format!("{} {number}", dialect.name);
             if bears_on_quarantine(rule) && self.rule(rule, &label, &recognised).is_none() {
@@ -131,6 +137,23 @@ impl Writer<'_> {
                     .comment(&format!("OTTL cannot say the rule {label}."));
             }
         }
+    }
+
+    fn is_recognised(&mut self, dialect: &Dialect) -> String {
+        let signs = &dialect.recognise;
+        let mut conditions = Vec::new();
+        for (path, starts) in [(SCOPE, &signs.scopes), (SPAN_NAME, &signs.names)] {
+            if !starts.is_empty() {
+                conditions.push(is_match(path, &format!("^{}", one_of(starts.iter()))));
+            }
+        }
+        for key in signs.keys.iter() {
+            conditions.extend(match key.strip_prefix('*') {
+                Some(end) => self.fits_by_end(end, &[Pattern::Anything]),
+                None => Some(is_match(&attribute(key), ANYTHING)),
+            });
+        }
+        any(conditions)
     }
 
     /// `None` if OTTL cannot say the rule.
@@ -174,7 +197,7 @@ impl Writer<'_> {
     ) -> Option<Vec<Case>> {
         let mut cases = Vec::new();
         for source in sources {
-            if source.place != Place::SpanName {
+            if !source.place.is_ambiguous() {
                 let mut is_unlisted = vec![self.fits(source, &[Pattern::Anything])?];
                 if !overrules {
                     is_unlisted.push(family_in(&[Kind::Undeclared]));
@@ -193,11 +216,8 @@ impl Writer<'_> {
     fn fits(&mut self, source: &Source, patterns: &[Pattern]) -> Option<String> {
         let pattern = match (source.members.last(), patterns) {
             (None, [Pattern::Anything]) => ANYTHING.into(),
-            (None, _) => {
-                let forms: Option<Vec<_>> = patterns.iter().map(Pattern::regex).collect();
-                // Some emitters write every value as JSON text.
-                format!(r#"(?is)^"?({})"?\z"#, forms?.join("|"))
-            }
+            // Some emitters write every value as JSON text.
+            (None, _) => format!(r#"(?is)^"?({})"?\z"#, alternatives(patterns)?),
             (Some(member), [Pattern::Anything]) => {
                 format!(r#"\b{}["']? *[:=]"#, regex::escape(member))
             }
@@ -206,12 +226,29 @@ impl Writer<'_> {
         let path = match &source.place {
             Place::SpanName => SPAN_NAME.into(),
             Place::Scope => SCOPE.into(),
-            Place::Attribute(key) => attribute(key),
+            Place::Attribute(key) => match key.strip_prefix('*') {
+                None => attribute(key),
+                Some(end) if source.members.is_empty() => return self.fits_by_end(end, patterns),
+                Some(_) => return None,
+            },
             Place::Event { name, key } => self.copy_from_event(name, key.as_deref()),
             Place::Slot(slot) => return Some(slot_matches(self.vocabulary, *slot, &pattern)),
             Place::Subject | Place::Text(_) => return None,
         };
         Some(is_match(&path, &pattern))
+    }
+
+    fn fits_by_end(&mut self, end: &str, patterns: &[Pattern]) -> Option<String> {
+        let value = match patterns {
+            [Pattern::Anything] => r#"("[^"]|[^"n])"#.into(),
+            _ => {
+                let within_value = alternatives(patterns)?.replace(".*", r#"[^"]*"#);
+                format!(r#""(\\")?(?i:{within_value})(\\")?""#)
+            }
+        };
+        self.key_ends.insert(end.into());
+        let is_there = is_match(BY_END, &format!(r#"{}":{value}"#, regex::escape(end)));
+        Some(format!("(Len({BY_END}) > 0 and {is_there})"))
     }
 
     /// Returns where the event's attribute, or with no key its name, is copied to.

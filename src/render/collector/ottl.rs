@@ -22,6 +22,10 @@ impl Statements {
         }
     }
 
+    pub fn append(&mut self, later: Self) {
+        self.0 += &later.0;
+    }
+
     fn line(&mut self, text: &str) {
         // The Collector expands a single `$`.
         self.0 += &format!("          {}\n", text.replace('$', "$$"));
