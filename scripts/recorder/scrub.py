@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 
 from setups import HERE
@@ -17,12 +16,14 @@ MACHINE_KEYS = (
     "mlflow.user",
     "mlflow.source",
 )
+# Where a Python is installed, as tracebacks name it.
+STANDARD_LIBRARY = r"(?<![\w/.+-])(/[\w.+-]+)+(?=/lib/python3\.\d+/)"
 
 
 def scrub(text: str, work: Path) -> str:
     inside = r"(/(environments|runs)/[\w-]+(/lib/python3\.\d+)?)?"
     text = re.sub(re.escape(str(work)) + inside, "/app", text).replace(str(HERE), "/app")
-    text = text.replace(sys.base_prefix, "/usr")
+    text = re.sub(STANDARD_LIBRARY, "/usr", text)
     return "".join(without_machine_keys(line) + "\n" for line in text.split("\n") if line)
 
 

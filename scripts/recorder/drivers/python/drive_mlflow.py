@@ -1,15 +1,10 @@
 """A provider's SDK under MLflow's autolog and decorators."""
 
-import os
-
 import loops
 import mlflow
-from stage import API, VARIANT, Turn, play
+from stage import API, Turn, play
 from tools import decorated
 
-if VARIANT == "slim":
-    # It switches metrics on, which fail without the full package.
-    del os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"]
 (mlflow.anthropic if API == "anthropic" else mlflow.openai).autolog()
 client, runner = loops.connect(), decorated(mlflow.trace(span_type="TOOL"))
 
