@@ -48,11 +48,11 @@ class Still:
 
 STILLS = [
     Still("explorer", DARK, ["!", "\r"]),
-    Still("transcript", LIGHT, ["e", "t", ".", "."]),
+    Still("transcript", LIGHT, ["!", "\r", "t", ",", ",", ","]),
     Still("timeline", DARK, ["s", "3", "j"]),
     Still("cost", LIGHT, ["5", "l"]),
-    Still("context", DARK, ["e", "8"]),
-    Still("agents", DARK, ["c", "E"], "--agents"),
+    Still("context", DARK, ["!", "\r", "8"]),
+    Still("agents", DARK, ["e"], "--agents"),
 ]
 # Each step of the animation: keys, and how many half seconds to show what follows.
 TOUR = [("", 14), ("!", 7), ("\r", 7), ("e", 6), ("t", 6), ("8", 5), ("5l", 6)]
