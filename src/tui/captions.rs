@@ -168,7 +168,15 @@ fn of_span(span: NodeRef<'_>, store: &Store) -> Option<RowCaption> {
     }
     let content = Content::recent(span, store).ok()?;
     if span.has_failed() {
-        return Some(words(content.error));
+        // The row has the type already, and many messages start with it.
+        let error_type = span.shape.error_type.map_or("", |name| name.as_str());
+        let error = content.error?;
+        let rest = error
+            .strip_prefix(error_type)
+            .filter(|rest| rest.starts_with([' ', ':']));
+        return Some(words(Some(
+            rest.unwrap_or(&error).trim_start_matches(':').into(),
+        )));
     }
     let said = content.output.last().map(|message| message.text());
     let asked: Vec<_> = content.calls().map(|(_, tool, _)| tool).collect();

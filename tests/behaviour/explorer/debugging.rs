@@ -12,7 +12,7 @@ const SMALL: [u16; 2] = [80, 24];
 const LARGE: [u16; 2] = [160, 45];
 
 /// The folder must outlive the explorer, which reads content back from it.
-fn open(size: [u16; 2], spans: &[Span]) -> (Explorer, Folder) {
+pub fn open(size: [u16; 2], spans: &[Span]) -> (Explorer, Folder) {
     let folder = Folder::new();
     let explorer = Explorer::open(size, &[folder.write("spans.jsonl", lines(spans))]);
     (explorer, folder)

@@ -2,6 +2,7 @@
 
 mod debugging;
 mod screens;
+mod snapshots;
 mod tasks;
 #[cfg(unix)]
 mod terminal;
