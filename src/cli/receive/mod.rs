@@ -3,6 +3,7 @@
 mod listen;
 mod recording;
 mod run;
+mod summary;
 mod watch;
 
 use std::cell::Cell;

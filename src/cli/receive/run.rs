@@ -7,19 +7,15 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::recording::Recording;
+use super::summary::conclude;
 use super::watch::watch;
-use super::{received, trouble, warn};
-use crate::answer::report::Report;
+use super::{trouble, warn};
 use crate::cli::check::Gate;
 use crate::cli::console::{Console, say};
-use crate::cli::input::Paths;
-use crate::cli::load::Needs;
 use crate::cli::settings::Settings;
 use crate::cli::{FOUND, complain, signals};
-use crate::receiver::child::{Launch, NOTHING_ARRIVED};
-use crate::receiver::{self, Endpoint, Receiver, Status};
-use crate::render::check::Check;
-use crate::render::report;
+use crate::receiver::child::Launch;
+use crate::receiver::{self, Endpoint, Receiver};
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -32,18 +28,23 @@ pub struct RunArgs {
     /// Explore the traces while the program runs; key 0 shows its output
     #[arg(long)]
     pub watch: bool,
-    /// Check the file afterwards
+    /// Check this run afterwards; an expectation implies it
     #[arg(long)]
     pub check: bool,
-    #[command(flatten)]
-    pub gate: Gate,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
+    #[command(flatten)]
+    pub gate: Gate,
 }
 
 /// Returns the program's exit status or, if that is 0, the check's.
 pub fn run(settings: &Settings, args: RunArgs) -> anyhow::Result<u8> {
+    // A wrong option or a missing baseline must show before the program has run.
+    let is_checked = args.check || args.gate.has_expectations();
+    let policy = is_checked
+        .then(|| settings.policy_for(&args.gate))
+        .transpose()?;
     let recording = Recording::new(args.out.clone())?;
     let receiver = Receiver::start(receiver::Options {
         out: recording.path.clone(),
@@ -66,8 +67,7 @@ pub fn run(settings: &Settings, args: RunArgs) -> anyhow::Result<u8> {
     let own = u8::try_from(ended?).unwrap_or(u8::MAX);
     warn(trouble(&status).as_deref());
 
-    let is_checked = args.check;
-    let judged = match conclude(settings, args, &recording, &status) {
+    let judged = match conclude(settings, policy.as_ref(), &recording, &status) {
         Ok(false) if is_checked => FOUND,
         Ok(_) => 0,
         Err(error) => complain(&error),
@@ -93,63 +93,4 @@ fn run_program(
     } else {
         launch.run()
     }
-}
-
-/// Says what came of the run, and returns whether it passes a check.
-fn conclude(
-    settings: &Settings,
-    args: RunArgs,
-    recording: &Recording,
-    status: &Status,
-) -> anyhow::Result<bool> {
-    if status.bytes() == 0 {
-        // A refusal has been named already, and is the reason.
-        if status.lost() == 0 {
-            say(NOTHING_ARRIVED);
-        }
-        return Ok(false);
-    }
-    if !recording.holds_all_of(status) {
-        say(&format!(
-            "{} received, but not all of that is in {} now, so there is no summary and no check.",
-            received(status),
-            recording.path.display()
-        ));
-        return Ok(false);
-    }
-    let lacks_requests = status.lost() > 0 && args.check && !args.gate.allow_skipped;
-    let passes = sum_up(settings, args, recording, status);
-    if lacks_requests {
-        say("The check fails for the requests that were refused; --allow-skipped lets it pass.");
-    }
-    say(&recording.how_to_open());
-    Ok(passes? && !lacks_requests)
-}
-
-/// Prints the totals, and the check if it was asked for. Returns whether that passes.
-fn sum_up(
-    settings: &Settings,
-    args: RunArgs,
-    recording: &Recording,
-    status: &Status,
-) -> anyhow::Result<bool> {
-    // A run is not judged by the runs before it.
-    let own_part = recording.own_part()?;
-    let path = own_part.as_deref().unwrap_or(&recording.path);
-    let Some(snapshot) = settings.load_if_any(Paths::of(vec![path.into()]), Needs::Both)? else {
-        say(&format!(
-            "{} received, but nothing in them tells of a model request or a tool call.",
-            received(status)
-        ));
-        return Ok(false);
-    };
-    let check = Check::of(&snapshot, &settings.policy(args.gate));
-    Console::err(settings.ascii).print(|page| {
-        page.line([]);
-        report::write(page, &Report::of_totals(&snapshot), 0);
-        if args.check {
-            check.write(page);
-        }
-    })?;
-    Ok(check.passes())
 }

@@ -48,6 +48,32 @@ fn a_refused_export_fails_the_check() {
 }
 
 #[test]
+fn an_expectation_is_checked_without_being_asked_twice() {
+    let ran = record(&Folder::new(), &["--always", "tool=search"], |address| {
+        post(address, &export(1));
+    });
+    assert_eq!(ran.status, 1);
+    assert_has(&ran.stderr, &["always tool=search"]);
+}
+
+#[test]
+fn a_missing_baseline_shows_before_the_program_runs() {
+    let folder = Folder::new();
+    let ran = folder.run(&[
+        "run",
+        "--baseline",
+        "missing",
+        "--max-increase",
+        "cost=20%",
+        "--",
+        "touch",
+        "ran",
+    ]);
+    assert_eq!(ran.status, 2);
+    assert!(folder.names().is_empty());
+}
+
+#[test]
 fn a_check_does_not_pass_on_what_a_rotation_has_left() {
     let folder = Folder::new();
     let ran = record(&folder, &["--out", "spans", "--check"], |address| {
