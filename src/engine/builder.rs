@@ -205,6 +205,6 @@ impl Builder {
             latest: self.forest.latest,
             ..snapshot.clone()
         };
-        snapshot.flagged_if_without_work()
+        snapshot.flagged_if_without_usage()
     }
 }

@@ -52,14 +52,14 @@ impl Snapshot {
         self.shortened.contains_key(&key)
     }
 
-    /// An input with no model, tool or agent work at all is from an emitter that we do not know.
-    pub(super) fn flagged_if_without_work(mut self) -> Self {
-        let is_all_other = self.phase != Phase::Loading && self.authoritative + self.advisory == 0;
-        if is_all_other
-            && let Some(other) = self.get(ConversationKey::Other)
-            && let Some(flagged) = other.as_whole_input()
-        {
-            self.take(ConversationKey::Other);
+    /// An input with no request and no usage at all must not pass for one that cost nothing.
+    pub(super) fn flagged_if_without_usage(mut self) -> Self {
+        if self.phase == Phase::Loading {
+            return self;
+        }
+        let newest = self.newest_first().next();
+        if let Some(flagged) = newest.and_then(|newest| newest.standing_for(&self.tally)) {
+            self.take(flagged.key);
             self.put(flagged);
         }
         self
