@@ -5,20 +5,13 @@ use serde_json::{Value as Json, json};
 use super::json;
 use super::text::style::{self, BAD, GOOD, STRONG, WARNING, faint, plain, styled};
 use super::text::{Page, finding, words};
-pub use crate::answer::gate::Check;
-use crate::answer::gate::{AdvisoryReason, Breach, FindingGroup, Verdict};
+use crate::answer::gate::{AdvisoryReason, Breach, Check, FindingGroup, Verdict};
 use crate::base::text::listing;
 use crate::base::units::{count, plural};
 use crate::rules::{Effect, Severity};
 
 /// So many of the conversations that are against an expectation are listed.
 const LISTED: usize = 10;
-
-impl Check {
-    pub fn write(&self, page: &mut Page) {
-        write(page, self);
-    }
-}
 
 pub fn write(page: &mut Page, check: &Check) {
     for with_one_fix in check

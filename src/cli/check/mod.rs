@@ -32,7 +32,7 @@ pub struct Gate {
     ignore: Vec<RuleId>,
     /// Pass even if some records or files could not be read
     #[arg(long)]
-    pub allow_skipped: bool,
+    allow_skipped: bool,
     /// Fail if a conversation matches, as in tool=delete_account
     #[arg(long, value_name = "QUERY", allow_hyphen_values = true)]
     never: Vec<Condition>,
@@ -56,7 +56,6 @@ pub struct Gate {
 }
 
 impl Gate {
-    #[allow(dead_code)]
     pub fn has_expectations(&self) -> bool {
         let conditions = self.never.len() + self.always.len() + self.before.len();
         conditions > 0 || self.baseline.is_some()
@@ -101,11 +100,6 @@ impl Settings {
             expectations,
             thresholds: self.thresholds,
         })
-    }
-
-    #[allow(dead_code)]
-    pub fn policy(&self, gate: Gate) -> Policy {
-        self.policy_for(&gate).unwrap_or_default()
     }
 
     pub fn check(&self, mut args: CheckArgs) -> anyhow::Result<u8> {
