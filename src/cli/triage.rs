@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::console::Console;
 use super::input::Paths;
-use super::load::Needs;
+use super::load::{Needs, ensure_nothing_gone};
 use super::settings::Settings;
 use crate::answer::triage::{Problem, Triage};
 use crate::engine::Snapshot;
@@ -39,6 +39,7 @@ impl Settings {
         let again = shell_words::join(input.arguments().iter().map(|word| word.to_string_lossy()));
         let snapshot = self.load(input, Needs::Both)?;
         let problems = self.problems(&snapshot, args.no_content);
+        ensure_nothing_gone()?;
         if args.json {
             return Ok(json::write_line(
                 &mut std::io::stdout(),

@@ -21,16 +21,16 @@ pub(super) fn said_in(site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gon
         said.push(Said::Heading);
         return Ok(said);
     }
-    let (next, mut output) = (request_after(site), content.output);
+    let (next, mut output) = (request_after(site), content.output.clone());
     if output.is_empty()
         && !content.input.is_empty()
         && !site.is_failure()
         && let Some(next) = next
     {
-        output = Content::recent(next, store)?
-            .last_answer()
-            .unwrap_or_default()
-            .to_vec();
+        let later = Content::recent(next, store)?;
+        let added = later.input_since(&content).or(later.last_answer());
+        output = added.unwrap_or_default().to_vec();
+        output.retain(|message| message.role == Role::Assistant);
     }
     let mut traced = Traced::between(site, site.start, next.map_or(Nanos::MAX, |next| next.start));
     for message in &mut output {
@@ -67,30 +67,22 @@ pub(super) fn is_whole_loop(site: NodeRef<'_>, content: &Content) -> bool {
 /// The input that no earlier step has shown.
 fn news(site: NodeRef<'_>, content: &Content, store: &Store) -> Result<Vec<Message>, Gone> {
     let before = request_before(site);
-    // An agent's first request has only the results of the turn before.
-    let shows_results = before.is_some() || site.outline().anchor != Anchor::Agent;
-    let mut traced = Traced::between(site, before.map_or(0, |before| before.start), site.start);
-    let mut news = content.new_input().to_vec();
-    news.retain(|message| message.role != Role::System);
-    for message in &mut news {
-        message.parts.retain(|part| match part {
-            Part::Result { id, .. } => match content.call_answered_by(id) {
-                Some((_, tool, _)) => shows_results && !traced.take(id, tool),
-                // With its call not in sight, any traced call may be the one.
-                None => shows_results && traced.calls.is_empty(),
-            },
-            _ => true,
-        });
-    }
-    news.retain(|message| !message.parts.is_empty());
+    let mut news = untold(site, before, content, content.new_input());
     if news.is_empty() {
         return Ok(news);
     }
     // A retry, and an agent that is handed the conversation, are sent the same again.
-    let heard = match before {
-        Some(before) => Content::recent(before, store)?.new_input().to_vec(),
-        None => opening(site.analysis, site.turn, store),
-    };
+    let mut heard = Vec::new();
+    match before {
+        Some(request) => {
+            let earlier = Content::recent(request, store)?;
+            if let Some(added) = content.input_since(&earlier) {
+                news = untold(site, before, content, added);
+            }
+            heard.extend_from_slice(earlier.new_input());
+        }
+        None => heard = opening(site.analysis, site.turn, store),
+    }
     let is_heard = |message: &Message| {
         let text = message.text();
         heard
@@ -101,9 +93,42 @@ fn news(site: NodeRef<'_>, content: &Content, store: &Store) -> Result<Vec<Messa
     Ok(news)
 }
 
-/// The id and tool of the calls with spans in a stretch of time.
+/// Some of a request's input, without the model's own words and the results that calls' steps show.
+fn untold(
+    site: NodeRef<'_>,
+    before: Option<NodeRef<'_>>,
+    content: &Content,
+    input: &[Message],
+) -> Vec<Message> {
+    // An agent's first request has only the results of the turn before.
+    let shows_results = before.is_some() || site.outline().anchor != Anchor::Agent;
+    let mut traced = Traced::between(site, before.map_or(0, |before| before.start), site.start);
+    let spans_have_content = traced.calls.iter().any(|call| call.has_content);
+    let mut untold = input.to_vec();
+    untold.retain(|message| !matches!(message.role, Role::System | Role::Assistant));
+    for message in &mut untold {
+        message.parts.retain(|part| match part {
+            Part::Result { id, .. } => match content.call_answered_by(id) {
+                Some((_, tool, _)) => shows_results && !traced.take(id, tool),
+                // With its call not in sight, any traced call may be the one.
+                None => shows_results && !spans_have_content && !traced.take(id, ""),
+            },
+            _ => true,
+        });
+    }
+    untold.retain(|message| !message.parts.is_empty());
+    untold
+}
+
+/// The calls with spans in a stretch of time.
 struct Traced<'a> {
-    calls: Vec<(Option<&'a str>, &'static str)>,
+    calls: Vec<TracedCall<'a>>,
+}
+
+struct TracedCall<'a> {
+    id: Option<&'a str>,
+    tool: &'static str,
+    has_content: bool,
 }
 
 impl<'a> Traced<'a> {
@@ -112,18 +137,28 @@ impl<'a> Traced<'a> {
         let sets = &sets[sets.partition_point(|set| set.start < from)..];
         let sets = sets.iter().take_while(|set| set.start <= until);
         let calls = sets.flat_map(|set| analysis.calls_in(set)).take(MOST_CALLS);
+        let traced = |call| TracedCall {
+            id: analysis.call_id(call),
+            tool: call.tool.as_str(),
+            has_content: analysis.site(call.node).fingerprint != 0,
+        };
         Self {
-            calls: calls
-                .map(|call| (analysis.call_id(call), call.tool.as_str()))
-                .collect(),
+            calls: calls.map(traced).collect(),
         }
     }
 
-    /// Whether one of them is this call. It then stands for no other.
+    /// Whether the step of one of them tells this call. That one then stands for no other.
     fn take(&mut self, id: &str, tool: &str) -> bool {
-        let by_id = self.calls.iter().position(|(own, _)| *own == Some(id));
         // A span's name for a tool may have a prefix or a suffix.
-        let by_name = || self.calls.iter().position(|(_, own)| own.contains(tool));
+        let is_named = |call: &TracedCall<'_>| !tool.is_empty() && call.tool.contains(tool);
+        // Of several spans of one tool with neither ids nor arguments, nothing says which is which.
+        let is_alone = self.calls.iter().filter(|call| is_named(call)).count() == 1;
+        let by_name = || {
+            self.calls
+                .iter()
+                .position(|call| is_named(call) && (is_alone || call.has_content))
+        };
+        let by_id = self.calls.iter().position(|call| call.id == Some(id));
         by_id
             .or_else(by_name)
             .map(|at| self.calls.swap_remove(at))

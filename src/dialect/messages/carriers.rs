@@ -22,6 +22,19 @@ const DOCUMENTS: [&str; 2] = ["gen_ai.retrieval.documents", "retrieval.documents
 pub fn is_also_read(key: &[u8]) -> bool {
     let mut known = [CALLS_APART, ONLY_NEW, QUERY].into_iter().chain(DOCUMENTS);
     known.any(|known| key.starts_with(known.as_bytes()))
+        || [Slot::Prompt, Slot::Reply]
+            .into_iter()
+            .any(|slot| is_guess(key, slot))
+}
+
+/// Tracers that no dialect knows tend to call a span's content `….input` and `….output`.
+fn is_guess(key: &[u8], slot: Slot) -> bool {
+    let last_word: &[u8] = match slot {
+        Slot::Prompt => b"input",
+        Slot::Reply => b"output",
+        _ => return false,
+    };
+    matches!(key.strip_suffix(last_word), Some([.., b'.' | b':'])) && key != ONLY_NEW.as_bytes()
 }
 
 /// `is_tool` is for a span that has arguments and a result, and no messages.
@@ -47,7 +60,15 @@ fn values<'r>(record: &'r Record, key: &'r str) -> impl Iterator<Item = Cow<'r, 
 }
 
 fn facts(record: &Record, slot: Slot) -> impl Iterator<Item = Cow<'_, Json>> {
-    keys_for(slot).flat_map(move |key| values(record, key))
+    let guessed = record.attributes.iter().filter(move |(key, value)| {
+        let is_count = value.is_number()
+            || value
+                .as_str()
+                .is_some_and(|text| text.parse::<f64>().is_ok());
+        is_guess(key.as_bytes(), slot) && !is_count
+    });
+    let known = keys_for(slot).flat_map(move |key| values(record, key));
+    known.chain(guessed.map(|(_, value)| Cow::Borrowed(value)))
 }
 
 fn of_tool(record: &Record) -> Content {

@@ -1,9 +1,13 @@
 //! Takes messages, arguments and results out of the envelopes that frameworks put them in.
 
+use std::borrow::Cow;
+
 use serde_json::Value as Json;
 
 use super::lenient::{decoded, member, opened, split};
 use super::{Message, Part, Role, message, parts};
+use crate::dialect::literal;
+use crate::ingest::format::Value;
 
 /// Envelopes within envelopes end here, and what is left is shown as data.
 pub const DEPTH: usize = 8;
@@ -43,7 +47,7 @@ const SYSTEM_PROMPTS: [&str; 4] = [
 pub fn messages(value: &Json, role: Role) -> Vec<Message> {
     let (value, rest) = split(value);
     let mut found = collect(&value, role, DEPTH).unwrap_or_else(|| {
-        let parts = parts::read(&value);
+        let parts = parts::read(&words_in_repr(&value).map_or_else(|| value.clone(), Cow::Owned));
         vec![Message { role, parts }]
     });
     if !rest.is_empty()
@@ -54,6 +58,24 @@ pub fn messages(value: &Json, role: Role) -> Vec<Message> {
     }
     found.retain(|message| !message.parts.is_empty());
     found
+}
+
+/// Some emitters have only the Python repr of a response, such as `Response(text='Hi', …)`.
+fn words_in_repr(value: &Json) -> Option<Json> {
+    let text = value.as_str()?;
+    let (class, members) = text.split_once('(')?;
+    let is_name = |word: &str| {
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|sign| sign.is_alphanumeric() || sign == '_')
+    };
+    if !is_name(class) || !is_name(members.split_once('=')?.0.trim_start()) {
+        return None;
+    }
+    let arena = bumpalo::Bump::new();
+    let words = literal::member(Value::of_text(text, &arena), &["text".into()], &arena);
+    words.is_set().then(|| words.text().into())
 }
 
 /// `None` if the value holds no message.
@@ -95,7 +117,12 @@ fn in_envelope(envelope: &Json, role: Role, depth: usize) -> Option<Vec<Message>
         }
         inner => collect(inner, role, depth),
     };
-    let mut found = HOLDERS.iter().find_map(inside)?;
+    // A decorator records a function's arguments, and an agent's first is the question.
+    let first_argument = || {
+        let parts = vec![Part::Text(envelope.pointer("/args/0")?.as_str()?.into())];
+        Some(vec![Message { role, parts }])
+    };
+    let mut found = HOLDERS.iter().find_map(inside).or_else(first_argument)?;
     let system = member(envelope, &SYSTEM_PROMPTS)
         .or_else(|| member(envelope.get("config")?, &SYSTEM_PROMPTS));
     // A response of the Responses API repeats its request's instructions.

@@ -31,6 +31,9 @@ pub const SLOTS: [Slot; 6] = [
     Slot::Result,
 ];
 
+/// A result's call is within so many messages of the input's end.
+const CALLS_BACK: usize = 512;
+
 /// About so many bytes of English or JSON make a token.
 pub const BYTES_PER_TOKEN: usize = 4;
 
@@ -227,9 +230,14 @@ impl Content {
         Some(&history[history.len() - answer.count()..]).filter(|answer| !answer.is_empty())
     }
 
-    /// The call in the model's last answer that a result with this id answers.
+    /// The latest call in the input that a result with this id answers.
     pub fn call_answered_by(&self, id: &str) -> Option<(&str, &str, &Json)> {
-        let mut calls = self.last_answer()?.iter().flat_map(Message::calls);
+        let mut calls = self
+            .input
+            .iter()
+            .rev()
+            .take(CALLS_BACK)
+            .flat_map(Message::calls);
         calls.find(|(own, name, _)| *own == id || own.is_empty() && *name == id)
     }
 
@@ -243,6 +251,13 @@ impl Content {
     /// The input after the model's last answer: all before it is history.
     pub fn new_input(&self) -> &[Message] {
         &self.asked()[self.history_length()..]
+    }
+
+    /// What follows the last message of an earlier request, if that is in sight.
+    pub fn input_since(&self, earlier: &Self) -> Option<&[Message]> {
+        let last = earlier.input.last()?;
+        let at = self.input.iter().rposition(|message| message == last)?;
+        Some(&self.input[at + 1..]).filter(|added| !added.is_empty())
     }
 
     /// The input without an answer's opening words, which a request may put in the model's mouth.

@@ -125,6 +125,27 @@ fn whoever_asks_for_a_tool_is_the_assistant() {
 }
 
 #[test]
+fn an_unknown_tracers_input_and_output_are_read() {
+    let mut record = Record::default();
+    record
+        .attributes
+        .insert("acme.tokens.input".into(), 7.into());
+    record.attributes.insert(
+        "acme.span.input".into(),
+        r#"{"args": ["hi"], "kwargs": {}}"#.into(),
+    );
+    record.attributes.insert(
+        "acme:output".into(),
+        "Reply(id=3, blocks=[Block(text='hello')])".into(),
+    );
+    let content = of_record(&record, false);
+    assert_eq!(
+        (lines(&content), content.output[0].text()),
+        (vec!["user: hi".into()], "hello".into())
+    );
+}
+
+#[test]
 fn definitions_among_the_messages_are_no_results() {
     let tool = json!({"type": "function", "function": {"name": "look", "parameters": {}}});
     let content =

@@ -36,6 +36,33 @@ fn a_span_with_no_content_takes_it_from_the_requests_around_it() {
 }
 
 #[test]
+fn spans_that_cannot_be_told_apart_leave_their_calls_to_the_messages() {
+    let folder = recorded(|agent| {
+        agent
+            .hear("Compare.")
+            .call("lookup", json!({"id": "A7"}), "in Oslo");
+        for key in ["id", "arguments", "result"] {
+            agent.with(&format!("gen_ai.tool.call.{key}"), "");
+        }
+        let twin = agent
+            .spans
+            .last()
+            .unwrap()
+            .clone()
+            .with("span_id", "00000000000000ff");
+        agent.spans.push(twin);
+        let second = json!({"type": "tool_call", "id": "other", "name": "lookup", "arguments": {"id": "B8"}});
+        agent.history[1]["parts"]
+            .as_array_mut()
+            .unwrap()
+            .push(second);
+        agent.spans[0].0["gen_ai.output.messages"] = json!([agent.history[1]]).to_string().into();
+        agent.say("Done.").end_turn();
+    });
+    assert_has(&show(&folder, "c1", &[]), &["A7", "B8", "in Oslo"]);
+}
+
+#[test]
 fn a_long_turn_tells_each_step_once_and_in_order() {
     let folder = recorded(|agent| {
         agent.system.clear();
