@@ -18,7 +18,17 @@ from tempfile import TemporaryDirectory
 
 from bench import Bench
 from measure import HERE, Failure
-from sections import agents, answers, commands, explorer, following, formats, load, receiver, scaling
+from sections import (
+    agents,
+    answers,
+    commands,
+    explorer,
+    following,
+    formats,
+    load,
+    receiver,
+    scaling,
+)
 
 ROOT = HERE.parent
 DEFAULT = {

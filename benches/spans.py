@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from workload import EPOCH, MS, attribute, line, usage_attributes
 
 Json = dict[str, Any]
 Attributes = dict[str, str | int]
-T = TypeVar("T")
 
 MARK = "fade0ff5"
 OPERATION = "gen_ai.operation.name"

@@ -39,13 +39,26 @@ def long_turn(steps: int) -> Iterator[bytes]:
     history = [message("user", type="text", content="Fix the bug.")]
     for step in range(steps):
         arguments, result = {"q": f"step {step}"}, f"result {step} " + "word " * 30
-        asks = message("assistant", type="tool_call", id=f"c{step}", name="run_sql", arguments=arguments)
-        said = {"gen_ai.input.messages": f"[{','.join(history)}]", "gen_ai.output.messages": f"[{asks}]"}
-        done = {"gen_ai.tool.call.arguments": json.dumps(arguments), "gen_ai.tool.call.result": result}
+        asks = message(
+            "assistant", type="tool_call", id=f"c{step}", name="run_sql", arguments=arguments
+        )
+        said = {
+            "gen_ai.input.messages": f"[{','.join(history)}]",
+            "gen_ai.output.messages": f"[{asks}]",
+        }
+        done = {
+            "gen_ai.tool.call.arguments": json.dumps(arguments),
+            "gen_ai.tool.call.result": result,
+        }
         start = 10 * step
         request = span(2 * step + 2, 1, (start, start + 4), CHAT | said)
-        yield from lines([request, span(2 * step + 3, 1, (start + 5, start + 9), tool(step) | done)])
-        history += [asks, message("tool", type="tool_call_response", id=f"c{step}", response=result)]
+        yield from lines(
+            [request, span(2 * step + 3, 1, (start + 5, start + 9), tool(step) | done)]
+        )
+        history += [
+            asks,
+            message("tool", type="tool_call_response", id=f"c{step}", response=result),
+        ]
     yield from lines([span(1, 0, (0, 10 * steps), AGENT)])
 
 
@@ -128,7 +141,10 @@ def run(bench: Bench) -> None:
         loads = ratio(cost.seconds / load.seconds, GOALS.get((name, command), GOAL))
         return f"{loads}, {cells(cost)[1]}"
 
-    header = ["command", *(f"{name}, {source.megabytes:,.0f} MB" for name, source in inputs.items())]
+    header = [
+        "command",
+        *(f"{name}, {source.megabytes:,.0f} MB" for name, source in inputs.items()),
+    ]
     rows = [[command, *(cell(name, command) for name in inputs)] for command in costs["small"]]
     table("Answers, in loads", header, rows)
 

@@ -74,7 +74,7 @@ fn words_in_repr(value: &Json) -> Option<Json> {
         return None;
     }
     let arena = bumpalo::Bump::new();
-    let words = literal::member(Value::of_text(text, &arena), &["text".into()], &arena);
+    let words = literal::member(Value::of_text(text, &arena), &["text"], &arena);
     words.is_set().then(|| words.text().into())
 }
 
