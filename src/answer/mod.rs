@@ -2,7 +2,9 @@
 //! put it in words, and never merge, correct or sum.
 //!
 //! [`Totals`] are the figures of any part of the input. A [`WholeTurn`] is a turn resolved against its conversation,
-//! and gives its totals, its calls and its spans. A [`Filter`] picks conversations, and the spans in them.
+//! and gives its totals, its calls and its spans. A [`Filter`] picks conversations, and the spans in them. A
+//! [`Disclosure`] says whether an answer may hold content. [`groups`] split the totals by a key, and [`diff`] explains
+//! how two runs differ.
 
 mod billing;
 pub mod brief;

@@ -14,6 +14,7 @@ use super::{Disclosure, WholeTurn, records};
 use crate::base::privacy;
 use crate::base::text::unquoted;
 use crate::conversation::Turn;
+use crate::dialect::Flags;
 use crate::ingest::format::{Attributes, Record};
 use crate::ingest::source::{Gone, Store};
 use crate::trace::{NodeId, NodeRef};
@@ -101,11 +102,21 @@ impl fmt::Display for Score {
 
 pub fn of_span(site: NodeRef<'_>, store: &Store) -> Result<Vec<Score>, Gone> {
     static KEY: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(NAME));
+    if !may_have_scores(site) {
+        return Ok(Vec::new());
+    }
     let detail = records::read_if(site, store, |bytes| KEY.find(bytes).is_some())?;
     Ok(detail.map_or_else(Vec::new, |detail| Score::all_in(&detail.record)))
 }
 
-/// Each with the span that has it. This reads the bytes of all the turn's spans.
+/// Most spans are known to have none, and their records need not be read.
+fn may_have_scores(site: NodeRef<'_>) -> bool {
+    site.shape.is(Flags::HAS_EVENTS)
+        || site.shape.keys.iter().any(|key| key.as_str() == NAME)
+        || !site.analysis.trace.logs(site.span().id).is_empty()
+}
+
+/// Each with the span that has it.
 pub fn of_turn(turn: &Turn, store: &Store) -> Result<Vec<(NodeId, Score)>, Gone> {
     let mut scores = Vec::new();
     for site in turn.analysis().members(turn.index) {

@@ -142,16 +142,6 @@ impl Comparison {
 }
 
 impl Diff {
-    /// With the bundled prices and the usual thresholds.
-    pub fn of(sides: [&Snapshot; 2]) -> Self {
-        let comparison = Comparison {
-            prices: Prices::default(),
-            thresholds: Thresholds::default(),
-            disclosure: Disclosure::WithContent,
-        };
-        comparison.of(sides.into())
-    }
-
     /// Whether both sides have a cost. Otherwise their tokens are compared.
     pub fn is_priced(&self) -> bool {
         are_priced(self.snapshots.as_ref())

@@ -25,10 +25,6 @@ pub fn because(shortfalls: impl Iterator<Item = (Shortfall, u32)>) -> String {
     format!("because {}", listing(reasons))
 }
 
-pub fn totals(page: &mut Page, tally: &Tally) {
-    totals_billed(page, tally, Billing::ByToken);
-}
-
 pub fn totals_billed(page: &mut Page, tally: &Tally, billing: Billing) {
     page.hanging(faint("work    "), [plain(work(tally))]);
     write_tokens(page, tally);

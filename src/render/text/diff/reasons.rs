@@ -61,14 +61,12 @@ fn arrow(texts: Sides<String>) -> String {
 }
 
 fn share(cause: &Cause) -> Option<Span<'static>> {
-    if let Some(dollars) = cause.cost_usd {
-        return Some(change(dollars > 0.0, money((dollars.abs() * 1e9) as u128)));
-    }
-    let tokens = cause.tokens?;
-    Some(change(
-        tokens > 0.0,
-        short_count(tokens.abs() as u64) + " tokens",
-    ))
+    let amount = cause.cost_usd.or(cause.tokens)?;
+    let size = match cause.cost_usd {
+        Some(_) => money((amount.abs() * 1e9) as u128),
+        None => short_count(amount.abs() as u64) + " tokens",
+    };
+    (amount != 0.0).then(|| change(amount > 0.0, size))
 }
 
 fn cause_row(cause: &Cause) -> Vec<Span<'static>> {
