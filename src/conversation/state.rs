@@ -203,11 +203,6 @@ impl Conversation {
         unnumbered.take(skipped).count() < skipped
     }
 
-    /// For the only conversation of an input.
-    pub fn as_whole_input(&self) -> Option<Self> {
-        self.standing_for(&self.tally)
-    }
-
     /// An input with no request and no usage must not pass for one that cost nothing. If `input` is the tally of
     /// such a one, this returns the conversation with a finding that says so.
     pub fn standing_for(&self, input: &Tally) -> Option<Self> {

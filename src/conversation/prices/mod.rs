@@ -16,7 +16,7 @@ use foldhash::HashMap;
 use genai_prices::Calculator;
 use parking_lot::RwLock;
 
-use crate::dialect::{Billing, Flags, Usage};
+use crate::dialect::{Billing, Usage};
 use crate::trace::NodeRef;
 use listing::{Listing, OwnPrices};
 use sale::Sale;
@@ -107,7 +107,7 @@ impl Prices {
 
     /// A request's cost, where that figure is from, and the figure that lost.
     pub fn explain(&self, node: NodeRef<'_>) -> Option<Cost> {
-        let billing = billing_of(node);
+        let billing = node.billing();
         let stated = billing.stated_cost;
         let by_list = self.listed(node, node.usage, &billing);
         // Only the emitter knows the single requests of a sum, and only a gateway knows its own bill.
@@ -132,7 +132,7 @@ impl Prices {
 
     /// What a request would have cost with other counts, at the listed prices.
     pub fn cost_with(&self, node: NodeRef<'_>, usage: Usage) -> Option<u64> {
-        self.listed(node, usage, &billing_of(node))
+        self.listed(node, usage, &node.billing())
             .map(|(amount, _)| amount)
     }
 
@@ -161,15 +161,4 @@ impl Prices {
         let tariff = listing.clone().map(|listing| Tariff::new(listing, case));
         nanodollars(tariffs.entry(case).or_insert(tariff))
     }
-}
-
-/// With what only the request's other records have.
-fn billing_of(node: NodeRef<'_>) -> Billing {
-    let mut billing = Billing::default();
-    for record in node.twins().chain([node]) {
-        if record.shape.is(Flags::HAS_BILLING) {
-            billing.pool(&record.analysis.trace.billing(record.span()));
-        }
-    }
-    billing
 }

@@ -55,12 +55,12 @@ impl Sale {
         let mut provider = class.provider;
         let mut server = class.server;
         let mut tier = class.service_tier;
-        for twin in node.twins() {
-            model = model.or(twin.shape.model);
-            requested_model = requested_model.or(twin.shape.model);
-            provider = provider.or(twin.shape.provider);
-            server = server.or(twin.shape.server);
-            tier = tier.or(twin.shape.service_tier);
+        for twin in node.twin_classes() {
+            model = model.or(twin.model);
+            requested_model = requested_model.or(twin.model);
+            provider = provider.or(twin.provider);
+            server = server.or(twin.server);
+            tier = tier.or(twin.service_tier);
         }
         let around = || {
             node.above()
