@@ -183,7 +183,7 @@ impl Builder {
 
     /// What is in memory, in spans.
     pub fn held(&self) -> usize {
-        self.registry.snapshot.held_spans() + self.forest.waiting()
+        self.registry.snapshot.held_spans() + self.forest.unshown()
     }
 
     /// Makes room of about so many spans.

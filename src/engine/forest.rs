@@ -186,9 +186,9 @@ impl Forest {
         revisions
     }
 
-    /// How many traces are not shown, and yet take memory.
-    pub fn waiting(&self) -> usize {
-        self.waiting.len()
+    /// What takes memory without being shown: the traces that wait, and the spans that are yet to be classified.
+    pub fn unshown(&self) -> usize {
+        self.waiting.len() + self.unclassified
     }
 
     /// Unless it `has_grace`, no trace waits for a missing span.

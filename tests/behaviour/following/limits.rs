@@ -1,7 +1,7 @@
 //! What is let go, and what is said of it: `--since`, the memory limit and the spool.
 
 use tracetail::base::{SECOND, now};
-use tracetail::{Options, load};
+use tracetail::{Engine, Options, load};
 
 use super::{conversation, follow_with, gzip};
 use crate::support::spans::{Span, lines};
@@ -78,12 +78,14 @@ fn at_the_memory_limit_conversations_go_and_the_totals_stay_exact() {
     let folder = Folder::new();
     let text: String = (1..=600).map(conversation).collect();
     // Any process is past such a limit, so the next look at it makes room.
-    let engine = follow_with(Options {
+    let engine = Engine::follow(Options {
         max_memory: Some(1 << 20),
         ..Options::new([folder.write("spans", &text)])
     });
     let mut written = 600;
-    let mut snapshot = engine.snapshot();
+    let mut snapshot = wait_for(&engine, "the first load", |snapshot| {
+        snapshot.tally.turns == 600
+    });
     while snapshot.evicted.conversations == 0 {
         written += 1;
         folder.append("spans", conversation(written));
