@@ -39,18 +39,23 @@ pub mod engine;
 #[doc(hidden)]
 pub mod answer;
 
+#[cfg(feature = "render")]
 #[doc(hidden)]
 pub mod render;
 
+#[cfg(feature = "receiver")]
 #[doc(hidden)]
 pub mod receiver;
 
+#[cfg(feature = "explorer")]
 #[doc(hidden)]
 pub mod tui;
 
+#[cfg(feature = "mcp")]
 #[doc(hidden)]
 pub mod mcp;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 
