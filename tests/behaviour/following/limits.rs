@@ -84,13 +84,13 @@ fn at_the_memory_limit_conversations_go_and_the_totals_stay_exact() {
     });
     let mut written = 600;
     let mut snapshot = wait_for(&engine, "the first load", |snapshot| {
-        snapshot.tally.turns == 600
+        snapshot.tally.spans == 3 * 600
     });
     while snapshot.evicted.conversations == 0 {
         written += 1;
         folder.append("spans", conversation(written));
         snapshot = wait_for(&engine, "the new turn", |snapshot| {
-            u64::from(snapshot.tally.turns) == written
+            u64::from(snapshot.tally.spans) == 3 * written
         });
     }
     assert_eq!(snapshot.tally.input_tokens, 100 * written);
