@@ -97,7 +97,7 @@ fn nothing_is_dropped_or_counted_twice() {
         let (spans, folder) = (chaos(&mut Rng::with_seed(1000 + seed), 40), Folder::new());
         let snapshot = load(&[folder.write("spans.jsonl", lines(&spans))]);
         let (tally, report) = (&snapshot.tally, report(&snapshot));
-        let naive: u64 = spans
+        let mut naive: u64 = spans
             .iter()
             .filter_map(|span| span.0["gen_ai.usage.input_tokens"].as_u64())
             .sum();
@@ -119,6 +119,12 @@ fn nothing_is_dropped_or_counted_twice() {
                         },
                 )
             });
+            // A request with no usage of its own takes that of its twin in another trace.
+            for site in analysis.members(turn.index) {
+                if analysis.trace.facts(site.span()).usage.is_zero() {
+                    naive += u64::from(site.usage.input);
+                }
+            }
             let rows = steps::of(&analysis, turn.index)
                 .into_iter()
                 .filter(|step| matches!(step.role, Role::Span | Role::Attempt(_)));
