@@ -62,12 +62,14 @@ impl<T: Send + 'static> Memo<T> {
     }
 
     /// Says what is wanted now, the most urgent first. What was wanted before and has not begun is dropped.
-    pub fn ask(&mut self, lookups: Vec<Lookup<T>>) {
+    pub fn ask(&mut self, mut lookups: Vec<Lookup<T>>) {
         for dropped in self.queue.try_iter() {
             self.pending.remove(&dropped.ticket);
         }
+        // Two versions of one subject would replace each other for ever.
+        let mut wanted = HashSet::default();
+        lookups.retain(|lookup| wanted.insert(lookup.ticket.subject));
         if self.known.len() > KEPT {
-            let wanted: HashSet<_> = lookups.iter().map(|one| one.ticket.subject).collect();
             self.known.retain(|subject, _| wanted.contains(subject));
         }
         for lookup in lookups {

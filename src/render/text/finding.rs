@@ -61,14 +61,6 @@ pub fn explain(page: &mut Page, rule: &Rule) {
     fix(page, rule);
 }
 
-/// The least that would make a conversation authoritative.
-pub fn remedy(page: &mut Page, reasons: impl IntoIterator<Item = RuleId>) {
-    for rule in reasons {
-        page.line([plain("~ "), strong(rule.code)]);
-        page.inset(|page| fix(page, &rule));
-    }
-}
-
 /// The manual's page on findings.
 pub fn manual() -> String {
     let mut text = String::from(
