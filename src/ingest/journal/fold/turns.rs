@@ -43,7 +43,9 @@ impl Fold<'_> {
 
     fn is_listening(&self, turn: TurnId) -> bool {
         let turn = &self.journal[turn];
-        !turn.is_ended && (turn.opening == Some(Opening::Always) || !turn.is_over())
+        // A second copy of a log comes to a turn that the first has already ended.
+        let is_during = (turn.start..=turn.last_step).contains(&self.time);
+        is_during || !turn.is_ended && (turn.opening == Some(Opening::Always) || !turn.is_over())
     }
 
     fn hear(&mut self, id: TurnId, prompt: &Prompt) {
