@@ -29,7 +29,7 @@ PYTHON_PACKAGES = {
     VENV: ["opentelemetry-distro", "opentelemetry-exporter-otlp", "chdb", "mcp"],
     JSON_VENV: ["opentelemetry-distro", "opentelemetry-exporter-otlp-json-http"],
 }
-NODE_PACKAGES = ["@opentelemetry/api", "@opentelemetry/api-logs", "@opentelemetry/sdk-node"]
+NODE_PACKAGES = ["@opentelemetry/api", "@opentelemetry/sdk-node"]
 
 # Of one turn: an agent span that repeats the usage of its two model requests, and one tool call.
 TURN = {

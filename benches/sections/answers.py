@@ -15,7 +15,7 @@ from tables import cells, ratio, table
 LOAD = "load"
 GOAL = 4.0
 GOALS = {("content", "triage"): 3.0}
-MCP_SESSION = [
+MCP_SESSION: list[dict[str, object]] = [
     {
         "id": 1,
         "method": "initialize",

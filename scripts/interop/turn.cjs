@@ -1,6 +1,5 @@
 // One agent turn, a log record and a metric, with the SDK set up from the environment alone.
-const { metrics, trace } = require("@opentelemetry/api");
-const { logs } = require("@opentelemetry/api-logs");
+const { logs, metrics, trace } = require("@opentelemetry/api");
 const { NodeSDK } = require("@opentelemetry/sdk-node");
 
 const sdk = new NodeSDK();

@@ -15,7 +15,9 @@ fn rows(records: &[Json]) -> Vec<Json> {
         &["export", "-", "--content", "--out", "-"],
         text_of(records).as_bytes(),
     );
-    assert_eq!(ran.stderr, "");
+    // These records are too bare to give a whole bill, and that is all that may be said of them.
+    let is_about_the_bill = |line: &str| line.contains("are a lower bound");
+    assert!(ran.stderr.lines().all(is_about_the_bill), "{}", ran.stderr);
     ran.stdout
         .lines()
         .map(|row| serde_json::from_str(row).unwrap())
