@@ -154,6 +154,31 @@ fn lines(path: &Path) -> Vec<Json> {
         .collect()
 }
 
+/// OTLP/JSON may leave out what has its default value, so lines are compared without that.
+fn without_defaults(value: Json) -> Json {
+    let is_default = |value: &Json| {
+        ["null", "0", "\"0\"", "\"\"", "[]", "{}"].contains(&value.to_string().as_str())
+    };
+    match value {
+        Json::Array(elements) => elements.into_iter().map(without_defaults).collect(),
+        Json::Object(members) => {
+            let members = members
+                .into_iter()
+                .map(|(key, value)| (key, without_defaults(value)));
+            members.filter(|(_, value)| !is_default(value)).collect()
+        }
+        other => other,
+    }
+}
+
+#[track_caller]
+fn assert_same_exports(found: Vec<Json>, expected: Vec<Json>) {
+    assert_eq!(
+        without_defaults(found.into()),
+        without_defaults(expected.into())
+    );
+}
+
 fn answer(stream: &TcpStream) -> Answer {
     let (mut reader, mut headers) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut headers).unwrap() > 2 {}
@@ -231,7 +256,7 @@ fn logs() -> ExportLogsServiceRequest {
 }
 
 #[test]
-fn every_transport_writes_the_same_line_before_it_answers() {
+fn every_transport_writes_the_same_export_before_it_answers() {
     let server = Server::start();
     let (binary, text) = (traces("chat").encode_to_vec(), json_traces("chat"));
     let posts: [(&[&str], _, &[u8]); 4] = [
@@ -256,7 +281,10 @@ fn every_transport_writes_the_same_line_before_it_answers() {
     );
 
     let lines = server.lines();
-    assert_eq!(lines, vec![lines[0].clone(); 6]);
+    assert_same_exports(
+        lines.clone(),
+        vec![serde_json::to_value(traces("chat")).unwrap(); 6],
+    );
     assert_eq!(
         lines[0].pointer(FIRST_SPAN).unwrap()["spanId"],
         "cdcdcdcdcdcdcdcd"
@@ -392,9 +420,9 @@ fn logs_are_kept_and_metrics_and_empty_requests_are_dropped() {
             .await
             .unwrap();
     });
-    assert_eq!(
+    assert_same_exports(
         server.lines(),
-        vec![serde_json::to_value(logs()).unwrap(); 3]
+        vec![serde_json::to_value(logs()).unwrap(); 3],
     );
     let status = server.receiver.status();
     assert_eq!((status.spans(), status.log_records()), (0, 3));
@@ -419,7 +447,7 @@ fn the_bare_address_tells_traces_from_logs() {
         serde_json::to_value(traces("chat")).unwrap(),
         serde_json::to_value(logs()).unwrap(),
     ];
-    assert_eq!(server.lines(), [pair.clone(), pair].concat());
+    assert_same_exports(server.lines(), [pair.clone(), pair].concat());
 }
 
 #[test]
@@ -668,10 +696,15 @@ fn a_compressed_file_is_not_appended_to() {
 fn a_torn_line_is_ended_before_the_next() {
     let server = Server::with(|options| fs::write(&options.out, "{}\n{\"resourceSp").unwrap());
     server.post_span("chat", &[]);
-    let line = serde_json::to_string(&traces("chat")).unwrap();
-    assert_eq!(
-        fs::read_to_string(&server.out).unwrap(),
-        format!("{{}}\n{{\"resourceSp\n{line}\n")
+    let text = fs::read_to_string(&server.out).unwrap();
+    let line = text
+        .strip_prefix("{}\n{\"resourceSp\n")
+        .unwrap()
+        .strip_suffix('\n')
+        .unwrap();
+    assert_same_exports(
+        vec![serde_json::from_str(line).unwrap()],
+        vec![serde_json::to_value(traces("chat")).unwrap()],
     );
 }
 

@@ -50,6 +50,9 @@ pub(super) fn complete(
         return Ok(());
     };
     let response = Content::recent(asker, store)?;
+    if response.is_empty() {
+        return Ok(());
+    }
     let own_id = site.analysis.call_id(call);
     let asked: Vec<_> = response
         .calls()

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use memchr::memmem;
 use serde_json::Value as Json;
 
@@ -17,17 +18,16 @@ const FIRST_WINDOW: usize = 2048;
 
 /// The fact that a key gives, alone or as one of the indexed keys that spell out a list.
 fn content_slot(key: &[u8]) -> Option<Slot> {
-    static KEYS: LazyLock<Vec<(&str, Slot)>> = LazyLock::new(|| {
-        let slots = messages::SLOTS.into_iter();
+    static SLOTS: LazyLock<HashMap<&[u8], Slot>> = LazyLock::new(|| {
+        let mut slots = HashMap::default();
+        for slot in messages::SLOTS {
+            for key in keys_for(slot) {
+                slots.entry(key.as_bytes()).or_insert(slot);
+            }
+        }
         slots
-            .flat_map(|slot| keys_for(slot).map(move |key| (key, slot)))
-            .collect()
     });
-    let gives = |(known, _): &&(&str, Slot)| {
-        let rest = key.strip_prefix(known.as_bytes());
-        matches!(rest, Some([] | [b'.', b'0'..=b'9', ..]))
-    };
-    KEYS.iter().find(gives).map(|(_, slot)| *slot)
+    SLOTS.get(messages::stem(key)).copied()
 }
 
 fn with_span<T>(

@@ -1,9 +1,11 @@
 //! The last words of what holds other steps: an agent's own record of its answer or its error, where no
 //! step inside it has one, and the answer of a model span that stands for a whole loop.
 
+use serde_json::Value as Json;
+
 use super::request::is_whole_loop;
 use super::{Block, Said, is_inference, top_step};
-use crate::answer::content::Content;
+use crate::answer::content::{Content, Message, Part};
 use crate::answer::steps::Step;
 use crate::dialect::Kind;
 use crate::ingest::source::Store;
@@ -11,6 +13,7 @@ use crate::trace::{Analysis, NodeRef};
 
 /// An agent's answer is within so many nodes of its end.
 const REACH: usize = 256;
+const LAST_FRAMES: usize = 8;
 
 /// Of the agents whose last step is the one `at`, the innermost first.
 pub(super) fn after(
@@ -89,21 +92,49 @@ pub(super) fn of_agent(analysis: &Analysis, step: Step, store: &Store) -> Vec<Bl
     }
     let read = |site| Content::recent(site, store).unwrap_or_default();
     let inside = analysis.nodes.subtree(agent.id).rev().take(REACH);
-    let last_request = inside.map(|id| analysis.site(id)).find(is_inference);
-    // If an agent inside it had the last word, that one has said it.
-    let is_inner = |last: NodeRef<'_>| last.agent.is_some_and(|own| own > agent.id);
-    let has_answer =
-        last_request.is_some_and(|last| is_inner(last) || !read(last).output.is_empty());
-    if has_answer && !agent.is_failure() {
-        return Vec::new();
-    }
+    let mut work = inside.map(|id| analysis.site(id));
+    let last =
+        work.find(|site| is_inference(site) || site.call.is_some() && site.agent == Some(agent.id));
     let mut content = read(agent);
-    let mut said = Vec::new();
-    if !has_answer {
-        said.extend(content.output.pop().map(Said::Message));
-    }
+    let own_answer = content.output.pop().filter(|own| match last {
+        // An agent inside it had the last word, and has said it.
+        Some(last) if last.agent.is_some_and(|inner| inner > agent.id) => false,
+        Some(last) if last.call.is_none() => says_more(own, &read(last).output),
+        // A tool may have had the last word too.
+        Some(_) => !own.text().is_empty(),
+        None => true,
+    });
+    // A record with no words was cut short, and a step of the framework may have them whole.
+    let in_a_step = || {
+        let inside = analysis
+            .nodes
+            .subtree(agent.id)
+            .rev()
+            .take(REACH)
+            .map(|id| analysis.site(id));
+        let frames = inside.filter(|site| matches!(site.kind, Kind::Structure | Kind::Undeclared));
+        let mut outputs = frames
+            .take(LAST_FRAMES)
+            .filter_map(|site| read(site).output.pop());
+        outputs.find(|output| !output.text().is_empty())
+    };
+    let is_cut_short = |own: &Message| matches!(own.parts[..], [Part::Data(Json::String(_))]);
+    let own_answer = match own_answer {
+        Some(own) if is_cut_short(&own) => in_a_step().or(Some(own)),
+        other => other,
+    };
+    let mut said = Vec::from_iter(own_answer.map(Said::Message));
     if agent.is_failure() {
         said.extend(content.error.map(Said::Error));
     }
     said.into_iter().map(|said| Block { step, said }).collect()
+}
+
+/// Some instrumentations record only the last piece of a streamed response.
+fn says_more(own: &Message, response: &[Message]) -> bool {
+    let Some(piece) = response.last().map(Message::text) else {
+        return true;
+    };
+    let whole = own.text();
+    !piece.is_empty() && whole.trim().len() > piece.trim().len() && whole.ends_with(&piece)
 }

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use serde_json::Value as Json;
+use smallvec::SmallVec;
 
-use super::indexed::value_at;
+use super::indexed::{stem, value_at};
 use super::lenient::{decoded, member, opened};
 use super::{Content, Message, Part, Role, envelopes, message};
 use crate::dialect::{Slot, keys_for};
@@ -67,7 +68,16 @@ fn facts(record: &Record, slot: Slot) -> impl Iterator<Item = Cow<'_, Json>> {
                 .is_some_and(|text| text.parse::<f64>().is_ok());
         is_guess(key.as_bytes(), slot) && !is_count
     });
-    let known = keys_for(slot).flat_map(move |key| values(record, key));
+    // There are many keys, and a record has few of them.
+    let of_events = record
+        .events
+        .iter()
+        .flat_map(|event| event.attributes.keys());
+    let keys = record.attributes.keys().chain(of_events);
+    let mut present: SmallVec<_, 8> = keys.map(|key| stem(key.as_bytes())).collect();
+    present.dedup();
+    let known = keys_for(slot).filter(move |key| present.contains(&key.as_bytes()));
+    let known = known.flat_map(move |key| values(record, key));
     known.chain(guessed.map(|(_, value)| Cow::Borrowed(value)))
 }
 

@@ -1,7 +1,5 @@
 //! Takes messages, arguments and results out of the envelopes that frameworks put them in.
 
-use std::borrow::Cow;
-
 use serde_json::Value as Json;
 
 use super::lenient::{decoded, member, opened, split};
@@ -47,7 +45,10 @@ const SYSTEM_PROMPTS: [&str; 4] = [
 pub fn messages(value: &Json, role: Role) -> Vec<Message> {
     let (value, rest) = split(value);
     let mut found = collect(&value, role, DEPTH).unwrap_or_else(|| {
-        let parts = parts::read(&words_in_repr(&value).map_or_else(|| value.clone(), Cow::Owned));
+        let parts = match part_of_repr(&value) {
+            Some(part) if role == Role::Assistant => vec![part],
+            _ => parts::read(&value),
+        };
         vec![Message { role, parts }]
     });
     if !rest.is_empty()
@@ -60,8 +61,9 @@ pub fn messages(value: &Json, role: Role) -> Vec<Message> {
     found
 }
 
-/// Some emitters have only the Python repr of a response, such as `Response(text='Hi', …)`.
-fn words_in_repr(value: &Json) -> Option<Json> {
+/// Some emitters have only the Python repr of a response, such as `Response(text='Hi', …)`. Its words,
+/// or else all of it as data; `None` if the value is no repr.
+fn part_of_repr(value: &Json) -> Option<Part> {
     let text = value.as_str()?;
     let (class, members) = text.split_once('(')?;
     let is_name = |word: &str| {
@@ -75,7 +77,11 @@ fn words_in_repr(value: &Json) -> Option<Json> {
     }
     let arena = bumpalo::Bump::new();
     let words = literal::member(Value::of_text(text, &arena), &["text"], &arena);
-    words.is_set().then(|| words.text().into())
+    Some(if words.is_set() {
+        Part::Text(words.text().into())
+    } else {
+        Part::Data(value.clone())
+    })
 }
 
 /// `None` if the value holds no message.

@@ -9,6 +9,12 @@ use crate::ingest::format::Attributes;
 /// Indexed keys nest no deeper than this.
 const KEY_DEPTH: usize = 12;
 
+/// A key up to its first index.
+pub fn stem(key: &[u8]) -> &[u8] {
+    let is_index = |pair: &[u8]| pair[0] == b'.' && pair[1].is_ascii_digit();
+    &key[..key.windows(2).position(is_index).unwrap_or(key.len())]
+}
+
 /// An attribute, or the list that indexed keys spell out under its name.
 pub fn value_at<'a>(attributes: &'a Attributes, key: &str) -> Option<Cow<'a, Json>> {
     match attributes.get(key) {

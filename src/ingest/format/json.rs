@@ -41,6 +41,7 @@ impl<'a> Cursor<'a> {
         Self::at(bytes, 0)
     }
 
+    #[inline(always)]
     pub fn at(bytes: &'a [u8], base: usize) -> Self {
         // Python's `json` writes NaN and Infinity.
         Self {
