@@ -12,7 +12,7 @@ DATA = Path("tests/data")
 SIZE = 4096
 SOURCES = {
     "spans": ["format", "dialect"],
-    "stencils": ["format"],
+    "templates": ["format"],
     "writer": ["format"],
     "content": ["query/content", "dialect"],
     "markdown": [],

@@ -6,14 +6,15 @@ use std::io::Read;
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use tracetail::trace::Analysis;
 use tracetail::dialect::{Extractor, Vocabulary};
-use tracetail::ingest::format::{Chunk, Frame, Framer, Outcome, RawSpan, Reader, Templates, TraceId, Visitor};
-use tracetail::trace::{Arrivals, Span, Trace};
+use tracetail::ingest::format::{
+    Chunk, Frame, Framer, Outcome, RawSpan, Reader, Templates, TraceId, Visitor,
+};
 use tracetail::ingest::source::Locator;
+use tracetail::trace::{Arrivals, Span, Trace};
 
 pub fn chunks(input: impl Read + Send + 'static) -> Vec<Chunk> {
-    let (mut framer, mut chunks) = (Framer::new(Box::new(input), false), Vec::new());
+    let (mut framer, mut chunks) = (Framer::open(Box::new(input)), Vec::new());
     loop {
         match framer.next_frame() {
             Frame::Chunk(chunk) => chunks.push(chunk),
@@ -33,7 +34,10 @@ impl<'a, F: FnMut(&RawSpan<'a>, &'a [u8], &'a Bump)> Visitor<'a> for Each<'a, F>
     fn retract(&mut self, _: usize) {}
 }
 
-pub fn each_span(chunk: &Chunk, each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump)) -> Outcome {
+pub fn each_span(
+    chunk: &Chunk,
+    each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump),
+) -> Outcome {
     each_span_with(&Templates::default(), chunk, each)
 }
 
@@ -43,7 +47,9 @@ pub fn each_span_with(
     each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump),
 ) -> Outcome {
     let arena = Bump::new();
-    Reader::new(&arena).with(templates).read(chunk, &mut Each(each, &arena))
+    Reader::new(&arena)
+        .with(templates)
+        .read(chunk, &mut Each(each, &arena))
 }
 
 pub fn analyse(chunks: &[Chunk]) {
@@ -60,17 +66,23 @@ pub fn analyse(chunks: &[Chunk]) {
                 let (extracted, mut facts) = (extractor.span(raw, arena), Vec::new());
                 extracted.facts.pack(&mut facts);
                 let origin = &extracted.shape.emitter.get().origin;
-                assert!(Reader::new(arena).reread(bytes, Some(origin)).is_some(), "a span that was read is gone");
+                assert!(
+                    Reader::new(arena).reread(bytes, Some(origin)).is_some(),
+                    "a span that was read is gone"
+                );
                 let locator = Locator::new(Locator::default().segment(), 0, bytes, 0);
                 let span = Span::new(raw.id, raw.start, raw.end, locator, extracted.shape);
-                traces.entry(raw.trace).or_default().add(span, raw.parent, &facts);
+                traces
+                    .entry(raw.trace)
+                    .or_default()
+                    .add(span, raw.parent, &facts);
             })
         });
     }
     for (id, arrivals) in traces {
         let trace = Arc::new(Trace::build(id, &arrivals));
         for is_live in [false, true] {
-            black_box(Analysis::of(trace.clone(), is_live));
+            black_box(tracetail::rules::analyse(trace.clone(), is_live));
         }
     }
 }
