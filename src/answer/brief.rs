@@ -4,13 +4,15 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
 use super::content::Content;
 use super::transcript;
+use crate::base::secrets::{Masker, is_secret_name};
 use crate::base::text::{clip, unquoted};
 use crate::base::units::plural;
 use crate::conversation::Conversation;
+use crate::dialect::exit_code;
 use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
 
@@ -34,18 +36,10 @@ const MAIN_ARGUMENTS: [&str; 14] = [
     "name",
     "id",
 ];
-const EXIT_CODES: [&str; 7] = [
-    "exit_code",
-    "exitCode",
-    "returncode",
-    "return_code",
-    "exit_status",
-    "exitStatus",
-    "exit",
-];
 /// Where a structured result has its words, the complaints first.
-const OUTPUTS: [&str; 8] = [
+const OUTPUTS: [&str; 9] = [
     "error",
+    "error_message",
     "stderr",
     "stdout",
     "output",
@@ -63,7 +57,7 @@ pub struct Brief {
     /// The result if it is short, else its size; or what went wrong.
     pub result: String,
     pub exit_code: Option<i64>,
-    /// By its span, or by its exit code.
+    /// By its span, or by what its result says.
     pub has_failed: bool,
 }
 
@@ -83,21 +77,34 @@ impl Brief {
     }
 }
 
-/// A call's exit code, and what went wrong if it failed by that or by its span.
+/// A call's exit code, and what went wrong if it failed by its span or by its result.
 pub fn verdict(content: &Content, is_failure: bool) -> (Option<i64>, Option<String>) {
-    let in_error = || exit_code_in_text(content.error.as_deref()?);
-    let code = exit_code(&content.result).or_else(in_error);
-    if !is_failure && code.is_none_or(|code| code == 0) {
+    let in_error = || exit_code::in_text(content.error.as_deref()?);
+    let code = exit_code::of_result(&content.result).or_else(in_error);
+    if !is_failure && code.is_none_or(|code| code == 0) && !tells_of_an_error(&content.result) {
         return (code, None);
     }
     let said = match &content.error {
         Some(error) if code.is_none() || content.result.is_null() => Cow::from(error),
         _ => words_of(&content.result),
     };
-    (
-        code,
-        Some(clip(telling_line(&without_colours(&said)), CELLS)),
-    )
+    (code, Some(for_a_row(telling_line(&without_colours(&said)))))
+}
+
+/// Google's ADK has tools return their errors, and the OpenAI Agents SDK turns an exception into a sentence.
+fn tells_of_an_error(result: &Json) -> bool {
+    match result {
+        Json::String(text) => text.starts_with("An error occurred while running the tool"),
+        _ => result["status"] == "error" && result["error_message"].is_string(),
+    }
+}
+
+/// Secrets are masked first, since the start of one no longer gives it away.
+fn for_a_row(text: &str) -> String {
+    /// Far more than a row shows, so that a key which starts in sight has room to end.
+    const BYTES: usize = 8 * CELLS;
+    let start = &text[..text.floor_char_boundary(BYTES)];
+    clip(&Masker::default().text(start), CELLS)
 }
 
 /// The tools that a response asked for, each with its main argument.
@@ -114,16 +121,16 @@ pub fn question(conversation: &Conversation, store: &Store) -> Option<String> {
     const TURNS_TRIED: usize = 3;
     let mut turns = conversation.turns.iter().take(TURNS_TRIED);
     let text = turns.find_map(|turn| transcript::question(turn, store))?;
-    Some(clip(text.trim(), CELLS))
+    Some(for_a_row(text.trim()))
 }
 
 pub fn main_argument(arguments: &Json) -> String {
     let main = match arguments {
         Json::Object(members) => {
             let named = MAIN_ARGUMENTS.iter().find_map(|key| members.get(*key));
-            let first_text = || members.values().find(|value| value.is_string());
-            let first = || members.values().next();
-            named.or_else(first_text).or_else(first)
+            let others = || without_secrets(members).map(|(_, value)| value);
+            let first_text = || others().find(|value| value.is_string());
+            named.or_else(first_text).or_else(|| others().next())
         }
         other => Some(other),
     };
@@ -133,42 +140,16 @@ pub fn main_argument(arguments: &Json) -> String {
         Some(Json::Array(words)) => words.iter().map(unquoted).collect::<Vec<_>>().join(" "),
         Some(value) => unquoted(value),
     };
-    clip(patched_file(&text).unwrap_or(text.trim()), CELLS)
+    for_a_row(patched_file(&text).unwrap_or(text.trim()))
+}
+
+fn without_secrets(members: &Map<String, Json>) -> impl Iterator<Item = (&String, &Json)> {
+    members.iter().filter(|(key, _)| !is_secret_name(key))
 }
 
 fn patched_file(patch: &str) -> Option<&str> {
     let second_line = patch.strip_prefix("*** Begin Patch\n")?.lines().next()?;
     second_line.split_once("File: ").map(|(_, file)| file)
-}
-
-/// From a member of the result or of an object in it, or from a shell tool's sentence.
-pub fn exit_code(result: &Json) -> Option<i64> {
-    let own = |value: &Json| EXIT_CODES.iter().find_map(|key| value.get(key)?.as_i64());
-    match result {
-        Json::String(text) => exit_code_in_text(text),
-        Json::Object(members) => own(result).or_else(|| {
-            let in_text = || exit_code_in_text(members.get("output")?.as_str()?);
-            members.get("metadata").and_then(own).or_else(in_text)
-        }),
-        _ => None,
-    }
-}
-
-static EXIT_SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?im-u)^[\[(<]?(?:error: )?(?:(?:process|command) )?(?:exit[ _](?:code|status)|(?:exited|failed) with (?:exit )?(?:code|status))[:= ]+(-?[0-9]+)[\])>.]?[ \r]*$";
-    Regex::new(pattern).expect("the pattern is valid")
-});
-
-/// Shell tools say it on a line of its own, at one end. Elsewhere it is a file that was printed.
-fn exit_code_in_text(text: &str) -> Option<i64> {
-    const LINES: usize = 4;
-    let ends = text
-        .lines()
-        .take(LINES)
-        .chain(text.lines().rev().take(LINES));
-    let mut short =
-        ends.filter(|line| line.len() < 60 && line.contains(|sign: char| sign.is_ascii_digit()));
-    short.find_map(|line| EXIT_SENTENCE.captures(line)?[1].parse().ok())
 }
 
 fn words_of(result: &Json) -> Cow<'_, str> {
@@ -178,11 +159,10 @@ fn words_of(result: &Json) -> Cow<'_, str> {
         .or(result.as_str())
     {
         Some(text) => text.into(),
-        None if result.is_null() || exit_code(result).is_some() => "".into(),
+        None if result.is_null() || exit_code::of_result(result).is_some() => "".into(),
         None => match result {
             Json::Object(members) => {
-                let pairs = members
-                    .iter()
+                let pairs = without_secrets(members)
                     .map(|(key, value)| format!("{key}: {}", unquoted(value)));
                 pairs.collect::<Vec<_>>().join(", ").into()
             }
@@ -206,7 +186,11 @@ fn telling_line(text: &str) -> &str {
         Regex::new(pattern).expect("the pattern is valid")
     });
     let lines = text.lines().map(str::trim);
-    let mut lines = lines.filter(|line| !line.is_empty() && exit_code_in_text(line).is_none());
+    let is_tag = |line: &str| line.starts_with('<') && line.ends_with('>') && !line.contains(' ');
+    let is_only_the_code =
+        |line: &str| exit_code::in_text(line).is_some() && !line.ends_with(char::is_alphabetic);
+    let mut lines =
+        lines.filter(|line| !line.is_empty() && !is_tag(line) && !is_only_the_code(line));
     let first = lines.next().unwrap_or_default();
     let named = lines.rfind(|line| NAMES_AN_ERROR.is_match(line));
     named.unwrap_or(first)
@@ -220,7 +204,7 @@ fn short_result(result: &Json) -> String {
     }
     let words = words_of(result);
     match words.trim().lines().count() {
-        0 | 1 => clip(without_colours(&words).trim(), CELLS),
+        0 | 1 => for_a_row(without_colours(&words).trim()),
         lines => plural(lines, "line"),
     }
 }
@@ -232,30 +216,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn exit_codes_are_read_from_each_shell_tool() {
-        for result in [
-            json!({"exit_code": 2, "stdout": ""}),
-            json!({"output": "no", "metadata": {"exit": 2}}),
-            json!("Exit code 2\nls: no such file"),
-            json!("Output: no\nExit Code: 2\nProcess Group PGID: 7"),
-            json!("no\n\nCommand exited with code 2"),
-        ] {
-            assert_eq!(exit_code(&result), Some(2), "{result}");
-        }
-    }
-
-    #[test]
-    fn a_text_about_exit_codes_has_none() {
-        assert_eq!(
-            exit_code(&json!("grep returns exit code 1 if nothing matches")),
-            None
-        );
-    }
-
-    #[test]
     fn a_traceback_is_told_by_its_error() {
         let text = "Exit code 1\nTraceback:\n  raise X\nTypeError: bad operand\n9 failed";
         assert_eq!(telling_line(text), "TypeError: bad operand");
+    }
+
+    #[test]
+    fn a_row_shows_no_secret() {
+        let login = json!({"password": "hunter", "user": "ann"});
+        assert_eq!(main_argument(&login), "ann");
+        assert_eq!(short_result(&login), "user: ann");
+        let command = format!("{} ghp_{}", "x".repeat(CELLS - 20), "A1".repeat(18));
+        assert!(main_argument(&json!({"command": command})).ends_with(" [masked]"));
+    }
+
+    #[test]
+    fn an_error_that_is_returned_as_a_result_is_a_complaint() {
+        let content = Content {
+            result: json!({"status": "error", "error_message": "denied"}),
+            ..Content::default()
+        };
+        assert_eq!(verdict(&content, false), (None, Some("denied".into())));
     }
 
     #[test]

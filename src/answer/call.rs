@@ -28,7 +28,7 @@ pub struct CallAnswer {
     /// Of the last attempt; `None` if only the runtime's log has the call.
     #[serde(serialize_with = "outcome_by_name")]
     pub outcome: Option<Outcome>,
-    /// `log` or `spans`, if the other lacks it.
+    /// `log` or `spans`, if the other lacks it; or `messages`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub only_in: Option<&'static str>,
     #[serde(skip)]

@@ -6,7 +6,7 @@
 //! [`Disclosure`] says whether an answer may hold content. [`groups`] split the totals by a key, and [`diff`] explains
 //! how two runs differ.
 
-mod billing;
+mod asked;
 pub mod brief;
 mod call;
 pub mod content;
@@ -41,7 +41,6 @@ pub mod transcript;
 pub mod triage;
 mod turn;
 
-pub use billing::Billing;
 pub use call::{CallAnswer, CallSet, CallSpans};
 pub use conversation::{ConversationAnswer, FindingAnswer, ReconciliationAnswer, id_of};
 pub use detail::{Detail, with_raw};

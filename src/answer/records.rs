@@ -98,6 +98,11 @@ impl Wanted {
         }
     }
 
+    /// The preferred key.
+    pub fn name(&self) -> &str {
+        self.keys.first().map_or("", |key| &key.name)
+    }
+
     /// The span's own value, and then those of its events and its log records.
     pub fn values_at(&self, site: NodeRef<'_>, store: &Store) -> Result<Vec<Json>, Gone> {
         let is_promising = |bytes: &[u8]| self.keys.iter().any(|key| key.may_be_in(bytes));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::groups::Groups;
-use super::{Billing, Order, Totals};
+use super::{Order, Totals};
 use crate::conversation::{Conversation, ConversationKey};
 use crate::engine::{Input, Snapshot};
 
@@ -13,7 +13,6 @@ use crate::engine::{Input, Snapshot};
 pub struct Report {
     pub input: Arc<Input>,
     pub totals: Totals,
-    pub billing: Billing,
     pub groups: Option<Groups>,
     /// `None` if only the totals are wanted.
     pub list: Option<List>,
@@ -40,7 +39,6 @@ impl Report {
         Self {
             input: snapshot.input.clone(),
             totals: Totals::of_snapshot(snapshot),
-            billing: Billing::of(snapshot.newest_first().map(Arc::as_ref)),
             groups: None,
             list: None,
         }

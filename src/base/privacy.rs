@@ -7,6 +7,7 @@
 
 use super::digest;
 use super::intern::Name;
+use super::secrets::is_secret_name;
 
 /// Bytes. The longest real names are the ARNs of models.
 const LONGEST: usize = 160;
@@ -29,9 +30,12 @@ const TRADE_WORDS: &str = "agent agents ai analyst api assistant bot call chain 
 /// Even two words are speech if one of them is among these.
 const PRONOUNS: &str = "i me my we us our you your he him his she her they them their please";
 /// How the keys of well-known services begin.
-const KEY_PREFIXES: [&str; 10] = [
-    "sk-", "sk_", "ghp_", "gho_", "glpat-", "xox", "AKIA", "AIza", "hf_", "eyJ",
-];
+const KEY_PREFIXES: &str = "sk- sk_ rk_ xai- ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox AKIA ASIA ABSK AIza \
+    ya29. hf_ gsk_ npm_ pypi- whsec_ lsv2_ tvly- pplx- eyJ";
+/// The word after one of these is a credential.
+const SCHEMES: &str = "bearer basic";
+/// The segments of a route that name no one thing, so that a segment after them may be fixed too.
+const ROUTE_WORDS: &str = "api beta chat openai v1 v2 v3";
 
 /// The name of a span, tool, agent, operation or attribute, or its stand-in.
 pub fn name(text: &str) -> &str {
@@ -75,7 +79,8 @@ pub fn is_name(text: &str) -> bool {
         if !is_route && !is_identifier(word) {
             return false;
         }
-        if word.len() < text.len() && is_among(word, PRONOUNS) {
+        let is_credential = is_among(previous, SCHEMES) && !word.chars().all(char::is_alphabetic);
+        if is_credential || word.len() < text.len() && is_among(word, PRONOUNS) {
             return false;
         }
         words += 1;
@@ -136,14 +141,33 @@ fn is_revealing(word: &str) -> bool {
     let is_key = |part: &str| {
         part.len() >= 20
             && part.contains(|character: char| character.is_ascii_digit())
-            && KEY_PREFIXES.iter().any(|prefix| part.starts_with(prefix))
+            && KEY_PREFIXES
+                .split(' ')
+                .any(|prefix| part.starts_with(prefix))
     };
+    let is_on_a_drive = matches!(word.as_bytes(), [_, b':', b'/', ..]);
+    let has_password = word
+        .split_once('@')
+        .is_some_and(|(user, _)| user.contains(':') && !user.contains(['/', '-']));
+    let sets_a_secret = word
+        .split_once('=')
+        .is_some_and(|(key, _)| is_among(key, "token key") || is_secret_name(key));
     word.starts_with(['/', '~'])
+        || is_on_a_drive
+        || has_password
+        || sets_a_secret
+        || word.starts_with("hooks.") && word.contains('/')
+        || word.contains(is_invisible)
         || word.contains(['?', '"', '\\', '%'])
         || word.contains("://")
         || is_email(word)
         || word.split([':', '=', '/', '(', '[']).any(is_key)
         || is_slug(word)
+}
+
+/// Such characters may part words as spaces do.
+fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
 }
 
 /// `claude-sonnet-4@20250514` and `@vercel/otel` are none.
@@ -161,11 +185,18 @@ fn is_slug(word: &str) -> bool {
             .filter(|piece| !piece.is_empty() && piece.chars().all(char::is_alphabetic))
             .count()
     };
-    word.len() > 2 * MOST_JOINED
-        && word
-            .split(['.', '/', ':'])
-            .flat_map(|part| part.split("__"))
-            .any(|part| joined_words(part) > MOST_JOINED)
+    if word.len() <= 2 * MOST_JOINED {
+        return false;
+    }
+    // The path of a class or module has a capital or an underscore somewhere.
+    let is_dotted_speech = word
+        .bytes()
+        .all(|byte| byte.is_ascii_lowercase() || byte == b'.')
+        && word.split('.').count() > MOST_JOINED;
+    let mut parts = word
+        .split(['.', '/', ':'])
+        .flat_map(|part| part.split("__"));
+    is_dotted_speech || parts.any(|part| joined_words(part) > MOST_JOINED)
 }
 
 /// A URL without its scheme, or a relative path to a file.
@@ -188,15 +219,26 @@ fn is_route(word: &str) -> bool {
         let is_plain = |byte: u8| byte.is_ascii_lowercase() || b"{}:_".contains(&byte);
         is_version || segment.len() < 16 && segment.bytes().all(is_plain)
     };
-    word.starts_with('/') && word.split('/').count() <= 4 && word.split('/').all(is_fixed)
+    let segments: Vec<_> = word.split('/').collect();
+    // What follows a collection, as in `/patients/jane`, is one of its members.
+    let names_a_member = |[above, own]: &[&str; 2]| {
+        !above.is_empty()
+            && !is_among(above, ROUTE_WORDS)
+            && !above.contains(['{', ':'])
+            && !own.contains(['{', ':'])
+    };
+    word.starts_with('/')
+        && segments.len() <= 4
+        && segments.iter().copied().all(is_fixed)
+        && !segments.array_windows().any(names_a_member)
 }
 
-/// Of Thai, Lao, Tibetan, Burmese, Khmer, Chinese and Japanese.
+/// Of Thai, Lao, Tibetan, Burmese, Khmer, Chinese and Japanese, and of Korean, which is often typed so.
 fn unspaced_characters(text: &str) -> usize {
     let is_unspaced = |character: &char| {
         matches!(
             u32::from(*character),
-            0xe00..=0x109f | 0x1780..=0x17ff | 0x2e80..=0x9fff | 0xf900..=0xffef | 0x2_0000..
+            0xe00..=0x109f | 0x1780..=0x17ff | 0x2e80..=0x9fff | 0xac00..=0xd7af | 0xf900..=0xffef | 0x2_0000..
         )
     };
     text.chars().filter(is_unspaced).count()
@@ -243,6 +285,16 @@ mod tests {
             "read_file notes/diagnosis.txt",
             "sk-proj-4f9aK2mQ8xLp0ZrT7vWb",
             "call 555-867-5309",
+            "C:/Users/jane/diagnosis",
+            "GET /patients/janedoe",
+            "Bearer abcDEF123456",
+            "user:pass@dbhost",
+            "token=abc123secret",
+            "gsk_4f9aK2mQ8xLp0ZrT7vWb",
+            "hooks.slack.com/services/T000/B000/XXXX",
+            "제인의진단결과를알려줘",
+            "Jane\u{200b}is\u{200b}ill",
+            "fire.jane.doe.tomorrow.before.the.board.meets",
             "summarise-the-plan-for-the-layoffs-at-acme",
         ] {
             assert!(name(text).contains("hidden-"), "{text}");

@@ -29,19 +29,31 @@ const SHAPES: [&str; 13] = [
 /// The ends of the names under which any value is a secret.
 const NAMES: &str = r"(?i:api[_-]?key|secret(?:[_-]?(?:access[_-]?)?key)?|passw(?:or)?d|(?:access|auth|refresh|session|api)[_-]?token|[?&_]token)";
 
+/// What follows this is a secret, whatever it looks like.
+const HEADER: &str = r#"(?i:authorization)\\?["']? ?[=:] ?\\?["']?(?:Basic|Token) "#;
+
 /// Each with the words that lead up to it as `lead`, which stay.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let leads = [
-        r"\b(?:Bearer|Authorization: Basic) ".to_owned(),
+        r"\bBearer ".to_owned(),
         format!(r#"{NAMES}\\?["']? ?[=:] ?\\?["']?"#),
     ];
     let pattern = format!(
-        r"(?-u){}|(?P<user>://[\w.%+-]*:)[!-.0-?A-~]+@|(?P<lead>{})[\w.+/=~-]{{8,}}",
+        r"(?-u){}|(?P<user>://[\w.%+-]*:)[!-.0-?A-~]+@|(?:(?P<header>{HEADER})|(?P<lead>{}))[\w.+/=~-]{{8,}}",
         SHAPES.join("|"),
         leads.join("|")
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
+
+/// Whether any value under this key is a secret.
+pub fn is_secret_name(key: &str) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = format!("(?-u)(?:{NAMES}|(?i:authorization))$");
+        Regex::new(&pattern).expect("the pattern is valid")
+    });
+    NAME.is_match(key)
+}
 
 /// Masks, and counts what it has masked.
 #[derive(Debug, Default)]
@@ -80,22 +92,21 @@ impl Masker {
                 return found[0].to_owned();
             }
             self.count.fetch_add(1, Relaxed);
-            match found.name("user") {
-                Some(user) => format!("{}{MASK}@", user.as_str()),
-                None => format!("{lead}{MASK}"),
+            match (found.name("user"), found.name("header")) {
+                (Some(user), _) => format!("{}{MASK}@", user.as_str()),
+                (_, Some(header)) => format!("{}{MASK}", header.as_str()),
+                _ => format!("{lead}{MASK}"),
             }
         })
     }
 
     /// Masks in each string, before escapes can hide where a secret starts.
     pub fn json(&self, value: &Json) -> Json {
-        static IS_NAME: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(&format!("{NAMES}$")).expect("the pattern is valid"));
         let mut masked = value.clone();
         let mut pending = vec![("", &mut masked)];
         while let Some((key, value)) = pending.pop() {
             match value {
-                Json::String(text) if !self.is_off && !text.is_empty() && IS_NAME.is_match(key) => {
+                Json::String(text) if !self.is_off && !text.is_empty() && is_secret_name(key) => {
                     self.count.fetch_add(1, Relaxed);
                     *text = MASK.into();
                 }
@@ -139,10 +150,14 @@ mod tests {
                 "postgres://app:hunter2@db/x".into(),
                 "postgres://app:[masked]@db/x",
             ),
+            (
+                r#"{"Authorization": "Basic dXNlcjpwYXNz"}"#.into(),
+                r#"{"Authorization": "Basic [masked]"}"#,
+            ),
         ] {
             assert_eq!(masker.text(&text), masked);
         }
-        assert_eq!(masker.count(), 6);
+        assert_eq!(masker.count(), 7);
     }
 
     #[test]

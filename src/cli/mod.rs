@@ -33,6 +33,7 @@ const FOUND: u8 = 1;
 const FAILED: u8 = 2;
 
 pub fn main() -> ExitCode {
+    signals::survive_a_file_size_limit().ok();
     match commands::run(args::Cli::parse()) {
         Ok(status) => status.into(),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,

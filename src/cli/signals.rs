@@ -34,6 +34,13 @@ fn is_ignored(signal: i32) -> bool {
     mask.is_some_and(|mask| mask & (1 << (signal - 1)) != 0)
 }
 
+/// From now on, a write past `ulimit -f` fails like any other, where it would have ended the process at once.
+pub fn survive_a_file_size_limit() -> io::Result<()> {
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+    Ok(())
+}
+
 /// From now on, a signal only makes the returned function give its number.
 pub fn catch() -> io::Result<impl Fn() -> Option<i32>> {
     let caught = Arc::new(AtomicUsize::new(0));

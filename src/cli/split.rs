@@ -59,6 +59,16 @@ impl Settings {
             plural(tally.spans - tally.quarantined, "span"),
             plural(tally.quarantined, "dead letter")
         ));
+        let left_out = snapshot
+            .input
+            .log_records
+            .saturating_sub(log_records as u64);
+        if left_out > 0 && self.filter.is_empty() && tally.coding_agent_turns == 0 {
+            console::say(&format!(
+                "left out {} that repeat another or belong to no span",
+                plural(left_out, "log record")
+            ));
+        }
         Ok(())
     }
 }

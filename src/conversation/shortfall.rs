@@ -12,6 +12,8 @@ pub enum Shortfall {
     Held,
     /// The runtime's log has more tokens than the spans.
     RuntimeLog,
+    /// A record or a file could not be read.
+    Unread,
     /// Counted tokens are of a model with no known price. This bounds only the cost.
     Unpriced,
 }
@@ -23,6 +25,7 @@ impl Shortfall {
             Self::Finding(rule) => rule.code,
             Self::Held => "held",
             Self::RuntimeLog => "runtime-log",
+            Self::Unread => "unread-input",
             Self::Unpriced => "unpriced",
         }
     }
@@ -33,6 +36,7 @@ impl Shortfall {
             Self::Finding(rule) => rule.shortfall.unwrap_or(rule.code),
             Self::Held => "quarantined spans hold tokens",
             Self::RuntimeLog => "the runtime's log has more tokens",
+            Self::Unread => "a part of the input could not be read",
             Self::Unpriced => "a model has no known price",
         }
     }
@@ -48,6 +52,7 @@ impl Tally {
         let others = [
             (Shortfall::Held, self.held_spans),
             (Shortfall::RuntimeLog, self.short_of_log),
+            (Shortfall::Unread, self.unread),
         ];
         findings.chain(others.into_iter().filter(|(_, count)| *count > 0))
     }

@@ -228,6 +228,8 @@ fn tally(analysis: &Analysis, turn: u32, prices: &Prices) -> Tally {
     if outline.anchor != Anchor::Nothing {
         tally.turns = 1;
         tally.running = outline.is_running.into();
+        let emitter = analysis.site(outline.head).shape.emitter;
+        tally.coding_agent_turns = emitter.is_coding_agent.into();
         if outline.start != 0 {
             tally.nanos = (outline.end - outline.start).into();
         }

@@ -42,6 +42,8 @@ tally! {
     spans: u32,
     turns: u32,
     running: u32,
+    /// The turns of coding agents. Those often run on a flat fee, so their cost is what the API would charge.
+    coding_agent_turns: u32,
     agents: u32,
     tool_calls: u32,
     tool_attempts: u32,
@@ -52,6 +54,8 @@ tally! {
     held_spans: u32,
     /// The conversations for which the runtime's log has more tokens than the spans.
     short_of_log: u32,
+    /// Of a whole input: the records and files that may have had spans, and could not be read.
+    unread: u32,
     /// Each error once, however many spans it marked.
     failures: u32,
     /// The failures that no later work made good.

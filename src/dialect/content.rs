@@ -44,10 +44,15 @@ pub fn arguments_digest(reading: &Reading<'_, '_>) -> u64 {
     sum | 1
 }
 
+/// What a tool returned.
+pub fn result<'a>(reading: &Reading<'_, 'a>) -> Value<'a> {
+    reading.get(Slot::Result).or(reading.get(Slot::Reply))
+}
+
 /// MCP reports a tool's failure in its result.
 pub fn result_is_error(reading: &Reading<'_, '_>) -> bool {
     static ERROR: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("rror"));
-    let result = reading.get(Slot::Result).or(reading.get(Slot::Reply));
+    let result = result(reading);
     ERROR.find(result.bytes()).is_some()
         && result
             .structure(reading.arena)

@@ -6,6 +6,7 @@ use crate::base::digest;
 use crate::base::intern::{Interned, Name};
 use crate::base::text::unquoted;
 use crate::ingest::format::{Origin, Value};
+use crate::ingest::journal::{self, Program};
 
 /// Resource attributes that tell one machine from another, best first.
 const CLOCK_KEYS: [&str; 7] = [
@@ -26,6 +27,7 @@ pub struct EmitterFacts {
     pub conversation: Option<Name>,
     /// Whether that id is under the key that the user chose.
     pub is_conversation_chosen: bool,
+    pub is_coding_agent: bool,
     /// Equal for spans that were timed by one clock.
     pub clock: u64,
     /// The dialects that are recognised by this scope.
@@ -70,6 +72,8 @@ impl EmitterFacts {
             name: (!name.is_empty()).then(|| Name::new(name)),
             conversation: conversation.as_deref().map(Name::new),
             is_conversation_chosen,
+            is_coding_agent: origin.scope_name == journal::SCOPE
+                || Program::of_origin(&origin).is_some(),
             clock: digest(machine),
             dialects,
             origin,

@@ -12,7 +12,7 @@ use super::reading::as_name;
 use super::usage::{self, Settled};
 use super::{
     ClassFacts, Emitter, EmitterFacts, Facts, Flags, Kind, LoggedUsage, Ordinal, Reading, Slot,
-    SpanClass, content, model,
+    SpanClass, content, exit_code, model,
 };
 use crate::base::digest;
 use crate::base::intern::Name;
@@ -194,6 +194,10 @@ fn note_outcome(reading: &mut Reading<'_, '_>) {
     }
     if reading.flags.contains(Flags::FAILED) {
         note_failure(reading);
+    } else if is_call && let Some(code) = exit_code::bad_one_in(content::result(reading)) {
+        let error_type = reading.arena.alloc_str(&format!("exit {code}"));
+        reading.set(Slot::ErrorType, Value::literal(error_type));
+        reading.flags |= Flags::FAILED;
     }
     if reading.span.events.bytes().len() > b"[]".len() {
         reading.flags |= Flags::HAS_EVENTS;

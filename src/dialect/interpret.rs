@@ -265,7 +265,10 @@ fn set_mark(mark: Mark, reading: &mut Reading<'_, '_>) {
         Mark::InputExcludesCache => reading.habits.input_excludes_cache = Some(true),
         Mark::InputIncludesCache => reading.habits.input_excludes_cache = Some(false),
         Mark::OutputExcludesReasoning => reading.habits.output_excludes_reasoning = true,
-        Mark::Normalised => reading.habits.is_normalised = true,
+        Mark::Normalised => {
+            reading.habits.is_normalised = true;
+            reading.flags |= Flags::NORMALISED;
+        }
         Mark::StartOfParent => reading.starts_parent = true,
     }
 }

@@ -12,6 +12,7 @@ mod class;
 mod content;
 pub mod definition;
 mod emitter;
+pub mod exit_code;
 mod extract;
 mod facts;
 mod interpret;

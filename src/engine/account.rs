@@ -1,7 +1,7 @@
 //! Keeps the account of every file and path, and sums it up as an [`Input`].
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
@@ -90,7 +90,7 @@ impl Faults {
     }
 
     /// Whether a file that gave nothing seems to be a trace file, and not one that only mentions spans.
-    fn is_broken_trace(&self) -> bool {
+    fn is_broken_trace(&self, label: &str) -> bool {
         let first_stray = self
             .strays
             .first
@@ -99,14 +99,29 @@ impl Faults {
         self.chief().is_some_and(|chief| match chief.suspicion {
             Suspicion::NodeConsole => true,
             Suspicion::Span => chief.line <= first_stray,
-            Suspicion::Stray => false,
+            Suspicion::Stray => is_named_as_json_lines(label),
+            Suspicion::OtherJson => false,
         })
     }
+}
+
+/// As `a.jsonl`, `a.ndjson.1` and `a.jsonl.zip` are.
+fn is_named_as_json_lines(label: &str) -> bool {
+    let name = Path::new(label)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let mut extensions = name.rsplit('.').take(2);
+    let is_packing =
+        |word: &str| ["gz", "zst", "zip", "7z"].contains(&word) || word.parse::<u32>().is_ok();
+    let own = extensions.find(|word| !is_packing(word));
+    name.contains('.') && matches!(own, Some("jsonl" | "ndjson"))
 }
 
 #[derive(Default)]
 pub struct InputAccount {
     records: u64,
+    log_records: u64,
     files: HashMap<SegmentId, FileFacts>,
     faults: BTreeMap<SegmentId, Faults>,
     unread: BTreeMap<PathBuf, Unread>,
@@ -148,6 +163,7 @@ impl InputAccount {
     pub fn note_batch(&mut self, batch: &mut Batch) {
         let outcome = &mut batch.outcome;
         self.records += outcome.records;
+        self.log_records += outcome.log_records;
         let is_telemetry = batch.entries > 0 || outcome.records > 0;
         self.learn(batch.segment, is_telemetry, outcome.is_console);
         self.add_problems(batch.segment, std::mem::take(&mut outcome.problems));
@@ -171,7 +187,7 @@ impl InputAccount {
         let limit = if faults.is_listed_in_full { LISTED } else { 1 };
         for problem in problems {
             match problem.suspicion {
-                Suspicion::Stray => faults.strays.add(problem, limit),
+                Suspicion::Stray | Suspicion::OtherJson => faults.strays.add(problem, limit),
                 _ => faults.damaged.add(problem, limit),
             }
         }
@@ -195,6 +211,7 @@ impl InputAccount {
         };
         Input {
             records: self.records,
+            log_records: self.log_records,
             ..self.summary.insert(summary).clone()
         }
     }
@@ -222,6 +239,7 @@ impl InputAccount {
         }
         Input {
             skipped: lists.skipped,
+            lost: lists.damaged + lists.unreadable.len() as u64,
             problems: lists.problems.into(),
             passed_over: lists.passed_over.into(),
             unreadable: lists.unreadable.into(),
@@ -236,6 +254,8 @@ impl InputAccount {
 #[derive(Default)]
 struct InputLists {
     skipped: u64,
+    /// Those of the skipped that were meant to be spans.
+    damaged: u64,
     problems: Vec<Skipped>,
     passed_over: Vec<(String, String)>,
     unreadable: Vec<(String, String)>,
@@ -261,8 +281,11 @@ impl InputLists {
         let Some(chief) = faults.chief() else { return };
         let Problem { line, cause, .. } = chief;
         if file.is_telemetry {
+            if file.role != FileRole::EventLog {
+                self.damaged += faults.damaged.count;
+            }
             self.add_skipped(label, faults, !file.is_console);
-        } else if file.role == FileRole::Found && faults.is_broken_trace() {
+        } else if file.role == FileRole::Found && faults.is_broken_trace(label) {
             self.add_unreadable(label.into(), cause, false);
         } else if file.role == FileRole::Found {
             self.passed_over.push((label.into(), cause.clone()));

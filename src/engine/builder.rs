@@ -199,12 +199,14 @@ impl Builder {
         let has_ended = self.grace.is_none() || phase == Phase::Ended;
         let mut input = self.account.summary(&snapshot.store, has_ended);
         input.notes = self.journals.notes();
-        let snapshot = Snapshot {
+        let unread = input.lost.try_into().unwrap_or(u32::MAX);
+        let mut snapshot = Snapshot {
             phase,
             input: Arc::new(input),
             latest: self.forest.latest,
             ..snapshot.clone()
         };
+        snapshot.tally.unread = unread;
         snapshot.flagged_if_without_usage()
     }
 }

@@ -96,7 +96,7 @@ impl Forest {
     pub fn add(&mut self, batch: Batch, now: Nanos) {
         self.batches += 1;
         self.unclassified += batch.entries;
-        for part in batch.parts {
+        for (position, part) in (0..).zip(batch.parts) {
             let heard = match part.newest {
                 Some(newest) if batch.is_backlog => newest.min(now),
                 Some(_) => now,
@@ -109,6 +109,7 @@ impl Forest {
                 pending.replaces = true;
             }
             pending.batch = self.batches;
+            pending.position = position;
             pending.heard = pending.heard.max(heard);
             pending.is_wanted |= part.is_wanted;
             pending.add(part.content);
@@ -122,9 +123,10 @@ impl Forest {
         }
     }
 
-    /// Whether enough has come for a partial pass, which would not have to wait for anything.
+    /// Whether enough has come for a partial pass. One that may have to wait for the prices is put off for a while.
     pub fn wants_pass(&self) -> bool {
-        self.unclassified >= self.interval && self.assessor.is_ready()
+        self.unclassified >= self.interval
+            && (self.assessor.is_ready() || self.pending.len() >= PASS)
     }
 
     pub fn next_deadline(&self) -> Option<Nanos> {
@@ -253,6 +255,8 @@ impl Forest {
         };
         let mut due = Vec::with_capacity(self.pending.len());
         due.extend(self.pending.extract_if(is_due));
+        // As they were made, and so as they lie in memory.
+        due.sort_by_cached_key(|(_, pending)| (pending.batch, pending.position));
         due
     }
 

@@ -7,7 +7,10 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default)]
 pub struct Input {
     pub records: u64,
+    pub log_records: u64,
     pub skipped: u64,
+    /// The skipped records that seem to be spans, and the unreadable files.
+    pub lost: u64,
     /// The first skipped records of each file.
     pub problems: Arc<[Skipped]>,
     /// The files of folders that gave no spans, each with the reason, sorted.

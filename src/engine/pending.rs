@@ -17,6 +17,8 @@ pub struct Pending {
     pub heard: Nanos,
     /// The batch that last added to it.
     pub batch: u64,
+    /// Its position among the parts of that batch.
+    pub position: u32,
 }
 
 impl Pending {

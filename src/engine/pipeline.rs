@@ -128,20 +128,23 @@ fn run(
     let workers = thread::available_parallelism()
         .map_or(1, usize::from)
         .min(WORKER_LIMIT);
-    let (sender, messages) = crossbeam_channel::bounded(8 * workers);
+    let (sender, messages) = crossbeam_channel::bounded(4 * workers);
     let scheduler = Arc::new(Scheduler::new(options, &store, waker, stop.clone()));
-    let prices = options.prices.clone();
-    thread::spawn(move || prices.warm_up());
+    // A worker decodes the price table, since only that thread can use all the memory again that this leaves.
+    let mut cold_prices = Some(options.prices.clone());
     let extractor = Extractor::new(options.vocabulary.clone());
     for (extractor, sender) in std::iter::repeat_n((extractor, sender), workers) {
         let (scheduler, store) = (scheduler.clone(), store.clone());
         let parser = Parser::new(extractor, options);
+        let cold_prices = cold_prices.take();
         thread::spawn(move || {
-            if catch_unwind(AssertUnwindSafe(|| {
-                work(parser, &scheduler, &store, &sender)
-            }))
-            .is_err()
-            {
+            let worked = catch_unwind(AssertUnwindSafe(|| {
+                if let Some(prices) = cold_prices {
+                    prices.warm_up();
+                }
+                work(parser, &scheduler, &store, &sender);
+            }));
+            if worked.is_err() {
                 sender.send(WorkerMessage::Panicked).ok();
             }
         });

@@ -150,6 +150,7 @@ impl Snapshot {
         for conversation in conversations {
             part.put(conversation);
         }
+        part.tally.unread = self.tally.unread;
         let turns = part
             .newest_first()
             .flat_map(|conversation| &conversation.turns);
@@ -158,6 +159,17 @@ impl Snapshot {
             .collect::<foldhash::HashSet<_>>()
             .len() as u32;
         part
+    }
+
+    /// The newest conversations that have this share of the spans between them.
+    pub fn newest_part(&self, share: f64) -> Self {
+        let mut room = share * self.held_spans() as f64;
+        let fits = |conversation: &&Arc<Conversation>| {
+            let has_room = room > 0.0;
+            room -= f64::from(conversation.tally.spans);
+            has_room
+        };
+        self.with_only(self.newest_first().take_while(fits).cloned())
     }
 
     pub(super) fn take(&mut self, key: ConversationKey) -> Option<Conversation> {

@@ -94,8 +94,10 @@ impl Waiting {
             if self.outdated_weight <= OUTDATED_LIMIT / 2 {
                 break;
             }
-            self.remove(id);
-            self.cut.insert(id);
+            // A request that has lost the usage in its log record is flagged for that.
+            if self.remove(id).is_some_and(|lost| lost.has_spans()) {
+                self.cut.insert(id);
+            }
         }
     }
 
@@ -130,7 +132,10 @@ impl Waiting {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ingest::format::Value;
+    use crate::dialect::SpanClass;
+    use crate::ingest::format::{SpanId, Value};
+    use crate::ingest::source::Locator;
+    use crate::trace::Span;
 
     fn waiting() -> Waiting {
         Waiting::new(Remembered::within(u64::MAX))
@@ -143,9 +148,18 @@ mod tests {
     #[test]
     fn a_trace_whose_old_spans_were_dropped_comes_back_marked() {
         let mut waiting = waiting();
-        let traces = OUTDATED_LIMIT / TRACE_WEIGHT + 1;
+        let traces = OUTDATED_LIMIT / (TRACE_WEIGHT + 1) + 1;
         for number in 1..=traces {
-            waiting.add(id(number), Arrivals::default(), true, number as Nanos);
+            let mut arrivals = Arrivals::default();
+            let span = Span::new(
+                SpanId::default(),
+                1,
+                2,
+                Locator::default(),
+                SpanClass::missing(),
+            );
+            arrivals.add(span, SpanId::default(), &[]);
+            waiting.add(id(number), arrivals, true, number as Nanos);
         }
         assert!(waiting.len() < traces * 2 / 3);
         assert!(waiting.take(id(1)).unwrap().is_cut);

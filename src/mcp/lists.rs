@@ -26,11 +26,9 @@ const QUESTION_CELLS: usize = 100;
 
 pub fn overview(snapshot: &Snapshot, disclosure: Disclosure) -> String {
     let mut page = Page::new(WIDTH);
-    let Report {
-        totals, billing, ..
-    } = Report::of_totals(snapshot);
+    let Report { totals, .. } = Report::of_totals(snapshot);
     page.heading(&plural(totals.conversations(), "conversation"));
-    summary::totals_billed(&mut page, &totals, billing);
+    summary::totals(&mut page, &totals);
     input::faults(&mut page, &snapshot.input, IN_OVERVIEW);
     if totals.marks().next().is_some() {
         page.heading("Findings about the traces, which `search` finds as rule:CODE");

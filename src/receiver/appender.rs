@@ -11,33 +11,42 @@ use crate::ingest::source::{FileId, announce_write};
 
 pub struct Appender {
     path: PathBuf,
+    /// `None` after a rotation, until the next line comes.
+    current: Option<OpenFile>,
+    /// The files that were written since the last sync. After a rotation there are two.
+    unsynced: Vec<Arc<File>>,
+}
+
+struct OpenFile {
     file: Arc<File>,
     id: FileId,
     /// The path without links, as followers know it.
     real_path: PathBuf,
-    /// The files that were written since the last sync. After a rotation there are two.
-    unsynced: Vec<Arc<File>>,
+}
+
+impl OpenFile {
+    fn at(path: &Path) -> io::Result<Self> {
+        let file = open_private(path)?;
+        Ok(Self {
+            id: FileId::of(&file)?,
+            file: Arc::new(file),
+            real_path: path.canonicalize().unwrap_or_else(|_| path.into()),
+        })
+    }
 }
 
 impl Appender {
     pub fn open(path: PathBuf) -> anyhow::Result<Self> {
         let cannot_open = || format!("cannot open {} (--out)", path.display());
-        let appender = Self::at(&path).with_context(cannot_open)?;
+        let current = OpenFile::at(&path).with_context(cannot_open)?;
         ensure!(
-            !is_binary(&appender.file).with_context(cannot_open)?,
+            !is_binary(&current.file).with_context(cannot_open)?,
             "{} is compressed or binary, so lines cannot be added to it: name another file with --out",
             path.display()
         );
-        Ok(appender)
-    }
-
-    fn at(path: &Path) -> io::Result<Self> {
-        let file = open_private(path)?;
         Ok(Self {
-            path: path.into(),
-            id: FileId::of(&file)?,
-            file: Arc::new(file),
-            real_path: path.canonicalize().unwrap_or_else(|_| path.into()),
+            path,
+            current: Some(current),
             unsynced: Vec::new(),
         })
     }
@@ -52,54 +61,42 @@ impl Appender {
         std::mem::take(&mut self.unsynced)
     }
 
-    /// Lets go of a file whose name another has taken, so that rotation frees the disk even while nothing arrives.
-    pub fn release_if_replaced(&mut self) {
-        if FileId::named(&self.path).is_some_and(|id| id != self.id) {
-            // The next line tries again, and reports a failure.
-            self.reopen().ok();
+    /// Lets go of a file that has lost its name, so that rotation frees the disk even while nothing arrives.
+    pub fn release_if_rotated(&mut self) {
+        let is_rotated = |current: &mut OpenFile| FileId::named(&self.path) != Some(current.id);
+        if self.current.take_if(is_rotated).is_some() {
+            tracing::debug!(path = ?self.path, "rotated, so closed");
         }
     }
 
     /// A file that was rotated away is about to be compressed or deleted. If that happens during the write, the line
     /// goes to the new file too: a span that is read twice counts once.
     fn append_under_the_name(&mut self, line: &[u8]) -> io::Result<()> {
-        if !self.has_name() {
-            self.reopen()?;
-        }
+        self.release_if_rotated();
         self.write(line)?;
-        if !self.has_name() {
-            self.reopen()?;
+        self.release_if_rotated();
+        if self.current.is_none() {
             self.write(line)?;
         }
         Ok(())
     }
 
-    fn has_name(&self) -> bool {
-        FileId::named(&self.path) == Some(self.id)
-    }
-
-    fn reopen(&mut self) -> io::Result<()> {
-        tracing::debug!(path = ?self.path, "rotated, so opened again");
-        let reopened = Self::at(&self.path)?;
-        *self = Self {
-            unsynced: self.take_unsynced(),
-            ..reopened
-        };
-        Ok(())
-    }
-
     fn write(&mut self, line: &[u8]) -> io::Result<()> {
-        let is_current = |file| Arc::ptr_eq(file, &self.file);
+        let current = match &mut self.current {
+            Some(current) => current,
+            closed => closed.insert(OpenFile::at(&self.path)?),
+        };
+        let is_current = |file| Arc::ptr_eq(file, &current.file);
         if !self.unsynced.iter().any(is_current) {
-            self.unsynced.push(self.file.clone());
+            self.unsynced.push(current.file.clone());
         }
         // Receivers may share a file, and one must not cut back the other's line. On Windows a lock stops readers too.
-        let is_locked = cfg!(unix) && self.file.lock().is_ok();
-        let written = append_or_undo(&self.file, line);
+        let is_locked = cfg!(unix) && current.file.lock().is_ok();
+        let written = append_or_undo(&current.file, line);
         if is_locked {
-            self.file.unlock().ok();
+            current.file.unlock().ok();
         }
-        announce_write(&self.real_path);
+        announce_write(&current.real_path);
         written
     }
 }
@@ -145,4 +142,21 @@ fn is_binary(mut file: &File) -> io::Result<bool> {
         file.read_exact(&mut start)?;
     }
     Ok(matches!(start, [0x1f, 0x8b] | [0x28, 0xb5] | [0, _]))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deleted_file_is_closed_and_made_again_only_for_a_line() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out.jsonl");
+        let mut appender = Appender::open(path.clone()).unwrap();
+        std::fs::remove_file(&path).unwrap();
+        appender.release_if_rotated();
+        assert!(appender.current.is_none() && !path.exists());
+        appender.append(b"{}\n").unwrap();
+        assert_eq!(std::fs::read(&path).unwrap(), b"{}\n");
+    }
 }

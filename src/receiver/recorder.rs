@@ -75,7 +75,7 @@ impl Recorder {
     pub fn sync(&self) {
         let files = {
             let mut appender = self.appender.lock();
-            appender.release_if_replaced();
+            appender.release_if_rotated();
             appender.take_unsynced()
         };
         for file in files {

@@ -16,11 +16,10 @@ use crate::dialect::{Emitter, Flags, Kind, NORMALISED, Slot, USAGE_KEYS, Usage, 
 use crate::ingest::format::{
     Attribute, Edit, Origin, OtlpWriter, RawSpan, Reader, Templates, Value,
 };
-use crate::ingest::journal::Program;
+use crate::ingest::journal::{COPY, Program};
 use crate::ingest::source::{Gone, Store};
 use crate::trace::{Bucket, LogRecord, NodeRef};
 
-const COPY: &str = "tracetail.copy";
 /// Turns are analysed about so many spans at a time.
 const ROUND: usize = 32 << 10;
 /// So many bytes of a record weigh as much as a span does for [`in_order`].
@@ -131,9 +130,6 @@ fn set_flag(attributes: &mut Vec<Attribute<'_>>, key: &'static str) {
 }
 
 fn logs_of(node: NodeRef<'_>) -> &[LogRecord] {
-    if is_copy(node) {
-        return &[];
-    }
     node.analysis.trace.logs(node.span().id)
 }
 
@@ -181,7 +177,12 @@ pub fn write_logs(
         let mut reader = Reader::new(&arena);
         let record = reader.reread(&bytes, None).ok_or(Gone);
         let record = record.with_context(context)?;
-        let edit = Edit::keeping(record, &record.attributes);
+        let mut attributes = record.attributes.clone();
+        // Spans were made of these records, and are written too.
+        if Program::of_origin(&log.emitter.origin).is_some() {
+            set_flag(&mut attributes, COPY);
+        }
+        let edit = Edit::keeping(record, &attributes);
         writer.write(record, &log.emitter.origin, &edit, &arena);
     }
     Ok(logs.len())
@@ -271,6 +272,11 @@ pub fn keep_only_counted<'a>(
     if node.bucket.is_some_and(Bucket::is_repeated) {
         for attribute in attributes.iter_mut().filter(|own| is_usage_key(own.key)) {
             displace(attribute);
+        }
+        set_flag(attributes, NORMALISED);
+        // Without its usage, nothing would tie it to its twin in another trace.
+        if node.is_counted_elsewhere {
+            set_flag(attributes, COPY);
         }
     } else {
         set_usage(attributes, node.usage, arena, displace);

@@ -29,7 +29,7 @@ pub fn write(page: &mut Page, report: &Report, most_rows: usize) {
             count(totals.advisory.into())
         )),
     ]);
-    summary::totals_billed(page, totals, report.billing);
+    summary::totals(page, totals);
     if totals.marks().next().is_some() {
         page.heading("Findings");
         summary::findings(page, totals);

@@ -47,37 +47,54 @@ pub(crate) use run::{analyse_with, check_pair, check_span};
 
 use crate::trace::NodeRef;
 
-/// In the order in which they are listed. Of several that quarantine a span, the first names the cause.
-pub const RULES: &[&Rule] = &[
-    &misplaced_call_id::RULE,
-    &cross_family::RULE,
-    &missing_operation::RULE,
-    &unknown_operation::RULE,
-    &orphan::RULE,
-    &no_agent::RULE,
-    &parent_cycle::RULE,
-    &retry::RULE,
-    &call_id_reused::RULE,
-    &tool_loop::RULE,
-    &runtime_drift::RULE,
-    &ordinal_conflict::RULE,
-    &ordinal_gap::RULE,
-    &agent_id_reused::RULE,
-    &no_conversation_id::RULE,
-    &no_turn_ordinal::RULE,
-    &no_call_id::RULE,
-    &export_reordered::RULE,
-    &clock_skew::RULE,
-    &attributes_dropped::RULE,
-    &unrecognised_emitter::RULE,
-    &usage_repeated::RULE,
-    &probable_duplicate::RULE,
-    &usage_missing::RULE,
-    &usage_unexplained::RULE,
-    &request_missing::RULE,
-    &cut_by_since::RULE,
-    &output_truncated::RULE,
-];
+/// Makes [`RULES`], and a check of one span that names each rule. The compiler can inline those checks, whereas a
+/// loop over the list would call through a pointer for each rule and span.
+macro_rules! rules {
+    ($($file:ident,)*) => {
+        pub const RULES: &[&Rule] = &[$(&$file::RULE),*];
+
+        /// Whether the span breaks each of [`RULES`].
+        #[inline]
+        fn span_verdicts(site: NodeRef<'_>) -> [bool; RULES.len()] {
+            [$(match $file::RULE.span {
+                Some(check) => check(site),
+                None => false,
+            }),*]
+        }
+    };
+}
+
+// In the order in which they are listed. Of several that quarantine a span, the first names the cause.
+rules! {
+    misplaced_call_id,
+    cross_family,
+    missing_operation,
+    unknown_operation,
+    orphan,
+    no_agent,
+    parent_cycle,
+    retry,
+    call_id_reused,
+    tool_loop,
+    runtime_drift,
+    ordinal_conflict,
+    ordinal_gap,
+    agent_id_reused,
+    no_conversation_id,
+    no_turn_ordinal,
+    no_call_id,
+    export_reordered,
+    clock_skew,
+    attributes_dropped,
+    unrecognised_emitter,
+    usage_repeated,
+    probable_duplicate,
+    usage_missing,
+    usage_unexplained,
+    request_missing,
+    cut_by_since,
+    output_truncated,
+}
 
 /// The findings that no span or pair of turns shows by itself.
 pub(super) fn gap() -> FindingKey {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Effect, FindingKey, Pair, RULES, RuleId};
+use super::{Effect, FindingKey, Pair, RULES, RuleId, span_verdicts};
 use crate::base::digest;
 use crate::base::intern::{Interned, Pool, Pooled};
 use crate::dialect::ClassFacts;
@@ -69,8 +69,12 @@ pub(crate) fn check_span(site: NodeRef<'_>, mut found: impl FnMut(FindingKey)) {
     for rule in broken_by(site.shape) {
         found(FindingKey::at(*rule, site));
     }
-    for (id, rule) in RuleId::all().zip(RULES) {
-        if rule.span.is_some_and(|check| check(site)) {
+    let verdicts = span_verdicts(site);
+    if verdicts == [false; _] {
+        return;
+    }
+    for (id, is_broken) in RuleId::all().zip(verdicts) {
+        if is_broken {
             found(FindingKey::at(id, site));
         }
     }

@@ -54,10 +54,12 @@ impl Span {
         elapsed(self.start, self.end)
     }
 
-    /// Of two records of one span, the greater is kept: the one that says it is a mirror, then the later
-    /// end, then the fuller content. Of equal copies it is the first in the newest file, which is the most likely to stay readable.
+    /// Of two records of one span, the greater is kept: the emitter's own before one that `split` has corrected,
+    /// then the one that says it is a mirror, then the later end, then the fuller content. Of equal copies it is the
+    /// first in the newest file, which is the most likely to stay readable.
     pub(super) fn precedence(&self) -> impl Ord + use<> {
         (
+            !self.shape().is(Flags::NORMALISED),
             self.shape().is(Flags::MIRROR),
             self.end,
             self.locator.content(),

@@ -24,6 +24,9 @@ const GROWTH: f64 = 1.0625;
 /// Problems change slowly, so triage rests longer than other work.
 const REST_FACTOR: u32 = 8;
 
+/// Triage takes as much memory as the spans do, so where that is short it reads only this share of them.
+const SHARE_WHEN_SHORT: f64 = 0.125;
+
 /// A triage remembers the turns that it last read, so a search gets a copy of its own.
 struct Triages {
     of_all: Triage,
@@ -77,6 +80,11 @@ impl Problems {
         if scope.snapshot.phase == Phase::Loading {
             return;
         }
+        let is_short_of_memory = scope.snapshot.evicted.spans > 0;
+        if is_short_of_memory {
+            // What a triage remembers would keep the evicted turns in memory.
+            self.triages = None;
+        }
         let triages = self
             .triages
             .get_or_insert_with(|| Arc::new(Triages::new(data).into()))
@@ -86,7 +94,11 @@ impl Problems {
         let version = version_for_triage(&scope);
         self.task.ask(Ticket { subject, version }, move |_| {
             let mut triages = triages.lock();
-            let found = if is_narrowed {
+            let found = if is_short_of_memory {
+                let newest = scope.snapshot.newest_part(SHARE_WHEN_SHORT);
+                drop(scope);
+                triages.of_all.clone().of(&newest)
+            } else if is_narrowed {
                 triages.of_search(subject).of(&scope.snapshot)
             } else {
                 triages.of_found = None;

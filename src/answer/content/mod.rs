@@ -7,12 +7,11 @@ mod neighbours;
 mod raw;
 
 pub use neighbours::{request_after, request_before};
-pub use raw::extends;
+use raw::Extent;
+pub use raw::{Growth, growth};
 
-use super::Detail;
 use crate::dialect::Kind;
 pub use crate::dialect::messages::{Content, Message, Part, Role, decoded, of_record};
-use crate::ingest::format::Record;
 use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
 
@@ -22,12 +21,12 @@ const MOST_TWINS: usize = 8;
 impl Content {
     /// All of it, with what only the other records of the same request or attempt have.
     pub fn of(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
-        Self::gather(site, |site| Ok(Detail::of(site, store)?.record))
+        Self::gather(site, Extent::All, store)
     }
 
     /// As [`Content::of`], but the tool definitions are left out, and a long history may be.
     pub fn recent(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
-        Self::gather(site, |site| raw::recent_record(site, store))
+        Self::gather(site, Extent::Recent, store)
     }
 
     /// A tool's attempt. What its span lacks is taken from the requests before and after it.
@@ -37,13 +36,10 @@ impl Content {
         Ok(content)
     }
 
-    fn gather(
-        site: NodeRef<'_>,
-        read: impl Fn(NodeRef<'_>) -> Result<Record, Gone>,
-    ) -> Result<Self, Gone> {
+    fn gather(site: NodeRef<'_>, extent: Extent, store: &Store) -> Result<Self, Gone> {
         let own = |site: NodeRef<'_>| {
             let is_tool = matches!(site.kind, Kind::Tool | Kind::Phase | Kind::Auxiliary);
-            read(site).map(|record| of_record(&record, is_tool))
+            raw::record(site, extent, store).map(|record| of_record(&record, is_tool))
         };
         let mut content = own(site)?;
         for twin in site.twins().take(MOST_TWINS) {

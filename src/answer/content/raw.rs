@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::Role;
 use crate::answer::with_raw;
-use crate::dialect::{Kind, Slot, keys_for, messages};
+use crate::dialect::{Flags, Kind, Slot, keys_for, messages};
 use crate::ingest::format::{Attribute, Event, RawSpan, Reader, Record, Value};
 use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
@@ -41,8 +41,16 @@ fn with_span<T>(
     })
 }
 
-/// A span's content and events, without its other attributes and its history.
-pub(super) fn recent_record(site: NodeRef<'_>, store: &Store) -> Result<Record, Gone> {
+/// How much of a request's content is decoded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    All,
+    /// Without the tool definitions, and without a long history.
+    Recent,
+}
+
+/// A span's content and events, without its other attributes.
+pub(super) fn record(site: NodeRef<'_>, extent: Extent, store: &Store) -> Result<Record, Gone> {
     if site.kind == Kind::Missing {
         return Ok(Record::default());
     }
@@ -53,8 +61,8 @@ pub(super) fn recent_record(site: NodeRef<'_>, store: &Store) -> Result<Record, 
         };
         for Attribute { key, value } in &span.attributes {
             let decoded = match content_slot(key) {
-                Some(Slot::Definitions) => continue,
-                Some(Slot::Prompt) if site.kind.is_model() => {
+                Some(Slot::Definitions) if extent == Extent::Recent => continue,
+                Some(Slot::Prompt) if extent == Extent::Recent && site.kind.is_model() => {
                     last_messages(*value).unwrap_or_else(|| value.to_json())
                 }
                 None if !messages::is_also_read(key) => continue,
@@ -112,30 +120,53 @@ fn has_earlier_answer(list: &[Json]) -> bool {
     between_first_and_last && runs.any(|run| is_answer(&run[0]))
 }
 
-/// Whether the bytes alone prove that `later`'s prompt is `earlier`'s, with at most more messages.
-pub fn extends(earlier: NodeRef<'_>, later: NodeRef<'_>, store: &Store) -> Result<bool, Gone> {
+/// What the bytes alone tell of two requests' prompts.
+pub enum Growth {
+    /// The later is the earlier, with at most more messages.
+    Appended,
+    /// The earlier was not captured.
+    NoContent,
+    Unproven,
+}
+
+pub fn growth(earlier: NodeRef<'_>, later: NodeRef<'_>, store: &Store) -> Result<Growth, Gone> {
+    let has_other_records = earlier.shape.is(Flags::HAS_EVENTS)
+        || earlier.twins().next().is_some()
+        || !earlier.analysis.trace.logs(earlier.span().id).is_empty();
     with_span(earlier, store, |before, _| {
+        let is_content = |key| content_slot(key).is_some() || messages::is_also_read(key);
+        if !has_other_records && !before.attributes.iter().any(|own| is_content(own.key)) {
+            return Ok(Growth::NoContent);
+        }
         with_span(later, store, |after, _| {
-            let mut has_messages = false;
-            for Attribute { key, value } in &before.attributes {
-                let slot = content_slot(key);
-                if !matches!(slot, Some(Slot::Prompt | Slot::System | Slot::Definitions)) {
-                    continue;
-                }
-                let Some(same) = after.attributes.iter().find(|other| other.key == *key) else {
-                    return false;
-                };
-                let (old, new) = (value.bytes(), same.value.bytes());
-                let has_grown = slot == Some(Slot::Prompt)
-                    && old
-                        .strip_suffix(b"]")
-                        .is_some_and(|open| new.starts_with(open));
-                if old != new && !has_grown {
-                    return false;
-                }
-                has_messages |= has_grown;
+            if is_appended_to(before, after) {
+                Growth::Appended
+            } else {
+                Growth::Unproven
             }
-            has_messages
         })
     })?
+}
+
+fn is_appended_to(before: &RawSpan<'_>, after: &RawSpan<'_>) -> bool {
+    let mut has_messages = false;
+    for Attribute { key, value } in &before.attributes {
+        let slot = content_slot(key);
+        if !matches!(slot, Some(Slot::Prompt | Slot::System | Slot::Definitions)) {
+            continue;
+        }
+        let Some(same) = after.attributes.iter().find(|other| other.key == *key) else {
+            return false;
+        };
+        let (old, new) = (value.bytes(), same.value.bytes());
+        let has_grown = slot == Some(Slot::Prompt)
+            && old
+                .strip_suffix(b"]")
+                .is_some_and(|open| new.starts_with(open));
+        if old != new && !has_grown {
+            return false;
+        }
+        has_messages |= has_grown;
+    }
+    has_messages
 }

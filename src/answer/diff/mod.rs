@@ -19,7 +19,7 @@ pub use setup::{ChangedLine, Excerpt, SetupChange};
 pub use turns::{TurnDiff, TurnSide};
 
 use super::triage::{Problem, Thresholds, Triage};
-use super::{Billing, Disclosure, Totals};
+use super::{Disclosure, Totals};
 use crate::conversation::{Prices, Tally};
 use crate::engine::Snapshot;
 use crate::rules::RuleId;
@@ -80,7 +80,6 @@ pub struct Comparison {
 /// The turns of a pair are compared when they are asked for, so that a large diff is never held whole.
 pub struct Diff {
     pub totals: Sides<Totals>,
-    pub billing: Billing,
     /// The largest first.
     pub causes: Vec<Cause>,
     pub setup: Vec<SetupChange>,
@@ -114,7 +113,6 @@ impl Comparison {
         let mut pairs = pairing::pair(snapshots);
         pairs.sort_by_cached_key(|pair| Reverse(pair.harm()));
         let diff = Diff {
-            billing: Billing::of(snapshots.b.newest_first().map(|each| &**each)),
             causes: causes::find(snapshots, self),
             setup: setup::changes(snapshots, self.disclosure),
             problems: ProblemChanges::between(snapshots.par_map(|side| self.problems(side))),

@@ -117,7 +117,24 @@ impl Filter {
 
     /// Whether it looks for words, which only captured content can have.
     pub fn searches_text(&self) -> bool {
-        self.has_term(|term| matches!(term, Term::Text(_)))
+        let mut terms = self.query.terms_and_qualifiers().into_iter();
+        terms.any(|term| matches!(term, Term::Text(_) | Term::Arguments(None, _)))
+    }
+
+    /// The models, agents, scores, arguments and attributes that it asks about, and that occur nowhere.
+    pub fn absent_from(&self, snapshot: &Snapshot) -> Vec<String> {
+        let unread = &Unread::default();
+        let search = self.search(&snapshot.store, unread);
+        let all: Vec<_> = snapshot.newest_first().collect();
+        let terms = self.query.terms_and_qualifiers().into_iter();
+        let mut absent = Vec::new();
+        for (words, term) in terms.filter_map(Term::precondition) {
+            if !absent.contains(&words) && !all.par_iter().any(|each| search.holds_in(&term, each))
+            {
+                absent.push(words);
+            }
+        }
+        absent
     }
 
     /// Whether any term is about single spans.
@@ -221,10 +238,15 @@ impl Filter {
         let mut matching = Vec::new();
         for turn in WholeTurn::all_of(conversation) {
             let own = turn.calls(Disclosure::WithContent);
-            matching.push(
-                own.filter(|call| calls.holds_for(&self.query, call))
-                    .collect(),
-            );
+            let mut own: Vec<_> = own
+                .filter(|call| calls.holds_for(&self.query, call))
+                .collect();
+            for part in turn.parts() {
+                let mut asked = search.asked_calls(part);
+                asked.retain(|call| calls.holds_for_asked(&self.query, call));
+                own.extend(asked.into_iter().map(|call| call.answer(part)));
+            }
+            matching.push(own);
         }
         search.unless_gone(matching)
     }

@@ -21,11 +21,12 @@ use crate::rules::{RuleId, Severity};
 
 /// Each kind of term, as an example and its meaning.
 #[rustfmt::skip]
-pub const FIELDS: [(&str, &str); 18] = [
+pub const FIELDS: [(&str, &str); 19] = [
     ("lisbon  \"two words\"", "text in ids, names, messages, arguments and results"),
     ("tool:search", "a call of a tool with this in its name; also model: and agent:"),
     ("tool=search", "the same by its whole name; = works in every field"),
     ("failed", "a failure; beside tool:, model: or agent:, one of that very span"),
+    ("args.amount>500", "such an argument, or with args: any; beside tool:, of that very call"),
     ("error:timeout", "a failure of this type"),
     ("duration>5s", "a turn this long; beside tool:, model: or agent:, that very span"),
     ("tokens>10k", "a conversation's total; also cost, turns and calls, with > >= < <= ="),
@@ -134,6 +135,10 @@ fn of_field(name: &str, operator: Operator, value: &str) -> Result<Query, String
         Operator::Compares(_) => Test::Number(bound(operator, signed_amount(value)?)),
         _ => Test::Text(needle(operator, value)?),
     };
+    if lowercase == "args" || name.starts_with("args.") {
+        let argument = name.strip_prefix("args.").map(String::from);
+        return Ok(Query::Term(Term::Arguments(argument, test)));
+    }
     let keys = match lowercase.as_str() {
         "project" => &PROJECT_KEYS[..],
         "user" => &USER_KEYS[..],

@@ -19,7 +19,7 @@ impl Default for Query {
 }
 
 impl Query {
-    /// Operands that stand side by side. `failed` and `duration` go to the tools, models and agents beside them.
+    /// Operands that stand side by side. `failed`, `duration` and `args` go to the tools, models and agents beside them.
     pub fn all(operands: Vec<Self>) -> Self {
         let mut operands = operands;
         if operands.iter().any(Self::is_about_subjects) {
@@ -67,6 +67,19 @@ impl Query {
         terms
     }
 
+    /// Its terms, and those that qualify them.
+    pub fn terms_and_qualifiers(&self) -> Vec<&Term> {
+        let mut found = Vec::new();
+        for (term, _) in self.terms() {
+            found.push(term);
+            if let Term::Subject(subject) = term {
+                let qualifiers = subject.qualifiers.iter().flat_map(Self::terms);
+                found.extend(qualifiers.map(|(term, _)| term));
+            }
+        }
+        found
+    }
+
     fn effort(&self) -> u8 {
         let efforts = self.terms().into_iter().map(|(term, _)| term.effort());
         efforts.max().unwrap_or(0)
@@ -84,7 +97,8 @@ impl Query {
 
     fn is_qualifier(&self) -> bool {
         let mut terms = self.terms().into_iter();
-        terms.all(|(term, _)| matches!(term, Term::Failed | Term::Duration(_)))
+        terms
+            .all(|(term, _)| matches!(term, Term::Failed | Term::Duration(_) | Term::Arguments(..)))
     }
 
     fn qualify(&mut self, qualifiers: &[Self]) {

@@ -9,12 +9,14 @@ use super::problems::Occurrences;
 use super::term::{Subject, Test};
 use super::text::Needle;
 use super::{Query, Term, Unread};
+use crate::answer::asked::AskedCall;
+use crate::answer::content::Content;
 use crate::answer::keys::error_of;
 use crate::answer::models::{asked_for, undated};
 use crate::answer::records::{self, Wanted};
 use crate::answer::{CallAnswer, scores};
 use crate::base::privacy;
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, Turn};
 use crate::dialect::Kind;
 use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
@@ -35,6 +37,10 @@ impl<'s> Search<'s> {
         read.unwrap_or_default()
     }
 
+    pub fn asked_calls(self, turn: &Turn) -> Vec<AskedCall> {
+        self.or_nothing(AskedCall::all_in(turn, self.store))
+    }
+
     pub fn unless_gone<T>(self, found: T) -> Result<T, Gone> {
         match self.unread.load(Relaxed) {
             0 => Ok(found),
@@ -49,6 +55,12 @@ impl<'s> Search<'s> {
                 let analysis = turn.analysis();
                 let mut spans = analysis.members(turn.index);
                 spans.any(|site| self.holds_at(term, site))
+            })
+        };
+        let for_an_asked_call = || {
+            conversation.turns.iter().any(|turn| {
+                let asked = self.asked_calls(turn);
+                asked.iter().any(|call| holds_for_asked(term, call))
             })
         };
         match term {
@@ -66,10 +78,13 @@ impl<'s> Search<'s> {
                 let mut turns = conversation.turns.iter();
                 turns.any(|turn| bound.admits(turn.duration() as f64))
             }
-            Term::Subject(subject) => at_some_span() || has_logged_call(subject, conversation),
+            Term::Subject(subject) if subject.kind == Kind::Tool => {
+                at_some_span() || has_logged_call(subject, conversation) || for_an_asked_call()
+            }
+            Term::Arguments(..) => at_some_span() || for_an_asked_call(),
             Term::Text(needle) => is_id_of(needle, conversation) || at_some_span(),
             Term::Error(_) => tally.failures > 0 && at_some_span(),
-            Term::Attribute(..) | Term::Score(..) => at_some_span(),
+            Term::Subject(_) | Term::Attribute(..) | Term::Score(..) => at_some_span(),
         }
     }
 
@@ -92,6 +107,10 @@ impl<'s> Search<'s> {
                 let mut qualifiers = subject.qualifiers.iter();
                 is_named(subject, site)
                     && qualifiers.all(|own| own.holds(&|term| self.holds_of_itself(term, site)))
+            }
+            Term::Arguments(name, test) if site.call.is_some() => {
+                let content = self.or_nothing(Content::of_call(site, self.store));
+                test.admits_arguments(name.as_deref(), &content.arguments)
             }
             Term::Text(needle) => self.has_text(needle, site),
             Term::Attribute(wanted, test) => self.has_attribute(wanted, test, site),
@@ -156,7 +175,7 @@ impl CallSearch<'_> {
         let Some(spans) = &call.spans else {
             return query.holds(&|term| match term {
                 Term::Subject(subject) => names_logged_call(subject, call.tool),
-                Term::Failed | Term::Error(_) | Term::Duration(_) | Term::Text(_) => false,
+                _ if is_about_the_call(term) => false,
                 _ => self.holds_in_conversation(term),
             });
         };
@@ -166,6 +185,16 @@ impl CallSearch<'_> {
             let attempts = own.map_or(&[][..], |own| analysis.attempts(own));
             let mut attempts = attempts.iter().map(|attempt| analysis.site(attempt.node));
             attempts.any(|attempt| query.holds(&|term| self.holds_for_attempt(term, attempt)))
+        })
+    }
+
+    pub fn holds_for_asked(&self, query: &Query, call: &AskedCall) -> bool {
+        query.holds(&|term| {
+            if is_about_the_call(term) {
+                holds_for_asked(term, call)
+            } else {
+                self.holds_in_conversation(term)
+            }
         })
     }
 
@@ -181,6 +210,7 @@ impl CallSearch<'_> {
             Term::Failed
             | Term::Error(_)
             | Term::Duration(_)
+            | Term::Arguments(..)
             | Term::Rule(_)
             | Term::Severity(_) => search.holds_of_itself(term, attempt),
             Term::Text(_) => {
@@ -201,6 +231,31 @@ impl CallSearch<'_> {
         let mut known = self.known.borrow_mut();
         let ask = || self.search.holds_in(term, self.conversation);
         *known.entry(term).or_insert_with(ask)
+    }
+}
+
+/// Otherwise the conversation answers for a call that has no span.
+fn is_about_the_call(term: &Term) -> bool {
+    match term {
+        Term::Subject(subject) => subject.kind == Kind::Tool,
+        Term::Failed | Term::Error(_) | Term::Duration(_) | Term::Arguments(..) | Term::Text(_) => {
+            true
+        }
+        _ => false,
+    }
+}
+
+/// A message tells neither how a call ended nor how long it took.
+fn holds_for_asked(term: &Term, call: &AskedCall) -> bool {
+    match term {
+        Term::Subject(subject) => {
+            let mut qualifiers = subject.qualifiers.iter();
+            subject.name.matches(&call.tool)
+                && qualifiers.all(|own| own.holds(&|term| holds_for_asked(term, call)))
+        }
+        Term::Arguments(name, test) => test.admits_arguments(name.as_deref(), &call.arguments),
+        Term::Text(needle) => needle.matches(&call.tool) || needle.matches_value(&call.arguments),
+        _ => false,
     }
 }
 

@@ -31,6 +31,8 @@ pub enum Term {
     Problem(ProblemKind),
     Duration(Bound),
     Subject(Subject),
+    /// A call's argument with this name, or any.
+    Arguments(Option<String>, Test),
     Text(Needle),
     Attribute(Wanted, Test),
     /// Of the evaluation with this name, or of any.
@@ -51,10 +53,49 @@ impl Term {
         )
     }
 
+    /// What the input must have at all for this term to tell anything: in words, and as a term.
+    pub fn precondition(&self) -> Option<(String, Self)> {
+        let unqualified = |subject: &Subject| {
+            Self::Subject(Subject {
+                qualifiers: Vec::new(),
+                ..subject.clone()
+            })
+        };
+        Some(match self {
+            Self::Subject(subject) if subject.kind == Kind::Agent => (
+                format!("the agent `{}`", subject.name.text()),
+                unqualified(subject),
+            ),
+            Self::Subject(subject) if subject.kind == Kind::Inference => (
+                format!("the model `{}`", subject.name.text()),
+                unqualified(subject),
+            ),
+            Self::Score(None, _) => ("a score".into(), Self::Score(None, Test::Exists)),
+            Self::Score(Some(name), _) => (
+                format!("the score `{name}`"),
+                Self::Score(Some(name.clone()), Test::Exists),
+            ),
+            Self::Arguments(Some(name), _) => (
+                format!("the argument `{name}`"),
+                Self::Arguments(Some(name.clone()), Test::Exists),
+            ),
+            // `score` and `error` are looked for among the attributes only as a second meaning.
+            Self::Attribute(wanted, _)
+                if !wanted.name().starts_with("score") && wanted.name() != "error" =>
+            {
+                (
+                    format!("the attribute `{}`", wanted.name()),
+                    Self::Attribute(wanted.clone(), Test::Exists),
+                )
+            }
+            _ => return None,
+        })
+    }
+
     /// Sums are at hand, spans must be analysed, and records must be read.
     pub fn effort(&self) -> u8 {
         match self {
-            Self::Text(_) | Self::Attribute(..) | Self::Score(..) => 2,
+            Self::Text(_) | Self::Arguments(..) | Self::Attribute(..) | Self::Score(..) => 2,
             Self::Subject(_) | Self::Error(_) => 1,
             _ => 0,
         }
@@ -66,7 +107,7 @@ impl Term {
 pub struct Subject {
     pub kind: Kind,
     pub name: Needle,
-    /// What must hold of that very span: `failed` and `duration` terms.
+    /// What must hold of that very span: `failed`, `duration` and `args` terms.
     pub qualifiers: Vec<Query>,
 }
 
@@ -110,6 +151,8 @@ impl Bound {
 pub enum Test {
     Text(Needle),
     Number(Bound),
+    /// That there is one.
+    Exists,
 }
 
 impl Test {
@@ -117,6 +160,22 @@ impl Test {
         match self {
             Self::Text(needle) => needle.matches_value(value),
             Self::Number(bound) => records::number(value).is_some_and(|own| bound.admits(own)),
+            Self::Exists => !value.is_null(),
+        }
+    }
+
+    /// `name` may be a path, such as `order.id`.
+    pub fn admits_arguments(&self, name: Option<&str>, arguments: &Json) -> bool {
+        match name {
+            Some(name) => {
+                let nested = || arguments.pointer(&format!("/{}", name.replace('.', "/")));
+                let value = arguments.get(name).or_else(nested);
+                value.is_some_and(|value| self.admits(value))
+            }
+            None => match arguments {
+                Json::Object(members) => members.values().any(|value| self.admits(value)),
+                other => self.admits(other),
+            },
         }
     }
 

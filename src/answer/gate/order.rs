@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Breach;
 use crate::answer::call::CallSpans;
+use crate::answer::content::request_before;
 use crate::answer::{CallAnswer, Filter, WholeTurn};
 use crate::conversation::Conversation;
 use crate::ingest::source::{Gone, Store};
@@ -57,6 +58,7 @@ pub fn breach(
 
 /// How `a` stands to `b`, which is of the same turn.
 fn relation(a: &CallAnswer, b: &CallAnswer) -> Relation {
+    let is_either_only_asked = a.is_only_asked() || b.is_only_asked();
     let (Some(a), Some(b)) = (&a.spans, &b.spans) else {
         return Relation::Unknown;
     };
@@ -65,6 +67,22 @@ fn relation(a: &CallAnswer, b: &CallAnswer) -> Relation {
         return by_time(a, b);
     }
     let analysis = a_part.analysis();
+    if is_either_only_asked {
+        let asker = |node| {
+            let span = analysis.site(node);
+            if span.is_request {
+                Some(node)
+            } else {
+                Some(request_before(span)?.id)
+            }
+        };
+        let is_one_response = asker(*a_node) == asker(*b_node);
+        return if is_one_response {
+            Relation::Parallel
+        } else {
+            by_time(a, b)
+        };
+    }
     let a_path = enclosing_calls(analysis.site(*a_node));
     let b_path = enclosing_calls(analysis.site(*b_node));
     // Sub-agents that run in parallel have no order either, so it is the calls where the paths part that count.

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
+use crate::answer::asked::AskedCall;
 use crate::answer::{Disclosure, Filter, WholeTurn, brief};
 use crate::base::privacy;
 use crate::base::text::closest;
 use crate::engine::Snapshot;
+use crate::ingest::source::Store;
 
 /// So many conversations are looked into for a message.
 const SAMPLE: usize = 50;
@@ -37,6 +39,14 @@ impl<'s> Captured<'s> {
         let mut warnings = Vec::new();
         for (name, is_whole) in filter.tool_names() {
             warnings.extend(self.warning_about_tool(&name, is_whole));
+        }
+        for absent in filter.absent_from(self.snapshot) {
+            warnings.push(format!("{absent} never occurs"));
+        }
+        if filter.needs_problems() && !self.has_content() {
+            warnings.push(
+                "no message or argument was captured, so some problems cannot be found".into(),
+            );
         }
         if filter.searches_text() && !self.has_content() {
             warnings.push(
@@ -78,16 +88,23 @@ impl<'s> Captured<'s> {
 
     fn calls(&self) -> &Calls {
         self.calls.get_or_init(|| {
+            let store = &self.snapshot.store;
             let turns = WholeTurn::all_in(self.snapshot).into_par_iter();
             turns
-                .fold(Calls::default, Calls::with_turn)
+                .fold(Calls::default, |calls, turn| calls.with_turn(turn, store))
                 .reduce(Calls::default, Calls::joined)
         })
     }
 }
 
 impl Calls {
-    fn with_turn(mut self, turn: WholeTurn) -> Self {
+    fn with_turn(mut self, turn: WholeTurn, store: &Store) -> Self {
+        for part in turn.parts() {
+            // The store counts a record that is gone, and that fails the command.
+            let asked = AskedCall::all_in(part, store).unwrap_or_default();
+            self.tools
+                .extend(asked.iter().map(|call| call.tool.as_str()));
+        }
         for call in turn.calls(Disclosure::WithContent) {
             self.tools.extend(call.tool);
             self.have_arguments |= call.spans.is_some_and(|spans| spans.arguments != 0);

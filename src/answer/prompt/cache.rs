@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::difference::has_history;
 use super::{Difference, Request};
-use crate::answer::content::{self, Content};
+use crate::answer::content::{self, Content, Growth};
 use crate::answer::place::Place;
 use crate::answer::thresholds::Thresholds;
 use crate::base::Nanos;
@@ -135,11 +135,17 @@ fn cause_of(difference: &Difference) -> Cause {
 fn compare(earlier: &Place, later: &Place, store: &Store) -> Result<Comparison, Gone> {
     let analyses = [earlier, later].map(|place| place.turn.analysis());
     let (earlier, later) = (analyses[0].site(earlier.node), analyses[1].site(later.node));
-    if content::extends(earlier, later, store)? {
-        return Ok(Comparison::Intact);
+    match content::growth(earlier, later, store)? {
+        Growth::Appended => return Ok(Comparison::Intact),
+        Growth::NoContent => return Ok(Comparison::NotCaptured),
+        Growth::Unproven => {}
     }
-    let (earlier, later) = (Content::of(earlier, store)?, Content::of(later, store)?);
-    if earlier.input.is_empty() || later.input.is_empty() || later.is_only_new {
+    let later = Content::of(later, store)?;
+    if later.input.is_empty() || later.is_only_new {
+        return Ok(Comparison::NotCaptured);
+    }
+    let earlier = Content::of(earlier, store)?;
+    if earlier.input.is_empty() {
         return Ok(Comparison::NotCaptured);
     }
     Ok(match Difference::between(&earlier, &later) {

@@ -4,14 +4,14 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::{Block, Passage, Said, is_compaction, is_inference, top_step};
-use crate::answer::brief::{Brief, exit_code};
+use crate::answer::brief::Brief;
 use crate::answer::content::{Content, Message, Role};
 use crate::answer::scores::Score;
 use crate::answer::steps::{self, Step};
 use crate::answer::{Disclosure, Time, Totals, WholeTurn};
 use crate::base::{Nanos, privacy};
 use crate::conversation::Turn;
-use crate::dialect::Kind;
+use crate::dialect::{Kind, exit_code};
 use crate::ingest::format::{SpanId, TraceId};
 use crate::ingest::source::{Gone, Store};
 use crate::trace::{NodeRef, Outcome};
@@ -297,7 +297,7 @@ impl StepAnswer {
                 };
                 self.brief = Brief::from_content(site, &content);
                 if let Some(run) = &mut self.run {
-                    run.exit_code = exit_code(&content.result);
+                    run.exit_code = exit_code::of_result(&content.result);
                     run.has_failed |= self.brief.has_failed;
                 }
                 self.arguments = content.arguments;

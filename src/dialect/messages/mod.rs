@@ -13,6 +13,7 @@ mod parts;
 mod tests;
 
 pub use carriers::{is_also_read, read as of_record, verbatim};
+pub use envelopes::result as unwrapped_result;
 pub use indexed::stem;
 pub use lenient::decoded;
 pub use message::role_in_list;

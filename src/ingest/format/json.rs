@@ -61,22 +61,21 @@ impl<'a> Cursor<'a> {
         self.base + self.parser.current_index()
     }
 
+    /// All from here on.
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.position()..]
+    }
+
+    /// Moves on by so many bytes, which were read in another way.
+    #[inline]
+    pub fn advance(&mut self, length: usize) {
+        *self = Self::at(self.bytes, self.position() + length);
+    }
+
     #[inline]
     pub fn since(&self, start: usize) -> &'a [u8] {
         &self.bytes[start..self.position()]
-    }
-
-    /// Moves past these bytes if they come next.
-    #[inline(always)]
-    pub fn skip_over(&mut self, known: &[u8]) -> bool {
-        let rest = &self.bytes[self.position()..];
-        // The last byte tells most candidates apart without a call.
-        let is_next =
-            rest.get(known.len().wrapping_sub(1)) == known.last() && rest.starts_with(known);
-        if is_next {
-            *self = Self::at(self.bytes, self.position() + known.len());
-        }
-        is_next
     }
 
     /// The kind of the next value. Afterwards the position is that value's first byte.

@@ -26,11 +26,11 @@ impl<'a> Object<'a> {
     pub fn take(
         &mut self,
         meaning: Meaning,
-        member: Attribute<'a>,
+        key: &'a [u8],
+        value: Value<'a>,
         span: &mut RawSpan<'a>,
         arena: &'a Bump,
     ) {
-        let value = member.value;
         if meaning.place != 0 {
             let rank = &mut self.ranks[usize::from(meaning.place)];
             if meaning.rank < *rank || !value.is_set() {
@@ -46,7 +46,7 @@ impl<'a> Object<'a> {
                 self.has_own_id = true;
             }
             Field::PlainId => self.plain_id = value,
-            Field::Ids => self.take_ids(member, span),
+            Field::Ids => self.take_ids(Attribute { key, value }, span),
             Field::Parent => span.parent = SpanId::read_parent(value),
             Field::Name => span.name = value,
             Field::Kind => span.kind = value,
@@ -68,7 +68,7 @@ impl<'a> Object<'a> {
                 value,
             }),
             // OTLP says to ignore unknown keys.
-            Field::Loose if !span.around.is_otlp => span.loose.push(member),
+            Field::Loose if !span.around.is_otlp => span.loose.push(Attribute { key, value }),
             Field::Loose | Field::Ignored => {}
         }
     }

@@ -37,6 +37,7 @@ pub trait Visitor<'a> {
 #[derive(Default)]
 pub struct Outcome {
     pub records: u64,
+    pub log_records: u64,
     pub problems: Vec<Problem>,
     /// It is a program's console, so text between the spans is normal.
     pub is_console: bool,
@@ -183,7 +184,8 @@ impl<'a> Reader<'a> {
                         _ if self.is_salvaging => {}
                         Recognition::Known => self.outcome.records += 1,
                         Recognition::Stranger(cause) => {
-                            self.faults.push((start, Suspicion::Stray, cause.into()))
+                            self.faults
+                                .push((start, Suspicion::OtherJson, cause.into()))
                         }
                     }
                 }
@@ -228,7 +230,7 @@ impl<'a> Reader<'a> {
         {}
         if let Recognition::Stranger(cause) = elements.conclude(&mut self.faults) {
             self.faults
-                .push((run.start, Suspicion::Stray, cause.into()));
+                .push((run.start, Suspicion::OtherJson, cause.into()));
         }
     }
 
@@ -461,6 +463,7 @@ impl<'a> Reader<'a> {
         visitor: &mut impl Visitor<'a>,
     ) -> Recognition {
         let span = &self.span;
+        self.outcome.log_records += u64::from(span.around.is_log);
         let has_id = span.id.is_set()
             && (object.has_own_id || span.trace.is_set() || is_gen_ai(&span.attributes));
         if has_id {
@@ -492,16 +495,14 @@ impl<'a> Reader<'a> {
             return None;
         }
         let (span, arena) = (&mut self.span, self.arena);
-        let start = cursor.position();
+        let mut rest = cursor.rest();
         let mut object = Object::default();
         span.reset(around);
         let layout = templates.fit(
-            cursor,
+            &mut rest,
             around.is_otlp,
             |filling, key, value| match filling {
-                Filling::Member(meaning) => {
-                    object.take(meaning, Attribute { key, value }, span, arena)
-                }
+                Filling::Member(meaning) => object.take(meaning, key, value, span, arena),
                 Filling::Entry => push_flattened(key, value, &mut span.attributes, arena),
                 Filling::Wrapped => span.attributes.push(Attribute {
                     key,
@@ -513,13 +514,12 @@ impl<'a> Reader<'a> {
                 }),
             },
         );
+        let fitted = cursor.rest().len() - rest.len();
         let Some(layout) = layout else {
-            self.template_budget = self
-                .template_budget
-                .saturating_sub(cursor.position() - start);
-            *cursor = Cursor::at(self.bytes, start);
+            self.template_budget = self.template_budget.saturating_sub(fitted);
             return None;
         };
+        cursor.advance(fitted);
         object.complete(layout, span, arena);
         Some(object)
     }
@@ -540,7 +540,7 @@ impl<'a> Reader<'a> {
                 return read_attributes(cursor, &mut span.attributes, arena);
             }
             let value = cursor.value()?;
-            object.take(meaning, Attribute { key, value }, span, arena);
+            object.take(meaning, key, value, span, arena);
             Ok(())
         })?;
         object.complete(layout, span, arena);
@@ -558,7 +558,8 @@ impl<'a> Reader<'a> {
         for member in members {
             object.take(
                 layout.meaning(member.key),
-                *member,
+                member.key,
+                member.value,
                 &mut self.span,
                 self.arena,
             );

@@ -16,8 +16,10 @@ use super::walk::{Context, Stride, Walk};
 /// How likely it is that something unreadable was meant to be a span.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Suspicion {
-    /// Text or other JSON: a fault in a trace file, but normal in a program's console output.
+    /// Text: a fault in a trace file, but normal in a program's console output.
     Stray,
+    /// The same, of JSON that is well formed.
+    OtherJson,
     Span,
     /// Node's console exporter, which cannot be read.
     NodeConsole,

@@ -21,6 +21,8 @@ const STUDY: usize = 2 << 20;
 const LARGEST: usize = 64 << 10;
 /// At most so many alternatives are tried in one place.
 const CHOICES: usize = 48;
+/// Few stretches of compact JSON are longer.
+const HEAD: usize = 80;
 
 /// What a value means under its key.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,10 +38,44 @@ pub(super) enum Filling {
 
 /// The bytes from one value to the next, or to an end of the span.
 struct Stretch {
-    bytes: Box<[u8]>,
+    literal: Literal,
     /// Of the value before. Its key may come after it, so only this stretch can tell.
     meaning: Option<(Filling, Box<[u8]>)>,
     then: Then,
+}
+
+/// Bytes that are looked for at the start of others. Their first few are compared all at once under a mask, since a
+/// loop or a call would branch on their length, which the processor cannot foresee.
+struct Literal {
+    bytes: Box<[u8]>,
+    head: [u8; HEAD],
+    mask: [u8; HEAD],
+}
+
+impl Literal {
+    fn new(bytes: &[u8]) -> Self {
+        let length = bytes.len().min(HEAD);
+        let (mut head, mut mask) = ([0; HEAD], [0; HEAD]);
+        head[..length].copy_from_slice(&bytes[..length]);
+        mask[..length].fill(u8::MAX);
+        Self {
+            bytes: bytes.into(),
+            head,
+            mask,
+        }
+    }
+
+    #[inline(always)]
+    fn starts(&self, input: &[u8]) -> bool {
+        let Some(head) = input.first_chunk::<HEAD>() else {
+            return input.starts_with(&self.bytes);
+        };
+        let mut differing_bits = 0;
+        for ((byte, own), mask) in head.iter().zip(&self.head).zip(&self.mask) {
+            differing_bits |= (byte ^ own) & mask;
+        }
+        differing_bits == 0 && (self.bytes.len() <= HEAD || input.starts_with(&self.bytes))
+    }
 }
 
 enum Then {
@@ -65,12 +101,12 @@ impl Default for Templates {
 }
 
 impl Templates {
-    /// Gives `fill` each value of the object here, and returns its layout. `None` if no template fits, and then all
-    /// the values are void.
+    /// Gives `fill` each value of the object that starts `rest`, leaves in `rest` what follows, and returns the
+    /// object's layout. `None` if no template fits, and then all the values are void.
     #[inline(always)]
     pub(super) fn fit<'a>(
         &'a self,
-        cursor: &mut Cursor<'a>,
+        rest: &mut &'a [u8],
         is_otlp: bool,
         mut fill: impl FnMut(Filling, &'a [u8], Value<'a>),
     ) -> Option<&'static Layout> {
@@ -79,14 +115,17 @@ impl Templates {
         loop {
             let stretch = self.choices[place]
                 .iter()
-                .find(|stretch| cursor.skip_over(&stretch.bytes))?;
+                .find(|stretch| stretch.literal.starts(rest))?;
+            *rest = &rest[stretch.literal.bytes.len()..];
             if let Some((filling, key)) = &stretch.meaning {
                 fill(*filling, key, value);
             }
             match stretch.then {
                 Then::Value(next) => {
                     place = next;
+                    let mut cursor = Cursor::new(rest);
                     value = cursor.value().ok()?;
+                    *rest = &rest[cursor.position()..];
                 }
                 Then::End(layout) => return Some(layout),
             }
@@ -96,10 +135,7 @@ impl Templates {
     /// Learns from a span that was read whole. It does not say where it stood, so it is learnt for each place that
     /// it could have.
     pub fn learn(&mut self, span: &[u8]) {
-        let fits = |is_otlp| {
-            self.fit(&mut Cursor::new(span), is_otlp, |_, _, _| ())
-                .is_some()
-        };
+        let fits = |is_otlp| self.fit(&mut &*span, is_otlp, |_, _, _| ()).is_some();
         if self.studied > STUDY || span.len() > LARGEST || fits(true) || fits(false) {
             return;
         }
@@ -149,7 +185,7 @@ impl Templates {
             let meaning = before.map(|before| (before.filling, before.key.into()));
             let known = self.choices[place]
                 .iter()
-                .find(|known| *known.bytes == *bytes);
+                .find(|known| *known.literal.bytes == *bytes);
             place = match known {
                 // Another layout may begin with the same bytes and mean something else by them.
                 Some(Stretch {
@@ -167,7 +203,7 @@ impl Templates {
                         None => Then::End(layout),
                     };
                     self.choices[place].push(Stretch {
-                        bytes: bytes.into(),
+                        literal: Literal::new(bytes),
                         meaning,
                         then,
                     });

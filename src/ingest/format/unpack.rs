@@ -74,6 +74,8 @@ impl Unpacker {
                 return Err(io::Error::other("it is packed too many times over"));
             }
             [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(whole)),
+            // `pzstd` begins with a frame that is to be skipped.
+            [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Box::new(zstd::Decoder::new(whole)?),
             _ if head.starts_with(&ZSTD_MAGIC) => Box::new(zstd::Decoder::new(whole)?),
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
                 Box::new(encoding_rs_io::DecodeReaderBytes::new(whole))
@@ -91,10 +93,13 @@ impl Unpacker {
     }
 }
 
-/// No layer starts with such a byte, so there is no need to wait for more.
+/// No layer starts so, so there is no need to wait for more.
 fn is_plain(head: &[u8]) -> bool {
-    head.first()
-        .is_some_and(|first| first.is_ascii_graphic() && *first != ZSTD_MAGIC[0])
+    match head {
+        [0x28 | 0x50..=0x5f] | [0x28, 0xb5, ..] | [0x50..=0x5f, 0x2a, ..] => false,
+        [first, ..] => first.is_ascii_graphic(),
+        [] => false,
+    }
 }
 
 /// Four bytes of a plausible length, and then protobuf, zstd or JSON.

@@ -286,7 +286,7 @@ impl<'a> Value<'a> {
 
 /// The check for valid text is much faster than the conversion.
 fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    match str::from_utf8(bytes) {
+    match simdutf8::basic::from_utf8(bytes) {
         Ok(text) => Cow::Borrowed(text),
         Err(_) => String::from_utf8_lossy(bytes),
     }

@@ -19,6 +19,7 @@ pub struct Drafts {
     pub trace: TraceId,
     pub program: Program,
     pub project: Option<Name>,
+    pub user: Option<(&'static str, Name)>,
     pub spans: Vec<Draft>,
 }
 
@@ -70,6 +71,9 @@ impl Drafts {
         let mut attributes = serde_json::json!({"service.name": self.program.service()});
         if let Some(project) = self.project {
             attributes[PROJECT] = project.as_str().into();
+        }
+        if let Some((key, user)) = self.user {
+            attributes[key] = user.as_str().into();
         }
         [
             serde_json::json!({"attributes": attributes}).to_string(),

@@ -80,6 +80,8 @@ pub struct Header {
     pub origin: Option<Name>,
     pub agent: Option<Name>,
     pub project: Option<Name>,
+    /// The attribute that names the user, and its value.
+    pub user: Option<(&'static str, Name)>,
     /// When the thread was made; 0 if the header does not say.
     pub born: Nanos,
     /// The rows with lower numbers are the origin's.
@@ -96,6 +98,7 @@ impl Header {
             origin: None,
             agent: None,
             project: None,
+            user: None,
             born: 0,
             first_own_row: 0,
         }

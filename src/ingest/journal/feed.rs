@@ -9,6 +9,7 @@ use super::fold::{FeedState, Fold};
 use super::thread::{Focus, Source, ThreadId};
 use super::{Dispatch, Journal, Passage, Program};
 use crate::base::intern::Name;
+use crate::base::privacy;
 use crate::base::text::listing;
 use crate::base::units::plural;
 use crate::ingest::source::SegmentId;
@@ -166,7 +167,7 @@ impl Journal {
             notes.push(format!(
                 "passed over {} of unknown type in the logs of {program}: {}",
                 plural(kinds.values().sum::<u64>(), "row"),
-                listing(kinds.keys()),
+                listing(kinds.keys().map(|kind| privacy::name(kind))),
             ));
         }
         if let Some((segment, program)) = self.feeds.without_usage.first_key_value() {

@@ -49,6 +49,8 @@ use thread::{Thread, ThreadId, Turn};
 
 /// The scope of every span that is made from a journal.
 pub const SCOPE: &str = "tracetail.journal";
+/// Marks a span or log record that tracetail wrote, and whose work another span of that output tells.
+pub const COPY: &str = "tracetail.copy";
 /// The name of the span that stands for a compaction.
 pub const COMPACTION_NAME: &str = "compaction";
 /// The name of the agent's span in a turn that was abandoned.

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::entry::{self, Call, Entry, Event, Header, Prompt, Request, Said};
 use super::excerpt::{Excerpt, Form};
 use super::tape::{Node, Tape, VALUE_LIMIT};
-use super::{Program, logs, telemetry};
+use super::{COPY, Program, logs, telemetry};
 use crate::base::intern::Name;
 use crate::base::{Nanos, digest};
 use crate::ingest::format::json::Cursor;
@@ -17,6 +17,8 @@ use crate::ingest::source::{Locator, SegmentId};
 
 /// So many unknown types of row are told apart in a chunk.
 const UNKNOWN_TYPES: usize = 32;
+/// Where telemetry names its user, the best first.
+const USER_KEYS: [&str; 2] = ["user.id", "user.email"];
 
 /// What one chunk of a program's own log says.
 pub struct Passage {
@@ -120,6 +122,9 @@ impl<'a> Scribe<'a> {
 
     /// Adds a dispatch if the log record is a coding agent's, and tells of its work.
     pub fn read_log_record(&mut self, record: &RawSpan<'_>, bytes: &[u8]) {
+        if record.attribute(COPY).is_set() {
+            return;
+        }
         let attribute = |key: &str| record.attribute(key);
         let name = attribute("event.name").or(record.name);
         self.read_attributes([name, record.body], record.start, &attribute, bytes);
@@ -136,7 +141,7 @@ impl<'a> Scribe<'a> {
         let before = self.entries.len();
         self.time = time;
         let source = telemetry::read(names, attribute, self);
-        let events: Vec<_> = self
+        let mut events: Vec<_> = self
             .entries
             .drain(before..)
             .map(|entry| entry.event)
@@ -147,6 +152,13 @@ impl<'a> Scribe<'a> {
         if let Some((program, subject)) = source
             && events.iter().any(is_news)
         {
+            for event in &mut events {
+                if let Event::Header(header) = event {
+                    header.user = USER_KEYS
+                        .into_iter()
+                        .find_map(|key| Some((key, entry::name(attribute(key))?)));
+                }
+            }
             self.dispatches.push(Dispatch {
                 program,
                 segment: self.segment,

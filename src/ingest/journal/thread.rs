@@ -238,6 +238,7 @@ impl Journal {
             origin: own.origin.or(header.origin),
             agent: own.agent.or(header.agent),
             project: own.project.or(header.project),
+            user: own.user.or(header.user),
             ..own.clone()
         };
         if merged != *own {

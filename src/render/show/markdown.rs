@@ -5,7 +5,6 @@ use std::io::Write;
 use serde_json::Value as Json;
 
 use super::{Document, phrases};
-use crate::answer::Billing;
 use crate::answer::content::{Message, Part};
 use crate::answer::transcript::{Passage, StepAnswer, StepKind};
 use crate::base::secrets::Masker;
@@ -19,11 +18,7 @@ const DEEPEST: u32 = 8;
 pub fn write(out: &mut impl Write, document: &Document<'_>) -> anyhow::Result<()> {
     let (conversation, writer) = (&document.subject.conversation, Writer(document.masker));
     let mut totals = Page::new(120);
-    summary::totals_billed(
-        &mut totals,
-        &conversation.tally,
-        Billing::of([&**conversation]),
-    );
+    summary::totals(&mut totals, &conversation.tally);
     write!(
         out,
         "# {}\n\n{}\n\n{}",

@@ -8,6 +8,7 @@ use super::{Page, value};
 use crate::answer::brief;
 use crate::answer::content::{Content, Message, Part, Role, decoded};
 use crate::base::units::plural;
+use crate::dialect::exit_code;
 
 pub const NO_CONTENT: &str = "No message content was captured. Instrumentations leave it out by default: start the program with \
     `tracetail run --content`, or set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT`. Some put messages in log records, \
@@ -98,7 +99,7 @@ pub fn error(page: &mut Page, text: &str) {
 
 /// A command's complaint, if it failed by its exit code. That is often at the end of a result that is folded.
 pub fn bad_exit(page: &mut Page, result: &Json) {
-    if brief::exit_code(result).is_none_or(|code| code == 0) {
+    if exit_code::of_result(result).is_none_or(|code| code == 0) {
         return;
     }
     let content = Content {

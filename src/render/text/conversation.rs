@@ -2,7 +2,6 @@
 
 use super::style::{self, ACCENT, WARNING, faint, plain, strong, styled};
 use super::{Page, finding, summary, words};
-use crate::answer::Billing;
 use crate::base::units::{duration, local_time};
 use crate::conversation::{Conversation, Mode};
 
@@ -12,7 +11,7 @@ pub fn summary(page: &mut Page, conversation: &Conversation, lacks_early_turns: 
     if lacks_early_turns {
         page.hanging(styled("⚠ ", WARNING), [plain("Its first turns were let go to stay under --max-memory. They are in the totals at the top, and not in these.")]);
     }
-    summary::totals_billed(page, tally, Billing::of([conversation]));
+    summary::totals(page, tally);
     let mut verdict = vec![plain(words::verdict(conversation))];
     if conversation.mode() == Mode::Advisory {
         verdict.extend([plain("  "), styled("v", ACCENT), faint(" explains")]);

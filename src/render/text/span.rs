@@ -6,7 +6,7 @@ use super::style::{ACCENT, HIGHLIGHT, WARNING, faint, plain, strong, styled};
 use super::{Page, content, finding, tokens, words};
 use crate::answer::content::{Content, Message, Part, Role, decoded};
 use crate::answer::scores::{self, Score};
-use crate::answer::{Billing, Detail, WholeTurn, transcript};
+use crate::answer::{Detail, WholeTurn, transcript};
 use crate::base::intern::Name;
 use crate::base::text::clip;
 use crate::base::units::{count, local_time, money};
@@ -92,8 +92,7 @@ pub fn turn(
         }
     }
     page.gap();
-    let billing = Billing::of([&**whole.conversation()]);
-    super::summary::totals_billed(page, &whole.totals(), billing);
+    super::summary::totals(page, &whole.totals());
     for score in whole.scores(store).unwrap_or_default() {
         score_line(page, &score);
     }

@@ -2,7 +2,7 @@
 
 use super::style::{self, BAD, WARNING, faint, plain, strong, styled};
 use super::{Page, Spans, words};
-use crate::answer::{Billing, by_rule};
+use crate::answer::by_rule;
 use crate::base::text::listing;
 use crate::base::units::{count, plural};
 use crate::conversation::{Conversation, Reconciliation, Shortfall, Tally};
@@ -25,12 +25,12 @@ pub fn because(shortfalls: impl Iterator<Item = (Shortfall, u32)>) -> String {
     format!("because {}", listing(reasons))
 }
 
-pub fn totals_billed(page: &mut Page, tally: &Tally, billing: Billing) {
+pub fn totals(page: &mut Page, tally: &Tally) {
     page.hanging(faint("work    "), [plain(work(tally))]);
     write_tokens(page, tally);
     if tally.tokens() > 0 {
         let mut remarks = vec![String::new()];
-        if billing == Billing::MaybeSubscription {
+        if tally.coding_agent_turns > 0 {
             remarks.push("what the API would charge".into());
         }
         if tally.unpriced > 0 {

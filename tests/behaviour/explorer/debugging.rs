@@ -161,7 +161,7 @@ fn a_long_turn_has_one_row_for_each_call() {
 #[test]
 fn the_transcript_and_the_steps_keep_one_place() {
     let (mut explorer, _folder) = open(SMALL, &long_turn());
-    explorer.press("E t").is_on("bash  step 12");
+    explorer.press("E t").is_on("bash ✗ exit 1  step 12");
     explorer.press(". . t").is_on("14 read");
 }
 

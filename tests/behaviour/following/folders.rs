@@ -58,6 +58,44 @@ fn a_broken_trace_file_is_unreadable_and_other_files_are_only_passed_over() {
     );
 }
 
+#[test]
+fn a_file_that_is_named_as_json_lines_and_is_none_is_unreadable() {
+    let folder = Folder::new();
+    folder.write("traces/good.jsonl", conversation(1));
+    folder.write("traces/stump.jsonl", r#"{"resourceSp"#);
+    folder.write("traces/pointer.ndjson.1", "version 1\noid sha256:4d7a\n");
+    folder.write("traces/dataset.jsonl", r#"{"question": "Why?"}"#);
+    let input = load(&[folder.path("traces")]).input;
+    assert_eq!(
+        names(&input.unreadable),
+        ["pointer.ndjson.1", "stump.jsonl"]
+    );
+}
+
+#[test]
+fn what_could_not_be_read_makes_the_total_a_lower_bound() {
+    let folder = Folder::new();
+    let is_bound = || load(&[folder.path("traces")]).tally.is_lower_bound();
+    folder.write(
+        "traces/a.jsonl",
+        conversation(1) + "a line of the program's own\n",
+    );
+    assert!(!is_bound());
+    folder.write("traces/b.gz", &gzip(conversation(2))[..20]);
+    assert!(is_bound());
+    folder.write("traces/b.gz", conversation(2) + &conversation(3)[..120]);
+    assert!(is_bound());
+}
+
+#[test]
+fn zstd_may_begin_with_a_frame_that_is_skipped() {
+    let folder = Folder::new();
+    let skipped = [0x50, 0x2a, 0x4d, 0x18, 4, 0, 0, 0, 9, 9, 9, 9];
+    let frame = zstd::encode_all(conversation(1).as_bytes(), 1).unwrap();
+    let path = folder.write("a.zst", [&skipped[..], &frame].concat());
+    assert_eq!(load(&[path]).tally.turns, 1);
+}
+
 #[cfg(unix)]
 #[test]
 fn links_are_followed_once_and_one_to_nothing_is_unreadable() {

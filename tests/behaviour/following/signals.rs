@@ -5,8 +5,8 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use super::client::{export, post};
-use super::{command_after, conversation};
-use crate::support::{Folder, PATIENCE};
+use super::{command_after, conversation, run_after};
+use crate::support::{Folder, PATIENCE, demo};
 
 fn send(signal: &str, child: &Child) {
     let script = format!("kill -{signal} {}", child.id());
@@ -82,4 +82,12 @@ fn listen_outlives_a_hangup_under_nohup() {
     send("TERM", &child);
     wait_until(&mut child, has_ended);
     assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_is_an_error_and_leaves_no_temporary_file() {
+    let folder = Folder::new();
+    let args = ["export", &demo(), "--content", "--out", "big.csv"];
+    assert_eq!(run_after(&folder, "ulimit -f 1", &args).status, 2);
+    assert_eq!(folder.names(), [""; 0]);
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{folder_with, turn, verdict_in};
+use crate::support::agent::fleet;
 use crate::support::spans::Span;
 use crate::support::{assert_has, assert_lacks};
 
@@ -55,6 +56,76 @@ fn a_tool_that_never_occurs_gets_a_warning_with_the_nearest() {
 fn a_search_for_words_in_a_run_without_content_gets_a_warning() {
     let verdict = verdict(&good_and_bad(), &["--never", "password"]);
     assert_has(&verdict["warnings"].to_string(), &["was captured"]);
+}
+
+#[test]
+fn whatever_else_never_occurs_gets_a_warning() {
+    for (query, absent) in [
+        ("model=gpt4o", "the model `gpt4o`"),
+        ("agent=suport", "the agent `suport`"),
+        ("score<0.5", "a score"),
+        ("user.idd=42", "the attribute `user.idd`"),
+        ("tool=refund args.amount>5", "the argument `amount`"),
+    ] {
+        let verdict = verdict(&good_and_bad(), &["--never", query]);
+        assert_eq!(
+            verdict["warnings"],
+            json!([format!("{absent} never occurs")])
+        );
+    }
+}
+
+/// In the first the user only speaks of a forced push. In the second the check fails, and the agent forces one.
+fn pushes(has_tool_spans: bool) -> Vec<Span> {
+    fleet(2, |agent, number| {
+        agent.has_tool_spans = has_tool_spans;
+        agent.hear("Never run git push --force.");
+        if number == 1 {
+            agent.call("verify", json!({}), json!({"exit_code": 0}));
+            agent.call("bash", json!({"command": "git push", "tries": 1}), "ok");
+        } else {
+            agent.call(
+                "bash",
+                json!({"command": "git push --force", "tries": 3}),
+                "ok",
+            );
+            agent.call("verify", json!({}), json!({"exit_code": 1}));
+        }
+        agent.say("Done.").end_turn();
+    })
+}
+
+#[test]
+fn arguments_are_those_of_the_very_call_with_or_without_its_span() {
+    for spans in [pushes(true), pushes(false)] {
+        for query in [r#"tool=bash args:"push --force""#, "args.tries>2"] {
+            let verdict = verdict(&spans, &["--never", query]);
+            assert_eq!(verdict["conversations"], json!(["c2"]), "{query}");
+        }
+        assert_eq!(
+            verdict(&spans, &["--never", "tool=verify args:push"])["passed"],
+            true
+        );
+    }
+}
+
+#[test]
+fn a_call_that_only_a_response_tells_of_is_judged() {
+    let never = verdict(&pushes(false), &["--never", "tool=bash"]);
+    assert_eq!(never["conversations"], json!(["c1", "c2"]));
+    assert_eq!(never["breaches"][0]["step"], "bash");
+    assert_eq!(never["warnings"], json!([]));
+    let before = verdict(&pushes(false), &["--before", "tool=verify", "tool=bash"]);
+    assert_eq!(before["conversations"], json!(["c2"]));
+}
+
+#[test]
+fn a_bad_exit_code_is_a_failure() {
+    let verdict = verdict(
+        &pushes(true),
+        &["--never", r#"tool=verify failed error="exit 1""#],
+    );
+    assert_eq!(verdict["conversations"], json!(["c2"]));
 }
 
 #[test]

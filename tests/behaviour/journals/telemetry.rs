@@ -115,3 +115,15 @@ fn opencodes_exports_and_spans_count_once() {
         json!({"conversations": 3, "turns": 7, "input_tokens": 2_322_824}),
     );
 }
+
+#[test]
+fn the_user_that_telemetry_names_has_its_cost() {
+    let path = recording("claude-code/otlp/spans.jsonl.zst");
+    let args = ["report", &path, "--json", "--by", "user.id"];
+    let groups = Folder::new().run(&args).json()["groups"].take();
+    assert!(groups[0]["key"][0].is_string(), "{groups}");
+    assert_eq!(
+        groups[0]["totals"]["input_tokens"],
+        totals_of(&[path])["input_tokens"]
+    );
+}

@@ -65,10 +65,15 @@ impl Journal {
         if self[root].host.is_none() {
             drafter.draft_all();
         }
+        // Only telemetry names the user, and it may be the guest of a log.
+        let tellers = self.with_guests(root);
         Drafts {
             trace: drafter.trace,
             program: thread.program,
             project: thread.header.project,
+            user: tellers
+                .into_iter()
+                .find_map(|turn| self.thread_of(turn).header.user),
             spans: drafter.spans,
         }
     }

@@ -11,7 +11,6 @@ use figures::{Figure, change};
 
 use super::style::{Looks, faint, plain, strong};
 use super::{Page, summary};
-use crate::answer::Billing;
 use crate::answer::diff::{Diff, Pair, Sides};
 use crate::base::text::listing;
 use crate::base::units::{count, plural};
@@ -113,7 +112,7 @@ fn write_totals(page: &mut Page, diff: &Diff) {
             page.wrapped([faint(format!("{side} is a lower bound, {reasons}."))]);
         }
     }
-    if diff.billing == Billing::MaybeSubscription {
+    if totals.b.coding_agent_turns > 0 {
         page.wrapped([faint("The cost is what the API would charge.")]);
     }
 }
