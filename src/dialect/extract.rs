@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::facts::NewFacts;
 use super::interpret::Interpreter;
-use super::reading::as_name;
+use super::reading::{as_name, unquoted};
 use super::usage::{self, Settled};
 use super::{
     ClassFacts, Emitter, EmitterFacts, Facts, Flags, Kind, LoggedUsage, Ordinal, Reading, Slot,
@@ -23,6 +23,21 @@ const CACHE_LIMIT: usize = 8192;
 /// The starts of the ids that LangChain and the Vercel AI SDK give a response that has none. They would keep two records
 /// of one request apart.
 const MADE_UP_IDS: [&str; 4] = ["lc_", "run-", "aitxt-", "aiobj-"];
+/// What emitters write for a response with no id. They would make one request of parallel samples.
+const PLACEHOLDER_IDS: [&str; 10] = [
+    "none",
+    "null",
+    "nil",
+    "<nil>",
+    "undefined",
+    "unknown",
+    "n/a",
+    "chatcmpl",
+    "chatcmpl-",
+    "__fake_id__",
+];
+/// None of them is longer.
+const LONGEST_PLACEHOLDER: usize = 11;
 
 /// Which keys are read, and how.
 #[derive(Clone, Debug, Default, Hash)]
@@ -247,11 +262,18 @@ fn fingerprint(reading: &Reading<'_, '_>) -> u64 {
             .iter()
             .any(|start| id.bytes().starts_with(start.as_bytes()))
     };
-    if id.is_set() && !is_made_up() {
+    if id.is_set() && !is_made_up() && !is_placeholder(unquoted(id).bytes()) {
         id.digest()
     } else {
         0
     }
+}
+
+#[inline]
+fn is_placeholder(id: &[u8]) -> bool {
+    let is_word = |word: &&str| word.as_bytes().eq_ignore_ascii_case(id);
+    id.iter().all(|byte| matches!(byte, b'0' | b'-'))
+        || id.len() <= LONGEST_PLACEHOLDER && PLACEHOLDER_IDS.iter().any(is_word)
 }
 
 #[inline]

@@ -4,7 +4,8 @@ pub const RULE: Rule = Rule {
     code: "probable-duplicate",
     group: Group::Tokens,
     what: "A request looks like another, and cannot be proved the same: its response id came before, or a second \
-        instrumentation has the same usage at the same time under another id or in another process.",
+        instrumentation has the same usage at the same time under another id or model or in another process, or \
+        notes it a little later.",
     why: "It is counted. If a cache answered it, or if it is a second record, the total is too high by its tokens.",
     fix: "Record no usage for an answer from a cache. Where two instrumentations record each request, switch one \
         off, or have both set the provider's `gen_ai.response.id`.",

@@ -14,6 +14,10 @@ use crate::dialect::{ClassFacts, EmitterFacts, Flags, Usage};
 
 /// A twin overlaps the other account, or follows it within this time.
 pub const MOMENT: Nanos = SECOND;
+/// A span that lasts no longer may only note an earlier request, as a callback does.
+const BRIEF: Nanos = SECOND / 100;
+/// How long after its request such a note may come.
+const LATE: Nanos = 60 * SECOND;
 /// Some SDKs keep times in whole milliseconds, so a span may seem to outlast the one around it by this much.
 const ROUNDING: Nanos = SECOND / 500;
 /// How many requests an account is compared with, so that hostile input cannot take quadratic time.
@@ -123,8 +127,19 @@ impl Account {
         !ids_differ
             && self.class.kind == other.class.kind
             && !self.is_of_other_conversation(other)
-            && is_same_model(self.class.model, other.class.model)
+            && self.has_same_model(other)
             && is_same_process(&self.class.emitter, &other.class.emitter)
+    }
+
+    /// One may have only the name that was asked for, such as an Azure deployment's, and the other both.
+    fn has_same_model(&self, other: &Self) -> bool {
+        let [own, others] = [self.class, other.class];
+        let was_asked_for = |asker: &ClassFacts, model| {
+            asker.requested_model.is_some() && is_same_model(asker.requested_model, model)
+        };
+        is_same_model(own.model, others.model)
+            || was_asked_for(own, others.model)
+            || was_asked_for(others, own.model)
     }
 
     /// For two that have one response id. Test servers repeat ids, so the usage must not contradict it.
@@ -136,14 +151,18 @@ impl Account {
         // Two instrumentations may each have their own name for a conversation, and one has not.
         let may_be_one_conversation =
             !self.is_of_other_conversation(other) || self.is_from_other_scope(other);
-        usage_fits && may_be_one_conversation && self.is_near(other)
+        let outputs = [self.usage.output, other.usage.output];
+        let are_samples =
+            !outputs.contains(&0) && outputs[0] != outputs[1] && !self.is_from_other_scope(other);
+        usage_fits && !are_samples && may_be_one_conversation && self.is_near(other)
     }
 
     fn likeness_by_usage(&self, other: &Self) -> Option<Likeness> {
         let looks_alike = self.usage.is_same_request(other.usage)
             && self.is_near(other)
             && self.is_from_other_scope(other)
-            && is_same_model(self.class.model, other.class.model);
+            // Under two names, of which one may be an alias, it takes both counts. Embeddings have only one.
+            && (self.usage.output > 0 || self.has_same_model(other));
         if !looks_alike {
             None
         } else if self.is_compatible(other) {
@@ -163,9 +182,21 @@ impl Account {
         }
         let [own, others] = [self.usage.tokens(), other.usage.tokens()];
         let has_in_common = |count: usize| own[count] != 0 && own[count] == others[count];
-        let looks_alike = (has_in_common(0) || has_in_common(1))
-            && is_same_model(self.class.model, other.class.model);
+        let looks_alike = (has_in_common(0) || has_in_common(1)) && self.has_same_model(other);
         looks_alike.then_some(Likeness::Probable)
+    }
+
+    fn is_brief(&self) -> bool {
+        self.end.saturating_sub(self.start) <= BRIEF
+    }
+
+    /// Whether this brief account may be a second record of a request that ended too early to prove it.
+    fn may_note(&self, earlier: &Self) -> bool {
+        !earlier.is_brief()
+            && self.gap_to(earlier) <= LATE
+            && self.usage.is_same_request(earlier.usage)
+            && self.is_from_other_scope(earlier)
+            && self.is_compatible(earlier)
     }
 
     /// Whether it lacks a count, and says nothing that a fuller account contradicts.
@@ -175,6 +206,15 @@ impl Account {
         // That is an earlier try, which the longer span retried.
         let has_failed_within = self.has_failed && !fuller.has_failed && !self.covers(fuller);
         own.contains(&0) && fits(0) && fits(1) && !has_failed_within
+    }
+}
+
+/// The earliest time at which another record of a span's request is looked for.
+pub fn earliest_twin(start: Nanos, end: Nanos) -> Nanos {
+    if end.saturating_sub(start) <= BRIEF {
+        start.saturating_sub(LATE)
+    } else {
+        start
     }
 }
 
@@ -263,7 +303,7 @@ pub fn match_up(accounts: impl Iterator<Item = Account>) -> Vec<Match> {
         output => output.into(),
     };
     let mut by_usage = within_runs(by_id, size, |run| {
-        match_across_scopes(run, Account::likeness_by_usage)
+        flag_late_notes(match_across_scopes(run, Account::likeness_by_usage))
     });
     by_usage.sort_unstable_by_key(Match::by_time);
     match_across_scopes(by_usage, Account::likeness_by_time)
@@ -295,8 +335,10 @@ fn within_runs(
 fn match_by_id(run: Vec<Match>) -> Vec<Match> {
     let mut requests: Vec<Match> = Vec::new();
     for next in run {
-        let mut recent = requests.iter_mut().rev().take(SEARCH_LIMIT);
-        match recent.find(|request| request.whole.is_twin_by_id(&next.whole)) {
+        let recent = requests.iter_mut().rev().take(SEARCH_LIMIT);
+        let twins = recent.filter(|request| request.whole.is_twin_by_id(&next.whole));
+        // Where samples share an id, each has its twin in the one with its output.
+        match twins.min_by_key(|request| request.whole.usage.output != next.whole.usage.output) {
             Some(request) => request.absorb(next),
             None => requests.push(next),
         }
@@ -305,6 +347,18 @@ fn match_by_id(run: Vec<Match>) -> Vec<Match> {
         later.is_probable_duplicate = true;
     }
     requests
+}
+
+fn flag_late_notes(mut run: Vec<Match>) -> Vec<Match> {
+    run.sort_unstable_by_key(Match::by_time);
+    for at in 1..run.len() {
+        let note = &run[at].whole;
+        let mut earlier = run[..at].iter().rev().take(SEARCH_LIMIT);
+        if note.is_brief() && earlier.any(|request| note.may_note(&request.whole)) {
+            run[at].is_probable_duplicate = true;
+        }
+    }
+    run
 }
 
 /// Takes one instrumentation at a time, so that a request gets at most one account from each.

@@ -38,7 +38,7 @@ pub use doubts::Doubt;
 pub use failures::Failure;
 pub use graph::SpanIndex;
 pub use links::{ChainKind, Link, LinkRole};
-pub(crate) use matching::{Account, MOMENT, Match, match_up};
+pub(crate) use matching::{Account, MOMENT, Match, earliest_twin, match_up};
 pub(crate) use preorder::call_digest;
 pub use preorder::{Loss, Node, NodeId};
 pub use span::{Arrivals, LogRecord, Span};

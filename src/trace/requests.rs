@@ -408,12 +408,66 @@ mod tests {
     }
 
     #[test]
-    fn equal_usage_of_two_models_is_two_requests() {
+    fn equal_usage_under_two_model_names_counts_and_is_flagged() {
         let sketch = "
             invoke_agent 0-900
-              chat 10-500 scope=a model=gpt-4o tokens=100/10
-              chat 12-499 scope=b model=gpt-4o-mini tokens=100/10";
-        assert_eq!(counted(sketch), (2, [200, 20], 0));
+              chat 10-500 scope=a model=my-deployment tokens=100/10
+              chat 12-499 scope=b model=gpt-4o tokens=100/10";
+        assert_eq!(counted(sketch), (2, [200, 20], 1));
+    }
+
+    #[test]
+    fn a_deployment_is_the_model_that_answered_for_it() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a model=my-deployment tokens=100/10
+              chat 12-499 scope=b model=my-deployment gen_ai.response.model=gpt-4o tokens=100/10";
+        assert_eq!(counted(sketch), (1, [100, 10], 0));
+    }
+
+    #[test]
+    fn a_late_span_with_equal_usage_is_flagged_if_it_is_too_brief_for_a_request() {
+        let with = |times: &str| {
+            counted(&format!(
+                "
+                invoke_agent 0-9000
+                  chat 10-800 scope=a tokens=100/10
+                  chat {times} scope=b tokens=100/10"
+            ))
+        };
+        assert_eq!(with("2300-2301"), (2, [200, 20], 1));
+        assert_eq!(with("2300-3000"), (2, [200, 20], 0));
+    }
+
+    #[test]
+    fn a_placeholder_is_no_response_id() {
+        for id in [
+            "None",
+            "null",
+            "unknown",
+            "0",
+            "__fake_id__",
+            "0000-0000-0000-0000",
+        ] {
+            let sketch = format!(
+                "
+                invoke_agent 0-900
+                  chat 10-500 id={id} tokens=100/10
+                  chat 11-501 id={id} tokens=100/10"
+            );
+            assert_eq!(counted(&sketch), (2, [200, 20], 0), "{id}");
+        }
+    }
+
+    #[test]
+    fn samples_with_one_id_and_differing_outputs_count_and_pair_off() {
+        let sketch = "
+            invoke_agent 0-900
+              chat 10-500 scope=a id=r1 tokens=100/10
+              chat 11-500 scope=a id=r1 tokens=100/11
+              chat 12-499 scope=b id=r1 tokens=100/10
+              chat 13-499 scope=b id=r1 tokens=100/11";
+        assert_eq!(counted(sketch), (2, [200, 21], 1));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::base::{Nanos, SECOND, digest};
 use crate::dialect::Usage;
-use crate::trace::MOMENT;
+use crate::trace::{MOMENT, earliest_twin};
 
 /// Requests are looked up by the slots of time that they touch.
 const SLOT: Nanos = 60 * SECOND;
@@ -34,7 +34,7 @@ pub(super) fn add_usage_keys(
     inputs.sort_unstable();
     inputs.dedup();
     let last = end.saturating_add(MOMENT) / SLOT;
-    let first = (start / SLOT).max(last.saturating_sub(MOST_SLOTS));
+    let first = (earliest_twin(start, end) / SLOT).max(last.saturating_sub(MOST_SLOTS));
     for slot in first..=last {
         for input in &inputs {
             keys.push(digest((slot, input, usage.output)));

@@ -436,6 +436,15 @@ mod tests {
     }
 
     #[test]
+    fn a_late_note_in_the_next_slot_of_time_is_flagged() {
+        let traces = [
+            "chat 10-30000 scope=a tokens=100/10",
+            "chat 45000-45001 scope=b tokens=100/10",
+        ];
+        assert_eq!(figures(&traces), (2, 2, 200, 1));
+    }
+
+    #[test]
     fn parallel_samples_in_traces_of_their_own_all_count() {
         let traces = [
             "
