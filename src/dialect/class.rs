@@ -111,6 +111,8 @@ bitflags::bitflags! {
         const CACHE_UNDECIDED = 1 << 20;
         /// tracetail wrote it, with other usage than its emitter did.
         const NORMALISED = 1 << 24;
+        /// The input count is known to leave out the cache, whose size the span does not state.
+        const INPUT_EXCLUDES_CACHE = 1 << 21;
     }
 }
 

@@ -125,10 +125,9 @@ impl Extractor {
         let mut reading = Reading::new(record, self.emitter(record, arena), arena);
         reading.flags.set(Flags::STRICT, self.vocabulary.strict);
         self.interpreter.run(&mut reading);
-        (
-            reading.emitter,
-            usage::of_log(&reading, &self.interpreter.table),
-        )
+        let mut logged = usage::of_log(&reading, &self.interpreter.table);
+        logged.response = fingerprint(&reading);
+        (reading.emitter, logged)
     }
 
     #[inline]

@@ -142,7 +142,7 @@ impl<'a> Visitor<'a> for ChunkVisitor<'a, '_, '_> {
         if raw.around.is_log {
             self.scribe.read_log_record(raw, bytes);
             let (emitter, details) = self.extractor.log(raw, self.arena);
-            let record = LogRecord::new(raw.id, locator, bytes, emitter, details);
+            let record = LogRecord::new(raw.id, raw.start, locator, bytes, emitter, details);
             self.gatherer
                 .items
                 .push((raw.trace, Item::Log(record, raw.start)));

@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     group: Group::Tokens,
     shortfall: Some("a stated total is more than its parts"),
     what: "A stated total, a stated cost or a roll-up is larger than its parts, and is no running total of earlier \
-        turns.",
+        turns; or a provider's usage object or a log record has tokens that no request has.",
     why: "Some requests have no span, or some of their tokens are on none, so the totals are a lower bound.",
     fix: "Instrument every model client that the agent uses, and see that its spans are exported. If one \
         request's total is the larger, its cached or reasoning tokens are under a key that its dialect lacks.",
@@ -38,6 +38,9 @@ fn describe(site: NodeRef<'_>) -> String {
         [site.usage.tokens(), site.tokens_below()].map(|tokens| tokens[0] + tokens[1]);
     match (site.doubt, billing.stated_total) {
         (Some(Doubt::OuterUsage), _) => describe_roll_up(site),
+        (Some(Doubt::LoggedUsage), _) => {
+            format!("A log record during {site} has tokens that no request has.")
+        }
         (Some(Doubt::StatedCost), _) => format!(
             "{site} states a cost of {}, which the requests below it do not reach.",
             money(billing.stated_cost.unwrap_or(0).into())

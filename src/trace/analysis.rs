@@ -11,8 +11,8 @@ use super::preorder::Nodes;
 use super::tokens::{self, Below};
 use super::{Account, RemoteTwin, Span, Trace, Verdict};
 use super::{
-    Attempt, Call, Node, NodeId, Outcome, SiblingSet, TurnOutline, doubts, failures, requests,
-    turns, verdicts,
+    Attempt, Call, Node, NodeId, Outcome, SiblingSet, TurnOutline, doubts, failures, logged,
+    requests, turns, verdicts,
 };
 use crate::base::privacy;
 use crate::dialect::{Billing, ClassFacts, Flags};
@@ -50,6 +50,10 @@ impl Analysis {
         let turns = turns::divide(&trace, &mut nodes, is_live);
         let below = tokens::count(&mut nodes);
         doubts::find(&trace, &mut nodes, &below);
+        // On a live trace, a log record often comes before its span.
+        if !is_live {
+            logged::check(&trace, &mut nodes, &below);
+        }
         let calls = calls::find(&trace, &mut nodes);
         failures::find(&mut nodes, &calls);
         let mut members: SmallVec<_, _> = nodes.ids().collect();

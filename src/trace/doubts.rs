@@ -25,6 +25,8 @@ pub enum Doubt {
     StatedCost,
     /// A model span has more tokens than the spans of its requests, which lie inside it.
     OuterUsage,
+    /// A log record has tokens that no request has. It names this span, or one that is not in the input.
+    LoggedUsage,
 }
 
 /// The costs that the requests below a node state.
@@ -57,7 +59,7 @@ pub fn find(trace: &Trace, nodes: &mut Nodes, belows: &[Below]) {
     check_statements(trace, nodes, belows);
 }
 
-fn exceeds(outer: Usage, [input, output]: Tokens) -> bool {
+pub(super) fn exceeds(outer: Usage, [input, output]: Tokens) -> bool {
     let more_input = u64::from(outer.input).saturating_sub(input);
     let more_output = u64::from(outer.output).saturating_sub(output);
     // Wrappers often add the cache to an input that has it already.

@@ -19,6 +19,7 @@ mod failures;
 mod graph;
 mod identity;
 mod links;
+mod logged;
 mod matching;
 mod preorder;
 mod requests;

@@ -73,6 +73,7 @@ impl Span {
 #[derive(Clone, Copy, Debug)]
 pub struct LogRecord {
     pub span: SpanId,
+    pub(super) time: Nanos,
     pub locator: Locator,
     pub emitter: Emitter,
     pub details: LoggedUsage,
@@ -83,6 +84,7 @@ pub struct LogRecord {
 impl LogRecord {
     pub fn new(
         span: SpanId,
+        time: Nanos,
         locator: Locator,
         bytes: &[u8],
         emitter: Emitter,
@@ -90,6 +92,7 @@ impl LogRecord {
     ) -> Self {
         Self {
             span,
+            time,
             locator,
             emitter,
             details,

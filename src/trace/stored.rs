@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::graph::{Edge, Graph};
 use super::{Arrivals, LogRecord, Span, SpanIndex, adoption};
-use crate::dialect::{Billing, Facts, LoggedUsage, Usage};
+use crate::dialect::{Billing, Facts, Flags, LoggedUsage, Usage};
 use crate::ingest::format::{SpanId, TraceId};
 
 #[derive(Debug)]
@@ -139,13 +139,23 @@ impl Trace {
         usage
     }
 
+    /// The usage that a span states, else that of its fullest log record, and what that shows of the cache.
+    pub fn written_usage(&self, span: &Span) -> (Usage, Flags) {
+        let stated = self.facts(span).usage;
+        if !stated.is_zero() {
+            return (stated, span.shape().flags);
+        }
+        let fullest = LoggedUsage::fullest(self.logs(span.id).iter().map(|log| log.details));
+        (fullest.usage, fullest.cache_evidence)
+    }
+
     pub fn call_id(&self, span: &Span) -> Option<&str> {
         str::from_utf8(self.facts(span).call_id)
             .ok()
             .filter(|id| !id.is_empty())
     }
 
-    fn all_logs(&self) -> &[LogRecord] {
+    pub(super) fn all_logs(&self) -> &[LogRecord] {
         self.logs.as_ref().map_or(&[], |logs| logs)
     }
 

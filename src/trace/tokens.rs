@@ -212,7 +212,7 @@ impl RequestSums {
     }
 
     /// The sum of the requests of a turn that start between two times.
-    fn between(&self, turn: u32, from: Nanos, to: Nanos) -> Tokens {
+    pub fn between(&self, turn: u32, from: Nanos, to: Nanos) -> Tokens {
         let first = self.starts.partition_point(|start| *start < (turn, from));
         let after = self.starts.partition_point(|start| *start <= (turn, to));
         minus(self.sums[after], self.sums[first])

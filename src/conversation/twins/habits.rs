@@ -24,8 +24,13 @@ pub(super) struct CacheHabits {
 
 impl CacheHabits {
     pub fn learn_from(&mut self, trace: &Trace) {
-        for class in trace.spans().map(|span| span.shape()) {
-            if class.is(Flags::CACHE_APART)
+        let has_logs = trace.log_count() > 0;
+        for span in trace.spans() {
+            let class = span.shape();
+            let is_shown_by_log = has_logs
+                && class.is(Flags::CACHE_UNDECIDED)
+                && trace.written_usage(span).1.contains(Flags::CACHE_APART);
+            if (class.is(Flags::CACHE_APART) || is_shown_by_log)
                 && class.kind.is_model()
                 && self.proven.insert(counter_of(class))
             {
@@ -46,8 +51,9 @@ impl CacheHabits {
 
     pub fn corrected(&self, request: NodeRef<'_>) -> Usage {
         // A twin or a log record may have put it right already.
-        let stated = request.analysis.trace.facts(request.span()).usage;
-        if self.applies_to(request.shape) && request.usage.input == stated.input {
+        let (stated, evidence) = request.analysis.trace.written_usage(request.span());
+        let is_undecided = evidence.contains(Flags::CACHE_UNDECIDED);
+        if is_undecided && self.applies_to(request.shape) && request.usage.input == stated.input {
             request.usage.with_cache_added()
         } else {
             request.usage

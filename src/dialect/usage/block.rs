@@ -2,6 +2,7 @@
 
 use strum::EnumCount;
 
+use super::iterations::Iterations;
 use super::reported::{Habits, Reported};
 use super::words::{Count, Words};
 use super::{Billing, Usage};
@@ -17,8 +18,11 @@ pub struct Block<'a> {
     pub is_object: bool,
     /// Whether its dialect says that it is the span's usage.
     pub is_declared: bool,
+    /// Whether it is named as usage, and not as a sum of several requests'.
+    pub is_named_usage: bool,
     /// In billionths of a dollar.
     pub cost: Option<u64>,
+    pub iterations: Option<Iterations>,
 }
 
 impl<'a> Block<'a> {
@@ -58,15 +62,24 @@ impl<'a> Block<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.counts == [0; Count::COUNT] && self.cost.is_none()
+        self.counts == [0; Count::COUNT] && self.cost.is_none() && self.iterations.is_none()
     }
 
     /// Whether it has an input or an output, and not only parts of them.
     pub fn is_whole(&self) -> bool {
+        self.has_input() || self.get(Count::Output) > 0
+    }
+
+    pub fn has_input(&self) -> bool {
         self.get(Count::Input) > 0
-            || self.get(Count::Output) > 0
             || self.name(Count::Input).intersects(Words::ANY_INPUT)
                 && self.get(Count::CacheRead) > 0
+    }
+
+    /// Whether it is one count that nothing calls usage, which may be the mere size of a text.
+    pub fn is_lone_count(&self) -> bool {
+        let counts = self.counts.iter().filter(|count| **count > 0).count();
+        counts == 1 && !self.is_named_usage && self.cost.is_none()
     }
 
     /// Cohere states what it bills beside what it used.
@@ -149,7 +162,8 @@ impl<'a> Block<'a> {
     fn has_anthropics_names(&self) -> bool {
         let is_beside = |count| {
             let name = self.name(count);
-            name.contains(Words::INPUT | Words::TOKENS) && !name.contains(Words::DETAILS)
+            name.contains(Words::INPUT | Words::TOKENS)
+                && !name.intersects(Words::DETAILS | Words::WITHIN_INPUT)
         };
         // OpenAI's own programs write `cached_input_tokens`, which is within.
         let read = self.name(Count::CacheRead);

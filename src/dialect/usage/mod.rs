@@ -3,8 +3,11 @@
 //! The **stated** counts are those in a span's slots. A **block** is a group of counts found anywhere else on it, in
 //! any provider's shape: a usage object, or keys that no dialect knows. `words` tells what a count's name means,
 //! `block` adds a block up, `search` finds the blocks, and `settle` decides between them and the stated counts.
+//! `logged` adds what a span's log records say.
 
 mod block;
+mod iterations;
+mod logged;
 mod reported;
 mod search;
 mod settle;
@@ -12,11 +15,10 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
+pub use logged::LoggedUsage;
 pub(super) use reported::Habits;
 pub(super) use search::may_be_in;
 pub(super) use settle::{Settled, of_log, of_span};
-
-use super::{ClassFacts, Flags};
 
 /// A count above `u32::MAX` is no real request's, and is read as absent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,7 +40,7 @@ impl Usage {
 
     /// Whether two records may be of one request: equal, but that one may leave the cache out of its input.
     pub fn is_same_request(self, other: Self) -> bool {
-        self.output == other.output && (self.has_input(other.input) || other.has_input(self.input))
+        self.output == other.output && self.has_same_input(other)
     }
 
     /// Takes the cache counts that only another record of the same request has.
@@ -60,6 +62,20 @@ impl Usage {
         }
     }
 
+    fn plus(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_add(other.input),
+            output: self.output.saturating_add(other.output),
+            cache_read: self.cache_read.saturating_add(other.cache_read),
+            cache_write: self.cache_write.saturating_add(other.cache_write),
+        }
+    }
+
+    /// Whether the inputs are equal, but that one may leave the cache out.
+    pub fn has_same_input(self, other: Self) -> bool {
+        self.has_input(other.input) || other.has_input(self.input)
+    }
+
     /// Whether `count` is this input, with or without its cached parts.
     fn has_input(self, count: u32) -> bool {
         let left_out = self.input.checked_sub(count);
@@ -74,43 +90,6 @@ impl Usage {
 
     fn total(self) -> u64 {
         u64::from(self.input) + u64::from(self.output)
-    }
-}
-
-/// What a log record says of its span's usage.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct LoggedUsage {
-    /// A record may have the cache counts alone.
-    usage: Usage,
-    reasoning: u32,
-}
-
-impl LoggedUsage {
-    /// Adds to a model span's usage what only its log records have.
-    pub fn complete_all(logs: impl Iterator<Item = Self>, usage: &mut Usage, class: &ClassFacts) {
-        let mut fullest = Usage::default();
-        let mut details = Usage::default();
-        let mut reasoning = 0;
-        for log in logs {
-            if (log.usage.total(), log.usage.input) > (fullest.total(), fullest.input) {
-                fullest = log.usage;
-            }
-            details.cache_read = details.cache_read.max(log.usage.cache_read);
-            details.cache_write = details.cache_write.max(log.usage.cache_write);
-            reasoning = reasoning.max(log.reasoning);
-        }
-        if usage.is_zero() {
-            *usage = fullest;
-            return;
-        }
-        usage.pool(Usage {
-            input: fullest.input,
-            ..details
-        });
-        let with_reasoning = usage.output.saturating_add(reasoning);
-        if class.is(Flags::OUTPUT_EXCLUDES_REASONING) || with_reasoning == fullest.output {
-            usage.output = with_reasoning;
-        }
     }
 }
 

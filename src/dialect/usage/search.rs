@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::block::Block;
+use super::iterations::Iterations;
 use super::nanodollars;
 use super::words::{Count, Words};
 use crate::dialect::keys::{KeyTable, before_index};
@@ -48,7 +49,9 @@ pub fn search<'a>(reading: &Reading<'_, 'a>, table: &KeyTable, reach: Reach) -> 
     search.attributes(&reading.span.attributes);
     if reach == Reach::Everywhere && may_hold_counts(reading.span.events) {
         Reader::entries(reading.span.events, reading.arena, |event| {
-            if !is_input(event.name.bytes()) && !event.name.contains("message") {
+            // Anthropic's stream has its usage in `message_start` and `message_delta`.
+            let is_message = event.name.contains("message") && !event.name.contains("message_");
+            if !is_input(event.name.bytes()) && !is_message {
                 search.attributes_of_event(&event.attributes);
             }
         });
@@ -172,6 +175,11 @@ impl<'a> Search<'_, 'a> {
             };
             match lexeme {
                 Lexeme::Scalar { name, text, .. } => self.scalar(name, text, frame, block, holder),
+                Lexeme::Open {
+                    name: b"iterations",
+                } if frame.is_usage => {
+                    block.iterations = Iterations::read(&mut lexemes);
+                }
                 Lexeme::Open { name } => {
                     let words = if depth == 1 {
                         Words::of(name) | outermost
@@ -181,7 +189,10 @@ impl<'a> Search<'_, 'a> {
                     match frame.enter(name, words) {
                         Some(inner) if depth < DEPTH_LIMIT => {
                             if inner.has_own_block {
-                                blocks.push(new_block);
+                                let mut own = new_block;
+                                own.is_named_usage =
+                                    inner.is_usage && !names_a_sum(name) && !names_a_sum(key);
+                                blocks.push(own);
                             }
                             frames.push(inner);
                         }
@@ -263,7 +274,8 @@ impl Frame {
         {
             None
         } else if is_part {
-            let inherited = self.inherited | words;
+            let mut inherited = self.inherited | words;
+            inherited.set(Words::WITHIN_INPUT, inherited.intersects(Words::ANY_INPUT));
             Some(Self {
                 inherited,
                 has_own_block: false,
@@ -295,13 +307,23 @@ fn add_attribute<'a>(key: &'a [u8], number: Value<'_>, block: &mut Block<'a>) {
             block.cost = block.cost.max(number.number().and_then(nanodollars));
         }
     } else if words.intersects(Words::TOKENS | Words::USAGE) {
-        match add_count(words, number, block) {
+        let count = add_count(words, number, block);
+        if matches!(count, Some(Count::Input | Count::Output)) && words.contains(Words::USAGE) {
+            block.is_named_usage |= !names_a_sum(key);
+        }
+        match count {
             Some(Count::Input) => block.keys[0] = key,
             Some(Count::Output) => block.keys[1] = key,
             Some(Count::Total) if block.keys[0].is_empty() => block.keys[0] = key,
             _ => {}
         }
     }
+}
+
+/// As in `totalUsage`, `accumulated_usage` or `session.usage`.
+fn names_a_sum(name: &[u8]) -> bool {
+    name.windows(5)
+        .any(|part| matches!(part, b"total" | b"Total" | b"cumul" | b"essio"))
 }
 
 /// A quick test of an attribute that no dialect knows, which spares plain HTTP and database spans the search.

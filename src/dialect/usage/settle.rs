@@ -1,12 +1,16 @@
 //! Decides a span's usage from its stated counts and the blocks found on it, and notes what does not add up.
 
 use super::block::Block;
+use super::iterations::Iterations;
 use super::reported::Reported;
 use super::search::{Reach, search};
 use super::{Billing, LoggedUsage, Usage, nanodollars};
 use crate::dialect::keys::KeyTable;
 use crate::dialect::{Flags, Kind, Reading, Slot};
-use crate::ingest::format::Value;
+use crate::ingest::format::{Attribute, Value};
+
+/// Parts of a span's name which suggest that it asked a model.
+const REQUEST_WORDS: [&str; 6] = ["embed", "llm", "complet", "generat", "infer", "rerank"];
 
 /// All that a span says of its tokens.
 pub struct Settled<'a> {
@@ -35,17 +39,28 @@ pub fn of_span<'a>(reading: &mut Reading<'_, 'a>, table: &KeyTable) -> Settled<'
             unread_keys: "",
         }
     };
-    if reading.kind == Kind::Inference && (settled.usage.input == 0) != (settled.usage.output == 0)
-    {
-        // A request that failed may well have had no output.
-        let is_half = settled.usage.input == 0 || !reading.flags.contains(Flags::FAILED);
-        reading.flags.set(Flags::HALF_USAGE, is_half);
+    if reading.kind == Kind::Inference && (settled.usage.input == 0 || settled.usage.output == 0) {
+        note_missing_counts(reading, settled.usage);
     }
     settled
 }
 
+fn note_missing_counts(reading: &mut Reading<'_, '_>, usage: Usage) {
+    if usage.is_zero() {
+        // The counts may yet come in a log record.
+        let is_undecided = reading.habits.input_excludes_cache.is_none();
+        reading.flags.set(Flags::CACHE_UNDECIDED, is_undecided);
+    } else {
+        // A request that failed may well have had no output.
+        let is_half = usage.input == 0 || !reading.flags.contains(Flags::FAILED);
+        reading.flags.set(Flags::HALF_USAGE, is_half);
+    }
+}
+
 pub fn of_log(reading: &Reading<'_, '_>, table: &KeyTable) -> LoggedUsage {
     let mut reported = stated(reading);
+    let mut is_text_size = false;
+    let mut iterations = None;
     if reading.is_unusual && !reading.flags.contains(Flags::STRICT) {
         let blocks = search(reading, table, Reach::Named).blocks;
         // Keys that no dialect knows are the rest of those that one does.
@@ -55,17 +70,28 @@ pub fn of_log(reading: &Reading<'_, '_>, table: &KeyTable) -> LoggedUsage {
             let known = reported;
             reported = block.reported(reading.habits);
             take_missing_parts(&mut reported, known);
+            is_text_size = measures_text(block, reading);
         }
-        complete(&mut reported, &blocks, reading);
+        let agreeing = complete(&mut reported, &blocks, reading);
+        iterations = agreeing.iter().find_map(|block| block.iterations);
     }
-    let usage = if reported.usage.is_zero() {
-        reported.usage
-    } else {
-        reported.normalised()
-    };
+    if reported.usage.is_zero() {
+        return LoggedUsage {
+            usage: reported.usage,
+            reasoning: reported.reasoning,
+            ..LoggedUsage::default()
+        };
+    }
+    let usage = reported.normalised();
+    let left_out = iterations.filter(|iterations| iterations.are_left_out_of(usage));
     LoggedUsage {
-        usage,
+        usage: usage.plus(left_out.unwrap_or_default().compaction),
         reasoning: reported.reasoning,
+        response: 0,
+        shows_request: usage.input > 0 && !is_text_size,
+        cache_evidence: reported.cache_evidence(usage),
+        may_lack_reasoning: usage.output == reported.usage.output
+            && (reported.reasoning == 0 || u64::from(reported.total) != usage.total()),
     }
 }
 
@@ -95,6 +121,8 @@ fn with_blocks<'a>(
         ..Billing::default()
     };
     let mut unread_keys = "";
+    let mut iterations = None;
+    let mut rival = None;
     if !reading.flags.contains(Flags::STRICT) {
         let found = search(reading, table, reach(reading));
         if reported.usage.is_zero()
@@ -105,7 +133,10 @@ fn with_blocks<'a>(
                 let known = reported;
                 reported = block.reported(reading.habits);
                 take_missing_parts(&mut reported, known);
-            } else if reading.kind != Kind::Tool && !reading.flags.contains(Flags::MIRROR) {
+            } else if reading.kind != Kind::Tool
+                && !reading.flags.contains(Flags::MIRROR)
+                && !measures_text(block, reading)
+            {
                 let usage = block.reported(reading.habits).normalised();
                 billing.unread = [usage.input, usage.output];
                 unread_keys = listed(block, reading);
@@ -115,8 +146,13 @@ fn with_blocks<'a>(
                 }
             }
         }
+        let agreeing = complete(&mut reported, &found.blocks, reading);
+        if reading.kind.is_model() && !found.is_displaced {
+            iterations = own_iterations(&agreeing, &found.blocks);
+            rival = rival_usage(&agreeing, &found.blocks, reading);
+        }
         let mut tier = found.tier;
-        for block in complete(&mut reported, &found.blocks, reading) {
+        for block in agreeing {
             billing.pool(&block.billing());
             tier = tier.or(block.tier());
         }
@@ -136,6 +172,16 @@ fn with_blocks<'a>(
         reading
             .flags
             .set(Flags::OUTPUT_EXCLUDES_REASONING, lacks_reasoning);
+        let lacks_cache = reported.habits.input_excludes_cache == Some(true) && usage.cache() == 0;
+        reading.flags.set(Flags::INPUT_EXCLUDES_CACHE, lacks_cache);
+        if let Some(iterations) = iterations.filter(|found| found.are_left_out_of(usage)) {
+            usage = usage.plus(iterations.compaction);
+            // An advisor's tokens would get the wrong model's price, so they only mark the total.
+            rival = Some(usage.plus(iterations.advisor));
+        }
+        if let Some(rival) = rival {
+            check_rival(usage, rival, &mut billing, reading);
+        }
     }
     let billing = (billing != Billing::default()).then(|| &*reading.arena.alloc(billing));
     reading.flags.set(Flags::HAS_BILLING, billing.is_some());
@@ -167,7 +213,63 @@ fn reach(reading: &Reading<'_, '_>) -> Reach {
 fn fullest<'b, 'a>(blocks: &'b [Block<'a>], reading: &Reading<'_, '_>) -> Option<&'b Block<'a>> {
     let size = |block: &Block<'_>| block.reported(reading.habits).normalised().total();
     let whole = blocks.iter().filter(|block| block.is_whole());
-    whole.max_by_key(|block| (block.is_declared, block.is_billed(), size(block)))
+    whole.max_by_key(|block| {
+        (
+            block.is_declared,
+            block.is_billed(),
+            block.has_input(),
+            size(block),
+        )
+    })
+}
+
+/// Code that trims or budgets a prompt counts tokens too, and asks no model.
+fn measures_text(block: &Block<'_>, reading: &Reading<'_, '_>) -> bool {
+    let names_request = || {
+        let name = reading.span.name.text().to_lowercase();
+        REQUEST_WORDS.iter().any(|word| name.contains(word))
+    };
+    let names_model = |attribute: &Attribute<'_>| Value::String(attribute.key).contains("model");
+    block.is_lone_count()
+        && !reading.kind.is_model()
+        && !names_request()
+        && !reading.span.attributes.iter().any(names_model)
+}
+
+/// A request that stopped after its compaction has no other counts, so no block agrees with it.
+fn own_iterations(agreeing: &[&Block<'_>], all: &[Block<'_>]) -> Option<Iterations> {
+    let without_counts = all.iter().filter(|block| !block.is_whole());
+    let mut own = agreeing.iter().copied().chain(without_counts);
+    own.find_map(|block| block.iterations)
+}
+
+/// The largest usage object, if none has the span's input. Beside one that has, the others are a history's.
+fn rival_usage(
+    agreeing: &[&Block<'_>],
+    all: &[Block<'_>],
+    reading: &Reading<'_, '_>,
+) -> Option<Usage> {
+    if agreeing
+        .iter()
+        .any(|block| block.is_object && block.has_input())
+    {
+        return None;
+    }
+    all.iter()
+        .filter(|block| block.is_object && block.is_named_usage && block.has_input())
+        .map(|block| block.reported(reading.habits).normalised())
+        .max_by_key(|usage| usage.total())
+}
+
+/// A rival with less is no contradiction: the span may sum a tool loop, and hold only its last response.
+fn check_rival(usage: Usage, rival: Usage, billing: &mut Billing, reading: &mut Reading<'_, '_>) {
+    if rival.input > usage.input || rival.output > usage.output {
+        reading.flags |= Flags::TOTAL_UNREACHED;
+    }
+    if rival.total() > usage.total() {
+        let total = rival.input.saturating_add(rival.output);
+        billing.stated_total = billing.stated_total.max(total);
+    }
 }
 
 /// Corrects the counts by the blocks that are of the same request, and returns those blocks.
@@ -191,9 +293,15 @@ fn complete<'b, 'a>(
     }
     for block in whole {
         let other = block.reported(reading.habits);
-        if is_same_request(*reported, other) {
-            if !is_final {
-                correct(reported, other);
+        let is_own = is_same_request(*reported, other);
+        if is_own && !is_final {
+            correct(reported, other);
+        }
+        // Anthropic's stream states the input at its start, and the output by itself at its end.
+        let is_streams_end = block.is_named_usage && !block.has_input();
+        if is_own || is_streams_end {
+            if block.is_named_usage && !is_final {
+                take_later_output(reported, other);
             }
             agreeing.push(block);
         }
@@ -231,6 +339,14 @@ fn correct(own: &mut Reported, provider: Reported) {
         own.habits.output_excludes_reasoning &= provider.reasoning == 0;
     }
     take_missing_parts(own, provider);
+}
+
+/// A stream's output grows, and some emitters keep the count of its first chunk.
+fn take_later_output(own: &mut Reported, later: Reported) {
+    if later.usage.output > own.normalised().output {
+        own.usage.output = later.normalised().output;
+        own.habits.output_excludes_reasoning &= later.reasoning == 0;
+    }
 }
 
 /// Returns the stated total if the usage does not reach it, and else 0.

@@ -42,6 +42,8 @@ bitflags::bitflags! {
         const READ = 1 << 25;
         /// An unknown word follows one of the others, as in `cache.established_tokens` or `prompt.message_count`.
         const QUALIFIED = 1 << 26;
+        /// No word: it is a member of an object that stands for the input, as in `inputTokens: {total, cacheRead}`.
+        const WITHIN_INPUT = 1 << 27;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Dialects, usage shapes and prices.
 
 mod kinds;
+mod logged;
 mod own;
 mod prices;
 mod usage;
@@ -23,4 +24,15 @@ fn totals(spans: &[Span]) -> Json {
     let folder = Folder::new();
     let path = folder.write("spans.jsonl", lines(spans));
     report(&load(&[path]))["totals"].take()
+}
+
+/// Input and output, and whether they are a lower bound.
+fn figures(spans: &[Span]) -> (u64, u64, bool) {
+    let totals = totals(spans);
+    let count = |field: &str| totals[field].as_u64().unwrap();
+    (
+        count("input_tokens"),
+        count("output_tokens"),
+        totals["is_lower_bound"] == true,
+    )
 }

@@ -179,3 +179,107 @@ fn an_unknown_part_of_langfuses_input_is_still_input() {
     let attributes = json!({"langfuse.observation.usage_details": details});
     assert_eq!(counts("chat", attributes), [1010, 50, 100]);
 }
+
+/// Input and output, and whether they are a lower bound.
+fn figures(stated: Option<[u64; 2]>, response: Json) -> (u64, u64, bool) {
+    let mut request = span("chat", json!({"acme.response": response.to_string()}));
+    if let Some([input, output]) = stated {
+        request = request.tokens(input, output);
+    }
+    super::figures(&[request])
+}
+
+#[test]
+fn anthropics_stream_has_its_output_at_the_end() {
+    let start = json!({"message": {"usage": {"input_tokens": 10, "cache_read_input_tokens": 20, "output_tokens": 1}}});
+    let end = json!({"usage": {"output_tokens": 50}});
+    assert_eq!(figures(None, json!([start, end])), (30, 50, false));
+    assert_eq!(figures(Some([30, 1]), json!([start, end])), (30, 50, false));
+    let events = json!([
+        {"name": "message_start", "attributes": {"data": start.to_string()}},
+        {"name": "message_delta", "attributes": {"data": end.to_string()}},
+    ]);
+    assert_eq!(counts("chat", json!({"events": events})), [30, 50, 20]);
+}
+
+#[test]
+fn the_providers_output_replaces_that_of_a_first_chunk() {
+    let response = json!({"usage": {"prompt_tokens": 1000, "completion_tokens": 50}});
+    assert_eq!(figures(Some([1000, 1]), response), (1000, 50, false));
+}
+
+#[test]
+fn a_usage_object_with_more_than_is_stated_marks_the_total() {
+    let response = json!({"usage": {"prompt_tokens": 1000, "completion_tokens": 50}});
+    assert_eq!(figures(Some([812, 41]), response.clone()), (812, 41, true));
+    assert_eq!(figures(Some([1200, 41]), response), (1200, 41, true));
+}
+
+#[test]
+fn a_history_a_running_total_and_a_loops_last_response_contradict_nothing() {
+    let usage = |input: u32, output: u32| json!({"input_tokens": input, "output_tokens": output});
+    for response in [
+        json!([{"usage": usage(5000, 90)}, {"usage": usage(812, 41)}]),
+        json!({"accumulated_usage": usage(5000, 90)}),
+        json!({"usage": usage(500, 20)}),
+    ] {
+        assert_eq!(figures(Some([812, 41]), response), (812, 41, false));
+    }
+}
+
+#[test]
+fn vercels_nested_input_includes_its_cache() {
+    let response = r#"{"usage": {"inputTokens": {"total": 1000, "noCache": 100, "cacheRead": 800, "cacheWrite": 100},
+        "outputTokens": {"total": 50, "text": 30, "reasoning": 20}}}"#;
+    assert_eq!(in_response(response), [1000, 50, 800]);
+}
+
+fn with_iteration(kind: &str, [input, output]: [u32; 2]) -> Json {
+    json!({"usage": {"input_tokens": input, "output_tokens": output, "iterations": [
+        {"input_tokens": 100, "cache_read_input_tokens": 500, "output_tokens": 30, "type": kind},
+        {"input_tokens": 400, "output_tokens": 20, "type": "message"},
+    ]}})
+}
+
+#[test]
+fn anthropics_compaction_is_added_once() {
+    for stated in [None, Some([400, 20]), Some([1000, 50])] {
+        let response = with_iteration("compaction", [400, 20]);
+        assert_eq!(figures(stated, response), (1000, 50, false), "{stated:?}");
+    }
+    let summed = with_iteration("compaction", [1000, 50]);
+    assert_eq!(figures(None, summed), (1000, 50, false));
+}
+
+#[test]
+fn a_request_that_stops_after_its_compaction_has_those_tokens() {
+    let response = "BetaMessage(usage=BetaUsage(input_tokens=0, iterations=[BetaCompactionIterationUsage(\
+        cache_creation=None, input_tokens=600, output_tokens=30, type='compaction')], output_tokens=0))";
+    assert_eq!(in_response(response), [600, 30, 0]);
+}
+
+#[test]
+fn anthropics_advisor_marks_the_total() {
+    let response = with_iteration("advisor_message", [400, 20]);
+    assert_eq!(figures(None, response), (400, 20, true));
+}
+
+#[test]
+fn the_size_of_a_text_is_no_usage() {
+    let trimming = json!({"app.prompt_tokens": 1800, "app.max_tokens": 1000});
+    assert!(!is_marked("POST", trimming));
+    let counting = json!({"http.response.body": r#"{"input_tokens": 1800}"#});
+    assert!(!is_marked("POST", counting));
+}
+
+#[test]
+fn a_lone_count_with_a_sign_of_a_request_marks_the_total() {
+    for attributes in [
+        json!({"app.usage.prompt_tokens": 1800}),
+        json!({"app.prompt_tokens": 1800, "app.total_tokens": 1800}),
+        json!({"app.prompt_tokens": 1800, "app.model": "voyage-3"}),
+        json!({"app.prompt_tokens": 1800, "name": "embed_documents"}),
+    ] {
+        assert!(is_marked("POST", attributes.clone()), "{attributes}");
+    }
+}
