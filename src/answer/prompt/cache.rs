@@ -7,7 +7,7 @@ use super::{Difference, Request};
 use crate::answer::content::{self, Content, Growth};
 use crate::answer::place::Place;
 use crate::answer::thresholds::Thresholds;
-use crate::base::Nanos;
+use crate::base::{Nanos, SECOND};
 use crate::dialect::Usage;
 use crate::ingest::source::{Gone, Store};
 
@@ -38,6 +38,8 @@ pub struct Miss {
     /// The request whose prompt it should have reused.
     pub earlier: Place,
     pub pause: Nanos,
+    /// How long the earlier prompt stayed in the cache, at least.
+    pub lifetime: Nanos,
     pub difference: Option<Difference>,
     /// Whether both prompts were captured. Otherwise only the counts speak.
     pub is_compared: bool,
@@ -82,6 +84,22 @@ fn candidates<'r>(
         .filter(|(_, tokens)| *tokens > 0)
 }
 
+/// The setting, or an hour if the pause is longer than that and the last write asked for an hour.
+fn lifetime(earlier: &[&Request], pause: Nanos, thresholds: &Thresholds) -> Nanos {
+    const HOUR: Nanos = 3600 * SECOND;
+    let usual = thresholds.cache_lifetime();
+    let is_for_an_hour = || {
+        let mut recent = earlier.iter().rev().take(CANDIDATES);
+        let writer = recent.find(|request| request.usage.cache_write > 0);
+        writer.is_some_and(|writer| writer.place.look(|site| site.billing().cache_write_1h > 0))
+    };
+    if pause > usual && is_for_an_hour() {
+        usual.max(HOUR)
+    } else {
+        usual
+    }
+}
+
 /// Whether the counts alone leave room for a miss. This reads nothing.
 pub fn could_miss(earlier: &[&Request], request: &Request, minimum: u32) -> bool {
     candidates(earlier, request, minimum).next().is_some()
@@ -98,6 +116,7 @@ pub fn find_miss(
 ) -> Result<Option<Miss>, Gone> {
     for (before, tokens) in candidates(earlier, request, minimum) {
         let pause = request.start - before.end;
+        let lifetime = lifetime(earlier, pause, thresholds);
         let is_same_model = before.class.model == request.class.model;
         let comparison = compare(&before.place, &request.place, store)?;
         let is_compared = !matches!(comparison, Comparison::NotCaptured);
@@ -105,10 +124,13 @@ pub fn find_miss(
             Comparison::Unrelated => continue,
             Comparison::NotCaptured if request.usage.input < before.usage.input => continue,
             Comparison::Changed(_) if !is_same_model => continue,
-            Comparison::Changed(difference) => (cause_of(&difference), Some(difference)),
+            // After the lifetime, an unchanged prompt would have missed too.
+            Comparison::Changed(difference) if pause <= lifetime => {
+                (cause_of(&difference), Some(difference))
+            }
             _ if tokens <= BLOCK_TOKENS => return Ok(None),
             _ if !is_same_model => (Cause::Model, None),
-            _ if pause > thresholds.cache_lifetime() => (Cause::Expired, None),
+            _ if pause > lifetime => (Cause::Expired, None),
             _ if tokens > request.usage.cache_read => (Cause::Unknown, None),
             _ => return Ok(None),
         };
@@ -117,6 +139,7 @@ pub fn find_miss(
             tokens,
             earlier: before.place.clone(),
             pause,
+            lifetime,
             difference,
             is_compared,
         }));

@@ -75,7 +75,15 @@ impl Difference {
             history(later).any(|(_, part)| known.contains(&text_of(part)))
         };
         match self {
-            Self::System(_) => are_alike(&system_prompt(earlier), &system_prompt(later)),
+            Self::System(_) => {
+                let (before, after) = (system_prompt(earlier), system_prompt(later));
+                // A title or a router may be given the history too, but not the tools and the template.
+                are_alike(&before, &after)
+                    || has_history(later)
+                        && earlier.definitions == later.definitions
+                        && share_template(&before, &after)
+                        && shares_history()
+            }
             Self::Tools(_) => !later.system().is_empty() || shares_history(),
             Self::History { .. } => shares_history(),
         }
@@ -127,6 +135,19 @@ fn are_alike(a: &str, b: &str) -> bool {
     let known: HashSet<_> = pairs(longer).collect();
     let shared = pairs(shorter).filter(|pair| known.contains(pair)).count();
     shared > 0 && 2 * shared >= pairs(shorter).count()
+}
+
+/// Whether two texts have a line in common, or open alike but for their figures: `Now:`, `Memory:`.
+fn share_template(a: &str, b: &str) -> bool {
+    const OPENING: usize = 32;
+    let opening = |text: &str| -> String {
+        let label = text.split([':', '：']).next().unwrap_or_default();
+        let signs = label.chars().filter(|sign| !sign.is_numeric());
+        signs.take(OPENING).collect()
+    };
+    let has_words = |line: &&str| line.contains(char::is_alphabetic);
+    let known: HashSet<_> = a.lines().filter(has_words).collect();
+    b.lines().any(|line| known.contains(line)) || opening(a) == opening(b)
 }
 
 impl Line {

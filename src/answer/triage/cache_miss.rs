@@ -70,25 +70,26 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
 
 /// The smallest prompt that is cached, for each reporter that gives cache counts at all.
 fn minimums(scene: &Scene<'_>) -> HashMap<Reporter, u32> {
-    let mut smallest_seen: HashMap<Reporter, (&Request, u32)> = HashMap::default();
+    let mut smallest_seen: HashMap<Reporter, (&Request, Option<u32>)> = HashMap::default();
     for request in scene.requests().filter(|request| request.usage.input > 0) {
         let (_, smallest) = smallest_seen
             .entry(reporter(request))
-            .or_insert((request, u32::MAX));
+            .or_insert((request, None));
         let stored = request
             .usage
             .cache_read
             .saturating_add(request.usage.cache_write);
         if stored > 0 {
-            *smallest = stored.min(*smallest);
+            *smallest = Some(smallest.map_or(stored, |known| known.min(stored)));
         }
     }
     let mut minimums = HashMap::default();
     for (reporter, (first, smallest)) in smallest_seen {
-        if smallest < u32::MAX || states_no_hit(scene, first) {
+        if smallest.is_some() || states_no_hit(scene, first) {
             let model = first.model().to_lowercase();
             let listed = MINIMUMS.iter().find(|(part, _)| model.contains(part));
-            let minimum = listed.map_or(0, |(_, minimum)| smallest.min(*minimum));
+            let listed = listed.map_or(0, |(_, minimum)| *minimum);
+            let minimum = smallest.map_or(listed, |seen| seen.min(listed));
             minimums.insert(reporter, minimum.max(scene.thresholds.cache_min_tokens));
         }
     }
@@ -130,7 +131,10 @@ fn misses<'s>(
                 continue;
             };
             let last = found.last().filter(|_| streak > 0);
-            let alike = last.filter(|(last, _)| last.usage.cache_read == request.usage.cache_read);
+            let alike = last.filter(|(last, miss)| {
+                last.usage.cache_read == request.usage.cache_read
+                    && request.start.saturating_sub(last.end) <= miss.lifetime
+            });
             let miss = match alike {
                 // Comparing each prompt of a long turn with the one before takes quadratic time.
                 Some((last, miss)) if streak >= STREAK && miss.difference.is_some() => Some(Miss {
@@ -189,7 +193,7 @@ fn describe(
     match cause {
         Cause::Expired => problem.evidence.push(format!(
             "the usual pause before them is {pause}, and a cached prompt lasts {}",
-            duration(scene.thresholds.cache_lifetime())
+            duration(median(missed.iter().map(|(_, miss)| miss.lifetime)))
         )),
         Cause::Model => {
             let earlier = |miss: &Miss| {

@@ -83,6 +83,53 @@ fn a_long_pause() {
 }
 
 #[test]
+fn after_a_long_pause_a_changed_prompt_is_not_to_blame() {
+    let spans = changing(|agent| {
+        agent.now += 86_400_000;
+        agent.system.insert_str(0, "Today is Tuesday.\n");
+    });
+    assert_cause(&spans, "expired", "24h00m");
+}
+
+#[test]
+fn a_prompt_that_was_written_for_an_hour_lasts_an_hour() {
+    let pausing = |minutes: u64| {
+        let mut spans = changing(|agent| agent.now += minutes * 60_000);
+        for Span(span) in &mut spans {
+            let count = |key: &str| span[format!("gen_ai.usage.{key}")].as_u64();
+            if let Some((all, read)) = count("input_tokens").zip(count("cache_read.input_tokens")) {
+                span["gen_ai.usage.cache_creation.input_tokens"] = (all - read).into();
+                span["gen_ai.usage.cache_creation.ephemeral_1h_input_tokens"] = (all - read).into();
+            }
+        }
+        spans
+    };
+    assert_cause(&pausing(10), "unknown", "10m05s earlier");
+    assert_cause(&pausing(90), "expired", "lasts 1h00m");
+}
+
+#[test]
+fn a_system_prompt_that_mostly_changes_is_known_by_its_history() {
+    for (lead, old, new) in [
+        (
+            "Use these documents\n",
+            "shipping takes days ",
+            "refunds need receipts ",
+        ),
+        ("Memory: ", "likes tea ", "lives abroad "),
+        ("現在時刻：", "あなたは親切です。", "今日は晴れです。"),
+    ] {
+        let spans = fleet(4, |agent, _| {
+            for filling in [old, new] {
+                agent.system = format!("{lead}{}", filling.repeat(600));
+                agent.hear("Where is it?").say("On its way.").end_turn();
+            }
+        });
+        assert_cause(&spans, "system-prompt", "of the system prompt went from");
+    }
+}
+
+#[test]
 fn another_prompt_altogether_is_no_miss() {
     assert_quiet(&changing(|agent| {
         agent.system = "Write a title for this talk.\n".repeat(400)
