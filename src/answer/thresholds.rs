@@ -11,11 +11,11 @@ pub struct Thresholds {
     pub min_count: usize,
     /// The share of a tool's calls that must fail for good. Twice that, if retries made them good.
     pub tool_failure_rate: f64,
-    /// The share of requests that must be refused, cut short or asked again.
+    /// The share of requests that must be refused or cut short, and of turns that must loop or ask again.
     pub request_rate: f64,
     /// Providers cache no smaller prompt.
     pub cache_min_tokens: u32,
-    /// How long a provider keeps a cached prompt.
+    /// How long a provider keeps a cached prompt, unless it was written for an hour.
     pub cache_seconds: f64,
     /// The share of all input tokens that a cause of cache misses, or a large result, must cost.
     pub token_share: f64,

@@ -1,4 +1,4 @@
-//! An agent that goes round in circles: the same calls, with the same results, and nothing between.
+//! An agent that goes round in circles: the same calls, with the same results, and nothing but thought between.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use super::executions::Execution;
 use super::observed::Observed;
 use super::problem::Occurrence;
 use super::scene::{Scene, grouped};
-use super::{Problem, ProblemKind};
+use super::{Problem, ProblemKind, purpose};
 use crate::base::digest;
 use crate::base::text::listing;
 use crate::base::units::{count, plural};
@@ -55,12 +55,28 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
             }
         }
     }
+    let (thresholds, turns) = (scene.thresholds, scene.turns().count());
+    // A key that is pressed three times, in a turn here and there, is a blip.
+    let is_notable = |loops: &Vec<Loop<'_>>| {
+        loops.iter().any(|one| one.rounds >= long(least))
+            || loops.len() >= thresholds.min_count
+                && thresholds.is_pattern(loops.len(), turns, thresholds.request_rate)
+    };
     let groups = grouped(loops, |one| one.tools.clone()).into_values();
-    groups.filter_map(|loops| describe(scene, &loops)).collect()
+    groups
+        .filter(is_notable)
+        .filter_map(|loops| describe(scene, &loops))
+        .collect()
+}
+
+/// The rounds of a long loop, from those of the shortest.
+fn long(least: usize) -> usize {
+    2 * least - 1
 }
 
 fn steps(calls: Vec<&Execution>) -> Vec<Step<'_>> {
     let mut steps = Vec::new();
+    let mut last_asked = None;
     for (round, mut calls) in grouped(calls, |call| call.round) {
         calls.sort_by_key(|call| (call.tool, call.arguments_digest));
         let asked: Vec<_> = calls
@@ -75,6 +91,15 @@ fn steps(calls: Vec<&Execution>) -> Vec<Step<'_>> {
         } else {
             digest(round)
         };
+        // A new thought changes nothing, but the same one may be a loop of its own.
+        let is_new = last_asked.replace(asked) != Some(asked);
+        if is_new
+            && calls
+                .iter()
+                .all(|call| purpose::is_thinking(call.tool.as_str()))
+        {
+            continue;
+        }
         steps.push(Step {
             calls,
             asked,
@@ -86,28 +111,50 @@ fn steps(calls: Vec<&Execution>) -> Vec<Step<'_>> {
 
 /// The runs of steps that repeat at least so many times, each with the length of its round.
 fn circles(steps: &[Step<'_>], least: usize) -> Vec<(Range<usize>, usize)> {
-    let circle_from = |start: usize, period: usize| {
+    let repeats_from = |start: usize, period: usize| {
         let later = (start + period..steps.len())
             .take_while(|at| steps[*at].whole == steps[at - period].whole);
         let end = later.last()? + 1;
-        // Polling that gets its answer, and retrying what fails, are loops only if they are long.
-        let gets_answer = steps
-            .get(end)
-            .is_some_and(|next| next.asked == steps[end - period].asked);
-        let mut calls = steps[start..start + period]
-            .iter()
-            .flat_map(|step| &step.calls);
-        let is_excused = gets_answer || calls.all(|call| call.failure.is_some());
-        let needed = if is_excused { 2 * least - 1 } else { least };
-        ((end - start) / period >= needed).then_some((start..end, period))
+        ((end - start) / period >= least).then_some((start..end, period))
     };
     let (mut found, mut start) = (Vec::new(), 0);
     while start < steps.len() {
-        let circle = (1..=LONGEST_ROUND).find_map(|period| circle_from(start, period));
-        start = circle.as_ref().map_or(start + 1, |(range, _)| range.end);
-        found.extend(circle);
+        let Some((range, period)) =
+            (1..=LONGEST_ROUND).find_map(|period| repeats_from(start, period))
+        else {
+            start += 1;
+            continue;
+        };
+        let round = &steps[start..start + period];
+        let calls = || round.iter().flat_map(|step| &step.calls);
+        // Trying again what fails, and polling with pauses, are loops only if they are long.
+        let is_patient = calls().all(|call| call.failure.is_some())
+            || calls().any(|call| purpose::is_waiting(call.tool.as_str()));
+        let is_long_enough = !is_patient || range.len() / period >= long(least);
+        start = range.end;
+        if is_long_enough && !gets_answer(round, &steps[range.end..]) {
+            found.push((range, period));
+        }
     }
     found
+}
+
+/// Whether a step of the round soon has another result, so that the rounds were polling.
+fn gets_answer(round: &[Step<'_>], later: &[Step<'_>]) -> bool {
+    let is_answer = |step: &Step<'_>| {
+        round.iter().any(|known| known.asked == step.asked)
+            && round.iter().all(|known| known.whole != step.whole)
+    };
+    // The pause before it may be another call than before, and it may take a few more rounds.
+    let soon = later.iter().take(2 * LONGEST_ROUND);
+    let is_of_polling = |step: &&Step<'_>| {
+        let is_known = |call: &&Execution| {
+            let mut known = round.iter().flat_map(|step| &step.calls);
+            known.any(|known| known.tool == call.tool) || purpose::is_waiting(call.tool.as_str())
+        };
+        step.calls.iter().all(is_known)
+    };
+    soon.take_while(is_of_polling).any(is_answer)
 }
 
 /// All after the first round was in vain, with the requests that followed each step of it.

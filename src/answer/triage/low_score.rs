@@ -5,39 +5,13 @@ use foldhash::HashSet;
 use super::observed::Observed;
 use super::problem::Occurrence;
 use super::scene::{Scene, by_frequency, grouped};
-use super::{Problem, ProblemKind, wording};
+use super::{Problem, ProblemKind, grading, wording};
 use crate::answer::place::Place;
 use crate::answer::scores::Score;
 use crate::base::text::listing;
 use crate::base::units::{count, plural};
 use crate::conversation::ConversationKey;
 
-const BAD_LABELS: [&str; 16] = [
-    "fail",
-    "failed",
-    "bad",
-    "poor",
-    "incorrect",
-    "wrong",
-    "negative",
-    "thumbsdown",
-    "irrelevant",
-    "notrelevant",
-    "unhelpful",
-    "hallucinated",
-    "toxic",
-    "unsafe",
-    "rejected",
-    "unfaithful",
-];
-const GOOD_LABELS: [&str; 11] = [
-    "pass", "passed", "good", "correct", "positive", "thumbsup", "relevant", "helpful", "factual",
-    "nontoxic", "safe",
-];
-/// With one of these in its name, an evaluation measures harm, and a high value is bad.
-const HARMS: [&str; 6] = ["toxic", "hallucinat", "bias", "risk", "violation", "harm"];
-/// The tops of the usual scales. A value is low in the lower half of the least that holds them all.
-const SCALES: [f64; 4] = [1.0, 5.0, 10.0, 100.0];
 /// Two evaluations tell of one cause if they share so many of their conversations.
 const OVERLAP: f64 = 0.8;
 
@@ -58,12 +32,9 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
     let mut causes: Vec<Vec<Evaluation<'_>>> = Vec::new();
     for (name, mut scores) in grouped(all, |(.., score)| score.name.as_str()) {
         let total = scores.len();
-        let highest = scores
-            .iter()
-            .filter_map(|(.., score)| score.value)
-            .fold(0.0, f64::max);
-        let top = SCALES.into_iter().find(|top| highest <= *top);
-        scores.retain(|(.., score)| is_low(score, top));
+        let bare: Vec<_> = scores.iter().map(|(.., score)| *score).collect();
+        let mut are_bad = grading::are_bad(name, &bare).into_iter();
+        scores.retain(|_| are_bad.next() == Some(true));
         if !scene
             .thresholds
             .is_pattern(scores.len(), total, scene.thresholds.low_score_rate)
@@ -95,23 +66,6 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
         .iter()
         .filter_map(|cause| describe(scene, cause))
         .collect()
-}
-
-fn is_low(score: &Score, top: Option<f64>) -> bool {
-    let label = score.label.as_deref().unwrap_or_default();
-    let label = label.to_lowercase().replace(['_', '-', ' '], "");
-    if BAD_LABELS.contains(&label.as_str()) || GOOD_LABELS.contains(&label.as_str()) {
-        return BAD_LABELS.contains(&label.as_str());
-    }
-    let (Some(value), Some(top)) = (score.value, top) else {
-        return false;
-    };
-    let name = score.name.to_lowercase();
-    if HARMS.iter().any(|harm| name.contains(harm)) {
-        value > top / 2.0
-    } else {
-        value < top / 2.0
-    }
 }
 
 fn describe(scene: &Scene<'_>, evaluations: &[Evaluation<'_>]) -> Option<Problem> {
@@ -146,7 +100,7 @@ fn describe(scene: &Scene<'_>, evaluations: &[Evaluation<'_>]) -> Option<Problem
         problem.evidence.push(said);
     }
     let failed_tools = low.iter().flat_map(|(turn, ..)| {
-        let failed = turn.calls.iter().filter(|call| call.failure.is_some());
+        let failed = turn.calls.iter().filter(|call| call.fault().is_some());
         grouped(failed, |call| call.tool.as_str()).into_keys()
     });
     if let Some(same) = by_frequency(failed_tools, |tool| *tool).first()

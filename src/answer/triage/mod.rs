@@ -4,8 +4,10 @@
 //! then looks over the observations of the whole input. A *problem* is one cause; its *occurrences*
 //! are the spans at which it shows. A false alarm costs more than a miss, so blips are left out.
 
+mod bursts;
 mod cache_miss;
 mod executions;
+mod grading;
 mod large_result;
 mod loops;
 mod low_score;
@@ -14,8 +16,10 @@ mod observed;
 mod output_retry;
 mod output_truncated;
 mod problem;
+mod purpose;
 mod scene;
 mod separator;
+mod shell;
 mod slow_tool;
 mod tool_failure;
 mod wording;

@@ -7,13 +7,13 @@ use regex::Regex;
 use super::observed::Observed;
 use super::problem::Occurrence;
 use super::scene::{Scene, grouped};
-use super::{Problem, ProblemKind, wording};
+use super::{Problem, ProblemKind, bursts, wording};
 use crate::answer::Detail;
 use crate::answer::content::of_record;
 use crate::answer::prompt::Request;
 use crate::base::text::{clip, listing, unquoted};
-use crate::base::units::{count, duration, local_time, plural};
-use crate::base::{Nanos, privacy};
+use crate::base::units::{count, plural};
+use crate::base::{Nanos, digest, privacy};
 use crate::ingest::format::Record;
 use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
@@ -131,6 +131,7 @@ fn describe(
         models,
         refused.iter().map(occurrence).collect(),
     )?;
+    problem.signature.errors.insert(digest(status));
     problem.headline = format!("{} fails with {status}", problem.subject[0]);
     problem.summary = format!(
         "{} of {} fail with {status}, on {}",
@@ -138,11 +139,8 @@ fn describe(
         plural(total, "request"),
         listing(&problem.subject)
     );
-    let first = refused.iter().map(|(_, one)| one.request.start).min()?;
-    let last = refused.iter().map(|(_, one)| one.request.start).max()?;
-    problem
-        .evidence
-        .extend(window(scene, first, last, refused.len()));
+    let times: Vec<_> = refused.iter().map(|(_, one)| one.request.start).collect();
+    problem.evidence.extend(windows(scene, &times));
     let recovered = refused.iter().filter(|(_, one)| one.is_recovered).count();
     if recovered > 0 {
         problem.evidence.push(format!(
@@ -166,23 +164,27 @@ fn describe(
     Some(problem)
 }
 
-fn window(scene: &Scene<'_>, first: Nanos, last: Nanos, failures: usize) -> Option<String> {
-    if first == 0 {
-        return None;
+/// When the failures came: in a few bursts, or else between the first and the last.
+fn windows(scene: &Scene<'_>, failures: &[Nanos]) -> Vec<String> {
+    /// The bursts that are named must hold this share of the failures.
+    const COVERAGE: f64 = 0.75;
+    let starts = || scene.requests().map(|request| request.start);
+    let found = bursts::find(failures.to_vec(), starts(), scene.thresholds.min_count);
+    let named = found.iter().take(bursts::NAMED);
+    let covered: usize = named.map(|burst| burst.failures).sum();
+    if covered as f64 >= COVERAGE * failures.len() as f64 {
+        return bursts::sentences(&found, failures, starts, "request");
     }
-    let time = |time| local_time(time, "%b %-d %T");
-    if first == last {
-        return Some(format!("at {}", time(first)));
-    }
-    let within = scene
-        .requests()
-        .filter(|request| (first..=last).contains(&request.start));
-    Some(format!(
-        "between {} and {} ({}), when {} of {} failed",
-        time(first),
-        time(last),
-        duration(last - first),
-        count(failures as u64),
-        plural(within.count(), "request")
-    ))
+    let (Some(&first @ 1..), Some(&last)) = (failures.iter().min(), failures.iter().max()) else {
+        return Vec::new();
+    };
+    let tries = starts()
+        .filter(|start| (first..=last).contains(start))
+        .count();
+    vec![bursts::sentence(
+        [first, last],
+        failures.len(),
+        tries,
+        "request",
+    )]
 }

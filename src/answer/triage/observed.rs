@@ -52,6 +52,7 @@ impl Observed {
         };
         observed.is_unread = observed.read(&analysis, store, thresholds).is_err();
         observed.calls.sort_by_key(|call| call.start);
+        executions::excuse_mended_commands(&mut observed.calls);
         observed
     }
 
@@ -68,7 +69,7 @@ impl Observed {
         let mut call_starts: Vec<_> = self
             .calls
             .iter()
-            .map(|call| (call.thread, call.start))
+            .map(|call| (call.thread, call.start, call.place.node))
             .collect();
         call_starts.sort_unstable();
         let mut latest: foldhash::HashMap<Thread, &Request> = foldhash::HashMap::default();
@@ -79,14 +80,16 @@ impl Observed {
                 self.refusals.push(Refusal::of(request, site, store)?);
                 continue;
             }
-            // Only where no traced call explains a request can its messages tell anything new.
             let before = latest.insert(request.thread, request);
+            let calls_until = |time| {
+                call_starts.partition_point(|call| (call.0, call.1) < (request.thread, time))
+            };
+            let traced = before.map_or(&[][..], |before| {
+                &call_starts[calls_until(before.start)..calls_until(request.start)]
+            });
+            // Only where the traced calls do not explain a request can its messages tell anything new.
             let is_unexplained = match before {
-                Some(before) => {
-                    let calls_until =
-                        |time| call_starts.partition_point(|call| *call < (request.thread, time));
-                    calls_until(before.start) == calls_until(request.start)
-                }
+                Some(before) => traced.len() < usize::from(before.class.calls_asked.max(1)),
                 // With no agent span, each request may be a turn of its own.
                 None => self.turn.anchor != Anchor::Agent,
             };
@@ -95,9 +98,18 @@ impl Observed {
             }
             let content = Content::recent(site, store)?;
             has_messages = !content.input.is_empty();
-            match Rejection::of(request, &content) {
+            let has_span = |id: &str, tool: &str| {
+                let mut calls = traced
+                    .iter()
+                    .filter_map(|call| analysis.site(call.2).tool_call());
+                calls.any(|call| match analysis.call_id(call) {
+                    Some(own) => own == id,
+                    None => call.tool.as_str() == tool,
+                })
+            };
+            match Rejection::of(request, &content, has_span) {
                 Some(rejection) => self.rejections.push(rejection),
-                None if before.is_some() => {
+                None if before.is_some() && traced.is_empty() => {
                     self.calls.extend(executions::untraced(request, &content))
                 }
                 None => {}

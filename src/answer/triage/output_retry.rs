@@ -22,7 +22,12 @@ pub struct Rejection {
 }
 
 impl Rejection {
-    pub fn of(request: &Request, content: &Content) -> Option<Self> {
+    /// `has_span` tells by its id and tool whether a call ran, so that its result is the tool's own.
+    pub fn of(
+        request: &Request,
+        content: &Content,
+        has_span: impl Fn(&str, &str) -> bool,
+    ) -> Option<Self> {
         // A user may quote such words too, but not in answer to nothing.
         content.last_answer()?;
         let mut parts = content
@@ -35,6 +40,9 @@ impl Rejection {
                 Part::Text(text) => (None, complaint_in_text(text)?),
                 _ => return None,
             };
+            if tool.is_some_and(|(id, name, _)| has_span(id, name)) {
+                return None;
+            }
             Some(Self {
                 request: request.clone(),
                 tool: tool.map(|(_, name, _)| name.into()),
@@ -57,15 +65,38 @@ fn complaint_in(result: &Json) -> Option<String> {
 }
 
 fn complaint_in_text(text: &str) -> Option<String> {
-    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)validation ?(?:error|feedback|failed)|failed (?:to parse|(?:schema )?validation)|(?:invalid|not valid|malformed) (?:json|format|output|input for tool)|(?:does|did) not match (?:the )?(?:\w+ )?schema|OutputParserException|fix (?:the errors and try again|your mistakes)";
+    static FAULT: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?ix-u)
+            validation\ ?(?:error|feedback|failed) | failed\ (?:schema\ )?validation
+            | (?:failed\ to|unable\ to|(?:could|can)\ ?(?:not|n't)(?:\ be)?)\ pars
+            | (?:invalid|not\ (?:a\ )?valid|n't\ valid|malformed)\ (?:json|format|output|input\ for\ tool)
+            | (?:does|did)\ ?(?:not|n't)\ (?:match|conform\ to|follow)\ (?:the\ )?(?:\w+\ )?(?:schema|format)
+            | OutputParserException | JSONDecodeError";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    // A document or a user may speak of such faults too, but does not open as an error does.
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?ix-u)
+            ^[[:punct:][:digit:][:space:]]*
+            (?: (?:an\ )?[\w.]*(?:error|exception) | validation | invalid | malformed | failed | unable | could
+              | (?:(?:your|the|that|this)\ )?(?:(?:last|previous)\ )?
+                (?:reply|response|answer|output|json|input|arguments|schema|tool)\b
+              | (?:that|this)\ (?:is|was|did|does) | i\ (?:could|can) )";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    static DEMAND: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?ix-u)
+            fix\ (?:the\ errors\ and\ try\ again|your\ mistakes)
+            | (?:respond|reply|answer|try)\ again\ (?:with|in|using)\ (?:only\ )?(?:a\ )?valid\ json";
         Regex::new(pattern).expect("the pattern is valid")
     });
     /// A framework says so at the start or the end, and what lies between may be any document.
     const EDGE: usize = 200;
     let start = &text[..text.floor_char_boundary(EDGE)];
     let end = &text[text.floor_char_boundary(text.len().saturating_sub(EDGE / 4))..];
-    let is_complaint = COMPLAINT.is_match(start) || COMPLAINT.is_match(end);
+    let is_complaint = OPENING.is_match(start) && FAULT.is_match(start)
+        || DEMAND.is_match(start)
+        || DEMAND.is_match(end);
     is_complaint.then(|| {
         clip(
             &start.split_whitespace().collect::<Vec<_>>().join(" "),

@@ -65,10 +65,29 @@ pub struct Problem {
     #[serde(flatten)]
     ids: Option<Ids>,
     #[serde(skip)]
+    pub(super) signature: Signature,
+    #[serde(skip)]
     pub example: Place,
     /// The example first, and the others in the order of their conversations.
     #[serde(skip)]
     pub occurrences: Vec<Place>,
+}
+
+/// What tells two failures of one tool or model apart, in digests.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Signature {
+    /// The key of the argument that explains them.
+    pub argument: Option<u64>,
+    pub errors: HashSet<u64>,
+}
+
+impl Signature {
+    /// A smaller run may have too few calls to show the argument.
+    fn agrees_with(&self, other: &Self) -> bool {
+        let mut arguments = self.argument.zip(other.argument).into_iter();
+        arguments.all(|(own, other)| own == other)
+            && (self.errors.is_empty() || !self.errors.is_disjoint(&other.errors))
+    }
 }
 
 /// The ids of a problem's conversations and of its example, as far as they may be shown.
@@ -143,6 +162,7 @@ impl Problem {
             evidence: Vec::new(),
             advice: String::new(),
             ids: None,
+            signature: Signature::default(),
             example: occurrences[0].clone(),
             occurrences,
         })
@@ -164,7 +184,10 @@ impl Problem {
     pub fn is_same_as(&self, other: &Self) -> bool {
         let shares_subject = self.subject.iter().any(|name| other.subject.contains(name));
         let is_same_thing = self.cause.is_some() || shares_subject || self.subject == other.subject;
-        self.kind == other.kind && self.cause == other.cause && is_same_thing
+        self.kind == other.kind
+            && self.cause == other.cause
+            && is_same_thing
+            && self.signature.agrees_with(&other.signature)
     }
 
     /// The one figure that says most: `$3.31`, `40.2s` or `34×`.

@@ -6,7 +6,6 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
 use super::executions::Execution;
-use crate::base::text::unquoted;
 
 /// Of a call, so many arguments are kept, and so much of each.
 const KEYS: usize = 12;
@@ -14,8 +13,15 @@ const VALUE_BYTES: usize = 120;
 /// A trait must be in this share of the bad calls, and this share of the calls with it must be bad.
 const COVERAGE: f64 = 0.3;
 const PRECISION: f64 = 0.9;
+/// One that nearly all bad calls have may be less precise.
+const NEARLY_ALL: f64 = 0.9;
+const LOW_PRECISION: f64 = 0.5;
+/// A whole value needs less coverage, since several of them may be bad.
+const COVERAGE_OF_VALUE: f64 = 0.1;
 /// The greatest chance that calls which went bad at random would share it.
 const CHANCE: f64 = 0.005;
+/// A longer value has no form.
+const FORM_BYTES: usize = 24;
 
 /// A call's plain values by their dotted keys.
 #[derive(Default)]
@@ -36,7 +42,8 @@ impl Arguments {
                         .extend(members.map(|(name, inner)| (format!("{key}{dot}{name}"), inner)));
                 }
                 _ => {
-                    let text = unquoted(value);
+                    let mut text = String::new();
+                    write_plain(value, &mut text);
                     let key = if key.is_empty() { "the argument" } else { &key };
                     found.push((
                         key.into(),
@@ -48,7 +55,7 @@ impl Arguments {
         Self(found.into())
     }
 
-    fn get(&self, key: &str) -> Option<&str> {
+    pub fn get(&self, key: &str) -> Option<&str> {
         let found = self.0.iter().find(|(own, _)| **own == *key);
         found.map(|(_, value)| &**value)
     }
@@ -72,8 +79,12 @@ impl Arguments {
             for at in ['.', '@'].into_iter().filter_map(|sign| value.rfind(sign)) {
                 add(Test::EndsWith(&value[at..]));
             }
-            for word in value.split([' ', '/', ',']).filter(|word| word.len() > 2) {
+            let words = value.split([' ', '/', ',', '"', '\'', '[', ']', '{', '}', '(', ')']);
+            for word in words.filter(|word| word.len() > 2) {
                 add(Test::Contains(word));
+            }
+            if let Some(form) = Form::of(value) {
+                add(Test::HasForm(form));
             }
             if !value.is_ascii() {
                 add(Test::NotAscii);
@@ -85,12 +96,55 @@ impl Arguments {
     }
 }
 
+/// A list as its values with commas between them, up to about the length that is kept.
+fn write_plain(value: &Json, text: &mut String) {
+    let mut pending = vec![value];
+    while text.len() < VALUE_BYTES
+        && let Some(value) = pending.pop()
+    {
+        let comma = if text.is_empty() { "" } else { ", " };
+        match value {
+            Json::Array(items) => pending.extend(items.iter().take(VALUE_BYTES).rev()),
+            Json::Object(members) => pending.extend(members.values().take(KEYS).rev()),
+            Json::String(own) => text.extend([comma, &own[..own.floor_char_boundary(VALUE_BYTES)]]),
+            other => text.extend([comma, &other.to_string()]),
+        }
+    }
+}
+
+/// How a date, a code or a telephone number is written: `##/##/####`. It is filled up with spaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Form([u8; FORM_BYTES]);
+
+impl Form {
+    fn of(value: &str) -> Option<Self> {
+        let has = |is_wanted: fn(&u8) -> bool| value.as_bytes().iter().any(is_wanted);
+        if value.len() > FORM_BYTES
+            || !value.is_ascii()
+            || !has(u8::is_ascii_digit)
+            || !has(u8::is_ascii_punctuation)
+        {
+            return None;
+        }
+        let mut form = [b' '; FORM_BYTES];
+        for (own, byte) in form.iter_mut().zip(value.bytes()) {
+            *own = match byte {
+                b'0'..=b'9' => b'#',
+                _ if byte.is_ascii_alphabetic() => b'x',
+                _ => byte,
+            };
+        }
+        Some(Self(form))
+    }
+}
+
 /// Of two that separate equally well, the later says more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Test<'a> {
     Absent,
     Given,
     NotAscii,
+    HasForm(Form),
     Contains(&'a str),
     EndsWith(&'a str),
     StartsWith(&'a str),
@@ -102,7 +156,7 @@ enum Test<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Trait<'a> {
     test: Test<'a>,
-    key: &'a str,
+    pub key: &'a str,
 }
 
 impl Trait<'_> {
@@ -114,12 +168,32 @@ impl Trait<'_> {
             Test::Absent => false,
             Test::Given => true,
             Test::NotAscii => !value.is_ascii(),
+            Test::HasForm(form) => Form::of(value) == Some(form),
             Test::Contains(word) => value.contains(word),
             Test::EndsWith(end) => value.ends_with(end),
             Test::StartsWith(start) => value.starts_with(start),
             Test::AtLeast(least) => number(value) >= number(least),
             Test::Is(whole) => value == whole,
         }
+    }
+
+    /// Whether it could be true of a stretch of time only because ids and dates rise.
+    pub fn may_follow_the_clock(&self) -> bool {
+        match self.test {
+            Test::Absent | Test::Given | Test::NotAscii => false,
+            Test::AtLeast(_) | Test::HasForm(_) => true,
+            Test::Is(whole) => whole.starts_with(|sign: char| sign.is_ascii_digit()),
+            Test::Contains(part) | Test::EndsWith(part) | Test::StartsWith(part) => {
+                part.contains(|sign: char| sign.is_ascii_digit())
+            }
+        }
+    }
+
+    /// Whether `count` of all the bad calls are enough to have it.
+    fn covers(&self, count: usize, all: usize) -> bool {
+        let share = count as f64 / all as f64;
+        let is_value = matches!(self.test, Test::Is(_));
+        count > 1 && share >= COVERAGE || is_value && count > 2 && share >= COVERAGE_OF_VALUE
     }
 }
 
@@ -134,6 +208,11 @@ impl fmt::Display for Trait<'_> {
             Test::Absent => write!(formatter, "{key} is missing"),
             Test::Given => write!(formatter, "{key} is given"),
             Test::NotAscii => write!(formatter, "{key} has letters beyond ASCII"),
+            Test::HasForm(Form(form)) => write!(
+                formatter,
+                "{key} has the form {}",
+                String::from_utf8_lossy(form.trim_ascii_end())
+            ),
             Test::Contains(word) => write!(formatter, "{key} contains {word}"),
             Test::EndsWith(end) => write!(formatter, "{key} ends with {end}"),
             Test::StartsWith(start) => write!(formatter, "{key} starts with {}", start.trim_end()),
@@ -144,27 +223,37 @@ impl fmt::Display for Trait<'_> {
     }
 }
 
-/// The trait that most of the `bad` calls have and next to none of the `good`, beyond chance.
+/// The trait that most of the `bad` calls have and few of the `good`, beyond chance.
 pub fn find<'a>(bad: &[&'a Execution], good: &[&'a Execution]) -> Option<Trait<'a>> {
     // A call that is tried again is no new evidence.
     let mut seen = HashSet::default();
     let mut bad = bad.to_vec();
     bad.retain(|call| seen.insert((call.place.conversation, call.arguments_digest)));
-    // That so many calls, drawn blindly, are all bad.
-    let chance = |drawn: usize| -> f64 {
-        let is_bad =
-            |before| (bad.len() - before) as f64 / (bad.len() + good.len() - before) as f64;
-        (0..drawn).map(is_bad).product()
+    // At most this likely, `in_bad` calls are bad among those and `in_good` more, drawn blindly.
+    let log_chance = |in_bad: usize, in_good: usize| -> f64 {
+        let factor = |before: usize| {
+            let is_bad = (bad.len() - before) as f64 / (bad.len() + good.len() - before) as f64;
+            let orders = (in_good + before + 1) as f64 / (before + 1) as f64;
+            (is_bad * orders).ln()
+        };
+        (0..in_bad).map(factor).sum()
     };
     let separates = |candidate: Trait<'a>| {
         let in_bad = bad.iter().filter(|call| candidate.holds_for(call)).count();
-        let is_shared = in_bad > 1 && in_bad as f64 >= COVERAGE * bad.len() as f64;
-        if !is_shared || chance(in_bad) > CHANCE {
+        if !candidate.covers(in_bad, bad.len()) || log_chance(in_bad, 0) > CHANCE.ln() {
             return None;
         }
-        let in_good = good.iter().filter(|call| candidate.holds_for(call)).count();
-        let is_precise = in_bad as f64 >= PRECISION * (in_bad + in_good) as f64;
-        is_precise.then(|| (in_bad - in_good, candidate))
+        let is_nearly_all = in_bad as f64 >= NEARLY_ALL * bad.len() as f64;
+        let precision = if is_nearly_all {
+            LOW_PRECISION
+        } else {
+            PRECISION
+        };
+        let allowed = (in_bad as f64 / precision).round() as usize - in_bad;
+        let with_it = good.iter().filter(|call| candidate.holds_for(call));
+        let in_good = with_it.take(allowed + 1).count();
+        let is_telling = in_good <= allowed && log_chance(in_bad, in_good) <= CHANCE.ln();
+        is_telling.then(|| (in_bad - in_good, candidate))
     };
     let best = candidates(&bad, good)
         .into_iter()
@@ -178,7 +267,7 @@ fn candidates<'a>(bad: &[&'a Execution], good: &[&'a Execution]) -> Vec<Trait<'a
     for found in bad.iter().flat_map(|call| call.arguments.traits()) {
         *counts.entry(found).or_default() += 1;
     }
-    counts.retain(|_, count| *count as f64 >= COVERAGE * bad.len() as f64);
+    counts.retain(|found, count| found.covers(*count, bad.len()));
     let mut candidates: Vec<_> = counts.into_keys().collect();
     for (key, _) in good.first().iter().flat_map(|call| &call.arguments.0) {
         candidates.push(Trait {
@@ -209,13 +298,30 @@ fn candidates<'a>(bad: &[&'a Execution], good: &[&'a Execution]) -> Vec<Trait<'a
     candidates
 }
 
+/// `currency is JPY or KRW`.
+pub fn any_of(traits: &[Trait<'_>]) -> String {
+    let mut traits = traits.to_vec();
+    traits.sort_unstable();
+    let mut phrases = Vec::new();
+    let mut follows_value = false;
+    for found in traits {
+        phrases.push(match found.test {
+            Test::Is(whole) if follows_value => whole.into(),
+            _ => found.to_string(),
+        });
+        follows_value = matches!(found.test, Test::Is(whole) if !whole.is_empty());
+    }
+    phrases.join(" or ")
+}
+
 /// `order_id starts with EU- in all 34 failures and in no success`.
 pub fn sentence(
-    found: Trait<'_>,
+    traits: &[Trait<'_>],
     bad: (&[&Execution], &str),
     good: (&[&Execution], &str),
 ) -> String {
-    let among = |calls: &[&Execution]| calls.iter().filter(|call| found.holds_for(call)).count();
+    let has_one = |call: &Execution| traits.iter().any(|found| found.holds_for(call));
+    let among = |calls: &[&Execution]| calls.iter().filter(|call| has_one(call)).count();
     let in_bad = match among(bad.0) {
         all if all == bad.0.len() => format!("all {all} {}", bad.1),
         some => format!("{some} of {} {}", bad.0.len(), bad.1),
@@ -225,7 +331,8 @@ pub fn sentence(
         some => some.to_string(),
     };
     format!(
-        "{found} in {in_bad}, and in {in_good} of the {} {}",
+        "{} in {in_bad}, and in {in_good} of the {} {}",
+        any_of(traits),
         good.0.len(),
         good.1
     )

@@ -4,28 +4,19 @@ use foldhash::HashMap;
 
 use super::problem::Occurrence;
 use super::scene::{Called, Scene, median};
-use super::{Problem, ProblemKind, separator};
+use super::{Problem, ProblemKind, purpose, separator};
 use crate::base::units::{count, duration, plural};
 
 /// Its slow calls must take this share of the turns that they are in.
 const SHARE_OF_TURNS: f64 = 0.25;
-/// A tool with one of these words in its name is meant to wait.
-const WAITING: [&str; 7] = [
-    "askuser",
-    "human",
-    "sleep",
-    "wait",
-    "approval",
-    "userinput",
-    "planmode",
-];
+/// Fewer slow calls than a pattern needs must take so many times the threshold, in all.
+const VERY_SLOW: u64 = 10;
 
 pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
     let thresholds = scene.thresholds;
     let mut problems = Vec::new();
     for (tool, mut calls) in scene.calls_by_tool() {
-        let letters = tool.to_lowercase().replace(['_', '-', ' '], "");
-        if WAITING.iter().any(|word| letters.contains(word)) {
+        if purpose::is_waiting(tool) {
             continue;
         }
         calls.retain(|(_, call)| call.own_time > 0);
@@ -33,7 +24,10 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
         let (slow, quick): (Vec<_>, Vec<_>) = calls
             .into_iter()
             .partition(|(_, call)| call.own_time >= thresholds.slow_tool());
-        if thresholds.is_pattern(slow.len(), total, thresholds.tool_failure_rate) {
+        let times = slow.iter().map(|(_, call)| call.own_time);
+        let is_blip = slow.len() < thresholds.min_count
+            && times.fold(0, u64::saturating_add) / VERY_SLOW < thresholds.slow_tool();
+        if !is_blip && thresholds.is_pattern(slow.len(), total, thresholds.tool_failure_rate) {
             problems.extend(describe(scene, tool, &slow, &quick));
         }
     }
@@ -94,7 +88,8 @@ fn describe(
     }
     let [bad, good] =
         [slow, quick].map(|calls| calls.iter().map(|(_, call)| *call).collect::<Vec<_>>());
-    let sentence = |found| separator::sentence(found, (&bad, "slow calls"), (&good, "quick ones"));
+    let sentence =
+        |found| separator::sentence(&[found], (&bad, "slow calls"), (&good, "quick ones"));
     scene.quote(&mut problem, separator::find(&bad, &good).map(sentence));
     problem.advice =
         "Give it a time limit, cache its answers, or run it beside other calls.".into();

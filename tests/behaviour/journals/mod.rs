@@ -6,7 +6,7 @@ mod folders;
 mod live;
 mod other_programs;
 mod telemetry;
-mod transcript;
+pub mod transcript;
 
 use std::path::Path;
 

@@ -2,18 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{assert_quiet, only, problems};
-use crate::support::agent::{Agent, fleet};
-use crate::support::assert_has;
+use super::{assert_quiet, only, problems, turns};
 use crate::support::spans::Span;
-
-/// One turn in each conversation.
-fn turns(size: u64, work: impl Fn(&mut Agent, u64)) -> Vec<Span> {
-    fleet(size, |agent, number| {
-        work(agent.hear("Help."), number);
-        agent.say("Done.").end_turn();
-    })
-}
+use crate::support::{assert_has, assert_lacks};
 
 /// Every fourth call fails.
 fn failing(arguments: impl Fn(bool, u64) -> Json) -> String {
@@ -59,6 +50,100 @@ fn a_size_separates_failures() {
     let words =
         failing(|fails, number| json!({"limit": if fails { 500 + number } else { number }}));
     assert_has(&words, &["limit is 504 or more"]);
+}
+
+#[test]
+fn a_form_separates_failures() {
+    let words = failing(|fails, number| match fails {
+        true => json!({"date": format!("{number:02}/{:02}/2027", number / 2)}),
+        false => json!({"date": format!("2027-01-{number:02}")}),
+    });
+    assert_has(&words, &["date has the form ##/##/#### in all 6"]);
+}
+
+#[test]
+fn an_element_of_a_list_separates_failures() {
+    let words = failing(
+        |fails, number| json!({"fields": [format!("f{number}"), if fails { "ssn" } else { "name" }]}),
+    );
+    assert_has(&words, &["fields contains ssn in all 6"]);
+}
+
+#[test]
+fn a_value_that_fails_three_times_in_four_is_evidence() {
+    let words = failing(|fails, number| {
+        let region = if fails || number % 12 == 1 {
+            "eu"
+        } else {
+            "us"
+        };
+        json!({"region": region})
+    });
+    assert_has(
+        &words,
+        &["region is eu in all 6 failures, and in 2 of the 18"],
+    );
+}
+
+/// `error_of` gives a call's argument, and its error if it fails.
+fn lookups(size: u64, error_of: impl Fn(u64) -> (Json, Option<&'static str>)) -> Vec<Span> {
+    turns(size, |agent, number| {
+        let (key, error) = error_of(number);
+        agent.call("lookup", json!({"key": key}), "");
+        if let Some(error) = error {
+            agent.with("error.type", error);
+        }
+    })
+}
+
+#[test]
+fn bad_values_with_one_error_are_one_problem() {
+    let with_errors = |errors: [&'static str; 4]| {
+        lookups(64, |number| {
+            let at = number as usize % 8;
+            let currency = ["CLP", "USD", "ISK", "EUR", "JPY", "GBP", "KRW", "CHF"][at];
+            (
+                currency.into(),
+                at.is_multiple_of(2).then(|| errors[at / 2]),
+            )
+        })
+    };
+    assert_has(
+        &only(&with_errors(["Units"; 4]), "tool-failure").1,
+        &["key is CLP or ISK or JPY or KRW in all 32 failures"],
+    );
+    let two_errors = with_errors(["Units", "Units", "Units", "Embargo"]);
+    assert_eq!(problems(&two_errors).len(), 2);
+}
+
+#[test]
+fn an_outage_is_not_blamed_on_rising_ids() {
+    let spans = lookups(40, |number| {
+        (number.into(), (number > 30).then_some("Refused"))
+    });
+    let words = only(&spans, "tool-failure").1;
+    assert_has(&words, &["when 10 of 10 calls failed"]);
+    assert_lacks(&words, &["or more"]);
+}
+
+#[test]
+fn an_outage_counts_however_rare_failures_are_in_all() {
+    let spans = lookups(130, |number| {
+        (1.into(), (60..66).contains(&number).then_some("503"))
+    });
+    assert_has(
+        &only(&spans, "tool-failure").1,
+        &["when 6 of 6 calls failed"],
+    );
+}
+
+#[test]
+fn a_batch_with_one_bad_value_is_no_outage() {
+    let spans = lookups(40, |number| match number {
+        11..=20 => ("JPY".into(), Some("Units")),
+        _ => ("USD".into(), None),
+    });
+    assert_has(&only(&spans, "tool-failure").1, &["key is JPY in all 10"]);
 }
 
 #[test]
@@ -172,6 +257,29 @@ fn a_slow_tool_is_found_and_a_waiting_one_is_not() {
     let (problem, words) = only(&spans, "slow-tool");
     assert_eq!(problem["seconds"], 48.0);
     assert_has(&words, &["inventory takes about 12.0s in 4 of 4 calls"]);
+}
+
+#[test]
+fn only_whole_words_make_a_tool_a_waiting_one() {
+    let calling = |tool| {
+        turns(4, |agent, _| {
+            agent.call_for(45_000, tool, json!({}), "3");
+        })
+    };
+    only(&calling("get_waitlist"), "slow-tool");
+    assert_quiet(&calling("AskUserQuestion"));
+    assert_quiet(&calling("wait_for_job"));
+}
+
+#[test]
+fn one_slow_call_is_a_blip_unless_it_is_very_slow() {
+    let taking = |millis| {
+        turns(1, |agent, _| {
+            agent.call_for(millis, "build", json!({}), "ok");
+        })
+    };
+    assert_quiet(&taking(6000));
+    only(&taking(120_000), "slow-tool");
 }
 
 #[test]

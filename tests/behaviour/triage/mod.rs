@@ -2,16 +2,28 @@
 
 mod cache;
 mod calls;
+mod coding;
 mod command;
 mod fleets;
+mod loops;
 mod requests;
+mod scores;
 
 use serde_json::Value as Json;
 use tracetail::answer::triage::{Problem, Thresholds, Triage};
 use tracetail::conversation::Prices;
 
+use crate::support::agent::{Agent, fleet};
 use crate::support::spans::{Span, lines};
 use crate::support::{Folder, load};
+
+/// One turn in each conversation.
+fn turns(size: u64, work: impl Fn(&mut Agent, u64)) -> Vec<Span> {
+    fleet(size, |agent, number| {
+        work(agent.hear("Help."), number);
+        agent.say("Done.").end_turn();
+    })
+}
 
 fn problems(spans: &[Span]) -> Vec<Problem> {
     let folder = Folder::new();

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{assert_quiet, only};
+use super::{assert_quiet, only, turns};
 use crate::support::agent::fleet;
 use crate::support::assert_has;
 
@@ -32,6 +32,19 @@ fn refusals_are_grouped_by_status_with_their_window() {
 }
 
 #[test]
+fn two_bursts_of_refusals_have_two_windows() {
+    let spans = turns(40, |agent, number| {
+        if matches!(number, 3..=6 | 33..=35) {
+            agent.is_refused("429");
+        }
+    });
+    assert_has(
+        &only(&spans, "model-failure").1,
+        &["when 4 of 7 requests failed", "when 3 of 5 requests failed"],
+    );
+}
+
+#[test]
 fn one_refusal_that_a_retry_mends_is_a_blip() {
     assert_quiet(&fleet(10, |agent, number| {
         agent.hear("Help.");
@@ -56,6 +69,57 @@ fn output_that_fails_validation() {
         &only(&spans, "output-retry").1,
         &["final_result fails validation", "4× confidence: at most 1"],
     );
+}
+
+#[test]
+fn a_rejected_call_is_found_beside_one_that_ran() {
+    let spans = turns(4, |agent, _| {
+        agent.call("track", json!({}), "shipped");
+        let [.., request, _] = &mut agent.spans[..] else {
+            unreachable!()
+        };
+        let [.., asked, answered] = &mut agent.history[..] else {
+            unreachable!()
+        };
+        let call = json!({"type": "tool_call", "id": "x", "name": "lookup", "arguments": {}});
+        let complaint = "1 validation error for lookup";
+        let result = json!({"type": "tool_call_response", "id": "x", "response": complaint});
+        asked["parts"].as_array_mut().unwrap().push(call);
+        answered["parts"].as_array_mut().unwrap().push(result);
+        request.0["gen_ai.output.messages"] = json!([asked]).to_string().into();
+    });
+    assert_has(
+        &only(&spans, "output-retry").1,
+        &["lookup fails validation"],
+    );
+}
+
+#[test]
+fn a_complaint_in_plain_words_is_a_retry() {
+    let spans = turns(4, |agent, _| {
+        let complaint =
+            json!({"type": "text", "content": "Your reply could not be parsed as JSON."});
+        agent.say("{bad");
+        agent
+            .history
+            .push(json!({"role": "user", "parts": [complaint]}));
+    });
+    assert_has(
+        &only(&spans, "output-retry").1,
+        &["the output fails validation"],
+    );
+}
+
+#[test]
+fn a_document_about_validation_is_no_retry() {
+    assert_quiet(&turns(4, |agent, _| {
+        agent.has_tool_spans = false;
+        agent.call(
+            "search",
+            json!({}),
+            "KB-12: What to do when card validation failed",
+        );
+    }));
 }
 
 #[test]
