@@ -2,16 +2,18 @@
 //!
 //! A run's cost is a product of *factors*: its turns, the steps of a turn, the size of a step, what a token costs and
 //! what the cache takes off. Changing them from A's to B's, one at a time, gives each a share of the difference, and
-//! the shares add up to it. Failures and scores are causes too, and are ranked by how far they moved.
+//! the shares add up to it. Failures, scores and time are causes too, and are ranked by how far they moved.
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::measures::{Measures, Spending};
-use super::{Comparison, Sides, are_priced};
+use super::{Comparison, Diff, Sides, are_priced};
 use crate::answer::scores::Score;
-use crate::base::privacy;
+use crate::answer::undated;
+use crate::base::{SECOND, privacy};
 use crate::engine::Snapshot;
 
 /// A cause that weighs less is noise.
@@ -36,6 +38,8 @@ pub enum Factor {
     Score,
     /// The share of one label, in an evaluation that gives no values.
     Label,
+    /// Seconds in a turn.
+    Time,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -47,7 +51,7 @@ pub struct Cause {
     pub cost_usd: Option<f64>,
     /// Its share of the change in tokens, where a side has no price.
     pub tokens: Option<f64>,
-    /// Each side's main model, the evaluation and its label, or what failed more or less often.
+    /// Each side's main model, the evaluation and its label, or what failed or took time more or less.
     pub subject: Vec<String>,
     /// How much of the whole it moved, from 0 to 1.
     #[serde(skip)]
@@ -67,6 +71,20 @@ impl Cause {
     }
 }
 
+impl Diff {
+    /// B's cost over A's or, if a side has no price, B's tokens over A's. `None` if only B has any.
+    pub fn ratio(&self) -> Option<f64> {
+        let amounts = self.totals.as_ref().map(|side| match self.is_priced() {
+            true => side.nanodollars as f64,
+            false => side.tokens() as f64,
+        });
+        if amounts.a == amounts.b {
+            return Some(1.0);
+        }
+        (amounts.a > 0.0).then(|| amounts.b / amounts.a)
+    }
+}
+
 /// The largest first.
 pub fn find(snapshots: Sides<&Snapshot>, comparison: &Comparison) -> Vec<Cause> {
     let measures = snapshots.par_map(|side| Measures::of(side, comparison));
@@ -74,6 +92,7 @@ pub fn find(snapshots: Sides<&Snapshot>, comparison: &Comparison) -> Vec<Cause> 
     causes.extend(of_scores(measures.as_ref()));
     causes.retain(|cause| cause.weight >= LEAST_WEIGHT);
     causes.extend(of_failures(measures.as_ref()));
+    causes.extend(of_time(snapshots));
     causes.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     for name in causes.iter_mut().flat_map(|cause| &mut cause.subject) {
         comparison.disclosure.reduce(name, privacy::id);
@@ -144,7 +163,7 @@ impl Formula {
             Factor::OutputSize => self.output_size = other.output_size,
             Factor::Model => self.prices = other.prices,
             Factor::CacheRate => self.discount = other.discount,
-            Factor::Failures | Factor::Score | Factor::Label => {}
+            Factor::Failures | Factor::Score | Factor::Label | Factor::Time => {}
         }
         self.total() - before
     }
@@ -228,6 +247,71 @@ fn of_failures(measures: Sides<&Measures>) -> Option<Cause> {
     cause.weight = cause.weight.min(1.0);
     cause.subject.extend(most_changed.map(String::from));
     Some(cause)
+}
+
+/// Only if the steps themselves got slower or quicker: more of them are a cause already.
+fn of_time(snapshots: Sides<&Snapshot>) -> Option<Cause> {
+    /// Two runs of the same agent differ by less.
+    const LEAST_FACTOR: f64 = 1.25;
+    const LEAST_SECONDS: f64 = 0.25;
+    /// As in triage, waiting costs less than paying.
+    const WEIGHT: f64 = 0.5;
+    let tallies = snapshots.map(|side| &side.tally);
+    let seconds = tallies.map(|tally| tally.nanos as f64 / SECOND as f64);
+    let per = |counts: Sides<u32>| {
+        seconds
+            .zip(counts)
+            .map(|(time, count)| time / f64::from(count.max(1)))
+    };
+    let of_turn = per(tallies.map(|tally| tally.turns));
+    let of_step = per(tallies.map(|tally| tally.llm_calls));
+    let factors = [of_turn, of_step].map(|time| time.b / time.a);
+    let has_moved = factors.iter().all(|factor| *factor >= LEAST_FACTOR)
+        || factors.iter().all(|factor| *factor <= 1.0 / LEAST_FACTOR);
+    let change = of_turn.b - of_turn.a;
+    if !has_moved || change.abs() < LEAST_SECONDS || of_turn.a.min(of_turn.b) == 0.0 {
+        return None;
+    }
+    let weight = WEIGHT * change / of_turn.a.max(of_turn.b);
+    let mut cause = Cause::new(Factor::Time, of_turn, weight);
+    let spent = snapshots.par_map(seconds_in_a_turn);
+    let share = |name: &&str| {
+        let own = spent
+            .as_ref()
+            .map(|side| side.get(name).copied().unwrap_or(0.0));
+        (own.b - own.a) / change
+    };
+    let names = spent.a.keys().chain(spent.b.keys()).copied();
+    let most_changed = names.max_by(|a, b| share(a).total_cmp(&share(b)));
+    cause.subject.extend(
+        most_changed
+            .filter(|name| share(name) >= 0.5)
+            .map(String::from),
+    );
+    Some(cause)
+}
+
+/// By tool and model, on average.
+fn seconds_in_a_turn(snapshot: &Snapshot) -> BTreeMap<&'static str, f64> {
+    type Spent = BTreeMap<&'static str, u128>;
+    let turns = snapshot.turns_by_trace();
+    let parts = turns.par_iter().fold(Spent::new, |mut spent, turn| {
+        for site in turn.analysis().members(turn.index) {
+            if site.is_request || site.call.is_some() {
+                *spent.entry(undated(site.shape.label())).or_default() +=
+                    u128::from(site.span().duration());
+            }
+        }
+        spent
+    });
+    let mut all = Spent::new();
+    for (name, nanos) in parts.collect::<Vec<_>>().into_iter().flatten() {
+        *all.entry(name).or_default() += nanos;
+    }
+    let divisor = SECOND as f64 * f64::from(snapshot.tally.turns.max(1));
+    all.into_iter()
+        .map(|(name, nanos)| (name, nanos as f64 / divisor))
+        .collect()
 }
 
 /// One for each evaluation that both sides have.

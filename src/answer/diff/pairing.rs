@@ -51,10 +51,13 @@ impl Pair {
     }
 }
 
+/// So many pairs by id are checked against their first questions.
+const SAMPLE: usize = 32;
+
 /// A conversation that has no partner yet.
 struct Candidate<'s> {
     conversation: &'s Arc<Conversation>,
-    /// The digest of each. They are read only if its id finds no partner.
+    /// The digest of each. They are read only if its id finds no partner, or ids are in doubt.
     questions: Vec<u64>,
 }
 
@@ -70,14 +73,22 @@ pub fn pair(snapshots: Sides<&Snapshot>) -> Vec<Pair> {
         pairs: Vec::new(),
     };
     let is_one_each = pairing.candidates.a.len() == 1 && pairing.candidates.b.len() == 1;
-    pairing.join(PairedBy::Id, |each| Some(digest(each.conversation.key)));
+    let id = |each: &Candidate<'_>| Some(digest(each.conversation.key));
+    if pairing.ids_name_cases(snapshots) {
+        pairing.join(PairedBy::Id, id);
+    }
     read_questions(&mut pairing.candidates.a, &snapshots.a.store);
     read_questions(&mut pairing.candidates.b, &snapshots.b.store);
+    pairing.join(PairedBy::Id, |each| {
+        Some(digest((each.conversation.key, each.questions.first())))
+    });
     pairing.join(PairedBy::Questions, |each| {
         (!each.questions.is_empty()).then(|| digest(&each.questions))
     });
     // A case may take another course after its opening.
     pairing.join(PairedBy::Questions, |each| each.questions.first().copied());
+    // Neither question is asked on the other side, so the case was reworded.
+    pairing.join(PairedBy::Id, id);
     let is_silent = |each: &Candidate<'_>| each.questions.is_empty();
     let silent = pairing
         .candidates
@@ -115,6 +126,29 @@ pub fn questions(conversation: &Conversation, store: &Store) -> impl Iterator<It
 }
 
 impl Pairing<'_> {
+    /// Whether equal ids have equal first questions, in a sample. Ids that only count the cases shift
+    /// when one is dropped, so the sample runs back from the last.
+    fn ids_name_cases(&self, snapshots: Sides<&Snapshot>) -> bool {
+        let Sides { a, b } = &self.candidates;
+        let of_b: HashMap<_, _> = b
+            .iter()
+            .map(|each| (each.conversation.key, each.conversation))
+            .collect();
+        let shared: Vec<_> = a
+            .iter()
+            .filter_map(|each| Some([each.conversation, *of_b.get(&each.conversation.key)?]))
+            .collect();
+        let step = shared.len().div_ceil(SAMPLE).max(1);
+        shared.into_iter().rev().step_by(step).all(|pair| {
+            let sides = Sides::from(pair).zip(snapshots);
+            let first = sides.map(|(own, snapshot)| questions(own, &snapshot.store).next());
+            first
+                .a
+                .zip(first.b)
+                .is_none_or(|(a, b)| a.trim() == b.trim())
+        })
+    }
+
     /// Pairs the candidates that have equal keys. Where several have one key, they go in order.
     fn join(&mut self, by: PairedBy, key_of: impl Fn(&Candidate<'_>) -> Option<u64>) {
         let Sides { a, b } = &mut self.candidates;

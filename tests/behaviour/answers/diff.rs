@@ -73,16 +73,79 @@ fn a_missing_case_shifts_no_pair() {
 }
 
 #[test]
-fn an_id_wins_over_a_question() {
-    let json = diff(
-        &cases("c", &["One?", "Two?"]),
-        &cases("c", &["Two?", "One?"]),
-        &["--json"],
-    )
-    .json();
+fn ids_that_only_count_the_cases_shift_no_pair() {
+    let a = cases("c", &["One?", "Two?", "Three?"]);
+    let b = cases("c", &["One?", "Three?"]);
     assert_eq!(
-        members(&json["conversations"], &["a", "b", "paired_by"]),
+        members(
+            &diff(&a, &b, &["--json"]).json()["conversations"],
+            &["a", "b", "paired_by"]
+        ),
+        json!([
+            ["c1", "c1", "id"],
+            ["c3", "c2", "questions"],
+            ["c2", null, null]
+        ])
+    );
+}
+
+#[test]
+fn an_id_pairs_a_case_that_was_reworded() {
+    let a = cases("c", &["One?", "Two?"]);
+    let b = cases("c", &["One?", "And two?"]);
+    assert_eq!(
+        members(
+            &diff(&a, &b, &["--json"]).json()["conversations"],
+            &["a", "b", "paired_by"]
+        ),
         json!([["c1", "c1", "id"], ["c2", "c2", "id"]])
+    );
+}
+
+#[test]
+fn a_failure_with_another_error_is_another_problem() {
+    let failing = |message: &str| {
+        fleet(4, |agent, _| {
+            agent.hear("Refund it.").call("refund", json!({}), message);
+            agent
+                .with("error.type", "ToolError")
+                .say("Sorry.")
+                .end_turn();
+        })
+    };
+    let changes = |a, b| {
+        let json = diff(&failing(a), &failing(b), &["--json"]).json();
+        ["new", "gone"].map(|list| json["problems"][list].as_array().unwrap().len())
+    };
+    assert_eq!(changes("order 1 not found", "connection refused"), [1, 1]);
+    assert_eq!(changes("order 1 not found", "order 22 not found"), [0, 0]);
+}
+
+#[test]
+fn a_slower_tool_is_a_cause() {
+    let taking = |millis| {
+        fleet(4, |agent, _| {
+            agent
+                .hear("Find it.")
+                .call_for(millis, "search", json!({}), "found");
+            agent.say("Here.").end_turn();
+        })
+    };
+    let (a, b) = (taking(200), taking(4200));
+    assert_eq!(
+        members(
+            &diff(&a, &b, &["--json"]).json()["causes"],
+            &["factor", "subject"]
+        ),
+        json!([["time", ["search"]]])
+    );
+    assert_has(
+        &diff(&a, &b, &[]).stdout,
+        &["2.0s → 6.0s in a turn, mostly in search"],
+    );
+    assert_eq!(
+        diff(&a, &taking(300), &["--json"]).json()["causes"],
+        json!([])
     );
 }
 

@@ -5,7 +5,7 @@ use ratatui::text::Span;
 
 use super::{Figure, change};
 use crate::answer::diff::{Cause, ChangedLine, Diff, Factor, ProblemChanges, SetupChange, Sides};
-use crate::base::units::{count, money, plural, short_count};
+use crate::base::units::{count, duration, money, plural, short_count};
 use crate::render::text::style::{BAD, GOOD, faint, plain, strong, styled};
 use crate::render::text::{Page, summary};
 
@@ -28,30 +28,22 @@ pub fn write(page: &mut Page, diff: &Diff) {
     write_problems(page, &diff.problems);
 }
 
-/// `B costs 2.8 times as much as A: $2.02 → $5.66`.
+/// `B's cost is 2.8 times A's: $2.02 → $5.66`.
 fn headline(diff: &Diff) -> String {
     let totals = diff.totals.as_ref();
-    let (verb, amounts, texts) = if diff.is_priced() {
-        (
-            "B's cost is",
-            totals.map(|side| side.nanodollars as f64),
-            totals.map(|side| Figure::Cost.text(side)),
-        )
+    let (verb, texts) = if diff.is_priced() {
+        ("B's cost is", totals.map(|side| Figure::Cost.text(side)))
     } else {
         let texts = totals.map(|side| summary::tokens(side, side.tokens()));
-        (
-            "B's tokens are",
-            totals.map(|side| side.tokens() as f64),
-            texts,
-        )
+        ("B's tokens are", texts)
     };
-    let relation = match amounts.b / amounts.a {
-        ratio if ratio.is_infinite() => "more than".into(),
-        ratio if ratio >= 2.0 => format!("{ratio:.1} times"),
-        ratio if ratio >= 1.005 => format!("{} more than", summary::percent(ratio - 1.0)),
-        ratio if ratio <= 0.995 => format!("{} less than", summary::percent(1.0 - ratio)),
-        _ if amounts.a == amounts.b => "the same as".into(),
-        _ => "about the same as".to_owned(),
+    let relation = match diff.ratio() {
+        None => "more than".into(),
+        Some(1.0) => "the same as".into(),
+        Some(ratio @ 2.0..) => format!("{ratio:.1} times"),
+        Some(ratio @ 1.005..) => format!("{} more than", summary::percent(ratio - 1.0)),
+        Some(ratio @ ..=0.995) => format!("{} less than", summary::percent(1.0 - ratio)),
+        Some(_) => "about the same as".to_owned(),
     };
     format!("{verb} {relation} A's: {}", arrow(texts))
 }
@@ -94,6 +86,17 @@ fn cause_row(cause: &Cause) -> Vec<Span<'static>> {
             "failures",
             format!("{}, mostly in {}", whole(), subject("")),
         ),
+        Factor::Time => {
+            let times = arrow(values.map(|seconds| duration((seconds * 1e9) as u64)));
+            let mostly = cause
+                .subject
+                .first()
+                .map(|name| format!(", mostly in {name}"));
+            (
+                "time",
+                format!("{times} in a turn{}", mostly.unwrap_or_default()),
+            )
+        }
         Factor::Score => ("score", format!("{} {} on average", subject(""), decimal())),
         Factor::Label => (
             "score",
