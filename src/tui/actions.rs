@@ -37,7 +37,11 @@ impl App {
                 self.act(action)
             }
             _ if self.dialog.prompt.is_some() => self.type_in(key),
-            Some(action) if self.dialog.picker.is_some() => self.pick(action),
+            Some(action) if self.dialog.picker.is_some() => {
+                if let Some((destination, value)) = self.dialog.pick(action) {
+                    self.hand_over(destination, value);
+                }
+            }
             Some(action) => self.act(action),
             None => {}
         }
@@ -241,7 +245,7 @@ impl App {
                     self.seek_rule(rule);
                 }
             }
-            Pane::Problems => self.open_problem(),
+            Pane::Problems => self.seek_problem(),
             Pane::Main => self.open_in_main(),
             Pane::Inspector => self.act(Action::ZoomPane),
         }
@@ -256,6 +260,27 @@ impl App {
             (Body::Costs, _) => self.open_group(),
             _ => self.act(Action::Scroll(1)),
         }
+    }
+
+    /// Narrows the list to the conversations of the selected group.
+    fn open_group(&mut self) {
+        let Some((name, conversations)) = self.costs.selected_conversations() else {
+            return;
+        };
+        self.listing.choose(name, conversations);
+        self.tracking = Tracking::First;
+        self.arrangement.view = View::TURNS;
+        self.arrangement.focus = Pane::Conversations;
+        self.arrangement.is_zoomed = false;
+    }
+
+    /// Gives the keys to the problems pane; if it has them, goes to the next problem.
+    fn show_problems(&mut self) {
+        if self.arrangement.focus == Pane::Problems {
+            self.problems.select_next();
+        }
+        self.arrangement.focus = Pane::Problems;
+        self.arrangement.is_zoomed = false;
     }
 
     /// Undoes one thing at a time.

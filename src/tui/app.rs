@@ -10,10 +10,10 @@ use super::arrangement::{Arrangement, Pane};
 use super::captions::Captions;
 use super::costs::Costs;
 use super::history::History;
-use super::jobs::Jobs;
+use super::jobs::{Done, Jobs, Request};
 use super::layout::Layout;
 use super::listing::Listing;
-use super::panes;
+use super::panes::{self, conversations::age_of};
 use super::problems::Problems;
 use super::prompt::Dialog;
 use super::reader::Reader;
@@ -24,8 +24,10 @@ use super::tree::Tree;
 use super::views::Body;
 use super::{Program, Source};
 use crate::answer::thresholds::Thresholds;
+use crate::base::digest;
+use crate::base::units::bytes;
 use crate::conversation::{Conversation, Prices};
-use crate::engine::Snapshot;
+use crate::engine::{Phase, Snapshot};
 use crate::render::text::style::Looks;
 use crate::rules::RuleId;
 
@@ -239,6 +241,16 @@ impl App {
         }
     }
 
+    fn ask_for_captions(&mut self) {
+        let store = &self.data.snapshot.store;
+        let selected = self.selected();
+        let listed = selected.iter().chain(&self.listing.window.rows);
+        self.captions.ask_for_conversations(listed, store);
+        let shows_tree = matches!(self.body(), Body::Tree);
+        self.captions
+            .ask_for_rows(self.tree.as_ref().filter(|_| shows_tree), store);
+    }
+
     fn prepare_costs(&mut self) {
         let (Body::Costs, Some(scope)) = (self.body(), self.scope()) else {
             return self.costs.close();
@@ -246,6 +258,62 @@ impl App {
         self.costs.prepare(scope, self.listing.subject());
         let height = panes::costs::Areas::of(self).rows.height;
         self.costs.lay_out(height.into());
+    }
+
+    /// Waits so long for the job in hand, and acts on it if it is done.
+    pub(super) fn finish_job(&mut self, timeout: Duration) {
+        match self.jobs.finish(&self.wake, timeout) {
+            Some(Done::Said(message)) => self.dialog.say(message),
+            Some(Done::Offered(picker)) => self.dialog.picker = Some(picker),
+            Some(Done::Sought(arrival)) => self.arrive(arrival),
+            Some(Done::Handed(request)) => {
+                // A terminal does not answer whether it has taken the text.
+                if let Request::Copy(text) = &request {
+                    self.dialog.say(format!(
+                        "Asked the terminal to copy {}. If nothing pastes, O opens it in your editor.",
+                        bytes(text.len() as u64)
+                    ));
+                }
+                self.jobs.request(request);
+            }
+            None => {}
+        }
+    }
+
+    /// For the terminal's owner to serve.
+    pub fn take_requests(&mut self) -> Vec<Request> {
+        self.jobs.take_requests()
+    }
+
+    /// `None` while the program runs, or if there is none.
+    pub(super) fn exit_status(&self) -> Option<i32> {
+        self.program.as_ref()?.exit_status()
+    }
+
+    /// Changes with what is on the screen and sends no message: ages, the program's state and the source's trouble.
+    pub(super) fn outside_state(&self) -> u64 {
+        let listed = self.listing.window.rows.iter();
+        let ages: Vec<_> = listed.map(|one| age_of(one.end())).collect();
+        let written = self.program.as_ref().map(|program| program.written());
+        digest((
+            ages,
+            age_of(self.data.snapshot.latest),
+            written,
+            self.exit_status(),
+            self.trouble(),
+        ))
+    }
+
+    pub(super) fn trouble(&self) -> Option<String> {
+        let snapshot = &self.data.snapshot;
+        if let Phase::OutOfMemory(limit) = snapshot.phase {
+            return Some(format!(
+                "Reading stopped at {} of memory. Raise --max-memory, or use --since.",
+                bytes(limit)
+            ));
+        }
+        let of_source = self.source.trouble.as_ref().and_then(|trouble| trouble());
+        of_source.or_else(|| snapshot.input.errors.first().cloned())
     }
 
     fn is_busy(&self) -> bool {

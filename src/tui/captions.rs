@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use super::App;
 use super::memo::{Lookup, Memo};
 use super::task::Waker;
 use super::tree::{Position, Row, Selection, Tree};
-use super::views::Body;
 use crate::answer::brief::{self, Brief};
 use crate::answer::content::Content;
 use crate::answer::steps::{self, Role};
@@ -62,23 +60,27 @@ impl Captions {
     pub fn is_busy(&self) -> bool {
         self.conversations.is_busy() || self.rows.is_busy()
     }
-}
 
-impl App {
-    pub(super) fn ask_for_captions(&mut self) {
-        let store = &self.data.snapshot.store;
-        let selected = self.selected();
-        let listed = selected.iter().chain(&self.listing.window.rows);
-        let conversations = listed.map(|one| conversation_lookup(one, store)).collect();
-        let mut rows = Vec::new();
-        if let (Body::Tree, Some(tree)) = (self.body(), &self.tree) {
+    /// The most urgent first.
+    pub fn ask_for_conversations<'c>(
+        &mut self,
+        conversations: impl Iterator<Item = &'c Arc<Conversation>>,
+        store: &Arc<Store>,
+    ) {
+        let lookups = conversations.map(|one| conversation_lookup(one, store));
+        self.conversations.poll();
+        self.conversations.ask(lookups.collect());
+    }
+
+    /// Those in the window of the tree, if one is on the screen.
+    pub fn ask_for_rows(&mut self, tree: Option<&Tree>, store: &Arc<Store>) {
+        let mut lookups = Vec::new();
+        if let Some(tree) = tree {
             let visible = tree.window.rows.iter();
-            rows.extend(visible.filter_map(|position| row_lookup(tree, *position, store)));
+            lookups.extend(visible.filter_map(|position| row_lookup(tree, *position, store)));
         }
-        self.captions.conversations.poll();
-        self.captions.conversations.ask(conversations);
-        self.captions.rows.poll();
-        self.captions.rows.ask(rows);
+        self.rows.poll();
+        self.rows.ask(lookups);
     }
 }
 

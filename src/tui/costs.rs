@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::app::{App, Data, Tracking};
-use super::arrangement::{Pane, cycle};
+use super::app::Data;
+use super::arrangement::cycle;
 use super::scroll::Window;
 use super::task::{Task, Ticket, Waker};
-use super::views::View;
 use crate::answer::groups::{Group, Groups, Key};
 use crate::answer::overview::Spending;
 use crate::answer::{Order, Totals};
 use crate::base::digest;
+use crate::conversation::ConversationKey;
 
 /// The keys that have a tab.
 const USUAL_KEYS: [Key; 8] = [
@@ -143,6 +143,16 @@ impl Costs {
         self.window.move_cursor(rows);
     }
 
+    /// What the conversations of the selected group have in common, in words, and which they are.
+    pub fn selected_conversations(&self) -> Option<(String, &[ConversationKey])> {
+        let group = self.selected()?;
+        let name = match &group.key[0] {
+            Some(value) => format!("with {} {value}", self.key),
+            None => format!("with no {}", self.key),
+        };
+        Some((name, &group.conversations))
+    }
+
     fn selected(&self) -> Option<&Group> {
         self.table()?.groups.groups.get(self.cursor)
     }
@@ -160,23 +170,5 @@ impl Table {
             totals: Totals::of_snapshot(&scope.snapshot),
             spending: Spending::of(&scope.snapshot),
         }
-    }
-}
-
-impl App {
-    /// Narrows the list to the conversations of the selected group.
-    pub(super) fn open_group(&mut self) {
-        let Some(group) = self.costs.selected() else {
-            return;
-        };
-        let name = match &group.key[0] {
-            Some(value) => format!("with {} {value}", self.costs.key),
-            None => format!("with no {}", self.costs.key),
-        };
-        self.listing.choose(name, &group.conversations);
-        self.tracking = Tracking::First;
-        self.arrangement.view = View::TURNS;
-        self.arrangement.focus = Pane::Conversations;
-        self.arrangement.is_zoomed = false;
     }
 }

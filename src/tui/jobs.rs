@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::App;
+use crossbeam_channel::Receiver;
+
 use super::open_external::Picker;
+use super::prompt::Dialog;
 use super::seek::Arrival;
 use super::task::{Task, Ticket, Waker};
-use crate::base::units::bytes;
 
 /// What only the terminal's owner can do.
 #[derive(Debug, PartialEq, Eq)]
@@ -59,57 +60,32 @@ impl Jobs {
     pub fn has_requests(&self) -> bool {
         !self.requests.is_empty()
     }
-}
 
-impl App {
+    pub fn take_requests(&mut self) -> Vec<Request> {
+        std::mem::take(&mut self.requests)
+    }
+
     /// One at a time, so that none is lost behind another.
-    pub(super) fn start_job(&mut self, job: impl FnOnce() -> Done + Send + 'static) {
-        if self.jobs.is_busy() {
-            return self.dialog.say("Still working…");
+    pub fn start(&mut self, dialog: &mut Dialog, job: impl FnOnce() -> Done + Send + 'static) {
+        if self.is_busy() {
+            return dialog.say("Still working…");
         }
-        self.jobs.started += 1;
+        self.started += 1;
         let ticket = Ticket {
-            subject: self.jobs.started,
+            subject: self.started,
             version: 0,
         };
-        self.jobs.task.ask(ticket, |_| job());
+        self.task.ask(ticket, |_| job());
     }
 
-    /// Waits so long for the job in hand, and acts on it if it is done.
-    pub(super) fn finish_job(&mut self, timeout: Duration) {
+    /// Waits so long for the result of the job in hand.
+    pub fn finish(&mut self, wake: &Receiver<()>, timeout: Duration) -> Option<Done> {
         let deadline = Instant::now() + timeout;
-        self.jobs.task.poll();
-        while self.jobs.is_busy() && !timeout.is_zero() && self.wake.recv_deadline(deadline).is_ok()
-        {
-            self.jobs.task.poll();
+        self.task.poll();
+        while self.is_busy() && !timeout.is_zero() && wake.recv_deadline(deadline).is_ok() {
+            self.task.poll();
         }
-        self.jobs.is_saving &= self.jobs.is_busy();
-        match self.jobs.task.take() {
-            Some(Done::Said(message)) => self.dialog.say(message),
-            Some(Done::Offered(picker)) => self.dialog.picker = Some(picker),
-            Some(Done::Sought(arrival)) => self.arrive(arrival),
-            Some(Done::Handed(request)) => {
-                // A terminal does not answer whether it has taken the text.
-                if let Request::Copy(text) = &request {
-                    self.dialog.say(format!(
-                        "Asked the terminal to copy {}. If nothing pastes, O opens it in your editor.",
-                        bytes(text.len() as u64)
-                    ));
-                }
-                self.jobs.request(request);
-            }
-            None => {}
-        }
-    }
-
-    pub(super) fn finish_saving(&mut self, timeout: Duration) {
-        if self.jobs.is_saving {
-            self.finish_job(timeout);
-        }
-    }
-
-    /// For the terminal's owner to serve.
-    pub fn take_requests(&mut self) -> Vec<Request> {
-        std::mem::take(&mut self.jobs.requests)
+        self.is_saving &= self.is_busy();
+        self.task.take()
     }
 }

@@ -8,6 +8,7 @@ use super::App;
 use super::arrangement::Tab;
 use super::jobs::{Done, Request};
 use super::keys::Action;
+use super::prompt::Dialog;
 use super::scroll::Draft;
 use super::views::Body;
 use crate::answer::Detail;
@@ -61,6 +62,30 @@ pub struct Picker {
     pub destination: Destination,
     pub choices: Vec<Choice>,
     pub chosen: usize,
+}
+
+impl Dialog {
+    /// Acts in the picker. Returns the choice, once it is made.
+    pub fn pick(&mut self, action: Action) -> Option<(Destination, Option<Json>)> {
+        let picker = self.picker.as_mut()?;
+        match action {
+            Action::Open | Action::Hand(_) => {
+                let choice = (
+                    picker.destination,
+                    picker.choices[picker.chosen].value.take(),
+                );
+                self.picker = None;
+                return Some(choice);
+            }
+            Action::Back | Action::Quit => self.picker = None,
+            Action::Move(rows) => {
+                let next = picker.chosen.saturating_add_signed(rows);
+                picker.chosen = next.min(picker.choices.len() - 1);
+            }
+            _ => {}
+        }
+        None
+    }
 }
 
 fn choices_of(span: NodeRef<'_>, store: &Store) -> Vec<Choice> {
@@ -123,7 +148,7 @@ impl App {
         };
         let store = self.data.snapshot.store.clone();
         let request = self.selected().zip(self.inspected_in(Tab::Messages));
-        self.start_job(move || {
+        self.jobs.start(&mut self.dialog, move || {
             let mut choices = place.look(|span| choices_of(span, &store));
             if let Some((conversation, request)) = request
                 && let Some(body) = request_body(&conversation, &request, &store)
@@ -136,26 +161,6 @@ impl App {
                 chosen: 0,
             })
         });
-    }
-
-    pub(super) fn pick(&mut self, action: Action) {
-        let Some(picker) = &mut self.dialog.picker else {
-            return;
-        };
-        match action {
-            Action::Open | Action::Hand(_) => {
-                let destination = picker.destination;
-                let value = picker.choices[picker.chosen].value.take();
-                self.dialog.picker = None;
-                self.hand_over(destination, value);
-            }
-            Action::Back | Action::Quit => self.dialog.picker = None,
-            Action::Move(rows) => {
-                let next = picker.chosen.saturating_add_signed(rows);
-                picker.chosen = next.min(picker.choices.len() - 1);
-            }
-            _ => {}
-        }
     }
 
     /// A writer of its text, which may take a while.
@@ -183,9 +188,9 @@ impl App {
     }
 
     /// With no value, it is the page that is in view.
-    fn hand_over(&mut self, destination: Destination, value: Option<Json>) {
+    pub(super) fn hand_over(&mut self, destination: Destination, value: Option<Json>) {
         let page = self.page_in_view();
-        self.start_job(move || {
+        self.jobs.start(&mut self.dialog, move || {
             let text = match value {
                 Some(Json::String(text)) => text,
                 Some(structure) => format!("{structure:#}\n"),

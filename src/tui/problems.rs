@@ -4,22 +4,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::app::{App, Data};
-use super::arrangement::{Pane, Tab};
+use super::app::Data;
 use super::listing::Listing;
 use super::scroll::TO_START;
-use super::seek::Repeat;
 use super::task::{Task, Ticket, Waker};
-use super::views::View;
-use crate::answer::flags::Direction;
-use crate::answer::steps::Role;
-
-use crate::answer::triage::{Problem, ProblemKind, Triage};
+use crate::answer::triage::{Problem, Triage};
 use crate::base::digest;
-use crate::base::units::count;
 use crate::engine::Phase;
 
-/// A running turn is looked at again when it has grown by this factor.
+/// A running turn is triaged again each time that it has grown by a sixteenth.
 const GROWTH: f64 = 1.0625;
 /// Problems change slowly, so triage rests longer than other work.
 const REST_FACTOR: u32 = 8;
@@ -91,7 +84,7 @@ impl Problems {
             .clone();
         let is_narrowed = listing.is_narrowed();
         let subject = listing.subject();
-        let version = version_for_triage(&scope);
+        let version = coarse_version(&scope);
         self.task.ask(Ticket { subject, version }, move |_| {
             let mut triages = triages.lock();
             let found = if is_short_of_memory {
@@ -144,63 +137,41 @@ impl Problems {
         let next = list.get(self.cursor().saturating_add_signed(rows));
         self.selected = next.or(list.last()).cloned();
     }
-}
 
-/// Triage reads a turn whole, so doing that for each new step would take quadratic time.
-fn version_for_triage(data: &Data) -> u64 {
-    let snapshot = &data.snapshot;
-    let newest = snapshot.newest_first().next();
-    match newest.and_then(|conversation| conversation.turns.get_max()) {
-        Some(turn) if turn.is_running => {
-            let other_spans = snapshot.tally.spans.wrapping_sub(turn.size() as u32);
-            digest((other_spans, (turn.size() as f64).log(GROWTH) as u32))
-        }
-        _ => data.version,
+    /// After the last one comes the first.
+    pub fn select_next(&mut self) {
+        let is_last = self.cursor() + 1 >= self.rows_needed();
+        self.move_by(if is_last { TO_START } else { 1 });
+    }
+
+    /// Keeps to the problem under the cursor, from its first occurrence on.
+    pub fn start_visits(&mut self) {
+        self.move_by(0);
+        self.occurrence = 0;
+    }
+
+    /// The selected problem, and which of its occurrences is so many steps on, going round at either end.
+    pub fn visit(&mut self, step: isize) -> Option<(Arc<Problem>, usize)> {
+        let problem = self.selected()?.clone();
+        let total = problem.occurrences.len() as isize;
+        self.occurrence = (self.occurrence as isize + step).rem_euclid(total) as usize;
+        Some((problem, self.occurrence))
     }
 }
 
-impl App {
-    /// Gives the keys to the problems pane; if it has them, goes to the next problem.
-    pub(super) fn show_problems(&mut self) {
-        if self.arrangement.focus == Pane::Problems {
-            let is_last = self.problems.cursor() + 1 >= self.problems.rows_needed();
-            self.problems.move_by(if is_last { TO_START } else { 1 });
-        }
-        self.arrangement.focus = Pane::Problems;
-        self.arrangement.is_zoomed = false;
-    }
-
-    pub(super) fn open_problem(&mut self) {
-        self.problems.move_by(0);
-        self.problems.occurrence = 0;
-        self.seeker.repeat = Repeat::Problem;
-        self.arrangement.view = View::TURNS;
-        self.visit_occurrence(0);
-    }
-
-    pub(super) fn next_occurrence(&mut self, direction: Direction) {
-        self.visit_occurrence(direction.sign());
-    }
-
-    fn visit_occurrence(&mut self, step: isize) {
-        let Some(problem) = self.problems.selected().cloned() else {
-            return;
-        };
-        let total = problem.occurrences.len();
-        let at = (self.problems.occurrence as isize + step).rem_euclid(total as isize) as usize;
-        self.problems.occurrence = at;
-        if self.arrangement.view != View::TRANSCRIPT {
-            self.arrangement.show_tree();
-        }
-        self.go_to(&problem.occurrences[at], Role::Span);
-        if problem.kind == ProblemKind::CacheMiss {
-            self.arrangement.tab = Tab::Changes;
-        }
-        self.dialog.say(format!(
-            "{} of {} · {} · n next, ! problems",
-            count(at as u64 + 1),
-            count(total as u64),
-            problem.headline
-        ));
-    }
+/// As [`Data::version`], but it stays the same while the newest turn runs and gains only a few spans. Triage reads a
+/// turn whole, so doing that for each new span would take quadratic time.
+fn coarse_version(data: &Data) -> u64 {
+    let newest = data.snapshot.newest_first().next();
+    let last_turn = newest.and_then(|conversation| conversation.turns.get_max());
+    let Some(running) = last_turn.filter(|turn| turn.is_running) else {
+        return data.version;
+    };
+    let spans_elsewhere = data
+        .snapshot
+        .tally
+        .spans
+        .wrapping_sub(running.size() as u32);
+    let times_grown = (running.size() as f64).log(GROWTH) as u32;
+    digest((spans_elsewhere, times_grown))
 }

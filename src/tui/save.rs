@@ -49,7 +49,7 @@ impl App {
         }
         let data = self.data.clone();
 
-        self.start_job(move || {
+        self.jobs.start(&mut self.dialog, move || {
             let written = write(&subject, &data, saving.has_content, &path);
             Done::Said(written.unwrap_or_else(|error| format!("✗ {error:#}")))
         });

@@ -9,11 +9,13 @@ use super::arrangement::{Pane, Tab};
 use super::jobs::Done;
 use super::layout::Layout;
 use super::listing::Listed;
-use super::tree::Selection;
+use super::tree::{Selection, Tree};
 use super::views::View;
 use crate::answer::flags::{self, Direction, Sought, Start};
 use crate::answer::place::Place;
 use crate::answer::steps::Role;
+use crate::answer::triage::ProblemKind;
+use crate::base::units::count;
 use crate::conversation::{Conversation, TurnKey};
 use crate::ingest::source::Store;
 use crate::rules::RuleId;
@@ -24,7 +26,7 @@ const HITS_AHEAD: usize = 64;
 
 /// What `n` goes to.
 #[derive(Clone, Copy, Default)]
-pub enum Repeat {
+enum Repeat {
     #[default]
     Hit,
     Rule(RuleId),
@@ -41,7 +43,7 @@ pub struct Round {
 
 #[derive(Default)]
 pub struct Seeker {
-    pub repeat: Repeat,
+    repeat: Repeat,
     /// A search was confirmed, and its first hit is to be shown when there is one.
     pub awaits_hit: bool,
     round: Round,
@@ -54,6 +56,19 @@ pub struct Seeker {
 impl Seeker {
     pub fn start_over(&mut self) {
         self.round = Round::default();
+    }
+
+    /// Where the cursor is, as a place to go on from.
+    fn start_in(&self, tree: &Tree) -> Start {
+        let node = match (tree.step(), self.on_heading, tree.turn()) {
+            (Some(step), ..) => Some(step.node),
+            (None, Some((key, node)), Some(turn)) if turn.key() == key => Some(node),
+            _ => None,
+        };
+        Start {
+            entry: tree.cursor.entry,
+            node,
+        }
     }
 }
 
@@ -142,22 +157,13 @@ fn selection_of(place: &Place) -> Selection {
 impl App {
     fn route(&self, direction: Direction) -> Option<Route> {
         let tree = self.tree.as_ref()?;
-        let node = match (tree.step(), self.seeker.on_heading, tree.turn()) {
-            (Some(step), ..) => Some(step.node),
-            (None, Some((key, node)), Some(turn)) if turn.key() == key => Some(node),
-            _ => None,
-        };
-        let start = Start {
-            entry: tree.cursor.entry,
-            node,
-        };
         // Straight after opening, the cursor is at the end of a conversation that has not been looked through.
         let is_unread = self.tracking == Tracking::Newest || self.seeker.awaits_hit;
         Some(Route {
             listed: self.listing.listed(&self.data),
             store: self.data.snapshot.store.clone(),
             here: tree.conversation.clone(),
-            from: (!is_unread).then_some(start),
+            from: (!is_unread).then(|| self.seeker.start_in(tree)),
             within: direction,
             through_list: direction,
             reach: usize::MAX,
@@ -165,7 +171,7 @@ impl App {
     }
 
     fn seek(&mut self, route: Route, sought: Sought, errand: Errand) {
-        self.start_job(move || {
+        self.jobs.start(&mut self.dialog, move || {
             let place = route.follow(&sought);
             Done::Sought(Arrival { place, errand })
         });
@@ -174,7 +180,9 @@ impl App {
     pub(super) fn seek_flag(&mut self, direction: Direction) {
         let round = self.seeker.round;
         if let Some(route) = self.route(direction) {
-            self.start_job(move || Done::Sought(round.advance(&route)));
+            self.jobs.start(&mut self.dialog, move || {
+                Done::Sought(round.advance(&route))
+            });
         }
     }
 
@@ -209,7 +217,7 @@ impl App {
             route.through_list = Direction::Forward;
             return self.seek(route, Sought::Failure, errand);
         }
-        self.start_job(move || {
+        self.jobs.start(&mut self.dialog, move || {
             let place = flags::latest_failure(route.listed.all().collect(), &route.store);
             Done::Sought(Arrival { place, errand })
         });
@@ -233,13 +241,39 @@ impl App {
         self.seek_again(Direction::Forward);
     }
 
+    pub(super) fn seek_problem(&mut self) {
+        self.problems.start_visits();
+        self.seeker.repeat = Repeat::Problem;
+        self.arrangement.view = View::TURNS;
+        self.visit_occurrence(0);
+    }
+
+    fn visit_occurrence(&mut self, step: isize) {
+        let Some((problem, at)) = self.problems.visit(step) else {
+            return;
+        };
+        if self.arrangement.view != View::TRANSCRIPT {
+            self.arrangement.show_tree();
+        }
+        self.go_to(&problem.occurrences[at], Role::Span);
+        if problem.kind == ProblemKind::CacheMiss {
+            self.arrangement.tab = Tab::Changes;
+        }
+        self.dialog.say(format!(
+            "{} of {} · {} · n next, ! problems",
+            count(at as u64 + 1),
+            count(problem.occurrences.len() as u64),
+            problem.headline
+        ));
+    }
+
     pub(super) fn seek_again(&mut self, direction: Direction) {
         let Some(route) = self.route(direction) else {
             return;
         };
         match self.seeker.repeat {
             Repeat::Rule(rule) => self.seek(route, Sought::Rule(rule), Errand::Rule(rule)),
-            Repeat::Problem => self.next_occurrence(direction),
+            Repeat::Problem => self.visit_occurrence(direction.sign()),
             Repeat::Hit => self.seek_hit(route),
         }
     }
@@ -321,7 +355,7 @@ impl App {
     }
 
     /// Puts the cursor on a span, which may have been found in an earlier snapshot.
-    pub(super) fn go_to(&mut self, place: &Place, role: Role) {
+    fn go_to(&mut self, place: &Place, role: Role) {
         let Some(conversation) = self.data.snapshot.get(place.conversation).cloned() else {
             return;
         };

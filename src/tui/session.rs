@@ -31,7 +31,9 @@ pub fn run(app: App, options: Options) -> anyhow::Result<()> {
     };
     let ended = session.run();
     drop(session.screen);
-    session.app.finish_saving(SAVE_WAIT);
+    if session.app.jobs.is_saving {
+        session.app.finish_job(SAVE_WAIT);
+    }
     // A terminal that has gone is no error, and there is nobody to tell.
     if io::stdout().is_terminal() {
         ended

@@ -260,14 +260,14 @@ impl Tree {
         let is_terse = self.options.medium == Medium::Log
             && !self.options.is_raw
             && rows.steps.len() > LONG_TURN;
-        let mut folded_depth = u32::MAX;
+        let mut folded_depth = None;
         for (index, step) in rows.steps.iter().enumerate() {
-            if step.depth > folded_depth {
+            if folded_depth.is_some_and(|folded| step.depth > folded) {
                 continue;
             }
             let selection = Selection::of_span(analysis.site(step.node), step.role);
             let is_folded = self.is_folded(selection);
-            folded_depth = if is_folded { step.depth } else { u32::MAX };
+            folded_depth = is_folded.then_some(step.depth);
             let is_implied = is_terse && steps::only_asks(analysis, &rows.steps, index);
             if !is_implied || self.visited == Some(selection) {
                 rows.list.push(Row::Step { index, is_folded });

@@ -1,7 +1,7 @@
 //! Drawing: one file for each pane. Nothing here changes the explorer's state.
 
 mod bars;
-mod conversations;
+pub mod conversations;
 pub mod costs;
 pub mod findings;
 pub mod footer;

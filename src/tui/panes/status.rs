@@ -4,47 +4,16 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Offset};
 use ratatui::text::Span;
 
-use super::conversations::age_of;
 use super::frame::{put, width};
 use crate::answer::Totals;
+use crate::base::now;
 use crate::base::text::clip;
-use crate::base::units::{age, bytes, count, plural, short_count};
-use crate::base::{digest, now};
+use crate::base::units::{age, count, plural, short_count};
 use crate::engine::Phase;
 use crate::render::text::style::{ACCENT, BAD, GOOD, WARNING, faint, plain, strong, styled};
 use crate::render::text::{Spans, words};
 use crate::tui::app::{App, Tracking};
 use crate::tui::arrangement::Pane;
-
-impl App {
-    /// Changes with what is on the screen and sends no message: ages, the program's state and the source's trouble.
-    pub(in crate::tui) fn outside_state(&self) -> u64 {
-        let listed = self.listing.window.rows.iter();
-        let ages: Vec<_> = listed.map(|one| age_of(one.end())).collect();
-        let program = self
-            .program
-            .as_ref()
-            .map(|program| (program.written(), program.exit_status()));
-        digest((
-            ages,
-            age_of(self.data.snapshot.latest),
-            program,
-            self.trouble(),
-        ))
-    }
-
-    pub(super) fn trouble(&self) -> Option<String> {
-        let snapshot = &self.data.snapshot;
-        if let Phase::OutOfMemory(limit) = snapshot.phase {
-            return Some(format!(
-                "Reading stopped at {} of memory. Raise --max-memory, or use --since.",
-                bytes(limit)
-            ));
-        }
-        let of_source = self.source.trouble.as_ref().and_then(|trouble| trouble());
-        of_source.or_else(|| snapshot.input.errors.first().cloned())
-    }
-}
 
 pub fn draw(app: &App, buffer: &mut Buffer) {
     let area = app.layout.status.inner(Margin::new(1, 0));
