@@ -1,6 +1,8 @@
 //! Which page the inspector shows.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
 
 use super::app::{App, Data};
 use super::arrangement::{Pane, Tab};
@@ -9,10 +11,9 @@ use crate::answer::content::{self, Content};
 use crate::answer::place::Place;
 use crate::answer::prompt::Changes;
 use crate::answer::steps::{self, Role, Step};
-
 use crate::answer::{Detail, WholeTurn, transcript};
 use crate::base::digest;
-use crate::conversation::{Conversation, Finding};
+use crate::conversation::{Conversation, Finding, Turn, TurnKey};
 use crate::ingest::source::Gone;
 use crate::render::text::style::{WARNING, styled};
 use crate::render::text::{self, Page};
@@ -20,6 +21,32 @@ use crate::render::text::{self, Page};
 /// Differs for each state of a conversation.
 pub fn version_of(conversation: &Arc<Conversation>) -> u64 {
     digest((Arc::as_ptr(conversation), conversation.tally.spans))
+}
+
+/// What takes a pass over all turns of a conversation. It is kept, so that a key costs the same however many there are.
+#[derive(Default)]
+pub struct AcrossTurns {
+    /// By each of their parts.
+    whole_turns: OnceLock<HashMap<TurnKey, WholeTurn>>,
+    findings: OnceLock<Vec<Finding>>,
+}
+
+impl AcrossTurns {
+    fn whole_turn(&self, conversation: &Arc<Conversation>, part: &Turn) -> Option<&WholeTurn> {
+        let by_part = self.whole_turns.get_or_init(|| {
+            let mut by_part = HashMap::default();
+            for whole in WholeTurn::all_of(conversation) {
+                by_part.extend(whole.parts().map(|part| (part.key(), whole.clone())));
+            }
+            by_part
+        });
+        by_part.get(&part.key())
+    }
+
+    fn findings(&self, conversation: &Conversation) -> &[Finding] {
+        self.findings
+            .get_or_init(|| conversation.findings_between(|_| true))
+    }
 }
 
 impl App {
@@ -66,6 +93,7 @@ impl App {
         };
         let inspection = Inspection {
             conversation,
+            across_turns: tree.across_turns.clone(),
             place,
             step: tree.step(),
             data: self.data.clone(),
@@ -81,6 +109,7 @@ impl App {
 
 struct Inspection {
     conversation: Arc<Conversation>,
+    across_turns: Arc<AcrossTurns>,
     place: Place,
     /// `None` on a turn's heading.
     step: Option<Step>,
@@ -96,11 +125,7 @@ impl Inspection {
         let prices = &self.data.prices;
         match (tab, self.step.map(|step| step.role)) {
             (Tab::Summary, None) => {
-                let turns = WholeTurn::all_of(&self.conversation);
-                if let Some(whole) = turns
-                    .iter()
-                    .find(|whole| whole.parts().any(|part| part == turn))
-                {
+                if let Some(whole) = self.across_turns.whole_turn(&self.conversation, turn) {
                     text::span::turn(page, whole, turn, &self.findings(true), store, prices);
                 }
             }
@@ -130,8 +155,8 @@ impl Inspection {
 
     /// Those of the span or of its whole turn, one for each rule, the worst first.
     fn findings(&self, of_whole_turn: bool) -> Vec<Finding> {
-        let between = self.conversation.findings_between(|_| true);
-        let mut findings = Finding::all_of(&self.place.turn, &between);
+        let between = self.across_turns.findings(&self.conversation);
+        let mut findings = Finding::all_of(&self.place.turn, between);
         let own_nodes = [Some(self.place.node), self.step.map(|step| step.node)];
         findings.retain(|found| {
             found.node().is_some() && (of_whole_turn || own_nodes.contains(&found.node()))

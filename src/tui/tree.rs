@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::inspector::AcrossTurns;
 use super::scroll::{TO_END, TO_START, Window};
 use crate::answer::flags::Direction;
 use crate::answer::steps::{self, Label, Role, Step};
@@ -167,6 +168,7 @@ pub enum Medium {
 pub struct Tree {
     pub conversation: Arc<Conversation>,
     pub timeline: Arc<Vec<Entry>>,
+    pub across_turns: Arc<AcrossTurns>,
     pub cursor: Position,
     pub window: Window<Position>,
     pub options: TreeOptions,
@@ -181,6 +183,7 @@ impl Tree {
     pub fn new(conversation: Arc<Conversation>, options: TreeOptions) -> Self {
         Self {
             timeline: Arc::new(conversation.timeline()),
+            across_turns: Arc::default(),
             conversation,
             cursor: Position::default(),
             window: Window::default(),
@@ -195,6 +198,7 @@ impl Tree {
     pub fn update(&mut self, conversation: Arc<Conversation>) {
         self.rebuild(|tree| {
             tree.timeline = Arc::new(conversation.timeline());
+            tree.across_turns = Arc::default();
             tree.conversation = conversation;
         });
     }
