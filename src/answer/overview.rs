@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::prompt::{self, Filling, Source};
+use super::prompt::{Context, Filling, Source};
 use crate::base::Nanos;
 use crate::conversation::{Entry, Number, Tally};
 use crate::engine::Snapshot;
@@ -104,10 +104,12 @@ impl Prompts {
     pub fn around(timeline: &[Entry], at: usize, node: Option<NodeId>, store: &Store) -> Self {
         let mut fillings = Vec::new();
         let mut selected = 0;
+        let first = at.saturating_sub(TURNS_AROUND).min(timeline.len());
+        let mut context = Context::after(&timeline[..first], store);
         let entries = timeline.iter().enumerate().take(at + TURNS_AROUND);
-        for (position, entry) in entries.skip(at.saturating_sub(TURNS_AROUND)) {
+        for (position, entry) in entries.skip(first) {
             let Some(turn) = &entry.turn else { continue };
-            for filling in prompt::context(turn, store) {
+            for filling in context.add(turn, store) {
                 let is_reached = node.is_none_or(|node| filling.node <= node);
                 if position < at || position == at && is_reached {
                     selected = fillings.len();
@@ -136,6 +138,7 @@ fn bands<'f>(fillings: impl Iterator<Item = &'f Filling>) -> Vec<Band> {
         *peak = (*peak).max(*tokens);
     }
     let standing = [
+        Source::Unlogged,
         Source::Unknown,
         Source::System,
         Source::Tools,

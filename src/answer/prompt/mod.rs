@@ -12,6 +12,6 @@ mod request;
 
 pub use cache::{Cause, Miss, could_miss, find_miss};
 pub use changes::Changes;
-pub use context::{Filling, Source, context};
+pub use context::{Context, Filling, Source};
 pub use difference::{Difference, Line, ToolChanges, system_prompt};
 pub use request::{Request, Thread};

@@ -60,6 +60,7 @@ fn legend(bands: &[Band]) -> Vec<(String, Paint)> {
     let mut result_paints = RESULT_PAINTS.into_iter();
     let describe = |band: &Band| match band {
         Band::Of(Source::Unknown) => ("not captured".into(), ('░', FAINT)),
+        Band::Of(Source::Unlogged) => ("system prompt and tools (not logged)".into(), ('░', MODEL)),
         Band::Of(Source::System) => ("system prompt".into(), ('▓', AGENT)),
         Band::Of(Source::Tools) => ("tool definitions".into(), ('░', MODEL)),
         Band::Of(Source::History) => ("messages".into(), ('▒', GOOD)),
