@@ -47,12 +47,26 @@ pub enum WorkerMessage {
     CaughtUp,
     Ended,
     Panicked,
+    /// From the engine's owner: whoever wrote the input has ended.
+    WriterEnded,
+}
+
+type Channel = (Sender<WorkerMessage>, Receiver<WorkerMessage>);
+
+fn worker_count() -> usize {
+    thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(WORKER_LIMIT)
+}
+
+fn channel() -> Channel {
+    crossbeam_channel::bounded(4 * worker_count())
 }
 
 /// Reads the input to its present end. `progress` is called now and then with the state so far.
 pub fn load(options: &Options, mut progress: impl FnMut(&Snapshot)) -> anyhow::Result<Snapshot> {
     let mut last = Snapshot::default();
-    run(options, None, &Arc::default(), |snapshot| {
+    run(options, None, &Arc::default(), channel(), |snapshot| {
         progress(&snapshot);
         last = snapshot;
     });
@@ -75,16 +89,19 @@ pub struct Engine {
     pub changes: Receiver<()>,
     stop: Arc<AtomicBool>,
     waker: Waker,
+    to_builder: Sender<WorkerMessage>,
 }
 
 impl Engine {
     pub fn follow(options: Options) -> Self {
         let (changed, changes) = crossbeam_channel::bounded(1);
+        let channel = channel();
         let engine = Self {
             current: Arc::default(),
             changes,
             stop: Arc::default(),
             waker: Waker::default(),
+            to_builder: channel.0.clone(),
         };
         let (current, stop, waker) = (
             engine.current.clone(),
@@ -92,12 +109,17 @@ impl Engine {
             engine.waker.clone(),
         );
         thread::spawn(move || {
-            run(&options, Some(waker), &stop, |snapshot| {
+            run(&options, Some(waker), &stop, channel, |snapshot| {
                 current.store(Arc::new(snapshot));
                 changed.try_send(()).ok();
             });
         });
         engine
+    }
+
+    /// For when the program that wrote the input has ended: no turn counts as running any more. Reading goes on.
+    pub fn end_grace(&self) {
+        self.to_builder.send(WorkerMessage::WriterEnded).ok();
     }
 
     /// Never waits.
@@ -118,6 +140,7 @@ fn run(
     options: &Options,
     waker: Option<Waker>,
     stop: &Arc<AtomicBool>,
+    (sender, messages): Channel,
     mut publish: impl FnMut(Snapshot),
 ) {
     let memory = MemoryGuard::new(options.max_memory, waker.is_some());
@@ -125,15 +148,11 @@ fn run(
     let spool_limit = SPOOL_LIMIT.min(memory.follower_limit().unwrap_or(u64::MAX));
     let store = Arc::new(Store::new(spool_limit));
     let mut builder = Builder::new(options, store.clone(), memory.follower_limit());
-    let workers = thread::available_parallelism()
-        .map_or(1, usize::from)
-        .min(WORKER_LIMIT);
-    let (sender, messages) = crossbeam_channel::bounded(4 * workers);
     let scheduler = Arc::new(Scheduler::new(options, &store, waker, stop.clone()));
     // A worker decodes the price table, since only that thread can use all the memory again that this leaves.
     let mut cold_prices = Some(options.prices.clone());
     let extractor = Extractor::new(options.vocabulary.clone());
-    for (extractor, sender) in std::iter::repeat_n((extractor, sender), workers) {
+    for (extractor, sender) in std::iter::repeat_n((extractor, sender), worker_count()) {
         let (scheduler, store) = (scheduler.clone(), store.clone());
         let parser = Parser::new(extractor, options);
         let cold_prices = cold_prices.take();
@@ -236,6 +255,7 @@ fn build(
     let mut rest_ends = Instant::now();
     // Whether all that the workers had has come, and is yet to be classified.
     let mut is_due = false;
+    let mut has_writer_ended = false;
     loop {
         let wait = match builder.next_deadline() {
             _ if is_due => rest_ends.saturating_duration_since(Instant::now()),
@@ -258,6 +278,10 @@ fn build(
             Ok(WorkerMessage::Notice(notice)) => builder.note(notice),
             Ok(WorkerMessage::CaughtUp) | Err(RecvTimeoutError::Timeout) => is_due = true,
             Ok(WorkerMessage::Ended) => phase = Phase::Ended,
+            Ok(WorkerMessage::WriterEnded) => {
+                has_writer_ended = true;
+                is_due |= phase == Phase::Following;
+            }
             Ok(WorkerMessage::Panicked) => return Err(WorkerPanicked),
             // The engine was dropped.
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
@@ -276,7 +300,7 @@ fn build(
         if is_due && began >= rest_ends {
             is_due = false;
             phase = Phase::Following;
-            builder.catch_up(now(), false);
+            builder.catch_up(now(), has_writer_ended);
             rest_ends = Instant::now() + began.elapsed();
         } else if began - published < PROGRESS {
             continue;

@@ -161,7 +161,7 @@ impl App {
     fn move_in_list(&mut self, rows: isize) {
         self.hold();
         let Some(selected) = self.selected() else {
-            return;
+            return self.main_page.scroll(rows);
         };
         let listed = self.listing.listed(&self.data);
         let next = match rows {

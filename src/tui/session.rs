@@ -57,7 +57,12 @@ impl Session {
     fn run(&mut self) -> anyhow::Result<()> {
         let mut is_stale = true;
         let mut drawn_state = 0;
+        let mut has_program_ended = false;
         loop {
+            if !has_program_ended && self.app.exit_status().is_some() {
+                has_program_ended = true;
+                self.engine.end_grace();
+            }
             let state = self.app.outside_state();
             if is_stale || state != drawn_state {
                 drawn_state = state;

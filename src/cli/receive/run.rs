@@ -67,7 +67,7 @@ pub fn run(settings: &Settings, args: RunArgs) -> anyhow::Result<u8> {
     let own = u8::try_from(ended?).unwrap_or(u8::MAX);
     warn(trouble(&status).as_deref());
 
-    let judged = match conclude(settings, policy.as_ref(), &recording, &status) {
+    let judged = match conclude(settings, policy.as_ref(), &recording, &status, own) {
         Ok(false) if is_checked => FOUND,
         Ok(_) => 0,
         Err(error) => complain(&error),

@@ -13,17 +13,28 @@ use crate::receiver::Status;
 use crate::receiver::child::NOTHING_ARRIVED;
 use crate::render::{check, report};
 
+/// The exit statuses that are no failure of the program's own: success, and an end by `INT` or `TERM`.
+const NO_FAILURE: [u8; 3] = [0, 130, 143];
+
 /// Says what came of the run, and checks it if there is a `policy`. Returns whether a check was made and passes.
 pub fn conclude(
     settings: &Settings,
     policy: Option<&Policy>,
     recording: &Recording,
     status: &Status,
+    exit_status: u8,
 ) -> anyhow::Result<bool> {
     if status.bytes() == 0 {
         // A refusal has been named already, and is the reason.
-        if status.lost() == 0 {
+        if status.lost() > 0 {
+            return Ok(false);
+        }
+        if NO_FAILURE.contains(&exit_status) {
             say(NOTHING_ARRIVED);
+        } else {
+            say(&format!(
+                "No spans arrived, and the program failed with status {exit_status}."
+            ));
         }
         return Ok(false);
     }

@@ -10,6 +10,7 @@ use crate::render::text::style::{ACCENT, BAD, FAINT, WARNING, faint, plain, styl
 use crate::tui::App;
 use crate::tui::arrangement::Pane;
 use crate::tui::prompt::Prompt;
+use crate::tui::views::View;
 
 const GAP: &str = "  ";
 
@@ -73,9 +74,10 @@ pub fn draw(app: &App, buffer: &mut Buffer) -> Option<Position> {
     if let Some(prompt) = &app.dialog.prompt {
         return Some(draw_prompt(prompt, buffer, area));
     }
-    let always = match app.program {
-        Some(_) => hint_spans(&["0 output", "? help", "q quit"], usize::MAX),
-        None => hint_spans(&["? help", "q quit"], usize::MAX),
+    let always = if app.program.is_some() && app.arrangement.view != View::OUTPUT {
+        hint_spans(&["0 output", "? help", "q quit"], usize::MAX)
+    } else {
+        hint_spans(&["? help", "q quit"], usize::MAX)
     };
     if let Some(message) = &app.dialog.message {
         put(buffer, area, vec![plain(message)], Vec::new());

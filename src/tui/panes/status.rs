@@ -57,17 +57,11 @@ fn dotted(parts: Spans, room: usize) -> Spans {
 
 fn source(app: &App, title_cells: usize) -> Spans {
     let mut line = vec![strong(clip(&app.source.title, title_cells)), plain("  ")];
-    line.push(
-        match app
-            .program
-            .as_ref()
-            .and_then(|program| program.exit_status())
-        {
-            Some(0) => faint("○ exited"),
-            Some(status) => styled(format!("✗ exit {status}"), BAD),
-            None => reading_state(app),
-        },
-    );
+    line.push(match app.exit_status() {
+        Some(0) => faint("○ exited"),
+        Some(status) => styled(format!("✗ exit {status}"), BAD),
+        None => reading_state(app),
+    });
     line
 }
 

@@ -75,6 +75,7 @@ impl View {
     pub const TRANSCRIPT: Self = transcript::VIEW;
     pub const TIMELINE: Self = timeline::VIEW;
     pub const COST: Self = cost::VIEW;
+    pub const OUTPUT: Self = output::VIEW;
     pub const HELP: Self = help::VIEW;
 
     const PLAIN: Self = Self {
@@ -124,11 +125,15 @@ impl App {
         match self.arrangement.focus {
             Pane::Findings if self.rule.is_some() => standing_in::RULE,
             Pane::Problems if self.problems.selected().is_some() => standing_in::PROBLEM,
-            _ if self.tree.is_none() && !matches!(chosen.title, Title::Fixed(_)) => {
-                standing_in::NOTHING
-            }
-            _ => chosen,
+            _ if self.tree.is_some() || matches!(chosen.title, Title::Fixed(_)) => chosen,
+            _ if self.has_crashed() => standing_in::CRASH,
+            _ if self.listing.is_narrowed() => standing_in::NO_MATCH,
+            _ => standing_in::NOTHING,
         }
+    }
+
+    fn has_crashed(&self) -> bool {
+        self.data.snapshot.tally.spans == 0 && self.exit_status().is_some_and(|status| status != 0)
     }
 
     pub(super) fn body(&self) -> Body {

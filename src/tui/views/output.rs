@@ -13,7 +13,7 @@ pub const VIEW: View = View {
     ..View::PLAIN
 };
 
-fn draft(app: &App) -> Option<Draft> {
+pub fn draft(app: &App) -> Option<Draft> {
     let Some(program) = app.program.clone() else {
         return Some(Draft::new(VIEW, (), |page| {
             page.paragraph(
@@ -22,7 +22,10 @@ fn draft(app: &App) -> Option<Draft> {
         }));
     };
     let draft = Draft::new(VIEW, program.written(), move |page| {
-        text::value::terminal_output(page, &program.output())
+        match program.output().as_str() {
+            "" => page.paragraph("The program has printed nothing."),
+            output => text::value::terminal_output(page, output),
+        }
     });
     Some(draft.like_a_log())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Body, Title, View};
+use super::{Body, Title, View, output};
 use crate::answer::brief;
 use crate::answer::triage::Problem;
 use crate::base::text::clip;
@@ -32,10 +32,25 @@ pub const RULE: View = View {
 
 pub const NOTHING: View = View {
     title: Title::Fixed(""),
-    hints: &["7 input", "Esc clear"],
+    hints: &["7 input"],
     body: Body::Page(nothing_draft),
     ..View::PLAIN
 };
+
+pub const NO_MATCH: View = View {
+    hints: &["/ search", "Esc clear"],
+    ..NOTHING
+};
+
+/// Of a program that failed before it sent a span.
+pub const CRASH: View = View {
+    title: Title::Fixed("The program failed and sent no spans. Its output"),
+    hints: &["j/k scroll", "o pager"],
+    body: Body::Page(output::draft),
+    ..View::PLAIN
+};
+
+const ENDED_ADVICE: &str = "The program has ended. `0` shows its output, and `q` lists the likely reasons why nothing came.";
 
 fn problem_draft(app: &App) -> Option<Draft> {
     let problem = app.problems.selected()?.clone();
@@ -91,13 +106,18 @@ fn occurrences(page: &mut Page, rule: RuleId, snapshot: &Snapshot) {
 
 fn nothing_draft(app: &App) -> Option<Draft> {
     let snapshot = app.data.snapshot.clone();
-    let advice = app.source.advice.clone();
+    let has_ended = app.exit_status().is_some();
+    let advice = if has_ended {
+        ENDED_ADVICE.into()
+    } else {
+        app.source.advice.clone()
+    };
     let query = app.listing.query.clone();
     let is_searching = app.listing.is_searching();
-    let version = (app.data.version, is_searching);
+    let version = (app.data.version, is_searching, has_ended);
     Some(Draft::new(query.clone(), version, move |page| {
         if snapshot.newest_first().next().is_none() {
-            no_spans(page, &snapshot, &advice);
+            no_spans(page, &snapshot, &advice, has_ended);
         } else if is_searching {
             page.paragraph("Searching…");
         } else {
@@ -108,10 +128,10 @@ fn nothing_draft(app: &App) -> Option<Draft> {
     }))
 }
 
-fn no_spans(page: &mut Page, snapshot: &Snapshot, advice: &str) {
+fn no_spans(page: &mut Page, snapshot: &Snapshot, advice: &str, has_ended: bool) {
     match snapshot.phase {
         Phase::Loading => return page.paragraph("Reading…"),
-        Phase::Following => page.heading("No spans yet"),
+        Phase::Following if !has_ended => page.heading("No spans yet"),
         _ => page.heading("No spans"),
     }
     text::input::faults(page, &snapshot.input, 5);

@@ -2,7 +2,7 @@
 
 use crate::support::pty::Pty;
 use crate::support::spans::{lines, turn};
-use crate::support::{Folder, data};
+use crate::support::{Folder, assert_has, assert_lacks, data};
 
 fn with_a_turn() -> Folder {
     let folder = Folder::new();
@@ -128,25 +128,77 @@ fn listening_shows_where_to_send() {
 }
 
 #[test]
-fn run_ends_with_the_programs_status_and_says_why_nothing_came() {
+fn run_ends_with_the_programs_status_and_guesses_only_if_that_did_not_fail() {
     let folder = Folder::new();
-    let ran = folder.run(&[
+    let failed = folder.run(&[
         "run",
-        "--out",
-        "run.jsonl",
         "--",
         "sh",
         "-c",
         "echo $OTEL_EXPORTER_OTLP_ENDPOINT; exit 7",
     ]);
-    assert!(
-        ran.status == 7
-            && ran.stdout.starts_with("http://127.0.0.1:")
-            && ran
-                .stderr
-                .contains(tracetail::receiver::child::NOTHING_ARRIVED)
+    assert_eq!(failed.status, 7);
+    assert!(failed.stdout.starts_with("http://127.0.0.1:"));
+    assert_has(&failed.stderr, &["failed with status 7"]);
+    assert_lacks(&failed.stderr, &["likely reasons"]);
+
+    let silent = folder.run(&["run", "--check", "--", "true"]);
+    assert_eq!(silent.status, 1);
+    assert_has(
+        &silent.stderr,
+        &[tracetail::receiver::child::NOTHING_ARRIVED],
     );
-    assert_eq!(folder.run(&["run", "--check", "--", "true"]).status, 1);
+}
+
+#[test]
+fn a_watched_program_that_fails_before_any_span_shows_its_output() {
+    let folder = Folder::new();
+    folder.write(
+        "program",
+        "echo first words; seq 100; echo Traceback boom; exit 3",
+    );
+    let mut pty = Pty::start(&folder, r#"exec "$0" run --watch -- sh program"#);
+    pty.see("The program failed")
+        .see("Traceback boom")
+        .send("g")
+        .see("first words");
+    pty.send("0").until("one hint for the key", |screen| {
+        let text = screen.contents();
+        text.contains("0 back") && !text.contains("0 output")
+    });
+    pty.send("q").see("failed with status 3");
+    assert_eq!(pty.status(), 3);
+}
+
+#[test]
+fn a_watched_program_that_ends_in_silence_is_not_waited_for() {
+    let folder = Folder::new();
+    let mut pty = Pty::start(&folder, r#"exec "$0" run --watch -- true"#);
+    pty.see("The program has ended")
+        .send("q")
+        .see("likely reasons");
+}
+
+#[test]
+fn no_turn_is_running_once_the_watched_program_has_ended() {
+    let folder = Folder::new();
+    folder.write(
+        "program",
+        "while [ ! -e stop ]; do sleep 0.05; done; exit 1",
+    );
+    let mut pty = Pty::start(
+        &folder,
+        r#"exec "$0" run --watch --out run.jsonl -- sh program"#,
+    );
+    pty.see("No spans yet");
+    folder.append("run.jsonl", lines(&turn("c1", 1, 0, "Unfinished?")[..2]));
+    pty.see("● running");
+    folder.write("stop", "");
+    pty.see("exit 1").see("⚠ incomplete");
+    pty.until("nothing running", |screen| {
+        !screen.contents().contains("running")
+    });
+    assert_eq!(pty.send("q").status(), 1);
 }
 
 #[test]
