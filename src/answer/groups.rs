@@ -158,6 +158,25 @@ impl Groups {
     }
 }
 
+/// Those of the keys under which some span has a value.
+pub fn keys_in_use(snapshot: &Snapshot, keys: &[Key]) -> Vec<Key> {
+    let lookup = Lookup::new(keys, snapshot, Disclosure::WithContent);
+    let mut unseen: Vec<_> = (0..keys.len()).collect();
+    for turn in snapshot.newest_first().flat_map(WholeTurn::all_of) {
+        let mut values = lookup.in_turn(&turn);
+        for part in turn.parts() {
+            for site in part.analysis().members(part.index) {
+                unseen.retain(|position| !matches!(values.of_span(*position, site), Ok(Some(_))));
+            }
+        }
+        if unseen.is_empty() {
+            break;
+        }
+    }
+    let seen = (0..keys.len()).filter(|position| !unseen.contains(position));
+    seen.map(|position| keys[position].clone()).collect()
+}
+
 type GroupKey = SmallVec<KeyValue, 2>;
 
 /// A group that is still being added to.

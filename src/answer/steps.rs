@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 
+use super::content::{Content, request_before};
 use super::keys::{PROJECT_KEYS, USER_KEYS};
-use super::{Detail, brief, transcript};
+use super::{Detail, brief, transcript, triage, undated};
 use crate::base::Nanos;
 use crate::base::text::unquoted;
 use crate::conversation::{Conversation, Turn};
@@ -244,7 +245,111 @@ pub fn only_asks(analysis: &Analysis, steps: &[Step], at: usize) -> bool {
         next.depth == steps[at].depth && analysis.site(next.node).call.is_some()
     });
     let is_flagged = span.marks().any(|key| key.severity > Severity::Note);
-    span.is_request && is_answered && !span.has_failed() && !is_flagged
+    span.is_request && is_answered && !span.has_failed() && !is_flagged && !is_asked_again(span)
+}
+
+/// Whether a request follows its agent's last answer with no call between them.
+fn is_asked_again(request: NodeRef<'_>) -> bool {
+    request_before(request).is_some_and(|before| {
+        let mut between = (before.id..request.id).map(|id| request.analysis.site(id));
+        !before.has_failed() && between.all(|span| span.call.is_none())
+    })
+}
+
+/// Why the model's last output failed validation, if this request asks for it again.
+pub fn rejection(request: NodeRef<'_>, store: &Store) -> Option<String> {
+    // With no agent span, each request may be a turn of its own.
+    let is_alone = request.outline().anchor != Anchor::Agent && request_before(request).is_none();
+    if !request.is_request || !(is_alone || is_asked_again(request)) {
+        return None;
+    }
+    let content = Content::recent(request, store).ok()?;
+    triage::complaint_about_output(&content, |_, _| false).map(|(_, complaint)| complaint)
+}
+
+/// What a model answered, or else which tools it asked for.
+pub fn response(content: &Content) -> Option<String> {
+    let said = content.output.last().map(|message| message.text());
+    if let Some(said) = said.filter(|said| !said.trim().is_empty()) {
+        return Some(said);
+    }
+    let calls: Vec<_> = content.calls().collect();
+    match calls[..] {
+        [] => None,
+        // Frameworks have a structured answer given as the arguments of a tool.
+        [(_, "final_result" | "final_answer", arguments)] => Some(brief::main_argument(arguments)),
+        _ => {
+            let tools: Vec<_> = calls.iter().map(|(_, tool, _)| *tool).collect();
+            Some(format!("asks for {}", tools.join(", ")))
+        }
+    }
+}
+
+/// What went wrong in a step, in few words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// Its message, after the exit code if there is one; with no message, its type.
+    pub words: String,
+    /// Its type, unless the words have it.
+    pub kind: Option<String>,
+}
+
+impl Fault {
+    /// `None` if the span did not fail.
+    pub fn of(span: NodeRef<'_>, brief: &brief::Brief) -> Option<Self> {
+        if !span.has_failed() && !brief.has_failed {
+            return None;
+        }
+        let exit = brief
+            .exit_code
+            .filter(|code| *code != 0)
+            .map(|code| format!("exit {code}"));
+        let error_type = span.shape.error_type.map(|name| name.as_str());
+        Some(Self::new(exit.as_deref().or(error_type), &brief.result))
+    }
+
+    fn new(error_type: Option<&str>, message: &str) -> Self {
+        let told = |words: &str| Self {
+            words: words.trim().into(),
+            kind: None,
+        };
+        let Some(kind) = error_type.map(short_type) else {
+            return told(if message.is_empty() {
+                "failed"
+            } else {
+                message
+            });
+        };
+        if kind.starts_with("exit ") {
+            return told(&format!("{kind} {message}"));
+        }
+        // Many messages start with the type.
+        let message = match message.split_once([':', ' ']).unwrap_or((message, "")) {
+            (first, rest) if short_type(first) == kind => rest.trim(),
+            _ => message,
+        };
+        if message.is_empty() {
+            return told(kind);
+        }
+        Self {
+            words: message.into(),
+            kind: (!message.contains(kind)).then(|| kind.into()),
+        }
+    }
+}
+
+/// An error's type without its module.
+pub fn short_type(error_type: &str) -> &str {
+    match error_type.rsplit_once(['.', ':']) {
+        Some((_, last)) if !last.is_empty() && !error_type.contains(' ') => last,
+        _ => error_type,
+    }
+}
+
+/// Whether a request goes to another model than its agent's last one.
+pub fn changes_model(request: NodeRef<'_>) -> bool {
+    let model = |span: NodeRef<'_>| undated(span.shape.label());
+    request_before(request).is_some_and(|before| model(before) != model(request))
 }
 
 /// What only its neighbours can tell of a step.

@@ -76,6 +76,17 @@ impl Tally {
     pub fn cache_rate(&self) -> Option<f64> {
         (self.input_tokens > 0).then(|| self.cached_tokens as f64 / self.input_tokens as f64)
     }
+
+    /// The failures that later work made good.
+    pub fn recovered(&self) -> u32 {
+        self.failures.saturating_sub(self.unrecovered)
+    }
+
+    /// How many times the true count of tokens a sum over all spans gives, if that is noticeably more.
+    pub fn naive_ratio(&self) -> Option<f64> {
+        let ratio = self.naive_tokens() as f64 / self.tokens() as f64;
+        (ratio.is_finite() && ratio >= 1.005).then_some(ratio)
+    }
 }
 
 /// Of something smaller than a conversation.

@@ -221,7 +221,7 @@ impl App {
         if !is_reading {
             self.reader.close();
         }
-        let medium = self.shown_view().medium();
+        let medium = self.layout.medium(self.shown_view());
         let Some(tree) = &mut self.tree else { return };
         tree.set_medium(medium);
         if is_reading {
@@ -333,7 +333,9 @@ impl App {
 
     /// As [`App::prepare`], and waits so long for all answers, the problems among them.
     pub fn complete(&mut self, area: Rect, timeout: Duration) {
-        self.prepare_while(area, timeout, |app| app.is_busy() || app.problems.is_busy());
+        self.prepare_while(area, timeout, |app| {
+            app.is_busy() || app.problems.is_busy() || app.costs.is_finding_keys()
+        });
     }
 
     fn prepare_while(&mut self, area: Rect, timeout: Duration, is_busy: fn(&Self) -> bool) {

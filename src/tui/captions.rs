@@ -7,7 +7,7 @@ use super::task::Waker;
 use super::tree::{Position, Row, Selection, Tree};
 use crate::answer::brief::{self, Brief};
 use crate::answer::content::Content;
-use crate::answer::steps::{self, Role};
+use crate::answer::steps::{self, Fault, Role};
 use crate::answer::transcript;
 use crate::base::digest;
 use crate::base::text::clip;
@@ -28,12 +28,35 @@ pub struct ConversationCaption {
 }
 
 pub enum RowCaption {
-    /// The user's question on a heading, or the model's words on a request.
-    Words(String),
-    Call(Brief, Option<LineCounts>),
+    /// On a heading.
+    Question(String),
+    Step(StepCaption),
     /// Tools, each with its main argument.
     Awaited(Vec<(String, String)>),
     Nothing,
+}
+
+pub struct StepCaption {
+    /// What a call was asked, or what a model said.
+    pub argument: String,
+    pub result: Option<StepResult>,
+}
+
+impl StepCaption {
+    fn of_result(result: StepResult) -> Self {
+        Self {
+            argument: String::new(),
+            result: Some(result),
+        }
+    }
+}
+
+pub enum StepResult {
+    Failed(Fault),
+    /// The request asks again for output that failed validation, with this complaint.
+    Retried(String),
+    Edited(LineCounts),
+    Returned(String),
 }
 
 pub struct Captions {
@@ -123,9 +146,16 @@ fn row_lookup(tree: &Tree, position: Position, store: &Arc<Store>) -> Option<Loo
     let identity = tree.identity_of(position);
     let store = store.clone();
     Some(match *rows.list.get(position.row)? {
-        Row::Heading => Lookup::new(identity, version_of_turn(&turn), move || {
-            words(transcript::question(&turn, &store))
-        }),
+        Row::Heading => {
+            Lookup::new(
+                identity,
+                version_of_turn(&turn),
+                move || match transcript::question(&turn, &store) {
+                    Some(text) if !text.trim().is_empty() => RowCaption::Question(for_a_row(&text)),
+                    _ => RowCaption::Nothing,
+                },
+            )
+        }
         Row::InFlight => Lookup::new(identity, version_of_turn(&turn), move || {
             RowCaption::Awaited(steps::awaited(&turn, &store))
         }),
@@ -136,7 +166,8 @@ fn row_lookup(tree: &Tree, position: Position, store: &Arc<Store>) -> Option<Loo
             Lookup::new(identity, rows.version_of_step(index), move || {
                 match step.role {
                     Role::Set { .. } => RowCaption::Nothing,
-                    _ => of_span(analysis.site(node), &store).unwrap_or(RowCaption::Nothing),
+                    _ => of_span(analysis.site(node), &store)
+                        .map_or(RowCaption::Nothing, RowCaption::Step),
                 }
             })
         }
@@ -144,48 +175,46 @@ fn row_lookup(tree: &Tree, position: Position, store: &Arc<Store>) -> Option<Loo
     })
 }
 
-fn words(text: Option<String>) -> RowCaption {
-    match text {
-        Some(text) if !text.trim().is_empty() => RowCaption::Words(for_a_row(&text)),
-        _ => RowCaption::Nothing,
-    }
-}
-
 /// Markdown's marks of emphasis are only noise there.
 fn for_a_row(text: &str) -> String {
     clip(text.trim(), CELLS).replace("**", "")
 }
 
-fn of_span(span: NodeRef<'_>, store: &Store) -> Option<RowCaption> {
+fn of_span(span: NodeRef<'_>, store: &Store) -> Option<StepCaption> {
     if span.call.is_some() || span.kind == Kind::Auxiliary {
-        let content = Content::of_call(span, store).ok()?;
-        let counts = edit::line_counts(&content.arguments);
-        return Some(RowCaption::Call(
-            Brief::from_content(span, &content),
-            counts,
-        ));
+        return Some(of_call(span, &Content::of_call(span, store).ok()?));
     }
-    if !span.is_request {
+    if !span.is_request && !span.has_failed() {
         return None;
     }
     let content = Content::recent(span, store).ok()?;
     if span.has_failed() {
-        // The row has the type already, and many messages start with it.
-        let error_type = span.shape.error_type.map_or("", |name| name.as_str());
-        let error = content.error?;
-        let rest = error
-            .strip_prefix(error_type)
-            .filter(|rest| rest.starts_with([' ', ':']));
-        return Some(words(Some(
-            rest.unwrap_or(&error).trim_start_matches(':').into(),
-        )));
+        let fault = Fault::of(span, &Brief::from_content(span, &content))?;
+        return Some(StepCaption::of_result(StepResult::Failed(fault)));
     }
-    let said = content.output.last().map(|message| message.text());
-    let asked: Vec<_> = content.calls().map(|(_, tool, _)| tool).collect();
-    Some(match words(said) {
-        RowCaption::Nothing if !asked.is_empty() => {
-            words(Some(format!("asks for {}", asked.join(", "))))
-        }
-        caption => caption,
+    // The row above has much the same answer, so the complaint gets all the room.
+    Some(match steps::rejection(span, store) {
+        Some(complaint) => StepCaption::of_result(StepResult::Retried(complaint)),
+        None => StepCaption {
+            argument: for_a_row(&steps::response(&content).unwrap_or_default()),
+            result: None,
+        },
     })
+}
+
+fn of_call(span: NodeRef<'_>, content: &Content) -> StepCaption {
+    let brief = Brief::from_content(span, content);
+    let result = match (
+        Fault::of(span, &brief),
+        edit::line_counts(&content.arguments),
+    ) {
+        (Some(fault), _) => Some(StepResult::Failed(fault)),
+        (None, Some(lines)) => Some(StepResult::Edited(lines)),
+        (None, None) if brief.result.is_empty() => None,
+        (None, None) => Some(StepResult::Returned(brief.result)),
+    };
+    StepCaption {
+        argument: brief.argument,
+        result,
+    }
 }

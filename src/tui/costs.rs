@@ -6,13 +6,13 @@ use super::app::Data;
 use super::arrangement::cycle;
 use super::scroll::Window;
 use super::task::{Task, Ticket, Waker};
-use crate::answer::groups::{Group, Groups, Key};
+use crate::answer::groups::{self, Group, Groups, Key};
 use crate::answer::overview::Spending;
 use crate::answer::{Order, Totals};
 use crate::base::digest;
 use crate::conversation::ConversationKey;
 
-/// The keys that have a tab.
+/// The keys that have a tab, if they have values.
 const USUAL_KEYS: [Key; 8] = [
     Key::Model,
     Key::User,
@@ -24,6 +24,8 @@ const USUAL_KEYS: [Key; 8] = [
     Key::Score,
 ];
 const ORDERS: [Order; 3] = [Order::Cost, Order::Tokens, Order::Failures];
+/// Which keys have values seldom changes, so that work rests longer than other work.
+const REST_FACTOR: u32 = 16;
 
 pub struct Table {
     pub groups: Groups,
@@ -41,6 +43,9 @@ pub struct Costs {
     /// The table that the cursor is a position in.
     table: Option<Arc<Table>>,
     task: Task<Arc<Table>>,
+    keys_in_use: Task<Vec<Key>>,
+    /// As the last table had it, so that the rows do not jump while the next is worked out.
+    pub has_chart: bool,
 }
 
 impl Costs {
@@ -52,12 +57,17 @@ impl Costs {
             cursor: 0,
             table: None,
             task: Task::new(waker),
+            keys_in_use: Task::resting(waker, REST_FACTOR),
+            has_chart: true,
         }
     }
 
     /// Those with a tab. An attribute that the user named comes first.
     pub fn keys(&self) -> Vec<Key> {
         let mut keys = USUAL_KEYS.to_vec();
+        if let Some(in_use) = self.keys_in_use.latest() {
+            keys.retain(|key| *key == self.key || in_use.contains(key));
+        }
         if !keys.contains(&self.key) {
             keys.insert(0, self.key.clone());
         }
@@ -81,13 +91,26 @@ impl Costs {
         self.task.is_busy()
     }
 
+    /// No frame waits for this.
+    pub fn is_finding_keys(&self) -> bool {
+        self.keys_in_use.is_busy()
+    }
+
     pub fn close(&mut self) {
+        self.keys_in_use.poll();
         self.task.cancel();
         self.table = None;
     }
 
     /// `subject` differs for each choice of conversations.
     pub fn prepare(&mut self, scope: Data, subject: u64) {
+        let version = scope.version;
+        let snapshot = scope.snapshot.clone();
+        self.keys_in_use.ask(Ticket { subject, version }, move |_| {
+            groups::keys_in_use(&snapshot, &USUAL_KEYS)
+        });
+        self.keys_in_use.poll();
+
         let key = self.key.clone();
         let order = self.order;
         let subject = digest((subject, &key, order));
@@ -95,7 +118,6 @@ impl Costs {
             self.table = None;
             self.cursor = 0;
         }
-        let version = scope.version;
         self.task.ask(Ticket { subject, version }, move |_| {
             Arc::new(Table::of(&scope, key, order))
         });
@@ -119,6 +141,7 @@ impl Costs {
         self.cursor = groups
             .position(|group| Some(&group.key) == selected)
             .unwrap_or(0);
+        self.has_chart = table.spending.is_some();
         self.table = Some(table);
     }
 

@@ -133,6 +133,9 @@ impl Inspection {
                 text::span::sibling_set(page, is_ordered)
             }
             (Tab::Summary, Some(_)) => {
+                if let Some(complaint) = steps::rejection(span, store) {
+                    text::prompt::rejection(page, &complaint);
+                }
                 text::span::summary(page, turn, span, &self.findings(false), store, prices)
             }
             (Tab::Messages, _) => text::content::whole(page, &Content::of(span, store)?),

@@ -101,7 +101,10 @@ static GROUPS: LazyLock<[(&str, Vec<Binding>); 5]> = LazyLock::new(|| {
             [("J", NextConversation(1)), ("K", NextConversation(-1))],
             "next, previous conversation",
         ),
-        bind([(":", GoToTurn)], "go to a turn by its number"),
+        bind(
+            [(":", GoToTurn)],
+            "go to a turn by its number, or to a step: 1.24",
+        ),
         bind([("f", Follow)], "follow the newest span, or stop"),
     ];
     let finding = vec![
@@ -237,7 +240,7 @@ pub fn action(key: KeyEvent) -> Option<Action> {
     Some(*action)
 }
 
-const SIGNS: [(&str, &str); 10] = [
+const SIGNS: [(&str, &str); 11] = [
     (
         "✓",
         "authoritative: the trace is a full record of what happened",
@@ -252,7 +255,11 @@ const SIGNS: [(&str, &str); 10] = [
     ),
     ("●", "running"),
     ("✗ ⚠ ·", "a failure or an error, a warning, a note"),
-    ("↻2", "a call with two attempts"),
+    (
+        "✗1 ↻2",
+        "one failure that lasted, and two that a retry made good",
+    ),
+    ("↻2", "after a call: it took two attempts"),
     (
         "1,421→88",
         "input and output tokens; in parentheses, they are not in the total",

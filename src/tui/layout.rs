@@ -7,6 +7,7 @@ use strum::{EnumCount, VariantArray};
 use super::App;
 use super::arrangement::Pane;
 use super::panes::findings;
+use super::tree::Medium;
 use super::views::{Body, View};
 
 /// On a smaller screen, only the pane with the focus is drawn.
@@ -19,6 +20,8 @@ const ROOM_FOR_STATUS: u16 = 150;
 const ROOM_FOR_INSPECTOR: u16 = 200;
 /// From this height, the findings are listed one by one without being asked.
 const ROOM_FOR_RULES: u16 = 48;
+/// With fewer cells than this, a log has only what was asked and what came of it.
+const ROOM_FOR_FULL_LOG: u16 = 60;
 /// The timeline's legend and scale take so many lines.
 const TIMELINE_HEAD: u16 = 2;
 const BORDERS: u16 = 2;
@@ -74,7 +77,7 @@ impl Layout {
     }
 
     fn divide_side(&mut self, app: &App, side: Rect) {
-        let findings = findings::rows(app, self.lists_rules, side.inner(PADDED).width).len();
+        let findings = findings::rows(app, self.lists_rules).len();
         let findings = (findings as u16 + BORDERS).min(side.height / 2 + 1);
         let rest = side.height.saturating_sub(findings);
         let problems = (app.problems.rows_needed() as u16 + BORDERS).min(rest * 2 / 5 + 1);
@@ -116,6 +119,15 @@ impl Layout {
     pub fn step_rows(&self) -> Rect {
         let head = if self.is_timeline { TIMELINE_HEAD } else { 0 };
         layout::Layout::vertical([Length(head), Fill(1)]).split(self.text(Pane::Main))[1]
+    }
+
+    /// What the rows of a view are made for, in the room that it has.
+    pub fn medium(&self, view: View) -> Medium {
+        let main = self.text(Pane::Main);
+        match view.medium() {
+            Medium::Log if !main.is_empty() && main.width < ROOM_FOR_FULL_LOG => Medium::NarrowLog,
+            medium => medium,
+        }
     }
 
     pub fn pane_at(&self, position: Position) -> Option<Pane> {

@@ -158,6 +158,12 @@ impl Listing {
         answer.is_some_and(|found| !found.conversations.is_empty() || !self.is_searching())
     }
 
+    /// Whether the search has left no conversation.
+    pub fn is_empty(&self) -> bool {
+        self.found()
+            .is_some_and(|found| found.conversations.is_empty())
+    }
+
     /// `None` if all are listed, by recency.
     pub fn found(&self) -> Option<&Found> {
         self.task.latest().map(Arc::as_ref)

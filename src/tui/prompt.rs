@@ -5,10 +5,11 @@ use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 
 use super::app::{App, Tracking};
+use super::arrangement::Pane;
 use super::history::History;
 use super::open_external::Picker;
 use super::save::Saving;
-use super::tree::Selection;
+use super::tree::{Selection, Tree};
 use super::views::View;
 use crate::conversation::ConversationKey;
 
@@ -83,7 +84,7 @@ impl Prompt {
     pub fn hint(&self) -> &'static str {
         match &self.purpose {
             Purpose::Search(_) => "text  tool:  model:  failed  tokens>10k  ↑ earlier",
-            Purpose::Turn => "",
+            Purpose::Turn => "3, or 3.24 for its step 24",
             Purpose::GroupBy => "any attribute, such as service.name",
             Purpose::Save(saving) if saving.has_content => {
                 ".md, .html or .jsonl · with content (Tab)"
@@ -167,12 +168,10 @@ impl App {
                 self.seeker.awaits_hit = !text.is_empty();
             }
             Purpose::Turn => {
-                let number = text.trim_start_matches('~').parse();
-                let number = number.map_err(|_| "type a number")?;
-                let timeline = self.tree.as_ref().map_or(&[][..], |tree| &tree.timeline);
-                let entry = timeline.iter().position(|entry| entry.has_number(number));
-                let entry = entry.ok_or("there is no such turn")?;
-                self.in_steps(|tree| tree.go_to_entry(entry));
+                let tree = self.tree.as_mut().ok_or("there is no such turn")?;
+                go_to_number(tree, text)?;
+                self.hold();
+                self.arrangement.focus = Pane::Main;
             }
             Purpose::GroupBy if text.is_empty() => return Err("type an attribute's key".into()),
             Purpose::GroupBy => {
@@ -182,6 +181,39 @@ impl App {
             Purpose::Save(saving) => self.save(*saving, text)?,
         }
         Ok(())
+    }
+}
+
+/// `3` is a turn, `3.24` one of its steps, and `.24` a step of the turn that has the cursor.
+fn go_to_number(tree: &mut Tree, text: &str) -> Result<(), &'static str> {
+    let parse = |digits: &str| {
+        digits
+            .parse::<u32>()
+            .map_err(|_| "type 3, or 3.24 for a step")
+    };
+    let (turn, step) = match text.trim_start_matches('~').split_once('.') {
+        Some((turn, step)) => (turn, Some(parse(step)?)),
+        None => (text.trim_start_matches('~'), None),
+    };
+    let entry = if turn.is_empty() && step.is_some() {
+        tree.cursor.entry
+    } else {
+        let number = parse(turn)?;
+        let found = tree
+            .timeline
+            .iter()
+            .position(|entry| entry.has_number(number));
+        found.ok_or("there is no such turn")?
+    };
+    match step {
+        Some(step) => tree
+            .go_to_step(entry, step)
+            .then_some(())
+            .ok_or("there is no such step"),
+        None => {
+            tree.go_to_entry(entry);
+            Ok(())
+        }
     }
 }
 

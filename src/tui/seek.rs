@@ -362,8 +362,9 @@ impl App {
         self.hold();
         self.arrangement.focus = Pane::Main;
         self.arrangement.tab = Tab::Summary;
-        let medium = self.arrangement.view.medium();
-        let height = Layout::of(self, self.layout.whole).step_rows().height;
+        let layout = Layout::of(self, self.layout.whole);
+        let medium = layout.medium(self.arrangement.view);
+        let height = layout.step_rows().height;
         let tree = self.select(conversation);
         tree.set_medium(medium);
         tree.go_to(

@@ -160,6 +160,8 @@ pub struct TreeOptions {
 pub enum Medium {
     #[default]
     Log,
+    /// A log in a narrow pane. Like a long turn, it has no row for a request that only asks for a call.
+    NarrowLog,
     Timeline,
     /// It has every step, whatever is folded.
     Transcript,
@@ -252,18 +254,25 @@ impl Tree {
         rows
     }
 
-    fn add_steps(&self, rows: &mut Rows, turn: &Turn, analysis: &Analysis) {
-        rows.steps = if self.options.is_raw && self.options.medium != Medium::Transcript {
-            steps::raw(analysis, turn.index).into()
+    fn steps_of(&self, turn: &Turn, analysis: &Analysis) -> Vec<Step> {
+        if self.options.is_raw && self.options.medium != Medium::Transcript {
+            steps::raw(analysis, turn.index)
         } else {
-            steps::of(analysis, turn.index).into()
-        };
+            steps::of(analysis, turn.index)
+        }
+    }
+
+    fn add_steps(&self, rows: &mut Rows, turn: &Turn, analysis: &Analysis) {
+        rows.steps = self.steps_of(turn, analysis).into();
         rows.labels = steps::labels(analysis, &rows.steps);
         let numbers = rows.labels.iter().filter_map(|label| label.number);
         rows.last_number = numbers.max().unwrap_or(0);
-        let is_terse = self.options.medium == Medium::Log
-            && !self.options.is_raw
-            && rows.steps.len() > LONG_TURN;
+        let is_terse = match self.options.medium {
+            _ if self.options.is_raw => false,
+            Medium::Log => rows.steps.len() > LONG_TURN,
+            Medium::NarrowLog => true,
+            Medium::Timeline | Medium::Transcript => false,
+        };
         let mut folded_depth = None;
         for (index, step) in rows.steps.iter().enumerate() {
             if folded_depth.is_some_and(|folded| step.depth > folded) {
@@ -374,6 +383,28 @@ impl Tree {
     pub fn go_to_entry(&mut self, entry: usize) {
         self.cursor = self.heading_of(entry);
         self.window.cursor_line = 0;
+    }
+
+    /// Onto the call with this number in an entry. Returns whether there is one.
+    pub fn go_to_step(&mut self, entry: usize, number: u32) -> bool {
+        let Some(turn) = self
+            .timeline
+            .get(entry)
+            .and_then(|entry| entry.turn.clone())
+        else {
+            return false;
+        };
+        let analysis = turn.analysis();
+        let steps = self.steps_of(&turn, &analysis);
+        let labels = steps::labels(&analysis, &steps);
+        let Some(at) = labels.iter().position(|label| label.number == Some(number)) else {
+            return false;
+        };
+        let call = Selection::of_span(analysis.site(steps[at].node), steps[at].role);
+        self.go_to(call, self.window.height);
+        // That was its first attempt, if it has several.
+        self.cursor = self.find(call).unwrap_or(self.cursor);
+        true
     }
 
     /// Onto the last turn; if that is too long to show whole, onto its end.
@@ -541,6 +572,7 @@ impl Tree {
     pub fn set_medium(&mut self, medium: Medium) {
         if self.options.medium != medium {
             self.rebuild(|tree| tree.options.medium = medium);
+            self.window.rows.clear();
         }
     }
 }

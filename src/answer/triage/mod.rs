@@ -30,6 +30,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use observed::Observed;
+pub(super) use output_retry::complaint_about_output;
 pub use problem::{Problem, ProblemKind};
 use scene::Scene;
 

@@ -22,34 +22,33 @@ pub struct Rejection {
 }
 
 impl Rejection {
-    /// `has_span` tells by its id and tool whether a call ran, so that its result is the tool's own.
-    pub fn of(
-        request: &Request,
-        content: &Content,
-        has_span: impl Fn(&str, &str) -> bool,
-    ) -> Option<Self> {
-        // A user may quote such words too, but not in answer to nothing.
-        content.last_answer()?;
-        let mut parts = content
-            .new_input()
-            .iter()
-            .flat_map(|message| &message.parts);
-        parts.find_map(|part| {
-            let (tool, complaint) = match part {
-                Part::Result { id, value } => (content.call_answered_by(id), complaint_in(value)?),
-                Part::Text(text) => (None, complaint_in_text(text)?),
-                _ => return None,
-            };
-            if tool.is_some_and(|(id, name, _)| has_span(id, name)) {
-                return None;
-            }
-            Some(Self {
-                request: request.clone(),
-                tool: tool.map(|(_, name, _)| name.into()),
-                complaint,
-            })
+    pub fn of(request: &Request, content: &Content, has_span: impl Fn(&str, &str) -> bool) -> Option<Self> {
+        let (tool, complaint) = complaint_about_output(content, has_span)?;
+        Some(Self {
+            request: request.clone(),
+            tool: tool.map(String::from),
+            complaint,
         })
     }
+}
+
+/// The tool that the last output was to be the arguments of, and what a request's new input says is wrong with it.
+/// `has_span` tells by its id and tool whether a call ran, so that its result is the tool's own.
+pub fn complaint_about_output(content: &Content, has_span: impl Fn(&str, &str) -> bool) -> Option<(Option<&str>, String)> {
+    // A user may quote such words too, but not in answer to nothing.
+    content.last_answer()?;
+    let mut parts = content
+        .new_input()
+        .iter()
+        .flat_map(|message| &message.parts);
+    parts.find_map(|part| match part {
+        Part::Result { id, value } => match content.call_answered_by(id) {
+            Some((id, tool, _)) if has_span(id, tool) => None,
+            call => Some((call.map(|(_, tool, _)| tool), complaint_in(value)?)),
+        },
+        Part::Text(text) => Some((None, complaint_in_text(text)?)),
+        _ => None,
+    })
 }
 
 /// Pydantic and Zod list their errors, each with a path and a message.

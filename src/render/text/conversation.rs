@@ -11,12 +11,16 @@ pub fn summary(page: &mut Page, conversation: &Conversation, lacks_early_turns: 
     if lacks_early_turns {
         page.hanging(styled("⚠ ", WARNING), [plain("Its first turns were let go to stay under --max-memory. They are in the totals at the top, and not in these.")]);
     }
-    summary::totals(page, tally);
     let mut verdict = vec![plain(words::verdict(conversation))];
     if conversation.mode() == Mode::Advisory {
+        // In a narrow pane, the reason gives way to the key that tells it.
+        if verdict[0].width() + "trace     v explains".len() > page.room() {
+            verdict = vec![plain(Mode::Advisory.name())];
+        }
         verdict.extend([plain("  "), styled("v", ACCENT), faint(" explains")]);
     }
     page.hanging(faint("trace   "), verdict);
+    summary::totals_in_brief(page, tally);
     let time = [
         local_time(conversation.start(), "%F %T"),
         format!("{} in turns", duration(tally.nanos as u64)),

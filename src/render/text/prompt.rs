@@ -55,6 +55,15 @@ pub fn changes(page: &mut Page, request: NodeRef<'_>, changes: Option<&Changes>)
     }
 }
 
+/// Why a request asks for the same output again.
+pub fn rejection(page: &mut Page, complaint: &str) {
+    let lead = styled(
+        "Asked again, as the last output failed validation: ",
+        WARNING,
+    );
+    page.hanging(styled("↻ ", WARNING), [lead, plain(complaint)]);
+}
+
 /// The name and the paint of each band.
 fn legend(bands: &[Band]) -> Vec<(String, Paint)> {
     let mut result_paints = RESULT_PAINTS.into_iter();

@@ -92,7 +92,7 @@ pub fn turn(
         }
     }
     page.gap();
-    super::summary::totals(page, &whole.totals());
+    super::summary::totals_in_brief(page, &whole.totals());
     for score in whole.scores(store).unwrap_or_default() {
         score_line(page, &score);
     }

@@ -28,6 +28,18 @@ pub fn because(shortfalls: impl Iterator<Item = (Shortfall, u32)>) -> String {
 pub fn totals(page: &mut Page, tally: &Tally) {
     page.hanging(faint("work    "), [plain(work(tally))]);
     write_tokens(page, tally);
+    write_naive_sum(page, tally);
+    write_cost_and_spans(page, tally);
+}
+
+/// For the inspector, which leaves the naive sum to the view that explains it.
+pub fn totals_in_brief(page: &mut Page, tally: &Tally) {
+    page.hanging(faint("work    "), [plain(work(tally))]);
+    write_tokens(page, tally);
+    write_cost_and_spans(page, tally);
+}
+
+fn write_cost_and_spans(page: &mut Page, tally: &Tally) {
     if tally.tokens() > 0 {
         let mut remarks = vec![String::new()];
         if tally.coding_agent_turns > 0 {
@@ -63,7 +75,7 @@ fn work(tally: &Tally) -> String {
     parts.push(calls);
     if tally.failures > 0 {
         let mut failures = plural(tally.failures, "failure");
-        if let recovered @ 1.. = tally.failures.saturating_sub(tally.unrecovered) {
+        if let recovered @ 1.. = tally.recovered() {
             failures += &format!(", {} recovered", count(recovered.into()));
         }
         parts.push(failures);
@@ -71,8 +83,11 @@ fn work(tally: &Tally) -> String {
     words::joined(parts)
 }
 
+fn pair(input: u64, output: u64) -> String {
+    format!("{} in · {} out", count(input), count(output))
+}
+
 fn write_tokens(page: &mut Page, tally: &Tally) {
-    let pair = |input, output| format!("{} in · {} out", count(input), count(output));
     let input = tokens(tally, tally.input_tokens);
     let output = tokens(tally, tally.output_tokens);
     let mut line = vec![strong(format!("{input} in · {output} out"))];
@@ -102,7 +117,10 @@ fn write_tokens(page: &mut Page, tally: &Tally) {
             ],
         );
     }
-    if let Some(ratio) = words::naive_ratio(tally) {
+}
+
+fn write_naive_sum(page: &mut Page, tally: &Tally) {
+    if let Some(ratio) = tally.naive_ratio().map(words::times) {
         let naive = plain(pair(tally.naive_input_tokens, tally.naive_output_tokens));
         let remark = faint(format!(" is what a sum over all spans says: {ratio}"));
         page.hanging(faint("naive   "), [naive, remark]);

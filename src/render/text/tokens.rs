@@ -42,8 +42,8 @@ fn equation(page: &mut Page, tally: &Tally) {
             faint(note),
         ]
     };
-    let ratio = words::naive_ratio(tally).map_or("the same".into(), |ratio| {
-        format!("{ratio} what is counted")
+    let ratio = tally.naive_ratio().map_or("the same".into(), |ratio| {
+        format!("{} what is counted", words::times(ratio))
     });
     let rows = [
         row(

@@ -7,7 +7,7 @@ use super::Spans;
 use super::style::{
     ACCENT, AGENT, BAD, FAINT, MODEL, PLAIN, TOOL, WARNING, faint, of_severity, plain, styled,
 };
-use crate::answer::steps::{self, Role, Step};
+use crate::answer::steps::{self, Fault, Role, Step};
 use crate::answer::undated;
 use crate::base::Nanos;
 use crate::base::units::{duration, money, plural, short_count};
@@ -80,7 +80,8 @@ pub fn cost(tally: &Tally) -> String {
 
 /// As [`cost`], to the cent. A lower bound is rounded down, so that it stays one.
 pub fn short_cost(tally: &Tally) -> String {
-    const CENT: u128 = 10_000_000;
+    const MILL: u128 = 1_000_000;
+    const CENT: u128 = 10 * MILL;
     const DIME: u128 = 10 * CENT;
     let to_the_cent = |cost: u128| match cost {
         ..=DIME => format!("${:.2}", cost as f64 / 1e9),
@@ -89,7 +90,9 @@ pub fn short_cost(tally: &Tally) -> String {
 
     match tally.cost() {
         _ if tally.tokens() == 0 => String::new(),
-        None => "$?".into(),
+        None => "unpriced".into(),
+        Some(..MILL) if tally.is_cost_lower_bound() => ">$0".into(),
+        Some(cost @ ..CENT) if tally.is_cost_lower_bound() => format!("≥0.{}¢", cost / MILL),
         Some(cost) if tally.is_cost_lower_bound() => {
             format!("≥{}", to_the_cent(cost - cost % CENT))
         }
@@ -98,11 +101,26 @@ pub fn short_cost(tally: &Tally) -> String {
     }
 }
 
-/// How many times the true count a sum over all spans gives, if it is wrong.
-pub fn naive_ratio(tally: &Tally) -> Option<String> {
-    let ratio = tally.naive_tokens() as f64 / tally.tokens() as f64;
-    (ratio.is_finite() && ratio >= 1.005)
-        .then(|| format!("{ratio:.*}×", if ratio < 1.1 { 2 } else { 1 }))
+/// `2.5×`.
+pub fn times(ratio: f64) -> String {
+    format!("{ratio:.*}×", if ratio < 1.1 { 2 } else { 1 })
+}
+
+/// `✗1 ↻2`: the failures that lasted, and those that later work made good. Each part starts with a space.
+pub fn failures(tally: &Tally) -> Spans {
+    let mut parts = Spans::new();
+    for (sign, count, style) in [
+        ("✗", tally.unrecovered, BAD),
+        ("↻", tally.recovered(), WARNING),
+    ] {
+        if count > 0 {
+            parts.push(styled(
+                format!(" {sign}{}", short_count(count.into())),
+                style,
+            ));
+        }
+    }
+    parts
 }
 
 /// The parts that are not empty, with dots between them.
@@ -129,23 +147,25 @@ pub fn flags(tally: &Tally) -> Spans {
     flags
 }
 
-/// `⚠ orphans 3`, for each group that has findings.
+/// `⚠ 3 warnings on missing parents`, for each group that has findings.
 pub fn finding_groups(tally: &Tally) -> Vec<Spans> {
     const GROUPS: [(Group, &str); 5] = [
-        (Group::Closure, "closure"),
-        (Group::Orphans, "orphans"),
-        (Group::Retries, "retries"),
-        (Group::Trust, "order"),
-        (Group::Tokens, "tokens"),
+        (Group::Closure, "in span attributes"),
+        (Group::Orphans, "on missing parents"),
+        (Group::Retries, "on repeated calls"),
+        (Group::Trust, "on turn order"),
+        (Group::Tokens, "on token counts"),
     ];
-    let describe = |(group, name)| {
-        let own = tally.marks().filter(|(key, _)| key.rule.group == group);
-        let (sign, style) = of_severity(own.map(|(key, _)| key.severity).max()?);
-        let count = short_count(tally.count(|key| key.rule.group == group).into());
+    let describe = |(group, topic)| {
+        let own = || tally.marks().filter(|(key, _)| key.rule.group == group);
+        let worst = own().map(|(key, _)| key.severity).max()?;
+        let is_mixed = own().any(|(key, _)| key.severity != worst);
+        let noun = if is_mixed { "finding" } else { worst.name() };
+        let (sign, style) = of_severity(worst);
         Some(vec![
-            styled(sign, style),
-            faint(format!(" {name} ")),
-            plain(count),
+            styled(format!("{sign} "), style),
+            plain(plural(tally.count(|key| key.rule.group == group), noun)),
+            faint(format!(" {topic}")),
         ])
     };
     GROUPS.into_iter().filter_map(describe).collect()
@@ -297,21 +317,40 @@ fn span_name(span: NodeRef<'_>) -> Spans {
 
 /// Each part starts with a space.
 fn step_outcome(step: Step, span: NodeRef<'_>) -> Spans {
-    let analysis = span.analysis;
-    if let (Role::Call, Some(call)) = (step.role, span.tool_call()) {
-        let attempts = styled(format!(" ↻{}", analysis.attempts(call).len()), WARNING);
-        let last = analysis.site(analysis.last_attempt(call).node);
-        return std::iter::once(attempts)
-            .chain(outcome(last, false))
-            .collect();
+    let last = span.analysis.site(steps::shown_node(span.analysis, step));
+    let outcome = outcome(last, matches!(step.role, Role::Attempt(_)));
+    [attempts(step, span), outcome, worst_finding(step, span)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// The outcome of a step whose error has been read. That comes last, as it may be cut.
+pub fn failure(step: Step, span: NodeRef<'_>, fault: &Fault) -> Spans {
+    let error = styled(format!(" ✗ {}", fault.words), BAD);
+    [attempts(step, span), worst_finding(step, span), Some(error)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn attempts(step: Step, span: NodeRef<'_>) -> Option<Span<'static>> {
+    let call = span.tool_call().filter(|_| step.role == Role::Call)?;
+    Some(styled(
+        format!(" ↻{}", span.analysis.attempts(call).len()),
+        WARNING,
+    ))
+}
+
+/// A call with several attempts leaves its findings to their rows.
+fn worst_finding(step: Step, span: NodeRef<'_>) -> Option<Span<'static>> {
+    if step.role == Role::Call {
+        return None;
     }
-    let mut parts = Spans::from_iter(outcome(span, matches!(step.role, Role::Attempt(_))));
     let serious = span.marks().filter(|key| key.severity > Severity::Note);
-    if let Some(worst) = serious.max_by_key(|key| key.severity) {
-        let (sign, style) = of_severity(worst.severity);
-        parts.push(styled(format!(" {sign} {}", worst.rule.code), style));
-    }
-    parts
+    let worst = serious.max_by_key(|key| key.severity)?;
+    let (sign, style) = of_severity(worst.severity);
+    Some(styled(format!(" {sign} {}", worst.rule.code), style))
 }
 
 fn placeholder(span: NodeRef<'_>) -> Span<'static> {
@@ -334,7 +373,9 @@ fn outcome(span: NodeRef<'_>, shows_success: bool) -> Option<Span<'static>> {
         Outcome::Failed => Some(styled(
             format!(
                 " ✗ {}",
-                span.shape.error_type.map_or("failed", |name| name.as_str())
+                span.shape
+                    .error_type
+                    .map_or("failed", |name| steps::short_type(name.as_str()))
             ),
             BAD,
         )),

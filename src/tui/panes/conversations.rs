@@ -9,7 +9,7 @@ use crate::base::text::{self, clip};
 use crate::base::units::{count, duration, short_age, short_count};
 use crate::base::{Nanos, now};
 use crate::conversation::{Conversation, ConversationKey};
-use crate::render::text::style::{self, ACCENT, BAD, FAINT, WARNING, faint, plain, strong, styled};
+use crate::render::text::style::{self, ACCENT, FAINT, WARNING, faint, plain, strong, styled};
 use crate::render::text::{Spans, words};
 use crate::tui::App;
 use crate::tui::arrangement::Pane;
@@ -99,19 +99,18 @@ fn sign(app: &App, conversation: &Conversation) -> Span<'static> {
     styled(format!("{sign} "), style)
 }
 
-/// Failures that nothing made good; failing those, a sign for errors and warnings in the trace itself.
+/// Its failures; unless one of them lasted, also a sign for errors and warnings in the trace itself.
 fn alarm(conversation: &Conversation) -> Spans {
     let tally = &conversation.tally;
-    if tally.unrecovered > 0 {
-        return vec![styled(
-            format!("✗{}", short_count(tally.unrecovered.into())),
-            BAD,
-        )];
+    let mut signs = words::failures(tally);
+    if let (0, Some(worst)) = (tally.unrecovered, words::flags(tally).first()) {
+        signs.insert(0, styled(" ⚠", worst.style));
     }
-    match words::flags(tally).first() {
-        Some(worst) => vec![styled("⚠", worst.style)],
-        None => Spans::new(),
+    // The row has a gap before them already.
+    if let Some(first) = signs.first_mut() {
+        *first = styled(first.content.trim_start(), first.style);
     }
+    signs
 }
 
 /// The figure by which the list is sorted, or else the cost.

@@ -13,7 +13,7 @@ use crate::answer::groups::{Group, Key};
 use crate::answer::overview::Spending;
 use crate::base::text::{clip, width};
 use crate::base::units::{duration, local_time, money, short_count};
-use crate::render::text::style::{ACCENT, BAD, HEADING, faint, plain, styled};
+use crate::render::text::style::{ACCENT, HEADING, faint, plain, styled};
 use crate::render::text::words;
 use crate::tui::App;
 use crate::tui::arrangement::Pane;
@@ -62,9 +62,9 @@ impl Column {
     /// With the space before it, and room for the arrow of a sort.
     fn cells(self) -> u16 {
         match self {
-            Self::Cost | Self::Requests => 10,
+            Self::Cost | Self::Requests | Self::Failed => 10,
             Self::Share | Self::Conversations => 15,
-            Self::Tokens | Self::Failed => 8,
+            Self::Tokens => 8,
             Self::Cached | Self::Calls | Self::P50 | Self::P95 => 7,
         }
     }
@@ -80,10 +80,10 @@ impl Column {
         }
     }
 
-    fn cell(self, table: &Table, group: &Group) -> Span<'static> {
+    fn cell(self, table: &Table, group: &Group) -> Line<'static> {
         let totals = &group.totals;
         let latency = table.groups.latency_of(group);
-        match self {
+        let text = match self {
             Self::Cost if table.totals.nanodollars >= CENTS_SUFFICE => {
                 plain(words::short_cost(totals))
             }
@@ -94,11 +94,12 @@ impl Column {
             Self::Cached => plain(words::cache_rate(totals)),
             Self::Requests => figure(totals.llm_calls.into()),
             Self::Calls => figure(totals.tool_calls.into()),
-            Self::Failed => figure(totals.failures.into()).style(BAD),
+            Self::Failed => return words::failures(totals).into(),
             Self::P50 => plain(latency.p50.map(duration).unwrap_or_default()),
             Self::P95 => plain(latency.p95.map(duration).unwrap_or_default()),
             Self::Conversations => figure(totals.conversations().into()),
-        }
+        };
+        text.into()
     }
 }
 
@@ -130,7 +131,7 @@ pub struct Areas {
 impl Areas {
     pub fn of(app: &App) -> Self {
         let area = app.layout.text(Pane::Main);
-        let chart = if area.height >= ROOM_FOR_CHART {
+        let chart = if app.costs.has_chart && area.height >= ROOM_FOR_CHART {
             CHART_LINES
         } else {
             0
@@ -173,21 +174,30 @@ pub fn draw(app: &App, buffer: &mut Buffer) {
     }
 }
 
-fn name_of(group: &Group) -> Span<'static> {
-    match &group.key[0] {
-        Some(value) => plain(value),
-        None => faint("(none)"),
+/// The group with no value is named for what is in it.
+fn name_of(group: &Group, key: &Key) -> Span<'static> {
+    let totals = &group.totals;
+    match (&group.key[0], key) {
+        (Some(value), _) => plain(value),
+        (None, Key::Model) if totals.llm_calls == 0 && totals.tool_calls > 0 => {
+            faint("(tool calls)")
+        }
+        (None, Key::Model) if totals.llm_calls == 0 => faint("(other spans)"),
+        (None, Key::Tool) if totals.llm_calls > 0 => faint("(model requests)"),
+        (None, Key::Attribute(_)) => faint("(not set)"),
+        (None, key) => faint(format!("(no {key})")),
     }
 }
 
 fn draw_groups(app: &App, table: &Table, buffer: &mut Buffer, area: Rect) {
+    let name_of = |group| name_of(group, &table.groups.keys[0]);
     let visible = app.costs.window.rows.iter();
     let groups: Vec<_> = visible
         .filter_map(|at| table.groups.groups.get(*at))
         .collect();
     let longest = groups
         .iter()
-        .map(|group| width(&name_of(group).content))
+        .map(|group| width(&name_of(*group).content))
         .max();
     let name_cells = longest
         .unwrap_or(0)
@@ -195,20 +205,20 @@ fn draw_groups(app: &App, table: &Table, buffer: &mut Buffer, area: Rect) {
         .min(usize::from(area.width) / 2);
     let columns = columns_within(area.width - name_cells as u16);
 
-    let row = |name: Span<'static>, cell: &dyn Fn(Column) -> Span<'static>| {
+    let row = |name: Span<'static>, cell: &dyn Fn(Column) -> Line<'static>| {
         let name = Line::from(styled(clip(&name.content, name_cells), name.style));
-        let figures = columns
-            .iter()
-            .map(|column| cell(*column).into_right_aligned_line());
+        let figures = columns.iter().map(|column| cell(*column).right_aligned());
         Row::new(std::iter::once(name).chain(figures))
     };
     let rows = groups
         .iter()
-        .map(|group| row(name_of(group), &|column| column.cell(table, group)));
+        .map(|group| row(name_of(*group), &|column| column.cell(table, group)));
     let widths =
         std::iter::once(name_cells as u16).chain(columns.iter().map(|column| column.cells()));
     widgets::Table::new(rows, widths)
-        .header(row(plain(""), &|column| column.heading(app.costs.order)))
+        .header(row(plain(""), &|column| {
+            column.heading(app.costs.order).into()
+        }))
         .column_spacing(0)
         .render(area, buffer);
 }
@@ -251,15 +261,24 @@ fn draw_chart(spending: &Spending, buffer: &mut Buffer, area: Rect) {
         .render(bars, buffer);
 
     let axis = area.offset(Offset::new(0, bars.height.into()));
-    let [from, to] = [spending.from, spending.to].map(|time| faint(local_time(time, "%b %-d %R")));
+    let [from, to] = axis_ends(spending).map(faint);
     let most = if spending.is_priced {
         money(peak)
     } else {
         format!("{} tokens", short_count(peak as u64))
     };
     let period = duration((spending.to - spending.from) / u64::from(area.width));
-    faint(format!("at most {most} in {period}"))
-        .into_centered_line()
-        .render(axis, buffer);
+    let caption = faint(format!("each bar is {period}; the tallest is {most}"));
+    if from.width() + caption.width() + to.width() + 4 <= area.width.into() {
+        caption.into_centered_line().render(axis, buffer);
+    }
     put(buffer, axis, vec![from], vec![to]);
+}
+
+/// The first time and the last, as finely as it takes to tell them apart.
+fn axis_ends(spending: &Spending) -> [String; 2] {
+    let written_as = |pattern| [spending.from, spending.to].map(|time| local_time(time, pattern));
+    let mut coarse = ["%b %-d %R", "%b %-d %T"].into_iter().map(written_as);
+    let distinct = coarse.find(|[from, to]| from != to);
+    distinct.unwrap_or_else(|| written_as("%T%.6f"))
 }

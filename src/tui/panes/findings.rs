@@ -2,7 +2,7 @@
 
 use ratatui::buffer::Buffer;
 
-use super::frame::{border, list, more_below, rows_above, width};
+use super::frame::{border, list, more_below, rows_above};
 use crate::answer::by_rule;
 use crate::base::units::short_count;
 use crate::conversation::Tally;
@@ -19,16 +19,21 @@ pub struct FindingRow {
     rule: Option<RuleId>,
 }
 
-pub fn rows(app: &App, lists_rules: bool, cells: u16) -> Vec<FindingRow> {
+pub fn rows(app: &App, lists_rules: bool) -> Vec<FindingRow> {
     let snapshot = app.listing.latest_part(&app.data);
     let mut rows = if lists_rules {
         rows_of_rules(&snapshot.tally)
     } else {
-        rows_of_groups(&snapshot.tally, cells.into())
+        rows_of_groups(&snapshot.tally)
     };
     if rows.is_empty() {
+        let left = if app.listing.is_empty() {
+            vec![faint("nothing to check")]
+        } else {
+            vec![styled("✓ ", GOOD), plain("none")]
+        };
         rows.push(FindingRow {
-            left: vec![styled("✓ ", GOOD), plain("none")],
+            left,
             ..FindingRow::default()
         });
     }
@@ -56,31 +61,17 @@ fn rows_of_rules(tally: &Tally) -> Vec<FindingRow> {
     rows
 }
 
-/// As many groups on each row as fit.
-fn rows_of_groups(tally: &Tally, cells: usize) -> Vec<FindingRow> {
-    let mut rows: Vec<FindingRow> = Vec::new();
-    for group in words::finding_groups(tally) {
-        match rows.last_mut() {
-            Some(row) if width(&row.left) + 2 + width(&group) <= cells => {
-                row.left.push(plain("  "));
-                row.left.extend(group);
-            }
-            _ => rows.push(FindingRow {
-                left: group,
-                ..FindingRow::default()
-            }),
-        }
-    }
-    rows
+fn rows_of_groups(tally: &Tally) -> Vec<FindingRow> {
+    let row = |left| FindingRow {
+        left,
+        ..FindingRow::default()
+    };
+    words::finding_groups(tally).into_iter().map(row).collect()
 }
 
 /// The rows of the pane, and the one with the cursor.
 fn shown(app: &App) -> (Vec<FindingRow>, Option<usize>) {
-    let rows = rows(
-        app,
-        app.layout.lists_rules,
-        app.layout.text(Pane::Findings).width,
-    );
+    let rows = rows(app, app.layout.lists_rules);
     let has_cursor = app.has_keys(Pane::Findings) && app.rule.is_some();
     let selected = rows
         .iter()

@@ -13,8 +13,6 @@ use crate::tui::arrangement::Pane;
 use crate::tui::tree::Tree;
 use crate::tui::views::{Body, Title, VIEWS, View};
 
-/// From this width, a tab has a space between its key and its name.
-const ROOM_FOR_SPACES: u16 = 68;
 /// From this width, the title names the user or project.
 const ROOM_FOR_OWNER: usize = 60;
 
@@ -48,16 +46,30 @@ pub fn tabs(app: &App) -> TabStrip<View> {
         cells.saturating_sub(1),
         1,
     );
-    let space = if pane.width >= ROOM_FOR_SPACES {
-        " "
-    } else {
-        ""
-    };
-    let names = VIEWS.iter().filter_map(|view| {
-        let key = view.keys.split(' ').next()?;
-        Some((format!("{key}{space}{}", view.tab?), *view))
-    });
-    TabStrip::new(line, names, app.shown_view())
+    let current = app.shown_view();
+    TabStrip::new(line, tab_names(current, line.width.into()), current)
+}
+
+/// Every view has its key. The current one has its name too, and so do the first ones, as far as there is room.
+fn tab_names(current: View, cells: usize) -> Vec<(String, View)> {
+    const PADDING: usize = 2;
+    let mut tabs = Vec::new();
+    for view in VIEWS.iter().filter(|view| view.tab.is_some()) {
+        let key = view.keys.split(' ').next().unwrap_or_default();
+        tabs.push((key.to_owned(), *view));
+    }
+    let mut used: usize = tabs.iter().map(|(key, _)| key.len() + PADDING).sum();
+    let mut by_claim: Vec<_> = tabs.iter_mut().collect();
+    by_claim.sort_by_key(|(_, view)| *view != current);
+    for (text, view) in by_claim {
+        let name = view.tab.unwrap_or_default();
+        used += name.len() + 1;
+        if used >= cells {
+            break;
+        }
+        *text = format!("{text} {name}");
+    }
+    tabs
 }
 
 fn title(app: &App) -> Spans {

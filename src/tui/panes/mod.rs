@@ -11,6 +11,7 @@ pub mod main;
 mod picker;
 mod problems;
 mod status;
+mod step_text;
 mod steps;
 mod timeline;
 

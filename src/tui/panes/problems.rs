@@ -19,6 +19,9 @@ pub fn draw(app: &App, buffer: &mut Buffer) {
     ];
     border(buffer, app.layout.pane(Pane::Problems), has_keys, title);
     match app.problems.list() {
+        _ if app.listing.is_empty() => {
+            put(buffer, area, vec![faint("nothing to check")], Vec::new())
+        }
         None => put(buffer, area, vec![faint("looking…")], Vec::new()),
         Some([]) => put(
             buffer,

@@ -10,8 +10,9 @@ use crate::base::now;
 use crate::base::text::clip;
 use crate::base::units::{age, count, plural, short_count};
 use crate::engine::Phase;
-use crate::render::text::style::{ACCENT, BAD, GOOD, WARNING, faint, plain, strong, styled};
+use crate::render::text::style::{self, ACCENT, BAD, GOOD, WARNING, faint, plain, strong, styled};
 use crate::render::text::{Spans, words};
+use crate::rules::Severity;
 use crate::tui::app::{App, Tracking};
 use crate::tui::arrangement::Pane;
 
@@ -31,7 +32,7 @@ pub fn draw(app: &App, buffer: &mut Buffer) {
     }
     let gap = plain("   ");
     let mut line = source;
-    let room = |line: &Spans| cells.saturating_sub(width(line) + width(&alarms) + 1);
+    let room = |line: &Spans| cells.saturating_sub(width(line) + width(&alarms) + 3);
     line.push(gap.clone());
     line.extend(figures(&totals, room(&line)));
     line.push(gap);
@@ -117,8 +118,13 @@ fn activity(app: &App, totals: &Totals) -> Spans {
         let evicted = count(snapshot.evicted.conversations.into());
         parts.push(styled(format!("{evicted} oldest let go"), WARNING));
     }
-    if let Some(ratio) = words::naive_ratio(totals) {
-        parts.push(faint(format!("a naive sum says {ratio}")));
+    // What a coding agent's log repeats is on nobody's dashboard.
+    let newest = snapshot.newest_first().next().map(|one| &**one);
+    if let Some(ratio) = totals.naive_ratio() && totals.coding_agent_turns == 0 {
+        parts.push(faint(format!(
+            "a dashboard may show {} tokens",
+            words::times(ratio)
+        )));
     }
     if snapshot.latest != 0 {
         parts.push(faint(format!(
@@ -129,7 +135,7 @@ fn activity(app: &App, totals: &Totals) -> Spans {
     parts
 }
 
-/// Where the findings pane is hidden, its groups stand here.
+/// Where the findings pane is hidden, its errors and warnings stand here.
 fn alarms(app: &App, totals: &Totals) -> Spans {
     let input = &app.data.snapshot.input;
     let mut parts = Spans::new();
@@ -151,15 +157,25 @@ fn alarms(app: &App, totals: &Totals) -> Spans {
             BAD,
         ));
     }
-    let mut line = dotted(parts, usize::MAX);
-    if app.layout.pane(Pane::Findings).is_empty() {
-        let room = usize::from(app.layout.status.width) * 3 / 4;
-        for group in words::finding_groups(totals) {
-            if width(&line) + 2 + width(&group) <= room {
-                line.push(plain("  "));
-                line.extend(group);
-            }
-        }
+    if let recovered @ 1.. = totals.recovered() {
+        parts.push(styled(
+            format!("↻ {} recovered", count(recovered.into())),
+            WARNING,
+        ));
     }
-    line
+    if app.layout.pane(Pane::Findings).is_empty() {
+        parts.extend(worst_findings(totals));
+    }
+    dotted(parts, usize::from(app.layout.status.width) * 3 / 4)
+}
+
+fn worst_findings(totals: &Totals) -> Option<Span<'static>> {
+    let mut serious = [Severity::Error, Severity::Warning].into_iter();
+    let worst = serious.find(|severity| totals.of_severity(*severity) > 0)?;
+    let (sign, style) = style::of_severity(worst);
+    let noun = format!("trace {}", worst.name());
+    Some(styled(
+        format!("{sign} {}", plural(totals.of_severity(worst), &noun)),
+        style,
+    ))
 }

@@ -1,40 +1,35 @@
 //! A conversation's turns, each as a log of its steps. The timeline is the same, with the room given to the bars.
 
 use ratatui::buffer::Buffer;
-use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::bars::Scale;
 use super::frame::{cursor, fitted, padded, put, width};
+use super::step_text::{Alignment, StepText};
 use super::timeline;
 use crate::answer::steps::{self, Label, Role, Step};
-use crate::base::text::{self, clip};
+use crate::base::text::clip;
 use crate::base::units::{local_time, money, plural};
 use crate::base::{Nanos, elapsed};
 use crate::conversation::{Entry, Turn};
 use crate::dialect::Kind;
 use crate::render::text::style::{
-    BAD, FAINT, GOOD, PLAIN, TOOL, WARNING, faint, plain, strong, styled,
+    BAD, FAINT, GOOD, MODEL, PLAIN, TOOL, WARNING, faint, plain, strong, styled,
 };
 use crate::render::text::{Spans, words};
 use crate::rules::Severity;
 use crate::trace::{Anchor, Bucket, NodeRef};
 use crate::tui::App;
 use crate::tui::arrangement::Pane;
-use crate::tui::captions::RowCaption;
-use crate::tui::tree::{LONG_TURN, Position, Row, Rows, Tree};
+use crate::tui::captions::{RowCaption, StepCaption, StepResult};
+use crate::tui::tree::{LONG_TURN, Medium, Position, Row, Rows, Tree};
 use crate::tui::views::View;
-
-/// A name is not cut shorter than this for the sake of what follows it.
-const SHORTEST_NAME: usize = 12;
 
 /// The widths of a row's parts. A part with no room has 0.
 #[derive(Clone, Copy, Default)]
 struct Columns {
     /// All that is left of the bar.
     text: usize,
-    /// Within the text: where the argument starts, if the name is short enough.
-    name: usize,
     bar: usize,
     time: usize,
     tokens: usize,
@@ -47,7 +42,6 @@ impl Columns {
         let from = |needed: usize, own: usize| if cells >= needed { own } else { 0 };
         let mut columns = Self {
             text: 0,
-            name: if cells >= 70 { 20 } else { 0 },
             bar: from(124, 12),
             time: 7,
             tokens: from(60, 12),
@@ -101,6 +95,8 @@ struct Painter<'a> {
     tree: &'a Tree,
     columns: Columns,
     is_timeline: bool,
+    /// The steps have no figures, and a request has no name unless its model changes.
+    is_narrow: bool,
 }
 
 pub fn draw(app: &App, tree: &Tree, buffer: &mut Buffer) {
@@ -119,6 +115,7 @@ pub fn draw(app: &App, tree: &Tree, buffer: &mut Buffer) {
             Columns::of_log(cells)
         },
         is_timeline,
+        is_narrow: app.layout.medium(app.arrangement.view) == Medium::NarrowLog,
     };
     if is_timeline && let Some(turn) = tree.turn() {
         let rows = tree.rows(tree.cursor.entry);
@@ -133,15 +130,28 @@ pub fn draw(app: &App, tree: &Tree, buffer: &mut Buffer) {
             scale,
         );
     }
-    for (line, position) in area.rows().zip(&tree.window.rows) {
-        put(buffer, line, painter.row(*position), Vec::new());
+    let visible = &tree.window.rows;
+    let texts: Vec<_> = visible
+        .iter()
+        .map(|position| painter.step_text(*position))
+        .collect();
+    let alignment = (!is_timeline && !painter.is_narrow).then(|| {
+        let texts: Vec<_> = texts.iter().flatten().collect();
+        Alignment::of(&texts, painter.columns.text.saturating_sub(1))
+    });
+    for ((line, position), text) in area.rows().zip(visible).zip(&texts) {
+        let row = match text {
+            Some(text) => painter.step(*position, text, alignment),
+            None => painter.other_row(*position),
+        };
+        put(buffer, line, row, Vec::new());
         if *position == tree.cursor {
             cursor(buffer, line, app.has_keys(Pane::Main));
         }
     }
 }
 
-impl Painter<'_> {
+impl<'a> Painter<'a> {
     fn scale(&self, entry: usize, turn: &Turn) -> Scale {
         let whole = Scale {
             start: turn.start,
@@ -158,33 +168,20 @@ impl Painter<'_> {
         whole.magnified(self.app.arrangement.magnification, moment)
     }
 
-    fn row(&self, position: Position) -> Spans {
+    /// One that is no step.
+    fn other_row(&self, position: Position) -> Spans {
         let entry = &self.tree.timeline[position.entry];
         let rows = self.tree.rows(position.entry);
         let caption = self.app.captions.of_row(self.tree, position);
         let indent = plain(" ".repeat(number_cells(&rows) + 1));
-        match (
-            rows.list[position.row],
-            &entry.turn,
-            rows.span(position.row),
-        ) {
-            (Row::Step { index, is_folded }, Some(turn), Some(span)) => {
-                let row = StepRow {
-                    step: rows.steps[index],
-                    label: rows.labels[index],
-                    is_folded,
-                    span,
-                    caption,
-                };
-                self.step(&row, &rows, position.entry, turn)
-            }
-            (Row::InFlight, ..) => match caption {
+        match rows.list[position.row] {
+            Row::InFlight => match caption {
                 Some(RowCaption::Awaited(tools)) => {
                     [vec![indent], words::in_flight(tools)].concat()
                 }
                 _ => [vec![indent], words::in_flight(&[])].concat(),
             },
-            (Row::Untraced(at), ..) => {
+            Row::Untraced(at) => {
                 let tool = entry.untraced_calls[at]
                     .tool
                     .map_or("a tool", |name| name.as_str());
@@ -213,7 +210,7 @@ impl Painter<'_> {
 
         let started = faint(format!("  {}", local_time(turn.start, "%T")));
         match (caption, turn.anchor) {
-            (Some(RowCaption::Words(question)), _) => left.push(strong(question)),
+            (Some(RowCaption::Question(question)), _) => left.push(strong(question)),
             (_, Anchor::Agent | Anchor::Nothing) => {
                 left.extend([strong(head.shape.label()), started])
             }
@@ -241,27 +238,91 @@ impl Painter<'_> {
         .concat()
     }
 
-    fn step(&self, row: &StepRow<'_>, rows: &Rows, entry: usize, turn: &Turn) -> Spans {
-        let columns = self.columns;
+    /// `None` if the row is no step.
+    fn step_text(&self, position: Position) -> Option<StepText<'a>> {
+        let rows = self.tree.rows(position.entry);
+        let row = StepRow::at(&rows, position.row)?;
+        let turn = self.tree.timeline[position.entry].turn.as_ref()?;
+        let caption = match self.app.captions.of_row(self.tree, position) {
+            Some(RowCaption::Step(caption)) => Some(caption),
+            _ => None,
+        };
+        let (mut name, outcome) = words::step(row.step, row.span);
+        let mut text = StepText {
+            is_alarm: !outcome.is_empty(),
+            result: outcome,
+            argument_style: if row.span.is_request { FAINT } else { PLAIN },
+            ..StepText::default()
+        };
+        if let Some(caption) = caption {
+            self.add_caption(&mut text, &row, caption);
+        }
+        let opens_call = matches!(row.step.role, Role::Span | Role::Call | Role::Attempt(2..));
+        if opens_call && self.tree.conversation.is_unlogged(turn, row.span.id) {
+            text.result.insert(0, styled(" ⚠ not in the log", WARNING));
+            text.is_alarm = true;
+        }
+
+        let result = caption.and_then(|caption| caption.result.as_ref());
+        let is_retry = matches!(result, Some(StepResult::Retried(_)));
+        let has_words = row.span.is_request && (is_retry || !text.argument.is_empty());
+        if self.is_narrow && has_words && !steps::changes_model(row.span) {
+            name = vec![styled("←", MODEL)];
+            text.argument_style = PLAIN;
+        }
         let number = row
             .label
             .number
             .map(|number| number.to_string())
             .unwrap_or_default();
-        let mut name = vec![
-            faint(format!("{number:>cells$} ", cells = number_cells(rows))),
+        text.name = vec![
+            faint(format!("{number:>cells$} ", cells = number_cells(&rows))),
             words::margin(row.step, true),
         ];
-        let (own_name, mut outcome) = words::step(row.step, row.span);
-        name.extend(own_name);
+        text.name.extend(name);
         if row.is_folded {
-            name.push(faint(" ▸"));
+            text.name.push(faint(" ▸"));
         }
+        Some(text)
+    }
 
-        let opens_call = matches!(row.step.role, Role::Span | Role::Call | Role::Attempt(2..));
-        if opens_call && self.tree.conversation.is_unlogged(turn, row.span.id) {
-            outcome.insert(0, styled(" ⚠ not in the log", WARNING));
+    /// Adds what a step's content says to what its span does.
+    fn add_caption(&self, text: &mut StepText<'a>, row: &StepRow<'_>, caption: &'a StepCaption) {
+        let is_attempt = matches!(row.step.role, Role::Attempt(_));
+        if !(is_attempt || self.is_timeline && row.span.is_request) {
+            text.argument = &caption.argument;
         }
+        match &caption.result {
+            Some(StepResult::Failed(fault)) => {
+                text.result = words::failure(row.step, row.span, fault);
+                text.remark = fault.kind.as_deref();
+                text.is_alarm = true;
+            }
+            Some(StepResult::Retried(complaint)) => {
+                text.result.push(styled(format!(" ↻ {complaint}"), WARNING));
+                text.is_alarm = true;
+            }
+            _ if self.is_timeline => {}
+            Some(StepResult::Edited(lines)) => {
+                text.result.push(styled(format!(" +{}", lines.added), GOOD));
+                text.result
+                    .push(styled(format!(" −{}", lines.removed), BAD));
+            }
+            Some(StepResult::Returned(result)) => text.result.push(faint(format!(" → {result}"))),
+            None => {}
+        }
+    }
+
+    fn step(&self, position: Position, text: &StepText<'_>, alignment: Option<Alignment>) -> Spans {
+        let columns = self.columns;
+        if self.is_narrow {
+            return text.within(columns.text + columns.time, alignment);
+        }
+        let rows = self.tree.rows(position.entry);
+        let turn = &self.tree.timeline[position.entry].turn;
+        let (Some(row), Some(turn)) = (StepRow::at(&rows, position.row), turn) else {
+            return Spans::new();
+        };
         // In a long turn, a small bar would be a dot.
         let has_bar = columns.bar > 0 && (self.is_timeline || rows.steps.len() <= LONG_TURN);
         let room = if has_bar {
@@ -269,21 +330,13 @@ impl Painter<'_> {
         } else {
             columns.text + columns.bar
         };
-        let (argument, ending) = match (self.is_timeline, row.span.is_request) {
-            (false, _) => (row.argument(), row.ending(outcome)),
-            (true, false) => (row.argument(), Ending::of(outcome)),
-            (true, true) => (None, Ending::of(outcome)),
-        };
-        let text = arrange(name, argument, ending, columns.name, room.saturating_sub(1));
-        let mut line = padded(text, room);
+        let mut line = padded(text.within(room.saturating_sub(1), alignment), room);
         if has_bar {
             let timing = self.is_timeline.then(|| rows.timing(turn));
-            line.extend(
-                self.scale(entry, turn)
-                    .draw(&timeline::bars(row.step, row.span, timing)),
-            );
+            let bars = timeline::bars(row.step, row.span, timing);
+            line.extend(self.scale(position.entry, turn).draw(&bars));
         }
-        line.extend(self.figures(row).spans(columns));
+        line.extend(self.figures(&row).spans(columns));
         line
     }
 
@@ -336,138 +389,18 @@ struct StepRow<'a> {
     label: Label,
     is_folded: bool,
     span: NodeRef<'a>,
-    caption: Option<&'a RowCaption>,
 }
 
-impl StepRow<'_> {
-    fn argument(&self) -> Option<Argument<'_>> {
-        match self.caption? {
-            _ if matches!(self.step.role, Role::Attempt(_)) => None,
-            RowCaption::Call(brief, _) if !brief.argument.is_empty() => Some(Argument {
-                text: &brief.argument,
-                style: PLAIN,
-            }),
-            RowCaption::Words(words) if !self.span.has_failed() => Some(Argument {
-                text: words,
-                style: FAINT,
-            }),
-            _ => None,
-        }
+impl<'a> StepRow<'a> {
+    fn at(rows: &'a Rows, row: usize) -> Option<Self> {
+        let Row::Step { index, is_folded } = *rows.list.get(row)? else {
+            return None;
+        };
+        Some(Self {
+            step: rows.steps[index],
+            label: rows.labels[index],
+            is_folded,
+            span: rows.span(row)?,
+        })
     }
-
-    /// What its span says, and what its content adds.
-    fn ending(&self, outcome: Spans) -> Ending {
-        let mut ending = Ending::of(outcome);
-        let words = &mut ending.words;
-        match self.caption {
-            Some(RowCaption::Call(brief, _)) if brief.has_failed => {
-                let last = steps::shown_node(self.span.analysis, self.step);
-                if let Some(code) = brief.exit_code
-                    && !self.span.analysis.site(last).has_failed()
-                {
-                    words.insert(0, styled(format!(" ✗ exit {code}"), BAD));
-                }
-                words.push(styled(format!(" {}", brief.result), BAD));
-                ending.is_alarm = true;
-            }
-            Some(RowCaption::Call(_, Some(lines))) => {
-                words.push(styled(format!(" +{}", lines.added), GOOD));
-                words.push(styled(format!(" −{}", lines.removed), BAD));
-            }
-            Some(RowCaption::Call(brief, None)) if !brief.result.is_empty() => {
-                words.push(faint(format!(" → {}", brief.result)));
-            }
-            Some(RowCaption::Words(error)) if self.span.has_failed() => {
-                words.push(styled(format!(" {error}"), BAD));
-            }
-            _ => {}
-        }
-        ending
-    }
-}
-
-/// What a call was asked, or what a model said.
-struct Argument<'a> {
-    text: &'a str,
-    style: Style,
-}
-
-impl Argument<'_> {
-    /// A path loses its first folders, and not the name of its file.
-    fn within(&self, cells: usize) -> Span<'static> {
-        let is_path = !self.text.contains(' ') && !self.text.contains("://");
-        if is_path && text::width(self.text) > cells {
-            let mut ends = self
-                .text
-                .match_indices(['/', '\\'])
-                .map(|(at, _)| &self.text[at..]);
-            if let Some(end) = ends.find(|end| text::width(end) < cells) {
-                return styled(format!("…{end}"), self.style);
-            }
-        }
-        styled(clip(self.text, cells), self.style)
-    }
-}
-
-/// How a step ended.
-struct Ending {
-    /// Each part starts with a space.
-    words: Spans,
-    /// It has the first claim to room.
-    is_alarm: bool,
-}
-
-impl Ending {
-    /// A step that simply succeeded has no outcome to tell.
-    fn of(outcome: Spans) -> Self {
-        Self {
-            is_alarm: !outcome.is_empty(),
-            words: outcome,
-        }
-    }
-}
-
-/// A name, an argument and a result in `room` cells. They line up in columns where they can, and else share the room.
-fn arrange(
-    name: Spans,
-    argument: Option<Argument<'_>>,
-    ending: Ending,
-    name_column: usize,
-    room: usize,
-) -> Spans {
-    let Ending {
-        words: result,
-        is_alarm,
-    } = ending;
-    let kept_for_result = if is_alarm {
-        width(&result).min(room / 2)
-    } else {
-        0
-    };
-    let mut line = fitted(
-        name,
-        room.saturating_sub(kept_for_result).max(SHORTEST_NAME),
-    );
-    let Some(argument) = argument else {
-        line.extend(result);
-        return fitted(line, room);
-    };
-    let name_cells = (width(&line) + 1).max(name_column);
-    line = padded(line, name_cells);
-    let rest = room.saturating_sub(name_cells);
-    let result_cells = if is_alarm {
-        width(&result).min(rest * 3 / 5)
-    } else if rest >= 2 * SHORTEST_NAME {
-        width(&result).min(rest * 2 / 5)
-    } else {
-        0
-    };
-    let argument_cells = text::width(argument.text)
-        .max(rest * 2 / 5)
-        .min(rest - result_cells);
-    line.extend(padded([argument.within(argument_cells)], argument_cells));
-    if result_cells > 0 {
-        line.extend(result);
-    }
-    fitted(line, room)
 }

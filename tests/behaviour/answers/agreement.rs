@@ -7,7 +7,7 @@ use tracetail::answer::Disclosure;
 use tracetail::answer::diff::Comparison;
 use tracetail::answer::groups::{Groups, Key};
 use tracetail::answer::transcript::Subject;
-use tracetail::base::units::{plural, short_count};
+use tracetail::base::units::{count, money, plural, short_count};
 use tracetail::render::export::{Export, Format, Table};
 use tracetail::render::json;
 use tracetail::render::show::{Document, Form};
@@ -199,7 +199,57 @@ impl Case {
             &format!("{} out", short_count(total("output_tokens"))),
             &plural(total("conversations"), "conversation"),
         ]);
+        let status = explorer.screen().lines().next().unwrap().to_owned();
+        let lasting = total("unrecovered_failures");
+        let recovered = total("failures") - lasting;
+        for (word, figure) in [("failed", lasting), ("recovered", recovered)] {
+            let shown = status.contains(&format!(" {} {word}", count(figure)));
+            assert_eq!(shown, figure > 0, "{word} of {}: {status}", self.name);
+        }
+        let cost = match self.report["totals"]["cost_usd"].as_f64() {
+            _ if total("input_tokens") + total("output_tokens") == 0 => String::new(),
+            Some(dollars) => money((dollars * 1e9).round() as u128),
+            None => "unpriced".into(),
+        };
+        assert!(status.contains(&cost), "{cost} of {}: {status}", self.name);
+
+        explorer.resize([120, 30]);
+        let list = failures_in(&explorer, "Conversations");
+        assert_eq!(list, [lasting, recovered], "the list of {}", self.name);
+        let by_model = failures_in(explorer.press("5"), "Cost ·");
+        assert_eq!(
+            by_model,
+            [lasting, recovered],
+            "the cost view of {}",
+            self.name
+        );
     }
+}
+
+/// The sums of the figures after `✗` and after `↻` in the pane with this title.
+fn failures_in(explorer: &Explorer, title: &str) -> [u64; 2] {
+    let buffer = explorer.buffer();
+    let mut sums = [0, 0];
+    if !explorer.screen().contains(title) {
+        return sums;
+    }
+    let [left, top] = explorer.find(title);
+    for y in top + 1..buffer.area.height {
+        if buffer[(left - 2, y)].symbol() == "╰" {
+            break;
+        }
+        let cells = (left..buffer.area.width).map(|x| buffer[(x, y)].symbol());
+        let row: String = cells.take_while(|symbol| *symbol != "│").collect();
+        for word in row.split(' ') {
+            for (sign, sum) in ['✗', '↻'].into_iter().zip(&mut sums) {
+                let figure = word
+                    .strip_prefix(sign)
+                    .and_then(|digits| digits.parse().ok());
+                *sum += figure.unwrap_or(0);
+            }
+        }
+    }
+    sums
 }
 
 fn elements(list: &Json) -> &[Json] {

@@ -8,8 +8,8 @@ use crate::support::explorer::Explorer;
 use crate::support::spans::{Span, lines};
 use crate::support::{Folder, data, wait_for};
 
-const SMALL: [u16; 2] = [80, 24];
-const LARGE: [u16; 2] = [160, 45];
+pub const SMALL: [u16; 2] = [80, 24];
+pub const LARGE: [u16; 2] = [160, 45];
 
 /// The folder must outlive the explorer, which reads content back from it.
 pub fn open(size: [u16; 2], spans: &[Span]) -> (Explorer, Folder) {
@@ -36,6 +36,11 @@ pub fn shop() -> Vec<Span> {
 /// One turn of 40 calls. The tests fail at the 12th and the 30th, by their exit code alone.
 pub fn long_turn() -> Vec<Span> {
     let mut agent = Agent::new(1);
+    fix_the_rounding(&mut agent);
+    agent.spans
+}
+
+fn fix_the_rounding(agent: &mut Agent) {
     agent.system = "You write code.".into();
     agent.hear("Fix the rounding.");
     for step in 1..=40 {
@@ -64,7 +69,26 @@ pub fn long_turn() -> Vec<Span> {
         };
     }
     agent.say("Fixed.").end_turn();
-    agent.spans
+}
+
+/// Thirty conversations. The long turn is in the middle of the tenth, and the one with this number fails too.
+fn buried_long_turn(also_failing: u64) -> Vec<Span> {
+    fleet(30, |agent, number| {
+        agent.system = "You help.".into();
+        agent
+            .hear("Where is my order?")
+            .call("lookup", json!({"order": number}), "shipped");
+        if number == also_failing {
+            agent.with("error.type", "timeout");
+        }
+        agent.say("It has shipped.").end_turn();
+        if number == 10 {
+            fix_the_rounding(agent);
+            // The history would make this turn a match too.
+            agent.history.clear();
+            agent.hear("Thanks.").say("Welcome.").end_turn();
+        }
+    })
 }
 
 fn in_three_keys(spans: &[Span], keys: &str) -> (Explorer, Folder) {
@@ -96,13 +120,23 @@ fn why_a_request_missed_the_cache_is_within_three_keys() {
 
 #[test]
 fn the_first_failing_step_of_a_long_turn_is_within_three_keys() {
-    let (mut explorer, _folder) = in_three_keys(&long_turn(), "E");
+    let (mut explorer, _folder) = open(SMALL, &buried_long_turn(25));
+    explorer
+        .lacks(&["rounding"])
+        .press("/")
+        .type_in("rounding")
+        .press("Enter E");
+    assert_eq!(explorer.keys, 3);
     explorer
         .is_on("12 bash")
         .is_on("pytest -q")
         .is_on("✗ exit 1")
         .has(&["TypeError: bad operand"]);
     explorer.press("]").is_on("30 bash");
+
+    // Where it has the latest failure, it needs no search.
+    let (mut explorer, _folder) = in_three_keys(&buried_long_turn(5), "e E");
+    explorer.is_on("12 bash");
 }
 
 #[test]
@@ -254,7 +288,7 @@ fn a_cost_that_is_a_lower_bound_is_not_rounded_up() {
         .with("gen_ai.request.model", "home-made")
         .end_turn();
     let (mut explorer, _folder) = open(SMALL, &agent.spans);
-    explorer.has(&["≥$0.0092", "≥$0.00 "]);
+    explorer.has(&["≥$0.0092", "≥0.9¢ "]);
 }
 
 #[test]

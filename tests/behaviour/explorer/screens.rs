@@ -22,11 +22,11 @@ fn the_status_has_the_totals_beside_the_naive_sum() {
     Explorer::open(SMALL, &[demo()]).has(&[
         "88.8k in (",
         "cached) · 1,885 out",
-        "2.0×",
+        "a dashboard may show 2.0× tokens",
         "7 conversations",
         "1 failed",
-        "✗ closure 2",
-        "⚠ orphans 3",
+        "✗ 2 errors in span attributes",
+        "⚠ 3 warnings on missing parents",
     ]);
 }
 
@@ -78,7 +78,7 @@ fn orphans_hang_under_a_placeholder_in_an_incomplete_turn() {
         "⚠ incomplete",
         "◌ parent never arrived",
         "⚠ orphan",
-        "⚠ orphans",
+        "on missing parents",
     ]);
 }
 
@@ -86,7 +86,7 @@ fn orphans_hang_under_a_placeholder_in_an_incomplete_turn() {
 fn a_violation_is_explained_and_its_keys_stand_out() {
     let mut explorer = scenario("attribute-bleed");
     explorer
-        .has(&["✗ closure 1"])
+        .has(&["✗ 1 error in span attributes"])
         .press("]")
         .is_on("✗ cross-family")
         .has(&["carries gen_ai.request.model", "why ", "fix "]);

@@ -122,7 +122,7 @@ fn find_what_burns_money() {
     assert!(explorer.find("I've landed")[1] < explorer.find("明日")[1]);
     explorer
         .press("5")
-        .has(&["at most $", "↓cost", "cached", "gpt-4.1"]);
+        .has(&["the tallest is $", "↓cost", "cached", "gpt-4.1"]);
 }
 
 #[test]
