@@ -109,10 +109,10 @@ bitflags::bitflags! {
         const CACHE_APART = 1 << 19;
         /// Its provider counts the cache apart, and nothing on the span shows whether the emitter has added it.
         const CACHE_UNDECIDED = 1 << 20;
-        /// tracetail wrote it, with other usage than its emitter did.
-        const NORMALISED = 1 << 22;
         /// The input count is known to leave out the cache, whose size the span does not state.
         const INPUT_EXCLUDES_CACHE = 1 << 21;
+        /// tracetail wrote it, with other usage than its emitter did.
+        const NORMALISED = 1 << 22;
     }
 }
 

@@ -23,7 +23,7 @@ const NEGATIONS: &str = "free low no non not without";
 /// With one of these in its name and nothing to the contrary, more is better.
 const OPINIONS: &str = "csat feedback grade judge likert rating stars thumbs";
 /// These start at 1, so a 1 is the worst even if there is nothing higher.
-const FROM_ONE_TO_FIVE: &str = "csat likert rating stars";
+const FROM_ONE_TO_FIVE: &str = "csat likert stars";
 /// A name that starts or ends with one of these is of an amount, which has no scale.
 const AMOUNTS: &str = "cost count latency n num number total";
 const UNITS: &str = "bytes calls chars characters cost count distance dollars duration latency \

@@ -22,7 +22,11 @@ pub struct Rejection {
 }
 
 impl Rejection {
-    pub fn of(request: &Request, content: &Content, has_span: impl Fn(&str, &str) -> bool) -> Option<Self> {
+    pub fn of(
+        request: &Request,
+        content: &Content,
+        has_span: impl Fn(&str, &str) -> bool,
+    ) -> Option<Self> {
         let (tool, complaint) = complaint_about_output(content, has_span)?;
         Some(Self {
             request: request.clone(),
@@ -34,7 +38,10 @@ impl Rejection {
 
 /// The tool that the last output was to be the arguments of, and what a request's new input says is wrong with it.
 /// `has_span` tells by its id and tool whether a call ran, so that its result is the tool's own.
-pub fn complaint_about_output(content: &Content, has_span: impl Fn(&str, &str) -> bool) -> Option<(Option<&str>, String)> {
+pub fn complaint_about_output(
+    content: &Content,
+    has_span: impl Fn(&str, &str) -> bool,
+) -> Option<(Option<&str>, String)> {
     // A user may quote such words too, but not in answer to nothing.
     content.last_answer()?;
     let mut parts = content

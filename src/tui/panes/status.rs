@@ -119,8 +119,9 @@ fn activity(app: &App, totals: &Totals) -> Spans {
         parts.push(styled(format!("{evicted} oldest let go"), WARNING));
     }
     // What a coding agent's log repeats is on nobody's dashboard.
-    let newest = snapshot.newest_first().next().map(|one| &**one);
-    if let Some(ratio) = totals.naive_ratio() && totals.coding_agent_turns == 0 {
+    if let Some(ratio) = totals.naive_ratio()
+        && totals.coding_agent_turns == 0
+    {
         parts.push(faint(format!(
             "a dashboard may show {} tokens",
             words::times(ratio)

@@ -61,8 +61,8 @@ fn an_unknown_evaluation_that_is_mostly_zero_looks_for_something_rare() {
 }
 
 #[test]
-fn a_rating_of_one_is_the_worst_and_a_correctness_of_one_the_best() {
-    only(&scored("rating", 1.0), "low-score");
+fn one_star_is_the_worst_and_a_correctness_of_one_the_best() {
+    only(&scored("stars", 1.0), "low-score");
     assert_quiet(&scored("correctness", 1.0));
 }
 
