@@ -22,7 +22,7 @@ use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 use tonic::Code;
 use tonic::codec::CompressionEncoding;
-use tracetail::receiver::{Endpoint, Options, REQUEST_LIMIT, Receiver};
+use tracetail::receiver::{Endpoint, REQUEST_LIMIT, Receiver, ReceiverOptions};
 
 const PROTOBUF: &str = "Content-Type: application/x-protobuf";
 const JSON: &str = "Content-Type: application/json; charset=utf-8";
@@ -41,8 +41,8 @@ struct Answer {
     body: Vec<u8>,
 }
 
-fn options(out: &Path, address: SocketAddr) -> Options {
-    Options {
+fn options(out: &Path, address: SocketAddr) -> ReceiverOptions {
+    ReceiverOptions {
         out: out.into(),
         addresses: vec![Endpoint {
             address,
@@ -57,7 +57,7 @@ fn any_port() -> SocketAddr {
     SocketAddr::from(([127, 0, 0, 1], 0))
 }
 
-fn start_error(options: Options) -> String {
+fn start_error(options: ReceiverOptions) -> String {
     format!("{:#}", Receiver::start(options).err().unwrap())
 }
 
@@ -66,7 +66,7 @@ impl Server {
         Self::with(|_| {})
     }
 
-    fn with(change: impl FnOnce(&mut Options)) -> Self {
+    fn with(change: impl FnOnce(&mut ReceiverOptions)) -> Self {
         let folder = TempDir::new().unwrap();
         let mut options = options(&folder.path().join("traces.jsonl"), any_port());
         change(&mut options);
@@ -675,7 +675,7 @@ fn a_start_that_fails_names_the_flag_and_creates_nothing() {
         "{error}"
     );
     assert_eq!(
-        start_error(Options {
+        start_error(ReceiverOptions {
             token: Some(String::new()),
             ..options(&out, any_port())
         }),

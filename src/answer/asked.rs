@@ -28,7 +28,7 @@ impl AskedCall {
         let analysis = turn.analysis();
         let requests = analysis
             .members(turn.index)
-            .filter(|site| site.is_request && site.kind == Kind::Inference);
+            .filter(|node| node.is_request && node.kind == Kind::Inference);
         let mut found = Vec::new();
         if !may_lack_spans(&analysis, turn, requests.clone()) {
             return Ok(found);
@@ -52,7 +52,7 @@ impl AskedCall {
     /// It stands at the span of its request, and begins when that ends.
     pub fn answer(self, turn: &Arc<Turn>) -> CallAnswer {
         let analysis = turn.analysis();
-        let request = analysis.site(self.request);
+        let request = analysis.node(self.request);
         CallAnswer {
             id: Some(self.id).filter(|id| !id.is_empty()),
             tool: Some(self.tool.as_str()),
@@ -89,7 +89,7 @@ fn may_lack_spans<'a>(
 ) -> bool {
     let traced = analysis.calls(turn.index).count();
     let asked: usize = requests
-        .map(|request| usize::from(request.shape.calls_asked))
+        .map(|request| usize::from(request.class.calls_asked))
         .sum();
     traced == 0 || asked > traced
 }

@@ -62,12 +62,12 @@ pub struct Brief {
 }
 
 impl Brief {
-    pub fn of(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
-        Ok(Self::from_content(site, &Content::of_call(site, store)?))
+    pub fn of(node: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        Ok(Self::from_content(node, &Content::of_call(node, store)?))
     }
 
-    pub fn from_content(site: NodeRef<'_>, content: &Content) -> Self {
-        let (exit_code, complaint) = verdict(content, site.has_failed());
+    pub fn from_content(node: NodeRef<'_>, content: &Content) -> Self {
+        let (exit_code, complaint) = verdict(content, node.has_failed());
         Self {
             argument: main_argument(&content.arguments),
             exit_code,

@@ -69,7 +69,7 @@ impl CallAnswer {
         let continuations = &turn.continuations().next;
         while let Some((next_part, next_node)) = continuations.get(&(last_part.key(), node)) {
             let analysis = next_part.analysis();
-            let Some(resumed) = analysis.site(*next_node).tool_call() else {
+            let Some(resumed) = analysis.node(*next_node).tool_call() else {
                 break;
             };
             attempts += analysis.attempts(resumed).len();
@@ -77,7 +77,7 @@ impl CallAnswer {
             last_part = next_part;
             node = *next_node;
         }
-        let first = analysis.site(call.node);
+        let first = analysis.node(call.node);
         let is_unlogged = turn.conversation().is_unlogged(part, call.node);
         Self {
             id: analysis.call_id(call).map(str::to_owned),

@@ -65,7 +65,7 @@ pub struct FindingAnswer {
 
 impl FindingAnswer {
     pub fn new(finding: &Finding, conversation: ConversationKey) -> Self {
-        let ids = finding.with_site(|site| (site.analysis.trace.id, site.span().id));
+        let ids = finding.with_node(|node| (node.analysis.trace.id, node.span().id));
         let (trace_id, span_id) = ids.unzip();
         Self {
             rule: finding.mark.rule.get().code,

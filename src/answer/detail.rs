@@ -33,18 +33,18 @@ pub struct Detail {
 
 impl Detail {
     /// A placeholder has an empty one.
-    pub fn of(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
-        if site.kind == Kind::Missing {
+    pub fn of(node: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        if node.kind == Kind::Missing {
             return Ok(Self::default());
         }
-        let origin = Some(&site.shape.emitter.get().origin);
-        let mut detail = with_raw(store, site.span().locator, origin, |span, raw, arena| {
+        let origin = Some(&node.class.emitter.get().origin);
+        let mut detail = with_raw(store, node.span().locator, origin, |span, raw, arena| {
             Self {
                 record: Record::of(span, arena),
                 raw: raw.into(),
             }
         })?;
-        for log in site.analysis.trace.logs(site.span().id) {
+        for log in node.analysis.trace.logs(node.span().id) {
             detail
                 .record
                 .events

@@ -19,7 +19,7 @@ pub enum Disclosure {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Form {
+enum TextForm {
     Name,
     Id,
     ErrorType,
@@ -39,15 +39,15 @@ impl Disclosure {
     }
 
     pub fn name(self, text: &'static str) -> &'static str {
-        self.judge(text, Form::Name)
+        self.judge(text, TextForm::Name)
     }
 
     pub fn id(self, text: &'static str) -> &'static str {
-        self.judge(text, Form::Id)
+        self.judge(text, TextForm::Id)
     }
 
     pub fn error_type(self, text: &'static str) -> &'static str {
-        self.judge(text, Form::ErrorType)
+        self.judge(text, TextForm::ErrorType)
     }
 
     /// The id of a conversation; `None` for the traces that are no turn.
@@ -71,8 +71,8 @@ impl Disclosure {
     }
 
     /// A million spans have the same few interned names, so each is judged once, by its address.
-    fn judge(self, text: &'static str, form: Form) -> &'static str {
-        type Verdicts = HashMap<(*const str, Form), &'static str>;
+    fn judge(self, text: &'static str, form: TextForm) -> &'static str {
+        type Verdicts = HashMap<(*const str, TextForm), &'static str>;
         thread_local!(static VERDICTS: RefCell<Verdicts> = RefCell::default());
         if self.has_content() {
             return text;
@@ -82,9 +82,9 @@ impl Disclosure {
                 verdicts.clear();
             }
             *verdicts.entry((text, form)).or_insert_with(|| match form {
-                Form::Name => privacy::name(text),
-                Form::Id => privacy::id(text),
-                Form::ErrorType => privacy::error_type(text),
+                TextForm::Name => privacy::name(text),
+                TextForm::Id => privacy::id(text),
+                TextForm::ErrorType => privacy::error_type(text),
             })
         })
     }

@@ -18,8 +18,8 @@ pub struct Exchange {
 
 impl Exchange {
     /// Of a request's messages, only those that are new.
-    pub fn of_span(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
-        Content::recent(site, store).map(Self::of_content)
+    pub fn of_span(node: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        Content::recent(node, store).map(Self::of_content)
     }
 
     /// That of its last attempt.
@@ -28,7 +28,7 @@ impl Exchange {
             return Ok(Self::default());
         };
         let (turn, node) = &spans.last;
-        Content::of_call(turn.analysis().site(*node), store).map(Self::of_content)
+        Content::of_call(turn.analysis().node(*node), store).map(Self::of_content)
     }
 
     /// The user's question, and the agent's last words.

@@ -41,17 +41,17 @@ impl AddAssign for Traffic {
     }
 }
 
-pub type Graph = DiGraphMap<Party, Traffic, foldhash::fast::RandomState>;
+pub type AgentGraph = DiGraphMap<Party, Traffic, foldhash::fast::RandomState>;
 
-pub fn of(turns: &[&Arc<Turn>]) -> Graph {
+pub fn of(turns: &[&Arc<Turn>]) -> AgentGraph {
     turns
         .par_iter()
         .with_min_len(256)
-        .fold(Graph::default, |mut graph, turn| {
+        .fold(AgentGraph::default, |mut graph, turn| {
             add_turn(&mut graph, turn);
             graph
         })
-        .reduce(Graph::default, |mut whole, part| {
+        .reduce(AgentGraph::default, |mut whole, part| {
             for (from, to, traffic) in part.all_edges() {
                 add(&mut whole, from, to, *traffic);
             }
@@ -59,7 +59,7 @@ pub fn of(turns: &[&Arc<Turn>]) -> Graph {
         })
 }
 
-fn add(graph: &mut Graph, from: Party, to: Party, more: Traffic) {
+fn add(graph: &mut AgentGraph, from: Party, to: Party, more: Traffic) {
     if let Some(traffic) = graph.edge_weight_mut(from, to) {
         *traffic += more;
     } else {
@@ -67,7 +67,7 @@ fn add(graph: &mut Graph, from: Party, to: Party, more: Traffic) {
     }
 }
 
-fn add_turn(graph: &mut Graph, turn: &Turn) {
+fn add_turn(graph: &mut AgentGraph, turn: &Turn) {
     let top = match turn.anchor {
         Anchor::Agent | Anchor::Nothing => Party::User,
         Anchor::Root => Party::NoAgent,
@@ -82,46 +82,46 @@ fn add_turn(graph: &mut Graph, turn: &Turn) {
     }
     let analysis = turn.analysis();
     let mut latest_agent_under = HashMap::default();
-    for site in analysis.members(turn.index) {
-        if !site.is_request && site.call.is_none() && site.kind != Kind::Agent {
+    for node in analysis.members(turn.index) {
+        if !node.is_request && node.call.is_none() && node.kind != Kind::Agent {
             continue;
         }
         let mut giver = None;
-        if site.kind == Kind::Agent
-            && let Some(before) = latest_agent_under.insert(site.parent, site)
-            && is_handoff(before, site)
+        if node.kind == Kind::Agent
+            && let Some(before) = latest_agent_under.insert(node.parent, node)
+            && is_handoff(before, node)
         {
             giver = Some(before);
         }
-        let is_retry = site.call.is_some() && site.opened_call().is_none();
+        let is_retry = node.call.is_some() && node.opened_call().is_none();
         let traffic = Traffic {
             calls: u64::from(!is_retry),
-            failures: site.is_failure().into(),
+            failures: node.is_failure().into(),
             handoffs: giver.is_some().into(),
         };
-        let from = giver.or(caller_of(site)).map_or(top, party_of);
-        add(graph, from, party_of(site), traffic);
+        let from = giver.or(caller_of(node)).map_or(top, party_of);
+        add(graph, from, party_of(node), traffic);
     }
 }
 
-fn party_of(site: NodeRef<'_>) -> Party {
-    match site.kind {
-        Kind::Agent => Party::Agent(site.shape.label()),
+fn party_of(node: NodeRef<'_>) -> Party {
+    match node.kind {
+        Kind::Agent => Party::Agent(node.class.label()),
         Kind::Tool => {
-            let attempt = site.analysis.site(site.twin_of.unwrap_or(site.id));
-            Party::Tool(attempt.shape.label())
+            let attempt = node.analysis.node(node.twin_of.unwrap_or(node.id));
+            Party::Tool(attempt.class.label())
         }
-        _ => Party::Model(site.shape.label()),
+        _ => Party::Model(node.class.label()),
     }
 }
 
 /// A call is its agent's. Anything else belongs to the nearest agent or tool above it.
-fn caller_of<'a>(site: NodeRef<'a>) -> Option<NodeRef<'a>> {
-    if site.call.is_some() {
-        return Some(site.analysis.site(site.agent?));
+fn caller_of<'a>(node: NodeRef<'a>) -> Option<NodeRef<'a>> {
+    if node.call.is_some() {
+        return Some(node.analysis.node(node.nearest_agent?));
     }
-    let work_above = |below: &NodeRef<'a>| Some(site.analysis.site(below.host?));
-    std::iter::successors(work_above(&site), work_above).find(|above| !above.kind.is_model())
+    let work_above = |below: &NodeRef<'a>| Some(node.analysis.node(below.nearest_work?));
+    std::iter::successors(work_above(&node), work_above).find(|above| !above.kind.is_model())
 }
 
 /// Whether an agent took over from another under the same parent. The agents that a tool runs are the tool's.

@@ -165,8 +165,8 @@ pub fn keys_in_use(snapshot: &Snapshot, keys: &[Key]) -> Vec<Key> {
     for turn in snapshot.newest_first().flat_map(WholeTurn::all_of) {
         let mut values = lookup.in_turn(&turn);
         for part in turn.parts() {
-            for site in part.analysis().members(part.index) {
-                unseen.retain(|position| !matches!(values.of_span(*position, site), Ok(Some(_))));
+            for node in part.analysis().members(part.index) {
+                unseen.retain(|position| !matches!(values.of_span(*position, node), Ok(Some(_))));
             }
         }
         if unseen.is_empty() {
@@ -190,19 +190,19 @@ struct Sum {
 }
 
 impl Sum {
-    fn add_span(&mut self, turn: &WholeTurn, part: &Turn, site: NodeRef<'_>, prices: &Prices) {
-        turn.add_span(&mut self.tally, part, site, prices);
-        if site.kind == Kind::Agent {
+    fn add_span(&mut self, turn: &WholeTurn, part: &Turn, node: NodeRef<'_>, prices: &Prices) {
+        turn.add_span(&mut self.tally, part, node, prices);
+        if node.kind == Kind::Agent {
             self.agents
-                .insert([site.shape.agent_id, site.shape.agent_name]);
+                .insert([node.class.agent_id, node.class.agent_name]);
         }
-        let span = site.span();
+        let span = node.span();
         if span.start == 0 || span.is_unfinished() {
             return;
         }
-        if site.is_request {
+        if node.is_request {
             self.request_durations.push(span.duration());
-        } else if site.call.is_some() && site.outcome() != Outcome::Paused {
+        } else if node.call.is_some() && node.outcome() != Outcome::Paused {
             self.call_durations.push(span.duration());
         }
     }
@@ -278,15 +278,15 @@ impl Sorter {
     fn add_turn(&mut self, turn: &WholeTurn, mut values: TurnLookup<'_>) {
         let mut missing_usage = Vec::new();
         for part in turn.parts() {
-            for site in part.analysis().members(part.index) {
-                if site.kind == Kind::Missing {
+            for node in part.analysis().members(part.index) {
+                if node.kind == Kind::Missing {
                     continue;
                 }
-                let key = self.key(|position| values.of_span(position, site));
+                let key = self.key(|position| values.of_span(position, node));
                 let sum = sum_of(&mut self.sums, key, turn);
-                sum.add_span(turn, part, site, &self.prices);
-                if !site.is_request {
-                    let findings = turn.findings_at(part, site);
+                sum.add_span(turn, part, node, &self.prices);
+                if !node.is_request {
+                    let findings = turn.findings_at(part, node);
                     missing_usage.extend(findings.filter(|own| own.rule.shortfall.is_some()));
                 }
             }
@@ -321,12 +321,12 @@ impl Sorter {
             return;
         }
         for part in turn.parts() {
-            for site in part
+            for node in part
                 .analysis()
                 .members(part.index)
-                .filter(|site| site.is_request)
+                .filter(|node| node.is_request)
             {
-                let key = self.key(|position| values.of_span(position, site));
+                let key = self.key(|position| values.of_span(position, node));
                 let tally = &mut sum_of(&mut self.sums, key, turn).tally;
                 for finding in &findings {
                     if tally.count(|known| known == *finding) == 0 {

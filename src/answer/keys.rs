@@ -66,7 +66,7 @@ impl Key {
 pub type KeyValue = Option<Cow<'static, str>>;
 
 /// How one key's values are found.
-enum Source {
+enum KeySource {
     Model(ModelNames),
     Tool,
     Agent,
@@ -79,7 +79,7 @@ enum Source {
 
 /// Some keys, made ready for one snapshot.
 pub struct Lookup {
-    sources: Vec<Source>,
+    sources: Vec<KeySource>,
     store: Arc<Store>,
     disclosure: Disclosure,
 }
@@ -87,18 +87,20 @@ pub struct Lookup {
 impl Lookup {
     pub fn new(keys: &[Key], snapshot: &Snapshot, disclosure: Disclosure) -> Self {
         let source = |key: &Key| match key {
-            Key::Model => Source::Model(ModelNames::of(snapshot)),
-            Key::Tool => Source::Tool,
-            Key::Agent => Source::Agent,
-            Key::Day => Source::Day(TimeZone::system()),
-            Key::Error => Source::Error,
-            Key::Score => Source::Scores(None),
+            Key::Model => KeySource::Model(ModelNames::of(snapshot)),
+            Key::Tool => KeySource::Tool,
+            Key::Agent => KeySource::Agent,
+            Key::Day => KeySource::Day(TimeZone::system()),
+            Key::Error => KeySource::Error,
+            Key::Score => KeySource::Scores(None),
             // A project is the name of a folder, whatever that looks like.
-            Key::Project => Source::Attribute(Wanted::new(&PROJECT_KEYS), Disclosure::WithContent),
-            Key::User => Source::Attribute(Wanted::new(&USER_KEYS), disclosure),
+            Key::Project => {
+                KeySource::Attribute(Wanted::new(&PROJECT_KEYS), Disclosure::WithContent)
+            }
+            Key::User => KeySource::Attribute(Wanted::new(&USER_KEYS), disclosure),
             Key::Attribute(name) => match key.evaluation() {
-                Some(evaluation) => Source::Scores(Some(evaluation.into())),
-                None => Source::Attribute(Wanted::new(&[name]), disclosure),
+                Some(evaluation) => KeySource::Scores(Some(evaluation.into())),
+                None => KeySource::Attribute(Wanted::new(&[name]), disclosure),
             },
         };
         Self {
@@ -134,18 +136,18 @@ pub struct TurnLookup<'l> {
 
 impl TurnLookup<'_> {
     /// A span's value under the key at `position`.
-    pub fn of_span(&mut self, position: usize, site: NodeRef<'_>) -> Result<KeyValue, Gone> {
+    pub fn of_span(&mut self, position: usize, node: NodeRef<'_>) -> Result<KeyValue, Gone> {
         let disclosure = self.lookup.disclosure;
         let name = match &self.lookup.sources[position] {
-            Source::Model(names) => names.of_span(site).map(|model| disclosure.id(model)),
-            Source::Tool => tool_of(site).map(|tool| disclosure.name(tool)),
-            Source::Agent => agent_of(site).map(|agent| disclosure.name(agent)),
-            Source::Error => error_of(site).map(|error| disclosure.error_type(error)),
-            Source::Day(zone) if site.start != 0 => self.day_of(site.start, zone),
-            Source::Day(zone) => self.day_of(site.outline().start, zone),
-            Source::Scores(evaluation) => return self.verdicts(evaluation.as_deref()),
-            Source::Attribute(wanted, disclosure) => {
-                return self.attribute(position, wanted, *disclosure, site);
+            KeySource::Model(names) => names.of_span(node).map(|model| disclosure.id(model)),
+            KeySource::Tool => tool_of(node).map(|tool| disclosure.name(tool)),
+            KeySource::Agent => agent_of(node).map(|agent| disclosure.name(agent)),
+            KeySource::Error => error_of(node).map(|error| disclosure.error_type(error)),
+            KeySource::Day(zone) if node.start != 0 => self.day_of(node.start, zone),
+            KeySource::Day(zone) => self.day_of(node.outline().start, zone),
+            KeySource::Scores(evaluation) => return self.verdicts(evaluation.as_deref()),
+            KeySource::Attribute(wanted, disclosure) => {
+                return self.attribute(position, wanted, *disclosure, node);
             }
         };
         Ok(name.map(Cow::Borrowed))
@@ -158,7 +160,7 @@ impl TurnLookup<'_> {
         };
         let analysis = part.analysis();
         let head = analysis.turns[part.index as usize].head;
-        self.of_span(position, analysis.site(head))
+        self.of_span(position, analysis.node(head))
     }
 
     /// The value of its last attempt.
@@ -167,7 +169,7 @@ impl TurnLookup<'_> {
             return self.of_logged_call(position, call.tool);
         };
         let (turn, node) = &spans.last;
-        self.of_span(position, turn.analysis().site(*node))
+        self.of_span(position, turn.analysis().node(*node))
     }
 
     /// The value for a call that only the runtime's log has.
@@ -177,8 +179,8 @@ impl TurnLookup<'_> {
         tool: Option<&'static str>,
     ) -> Result<KeyValue, Gone> {
         match self.lookup.sources[position] {
-            Source::Tool => Ok(tool.map(|tool| self.lookup.disclosure.name(tool).into())),
-            Source::Model(_) | Source::Error => Ok(None),
+            KeySource::Tool => Ok(tool.map(|tool| self.lookup.disclosure.name(tool).into())),
+            KeySource::Model(_) | KeySource::Error => Ok(None),
             _ => self.of_turn(position),
         }
     }
@@ -234,18 +236,18 @@ impl TurnLookup<'_> {
         position: usize,
         wanted: &Wanted,
         disclosure: Disclosure,
-        site: NodeRef<'_>,
+        node: NodeRef<'_>,
     ) -> Result<KeyValue, Gone> {
         let text = |value: &Json| {
             let mut text = unquoted(value);
             disclosure.reduce(&mut text, privacy::value);
             Cow::from(text)
         };
-        for from in [site, site.analysis.site(site.outline().head)] {
+        for from in [node, node.analysis.node(node.outline().head)] {
             let mut passed = Vec::new();
             let mut found = None;
             for span in std::iter::successors(Some(from), |span| span.above()) {
-                let id = (position, site.analysis.trace.id, span.id);
+                let id = (position, node.analysis.trace.id, span.id);
                 if let Some(known) = self.inherited.get(&id) {
                     found.clone_from(known);
                     break;
@@ -263,21 +265,22 @@ impl TurnLookup<'_> {
                 return Ok(found);
             }
         }
-        Ok(wanted.in_resource(site).map(text))
+        Ok(wanted.in_resource(node).map(text))
     }
 }
 
 /// The tool that a span is an attempt of, or that it runs inside: a sub-agent's work is its tool's.
-fn tool_of(site: NodeRef<'_>) -> Option<&'static str> {
-    let nearest_above = |span: &NodeRef<'_>| span.within.map(|id| site.analysis.site(id));
+fn tool_of(node: NodeRef<'_>) -> Option<&'static str> {
+    let nearest_above =
+        |span: &NodeRef<'_>| span.nearest_agent_or_tool.map(|id| node.analysis.node(id));
     let tool =
-        std::iter::successors(Some(site), nearest_above).find(|span| span.kind == Kind::Tool)?;
-    let attempt = site.analysis.site(tool.twin_of.unwrap_or(tool.id));
-    Some(attempt.shape.label())
+        std::iter::successors(Some(node), nearest_above).find(|span| span.kind == Kind::Tool)?;
+    let attempt = node.analysis.node(tool.twin_of.unwrap_or(tool.id));
+    Some(attempt.class.label())
 }
 
 /// Only the span where an error began has it, so that it counts once.
-pub(super) fn error_of(site: NodeRef<'_>) -> Option<&'static str> {
-    let error_type = site.shape.error_type.map_or("error", Name::as_str);
-    site.is_failure().then_some(error_type)
+pub(super) fn error_of(node: NodeRef<'_>) -> Option<&'static str> {
+    let error_type = node.class.error_type.map_or("error", Name::as_str);
+    node.is_failure().then_some(error_type)
 }

@@ -46,7 +46,7 @@ pub use conversation::{ConversationAnswer, FindingAnswer, ReconciliationAnswer, 
 pub use detail::{Detail, with_raw};
 pub use disclosure::Disclosure;
 pub use exchange::Exchange;
-pub use filter::{FIELDS, Filter, Unread};
+pub use filter::{FIELDS, Filter, UnreadCount};
 pub use models::{ModelNames, undated};
 pub use order::Order;
 pub use pick::pick;

@@ -20,7 +20,7 @@ impl ModelNames {
         let mut seen = HashSet::default();
         let turns = snapshot.newest_first().flat_map(|each| &each.turns);
         for turn in turns.filter(|turn| seen.insert(turn.trace.id)) {
-            for class in turn.trace.spans().map(|span| span.shape()) {
+            for class in turn.trace.spans().map(|span| span.class()) {
                 if class.kind.is_model()
                     && !class.is(Flags::FAILED)
                     && let Some(model) = class.model
@@ -38,18 +38,18 @@ impl ModelNames {
     }
 
     /// `None` for a span that is no model's, or that names none.
-    pub fn of_span(&self, site: NodeRef<'_>) -> Option<&'static str> {
-        if !site.kind.is_model() {
+    pub fn of_span(&self, node: NodeRef<'_>) -> Option<&'static str> {
+        if !node.kind.is_model() {
             return None;
         }
-        let stacked_in = || site.above().filter(|above| above.kind == site.kind);
-        let own = site
-            .shape
+        let stacked_in = || node.above().filter(|above| above.kind == node.kind);
+        let own = node
+            .class
             .model
-            .or_else(|| stacked_in()?.shape.model)?
+            .or_else(|| stacked_in()?.class.model)?
             .as_str();
         match self.0.get(own) {
-            Some(answering) if site.usage.is_zero() => Some(answering),
+            Some(answering) if node.usage.is_zero() => Some(answering),
             _ => Some(own),
         }
     }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::prompt::{Context, Filling, Source};
+use super::prompt::{Context, ContextFilling, ContextPart};
 use crate::base::Nanos;
 use crate::conversation::{Entry, Number, Tally};
 use crate::engine::Snapshot;
@@ -78,7 +78,7 @@ pub fn repeated_tokens(tally: &Tally) -> [u64; 2] {
 /// A kind of thing in a prompt.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Band {
-    Of(Source),
+    Of(ContextPart),
     /// The results of the tools that have no band of their own.
     OtherResults,
 }
@@ -131,18 +131,18 @@ impl Prompts {
     }
 }
 
-fn bands<'f>(fillings: impl Iterator<Item = &'f Filling>) -> Vec<Band> {
-    let mut peaks: HashMap<&Source, u64> = HashMap::default();
+fn bands<'f>(fillings: impl Iterator<Item = &'f ContextFilling>) -> Vec<Band> {
+    let mut peaks: HashMap<&ContextPart, u64> = HashMap::default();
     for (source, tokens) in fillings.flat_map(|filling| &filling.parts) {
         let peak = peaks.entry(source).or_default();
         *peak = (*peak).max(*tokens);
     }
     let standing = [
-        Source::Unlogged,
-        Source::Unknown,
-        Source::System,
-        Source::Tools,
-        Source::History,
+        ContextPart::Unlogged,
+        ContextPart::Unknown,
+        ContextPart::System,
+        ContextPart::Tools,
+        ContextPart::History,
     ];
     let present = standing
         .into_iter()
@@ -150,10 +150,10 @@ fn bands<'f>(fillings: impl Iterator<Item = &'f Filling>) -> Vec<Band> {
     let mut bands: Vec<_> = present.map(Band::Of).collect();
 
     let mut results: Vec<_> = peaks.into_iter().collect();
-    results.retain(|(source, _)| matches!(source, Source::Results(_)));
+    results.retain(|(source, _)| matches!(source, ContextPart::Results(_)));
     results.sort_by_key(|&(source, peak)| (std::cmp::Reverse(peak), source));
     for (source, _) in results.iter().take(TOOL_BANDS) {
-        bands.push(Band::Of(Source::clone(source)));
+        bands.push(Band::Of(ContextPart::clone(source)));
     }
     if results.len() > TOOL_BANDS {
         bands.push(Band::OtherResults);
@@ -161,7 +161,7 @@ fn bands<'f>(fillings: impl Iterator<Item = &'f Filling>) -> Vec<Band> {
     bands
 }
 
-fn by_band(filling: &Filling, bands: &[Band]) -> Vec<u64> {
+fn by_band(filling: &ContextFilling, bands: &[Band]) -> Vec<u64> {
     let mut parts = vec![0; bands.len()];
     for (source, tokens) in &filling.parts {
         let own = bands

@@ -24,10 +24,10 @@ impl Place {
 
     /// Looks at the span within its trace's analysis, which is made again for that.
     pub fn look<T>(&self, look: impl FnOnce(NodeRef<'_>) -> T) -> T {
-        look(self.turn.analysis().site(self.node))
+        look(self.turn.analysis().node(self.node))
     }
 
     pub fn span_id(&self) -> SpanId {
-        self.look(|site| site.span().id)
+        self.look(|node| node.span().id)
     }
 }

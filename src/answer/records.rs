@@ -14,10 +14,10 @@ use crate::ingest::source::{Gone, Locator, Store};
 use crate::trace::NodeRef;
 
 /// The span's own record comes first, and alone has an origin. A placeholder has no record.
-fn records_of(site: NodeRef<'_>) -> impl Iterator<Item = (Locator, Option<&'static Origin>)> {
-    let own = (site.span().locator, Some(&site.shape.emitter.get().origin));
-    let logs = site.analysis.trace.logs(site.span().id);
-    let count = if site.kind == Kind::Missing {
+fn records_of(node: NodeRef<'_>) -> impl Iterator<Item = (Locator, Option<&'static Origin>)> {
+    let own = (node.span().locator, Some(&node.class.emitter.get().origin));
+    let logs = node.analysis.trace.logs(node.span().id);
+    let count = if node.kind == Kind::Missing {
         0
     } else {
         1 + logs.len()
@@ -36,13 +36,13 @@ fn test_bytes(locator: Locator, store: &Store, test: impl Fn(&[u8]) -> bool) -> 
 
 /// All of a span's records, if the bytes of one of them look promising.
 pub(super) fn read_if(
-    site: NodeRef<'_>,
+    node: NodeRef<'_>,
     store: &Store,
     is_promising: impl Fn(&[u8]) -> bool,
 ) -> Result<Option<Detail>, Gone> {
-    for (locator, _) in records_of(site) {
+    for (locator, _) in records_of(node) {
         if test_bytes(locator, store, &is_promising)? {
-            return Detail::of(site, store).map(Some);
+            return Detail::of(node, store).map(Some);
         }
     }
     Ok(None)
@@ -104,11 +104,11 @@ impl Wanted {
     }
 
     /// The span's own value, and then those of its events and its log records.
-    pub fn values_at(&self, site: NodeRef<'_>, store: &Store) -> Result<Vec<Json>, Gone> {
+    pub fn values_at(&self, node: NodeRef<'_>, store: &Store) -> Result<Vec<Json>, Gone> {
         let is_promising = |bytes: &[u8]| self.keys.iter().any(|key| key.may_be_in(bytes));
         let value_in = |entry: &RawSpan<'_>| self.keys.iter().find_map(|key| key.value_in(entry));
         let mut values = Vec::new();
-        for (locator, origin) in records_of(site) {
+        for (locator, origin) in records_of(node) {
             if test_bytes(locator, store, is_promising)? {
                 with_raw(store, locator, origin, |record, _, arena| {
                     values.extend(value_in(record));
@@ -119,8 +119,8 @@ impl Wanted {
         Ok(values)
     }
 
-    pub fn in_resource(&self, site: NodeRef<'_>) -> Option<&'static Json> {
-        let resource = &site.shape.emitter.get().origin.resource;
+    pub fn in_resource(&self, node: NodeRef<'_>) -> Option<&'static Json> {
+        let resource = &node.class.emitter.get().origin.resource;
         self.keys.iter().find_map(|key| resource.get(&key.name))
     }
 }

@@ -15,12 +15,12 @@ pub struct Report {
     pub totals: Totals,
     pub groups: Option<Groups>,
     /// `None` if only the totals are wanted.
-    pub list: Option<List>,
+    pub list: Option<ConversationList>,
 }
 
 /// A conversation's answer is made when it is printed, so that a large report is never held whole.
 #[derive(Clone, Debug)]
-pub struct List {
+pub struct ConversationList {
     /// With the traces that are no turn as one of them.
     pub conversations: Vec<Arc<Conversation>>,
     pub order: Order,
@@ -48,7 +48,7 @@ impl Report {
         let mut conversations: Vec<_> = snapshot.oldest_first().into_iter().cloned().collect();
         order.sort(&mut conversations);
         let other = snapshot.get(ConversationKey::Other);
-        let list = List {
+        let list = ConversationList {
             conversations,
             order,
             other: other.map(|other| OtherTraces {
@@ -63,7 +63,7 @@ impl Report {
     }
 }
 
-impl List {
+impl ConversationList {
     /// The newest or the greatest, in the order of the list.
     pub fn foremost(&self, count: usize) -> &[Arc<Conversation>] {
         let all = &self.conversations;

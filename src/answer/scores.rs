@@ -100,30 +100,30 @@ impl fmt::Display for Score {
     }
 }
 
-pub fn of_span(site: NodeRef<'_>, store: &Store) -> Result<Vec<Score>, Gone> {
+pub fn of_span(node: NodeRef<'_>, store: &Store) -> Result<Vec<Score>, Gone> {
     static KEY: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(NAME));
-    if !may_have_scores(site) {
+    if !may_have_scores(node) {
         return Ok(Vec::new());
     }
-    let detail = records::read_if(site, store, |bytes| KEY.find(bytes).is_some())?;
+    let detail = records::read_if(node, store, |bytes| KEY.find(bytes).is_some())?;
     Ok(detail.map_or_else(Vec::new, |detail| Score::all_in(&detail.record)))
 }
 
 /// Most spans are known to have none, and their records need not be read.
-fn may_have_scores(site: NodeRef<'_>) -> bool {
-    site.shape.is(Flags::HAS_EVENTS)
-        || site.shape.keys.iter().any(|key| key.as_str() == NAME)
-        || !site.analysis.trace.logs(site.span().id).is_empty()
+fn may_have_scores(node: NodeRef<'_>) -> bool {
+    node.class.is(Flags::HAS_EVENTS)
+        || node.class.keys.iter().any(|key| key.as_str() == NAME)
+        || !node.analysis.trace.logs(node.span().id).is_empty()
 }
 
 /// Each with the span that has it.
 pub fn of_turn(turn: &Turn, store: &Store) -> Result<Vec<(NodeId, Score)>, Gone> {
     let mut scores = Vec::new();
-    for site in turn.analysis().members(turn.index) {
+    for node in turn.analysis().members(turn.index) {
         scores.extend(
-            of_span(site, store)?
+            of_span(node, store)?
                 .into_iter()
-                .map(|score| (site.id, score)),
+                .map(|score| (node.id, score)),
         );
     }
     Ok(scores)

@@ -56,33 +56,33 @@ impl SpanAnswer {
 }
 
 impl WholeTurn {
-    /// `site` is a span of `part`, which is one of [`WholeTurn::parts`].
-    pub fn span(&self, part: &Arc<Turn>, site: NodeRef<'_>, prices: &Prices) -> SpanAnswer {
-        let trace = &site.analysis.trace;
-        let class = site.shape;
-        let call = site.tool_call();
+    /// `node` is a span of `part`, which is one of [`WholeTurn::parts`].
+    pub fn span(&self, part: &Arc<Turn>, node: NodeRef<'_>, prices: &Prices) -> SpanAnswer {
+        let trace = &node.analysis.trace;
+        let class = node.class;
+        let call = node.tool_call();
         let mut tally = Tally::default();
-        self.add_span(&mut tally, part, site, prices);
+        self.add_span(&mut tally, part, node, prices);
         SpanAnswer {
             trace_id: trace.id,
-            span_id: site.span().id,
-            parent_span_id: trace.parent(site.span).map(|parent| trace.span(parent).id),
+            span_id: node.span().id,
+            parent_span_id: trace.parent(node.span).map(|parent| trace.span(parent).id),
             name: class.name.as_str(),
-            kind: site.kind,
+            kind: node.kind,
             operation: class.operation.map(Name::as_str),
-            agent: agent_of(site),
+            agent: agent_of(node),
             tool: call.map(|call| call.tool.as_str()),
-            call_id: call.and_then(|call| site.analysis.call_id(call).map(str::to_owned)),
+            call_id: call.and_then(|call| node.analysis.call_id(call).map(str::to_owned)),
             model: class.model.map(Name::as_str),
             provider: class.provider.map(Name::as_str),
             emitter: class.emitter.name.map(Name::as_str),
-            start: Time::of(site.start),
-            duration_ms: milliseconds(site.start, site.span().end),
-            outcome: site.outcome(),
+            start: Time::of(node.start),
+            duration_ms: milliseconds(node.start, node.span().end),
+            outcome: node.outcome(),
             error_type: class.error_type.map(Name::as_str),
-            is_request: site.is_request,
+            is_request: node.is_request,
             quarantine: quarantine(class),
-            bucket: site.bucket,
+            bucket: node.bucket,
             totals: tally.into(),
         }
     }
@@ -92,12 +92,12 @@ impl WholeTurn {
         &self,
         tally: &mut Tally,
         part: &Turn,
-        site: NodeRef<'_>,
+        node: NodeRef<'_>,
         prices: &Prices,
     ) {
-        tally.add_span(site, prices);
-        self.correct(tally, part, site);
-        for finding in self.findings_at(part, site) {
+        tally.add_span(node, prices);
+        self.correct(tally, part, node);
+        for finding in self.findings_at(part, node) {
             tally.mark(finding, 1);
             tally.orphans += u32::from(finding.rule.is_orphan());
         }
@@ -107,20 +107,20 @@ impl WholeTurn {
     pub(super) fn findings_at(
         &self,
         part: &Turn,
-        site: NodeRef<'_>,
+        node: NodeRef<'_>,
     ) -> impl Iterator<Item = FindingKey> {
         let between = self.findings_between(part);
-        let from = between.partition_point(|finding| finding.node() < Some(site.id));
+        let from = between.partition_point(|finding| finding.node() < Some(node.id));
         let here =
-            (between[from..].iter()).take_while(move |finding| finding.node() == Some(site.id));
-        site.marks().chain(here.map(|finding| finding.mark))
+            (between[from..].iter()).take_while(move |finding| finding.node() == Some(node.id));
+        node.marks().chain(here.map(|finding| finding.mark))
     }
 }
 
 /// The name of the agent that a span is, or else of the nearest one above it.
-pub fn agent_of(site: NodeRef<'_>) -> Option<&'static str> {
-    if site.kind == Kind::Agent {
-        return Some(site.shape.label());
+pub fn agent_of(node: NodeRef<'_>) -> Option<&'static str> {
+    if node.kind == Kind::Agent {
+        return Some(node.class.label());
     }
-    Some(site.analysis.site(site.agent?).shape.label())
+    Some(node.analysis.node(node.nearest_agent?).class.label())
 }

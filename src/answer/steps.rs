@@ -15,7 +15,7 @@ use crate::rules::Severity;
 use crate::trace::{Analysis, Anchor, Bucket, Call, Loss, NodeId, NodeRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
+pub enum StepRole {
     Span,
     /// The heading of a sibling set. Its node is its first call's.
     Set {
@@ -30,7 +30,7 @@ pub enum Role {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
-    pub role: Role,
+    pub role: StepRole,
     pub node: NodeId,
     pub depth: u32,
     /// The depths, below 64, at which a set's bracket passes this row.
@@ -41,7 +41,7 @@ pub struct Step {
 
 impl Step {
     /// At the top of its turn.
-    pub fn new(role: Role, node: NodeId) -> Self {
+    pub fn new(role: StepRole, node: NodeId) -> Self {
         Self {
             role,
             node,
@@ -74,7 +74,7 @@ pub fn raw(analysis: &Analysis, turn: u32) -> Vec<Step> {
         while path.pop_if(|after| *after <= span.id).is_some() {}
         steps.push(Step {
             depth: path.len() as u32,
-            ..Step::new(Role::Span, span.id)
+            ..Step::new(StepRole::Span, span.id)
         });
         path.push(span.after);
     }
@@ -83,12 +83,12 @@ pub fn raw(analysis: &Analysis, turn: u32) -> Vec<Step> {
 
 /// Whether a coding agent summed up its history here.
 pub fn is_compaction(span: NodeRef<'_>) -> bool {
-    span.shape.name.as_str() == journal::COMPACTION_NAME
+    span.class.name.as_str() == journal::COMPACTION_NAME
 }
 
 /// Whether the user took a coding agent back to before this turn.
 pub fn is_rewound(turn: &Turn) -> bool {
-    let classes = turn.trace.spans().map(|span| span.shape());
+    let classes = turn.trace.spans().map(|span| span.class());
     classes
         .take_while(|class| class.emitter.origin.scope_name == journal::SCOPE)
         .any(|class| class.name.as_str() == journal::REWOUND_NAME)
@@ -108,14 +108,14 @@ fn is_step(span: NodeRef<'_>) -> bool {
 }
 
 /// What hangs under a step, or under none at the top of the turn.
-enum Item<'a> {
+enum Child<'a> {
     Span(NodeId),
     /// Those of one set.
     Calls(Vec<&'a Call>),
 }
 
 /// The items under each step, each with its start.
-type Items<'a> = HashMap<Option<NodeId>, Vec<(Nanos, Item<'a>)>>;
+type Items<'a> = HashMap<Option<NodeId>, Vec<(Nanos, Child<'a>)>>;
 
 /// The turn's own agent is left out, as the turn stands for it.
 pub fn of(analysis: &Analysis, turn: u32) -> Vec<Step> {
@@ -128,11 +128,11 @@ pub fn of(analysis: &Analysis, turn: u32) -> Vec<Step> {
     pending.reverse();
     while let Some(step) = pending.pop() {
         steps.push(step);
-        let children = match (step.role, analysis.site(step.node).tool_call()) {
-            (Role::Set { .. }, _) => continue,
-            (Role::Call, Some(call)) => (1..)
+        let children = match (step.role, analysis.node(step.node).tool_call()) {
+            (StepRole::Set { .. }, _) => continue,
+            (StepRole::Call, Some(call)) => (1..)
                 .zip(analysis.attempts(call))
-                .map(|(number, attempt)| Step::new(Role::Attempt(number), attempt.node))
+                .map(|(number, attempt)| Step::new(StepRole::Attempt(number), attempt.node))
                 .collect(),
             _ => steps_of(analysis, items.remove(&Some(step.node)).unwrap_or_default()),
         };
@@ -142,21 +142,21 @@ pub fn of(analysis: &Analysis, turn: u32) -> Vec<Step> {
 }
 
 /// In the order of time. Several calls get a heading.
-fn steps_of(analysis: &Analysis, mut items: Vec<(Nanos, Item<'_>)>) -> Vec<Step> {
+fn steps_of(analysis: &Analysis, mut items: Vec<(Nanos, Child<'_>)>) -> Vec<Step> {
     let of_call = |call: &Call| match analysis.attempts(call) {
-        [_, _, ..] => Step::new(Role::Call, call.node),
-        _ => Step::new(Role::Span, call.node),
+        [_, _, ..] => Step::new(StepRole::Call, call.node),
+        _ => Step::new(StepRole::Span, call.node),
     };
     items.sort_by_key(|(start, _)| *start);
     let mut steps = Vec::new();
     for (_, item) in items {
         match item {
-            Item::Span(node) => steps.push(Step::new(Role::Span, node)),
-            Item::Calls(calls) if calls.len() == 1 => steps.push(of_call(calls[0])),
-            Item::Calls(calls) => {
+            Child::Span(node) => steps.push(Step::new(StepRole::Span, node)),
+            Child::Calls(calls) if calls.len() == 1 => steps.push(of_call(calls[0])),
+            Child::Calls(calls) => {
                 let size = calls.len() as u32;
                 let is_ordered = analysis.set_of(calls[0]).is_ordered;
-                steps.push(Step::new(Role::Set { size, is_ordered }, calls[0].node));
+                steps.push(Step::new(StepRole::Set { size, is_ordered }, calls[0].node));
                 for (position, call) in (1..).zip(calls) {
                     steps.push(Step {
                         in_set: Some((position, position == size)),
@@ -174,7 +174,7 @@ fn heading_nodes(analysis: &Analysis, turn: u32) -> Vec<NodeId> {
     let outline = &analysis.turns[turn as usize];
     let mut outermost = analysis
         .members(turn)
-        .filter(|span| span.kind == Kind::Agent && span.host.is_none());
+        .filter(|span| span.kind == Kind::Agent && span.nearest_work.is_none());
     match (outline.anchor, outermost.next(), outermost.next()) {
         (Anchor::Agent, Some(agent), None) => vec![agent.id, outline.head],
         _ => Vec::new(),
@@ -209,7 +209,7 @@ fn gather(analysis: &Analysis, turn: u32) -> Items<'_> {
             let siblings = items.entry(path.last().map(|above| above.step));
             siblings
                 .or_default()
-                .push((span.start, Item::Span(span.id)));
+                .push((span.start, Child::Span(span.id)));
         }
         let makes_calls = !span.kind.is_model() && !matches!(span.kind, Kind::Tool | Kind::Phase);
         path.push(Above {
@@ -224,7 +224,7 @@ fn gather(analysis: &Analysis, turn: u32) -> Items<'_> {
         calls.sort_by_key(|call| caller_of(call));
         for part in calls.chunk_by(|one, next| caller_of(one) == caller_of(next)) {
             let siblings = items.entry(caller_of(part[0])).or_default();
-            siblings.push((set.start, Item::Calls(part.to_vec())));
+            siblings.push((set.start, Child::Calls(part.to_vec())));
         }
     }
     items
@@ -232,17 +232,17 @@ fn gather(analysis: &Analysis, turn: u32) -> Items<'_> {
 
 /// The span that says how a step ended: for a call with several attempts, the last.
 pub fn shown_node(analysis: &Analysis, step: Step) -> NodeId {
-    match (step.role, analysis.site(step.node).tool_call()) {
-        (Role::Call, Some(call)) => analysis.last_attempt(call).node,
+    match (step.role, analysis.node(step.node).tool_call()) {
+        (StepRole::Call, Some(call)) => analysis.last_attempt(call).node,
         _ => step.node,
     }
 }
 
 /// Whether a step is a request that did nothing but ask for the calls that follow it.
 pub fn only_asks(analysis: &Analysis, steps: &[Step], at: usize) -> bool {
-    let span = analysis.site(steps[at].node);
+    let span = analysis.node(steps[at].node);
     let is_answered = steps.get(at + 1).is_some_and(|next| {
-        next.depth == steps[at].depth && analysis.site(next.node).call.is_some()
+        next.depth == steps[at].depth && analysis.node(next.node).call.is_some()
     });
     let is_flagged = span.marks().any(|key| key.severity > Severity::Note);
     span.is_request && is_answered && !span.has_failed() && !is_flagged && !is_asked_again(span)
@@ -251,7 +251,7 @@ pub fn only_asks(analysis: &Analysis, steps: &[Step], at: usize) -> bool {
 /// Whether a request follows its agent's last answer with no call between them.
 fn is_asked_again(request: NodeRef<'_>) -> bool {
     request_before(request).is_some_and(|before| {
-        let mut between = (before.id..request.id).map(|id| request.analysis.site(id));
+        let mut between = (before.id..request.id).map(|id| request.analysis.node(id));
         !before.has_failed() && between.all(|span| span.call.is_none())
     })
 }
@@ -287,14 +287,14 @@ pub fn response(content: &Content) -> Option<String> {
 
 /// What went wrong in a step, in few words.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
+pub struct StepError {
     /// Its message, after the exit code if there is one; with no message, its type.
     pub words: String,
     /// Its type, unless the words have it.
     pub kind: Option<String>,
 }
 
-impl Fault {
+impl StepError {
     /// `None` if the span did not fail.
     pub fn of(span: NodeRef<'_>, brief: &brief::Brief) -> Option<Self> {
         if !span.has_failed() && !brief.has_failed {
@@ -304,7 +304,7 @@ impl Fault {
             .exit_code
             .filter(|code| *code != 0)
             .map(|code| format!("exit {code}"));
-        let error_type = span.shape.error_type.map(|name| name.as_str());
+        let error_type = span.class.error_type.map(|name| name.as_str());
         Some(Self::new(exit.as_deref().or(error_type), &brief.result))
     }
 
@@ -348,7 +348,7 @@ pub fn short_type(error_type: &str) -> &str {
 
 /// Whether a request goes to another model than its agent's last one.
 pub fn changes_model(request: NodeRef<'_>) -> bool {
-    let model = |span: NodeRef<'_>| undated(span.shape.label());
+    let model = |span: NodeRef<'_>| undated(span.class.label());
     request_before(request).is_some_and(|before| model(before) != model(request))
 }
 
@@ -372,12 +372,13 @@ pub fn labels(analysis: &Analysis, steps: &[Step]) -> Vec<Label> {
     let mut rounds: HashMap<_, Round> = HashMap::default();
     let mut calls = 0;
     for (at, step) in steps.iter().enumerate() {
-        let span = analysis.site(step.node);
+        let span = analysis.node(step.node);
         // The requests that a tool makes for itself are deeper, and so have rounds of their own.
-        let thread = (span.agent, step.depth);
+        let thread = (span.nearest_agent, step.depth);
         let [input, output] = span.usage.tokens();
-        let is_set = matches!(step.role, Role::Set { .. });
-        let is_call = matches!(step.role, Role::Span | Role::Call) && span.opened_call().is_some();
+        let is_set = matches!(step.role, StepRole::Set { .. });
+        let is_call =
+            matches!(step.role, StepRole::Span | StepRole::Call) && span.opened_call().is_some();
         if is_call {
             calls += 1;
             labels[at].number = Some(calls);
@@ -413,7 +414,7 @@ pub fn awaited(turn: &Turn, store: &Store) -> Vec<(String, String)> {
         .calls(turn.index)
         .filter(|call| call.start >= request.start)
     {
-        let argument = brief::Brief::of(analysis.site(call.node), store)
+        let argument = brief::Brief::of(analysis.node(call.node), store)
             .unwrap_or_default()
             .argument;
         let is_same_tool = |(tool, _): &(String, String)| tool == call.tool.as_str();
@@ -434,7 +435,7 @@ pub fn owner(conversation: &Conversation, store: &Store) -> Option<String> {
     let mut spans = analysis.members(turn.index).take(3);
     spans.find_map(|span| {
         let own = Detail::of(span, store).ok()?.record.attributes;
-        let resource = &span.shape.emitter.origin.resource;
+        let resource = &span.class.emitter.origin.resource;
         let mut keys = USER_KEYS.iter().chain(&PROJECT_KEYS);
         let value = keys.find_map(|key| own.get(*key).or(resource.get(*key)))?;
         Some(unquoted(value).rsplit(['/', '\\']).next()?.to_owned())

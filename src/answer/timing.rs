@@ -38,7 +38,7 @@ impl Timing {
             return timing;
         }
         let mut inside = nested_steps(analysis, turn);
-        let mut pending = vec![Stretch {
+        let mut pending = vec![PathSegment {
             span: None,
             start: outline.start,
             end: outline.end,
@@ -53,9 +53,9 @@ impl Timing {
     /// Hands the parts of a stretch to the steps that it waited for, and keeps the gaps between them.
     fn divide<'a>(
         &mut self,
-        stretch: Stretch<'a>,
+        stretch: PathSegment<'a>,
         mut steps: Vec<NodeRef<'a>>,
-        pending: &mut Vec<Stretch<'a>>,
+        pending: &mut Vec<PathSegment<'a>>,
     ) {
         let own = stretch.span.map_or(Activity::Waiting, activity_of);
         let mut until = stretch.end;
@@ -73,7 +73,7 @@ impl Timing {
             self.spent[gap as usize] += until - end;
             until = step.start.max(stretch.start);
             self.critical.insert(step.id);
-            pending.push(Stretch {
+            pending.push(PathSegment {
                 span: Some(step),
                 start: until,
                 end,
@@ -86,7 +86,7 @@ impl Timing {
 
 /// The part of the critical path that lies in one span, or with none in the whole turn.
 #[derive(Clone, Copy)]
-struct Stretch<'a> {
+struct PathSegment<'a> {
     span: Option<NodeRef<'a>>,
     start: Nanos,
     end: Nanos,

@@ -109,7 +109,7 @@ impl Deref for Totals {
 
 /// The fields that `docs/report.schema.json` promises.
 #[derive(Serialize)]
-struct Fields {
+struct TotalsJson {
     spans: u32,
     conversations: u32,
     authoritative: u32,
@@ -140,7 +140,7 @@ struct Fields {
 
 impl Serialize for Totals {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let fields = Fields {
+        let fields = TotalsJson {
             spans: self.spans,
             conversations: self.conversations(),
             authoritative: self.authoritative,

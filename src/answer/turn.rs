@@ -19,7 +19,7 @@ use crate::trace::NodeRef;
 
 /// What the turns of a conversation need to know of each other.
 #[derive(Debug)]
-struct Neighbours {
+struct TurnRelations {
     conversation: Arc<Conversation>,
     continuations: Continuations,
     /// Those that lie between turns, sorted by turn.
@@ -29,7 +29,7 @@ struct Neighbours {
 /// Cheap to make and to clone. Its spans are looked at only when its calls are asked for.
 #[derive(Clone, Debug)]
 pub struct WholeTurn {
-    neighbours: Arc<Neighbours>,
+    neighbours: Arc<TurnRelations>,
     /// Never empty.
     entries: Vec<Entry>,
 }
@@ -52,7 +52,7 @@ pub struct TurnAnswer {
 impl WholeTurn {
     /// In the order in which they are shown. A missing turn is none.
     pub fn all_of(conversation: &Arc<Conversation>) -> Vec<Self> {
-        let neighbours = Arc::new(Neighbours {
+        let neighbours = Arc::new(TurnRelations {
             conversation: conversation.clone(),
             continuations: conversation.continuations(),
             findings: conversation.findings_between(|_| true),
@@ -149,8 +149,8 @@ impl WholeTurn {
                 tally.mark(finding.mark, 1);
             }
             if !self.continuations().is_empty() {
-                for site in part.analysis().members(part.index) {
-                    self.correct(&mut tally, part, site);
+                for node in part.analysis().members(part.index) {
+                    self.correct(&mut tally, part, node);
                 }
             }
         }
@@ -164,16 +164,16 @@ impl WholeTurn {
     }
 
     /// Takes out of a tally what a span seemed to be while its turn was seen alone: a new call, or a lasting failure.
-    pub(super) fn correct(&self, tally: &mut Tally, part: &Turn, site: NodeRef<'_>) {
+    pub(super) fn correct(&self, tally: &mut Tally, part: &Turn, node: NodeRef<'_>) {
         let continuations = self.continuations();
-        let Some(call) = site.tool_call() else {
+        let Some(call) = node.tool_call() else {
             return;
         };
-        if site.id == call.node && continuations.is_resumed(part, call) {
+        if node.id == call.node && continuations.is_resumed(part, call) {
             tally.tool_calls -= 1;
         }
         let goes_on = continuations.next.contains_key(&(part.key(), call.node));
-        if goes_on && site.is_failure() && !site.is_recovered() {
+        if goes_on && node.is_failure() && !node.is_recovered() {
             tally.unrecovered -= 1;
         }
     }

@@ -10,14 +10,14 @@ use super::input::Paths;
 use super::settings::Settings;
 use crate::base::{Nanos, SECOND, now};
 use crate::render::output::temporary_file;
-use crate::tui::Source;
+use crate::tui::InputSource;
 
 /// One span to a line, by end time.
 const RECORDING: &str = include_str!("../../assets/demo.jsonl");
 /// The moment of the recording at which the replay starts.
 const PRESENT: Nanos = 1_800_000_000 * SECOND;
 
-struct Span {
+struct DemoLine {
     end: Nanos,
     line: String,
 }
@@ -38,15 +38,15 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
         }
         Ok(())
     });
-    let source = Source {
+    let source = InputSource {
         title: "demo".into(),
-        ..Source::default()
+        ..InputSource::default()
     };
     settings.explore(Paths::of(vec![path.to_path_buf()]), Some(source))
 }
 
 /// The recording, with its present at `start`.
-fn moved_to(start: Nanos) -> anyhow::Result<Vec<Span>> {
+fn moved_to(start: Nanos) -> anyhow::Result<Vec<DemoLine>> {
     let times = Regex::new(r#"(imeUnixNano":")([0-9]+)"#)?;
     let mut spans = Vec::new();
     for line in RECORDING.lines() {
@@ -58,7 +58,7 @@ fn moved_to(start: Nanos) -> anyhow::Result<Vec<Span>> {
             format!("{}{time}", &found[1])
         });
         let line = format!("{moved}\n");
-        spans.push(Span { end, line });
+        spans.push(DemoLine { end, line });
     }
     Ok(spans)
 }

@@ -8,7 +8,7 @@ use clap::Args;
 use super::input::Paths;
 use super::settings::Settings;
 use crate::answer::Disclosure;
-use crate::mcp::{self, Session};
+use crate::mcp::{self, McpSession};
 
 #[derive(Args)]
 pub struct McpArgs {
@@ -27,7 +27,7 @@ impl Settings {
             "standard input carries the protocol, so name a file or a folder"
         );
         let disclosure = Disclosure::with_content_if(!args.no_content);
-        mcp::serve(Session::start(
+        mcp::serve(McpSession::start(
             options,
             self.filter.clone(),
             self.thresholds,

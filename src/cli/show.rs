@@ -19,7 +19,7 @@ use crate::base::secrets::Masker;
 use crate::base::text::inert_json;
 use crate::base::units::{bytes, parse_amount, plural};
 use crate::engine::Snapshot;
-use crate::render::show::{Document, Form, Window, write_text};
+use crate::render::show::{ByteWindow, Document, Form, write_text};
 use crate::render::text::style::Looks;
 use crate::render::text::{content, prompt};
 
@@ -80,8 +80,8 @@ impl ShowArgs {
         }
     }
 
-    fn window(&self) -> Window {
-        Window {
+    fn window(&self) -> ByteWindow {
+        ByteWindow {
             offset: self.offset.unwrap_or(0),
             size: self.max_size.map_or(usize::MAX, |size| size as usize),
         }
@@ -100,7 +100,7 @@ impl Settings {
         );
         let is_whole_file = matches!(args.form(), Some(Form::Html | Form::Otlp));
         ensure!(
-            !is_whole_file || args.window() == Window::ALL,
+            !is_whole_file || args.window() == ByteWindow::ALL,
             "a part of an HTML or OTLP file is of no use"
         );
         let snapshot = self.load(
@@ -167,7 +167,7 @@ impl Settings {
         let (console, store) = (Console::out(self.ascii), &snapshot.store);
         // A page must not end inside a colour code.
         let looks = Looks {
-            no_colour: console.looks.no_colour || args.window() != Window::ALL,
+            no_colour: console.looks.no_colour || args.window() != ByteWindow::ALL,
             ..console.looks
         };
         let (mut out, mut has_content) = (console::stdout(), false);
@@ -198,15 +198,15 @@ impl Settings {
 
 fn write_window(
     out: &mut impl Write,
-    window: Window,
+    window: ByteWindow,
     write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     /// For the line that says how to go on.
     const LAST_LINE: usize = 120;
-    if window == Window::ALL {
+    if window == ByteWindow::ALL {
         return write(out);
     }
-    let (text, rest) = Window {
+    let (text, rest) = ByteWindow {
         size: window.size - LAST_LINE,
         ..window
     }

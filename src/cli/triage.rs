@@ -43,7 +43,7 @@ impl Settings {
         if args.json {
             return Ok(json::write_line(
                 &mut std::io::stdout(),
-                &triage::Document::of(&problems),
+                &triage::TriageDocument::of(&problems),
             )?);
         }
         let conversations = snapshot.authoritative + snapshot.advisory;

@@ -103,7 +103,7 @@ impl<'t> Neighbours<'t> {
         {
             tally.tool_calls = tally.tool_calls.wrapping_sub(1);
             let recovered = before
-                .with_site(|earlier| pair.after.with_site(|later| recovered_by(earlier, later)));
+                .with_node(|earlier| pair.after.with_node(|later| recovered_by(earlier, later)));
             tally.unrecovered = tally.unrecovered.wrapping_sub(recovered);
         }
         rules::check_pair(pair, |mark| tally.mark(mark, 1));
@@ -121,8 +121,8 @@ pub(super) fn recovered_by(earlier: NodeRef<'_>, later: NodeRef<'_>) -> u32 {
     }
     let attempts = earlier.attempts().iter();
     attempts
-        .map(|attempt| earlier.analysis.site(attempt.node))
-        .filter(|site| site.is_failure() && !site.is_recovered())
+        .map(|attempt| earlier.analysis.node(attempt.node))
+        .filter(|node| node.is_failure() && !node.is_recovered())
         .count() as u32
 }
 
@@ -191,12 +191,12 @@ impl Links {
 #[derive(Debug, Default)]
 pub struct Index {
     links: Links,
-    pub(super) sums: Sums,
+    pub(super) sums: ChainSums,
 }
 
 /// What the turns of an [`Index`] and their neighbours add up to.
 #[derive(Debug, Default)]
-pub(super) struct Sums {
+pub(super) struct ChainSums {
     pub tally: Tally,
     /// The neighbours between which an ordinal is skipped.
     gaps: BTreeSet<[OwnedLink; 2]>,
@@ -228,7 +228,7 @@ impl Index {
     }
 }
 
-impl Sums {
+impl ChainSums {
     /// Two links have become neighbours.
     fn join(&mut self, before: Option<TurnLink<'_>>, after: Option<TurnLink<'_>>) {
         let Some(after) = after else { return };

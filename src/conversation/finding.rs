@@ -56,7 +56,7 @@ impl Finding {
         let turns = &conversation.turns;
         let message = if mark == rules::no_work() {
             let spans = turns.iter().flat_map(|turn| turn.trace.spans());
-            unrecognised_emitter::describe_input(spans.map(Span::shape))
+            unrecognised_emitter::describe_input(spans.map(Span::class))
         } else {
             request_missing::IN_WHOLE_INPUT.to_owned()
         };
@@ -83,8 +83,8 @@ impl Finding {
     pub fn all_of(turn: &Arc<Turn>, between: &[Self]) -> Vec<Self> {
         let analysis = turn.analysis();
         let mut found = Vec::new();
-        for site in analysis.members(turn.index) {
-            found.extend(site.marks().map(|mark| Self::at_span(mark, turn, site.id)));
+        for node in analysis.members(turn.index) {
+            found.extend(node.marks().map(|mark| Self::at_span(mark, turn, node.id)));
         }
         found.extend_from_slice(Self::of_turn(between, turn));
         found
@@ -94,22 +94,22 @@ impl Finding {
         self.place.as_ref().map(|(_, node)| *node)
     }
 
-    pub fn with_site<T>(&self, read: impl FnOnce(NodeRef<'_>) -> T) -> Option<T> {
+    pub fn with_node<T>(&self, read: impl FnOnce(NodeRef<'_>) -> T) -> Option<T> {
         self.place
             .as_ref()
-            .map(|(turn, node)| read(turn.analysis().site(*node)))
+            .map(|(turn, node)| read(turn.analysis().node(*node)))
     }
 
     /// What was seen. It quotes names and ids, and never a message's content.
     pub fn message(&self) -> String {
         self.message
             .clone()
-            .or_else(|| self.with_site(self.mark.rule.describe))
+            .or_else(|| self.with_node(self.mark.rule.describe))
             .unwrap_or_default()
     }
 
     pub fn keys(&self) -> Vec<Name> {
-        self.with_site(|site| self.mark.rule.offending_keys(site.shape))
+        self.with_node(|node| self.mark.rule.offending_keys(node.class))
             .unwrap_or_default()
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Change, Conversation, ConversationKey, Finding, Prices, RuntimeLog, Shortfall, Turn};
 use crate::base::intern::Name;
-use crate::ingest::format::event_log::{Figures, Row, RuntimeEvent};
+use crate::ingest::format::event_log::{EventRow, Figures, RuntimeEvent};
 use crate::rules::{self, RuleId};
 use crate::trace::{Arrivals, Trace, sketch};
 
@@ -121,7 +121,7 @@ fn export_reordered() {
     let trace = sketch::trace(1, "invoke_agent 0-900\n  execute_tool 10-100");
     let analysis = rules::analyse(trace, false);
     let rule = RuleId::parse("export-reordered").unwrap();
-    insta::assert_snapshot!((rule.describe)(analysis.site(1)));
+    insta::assert_snapshot!((rule.describe)(analysis.node(1)));
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn runtime_drift() {
         input_tokens: Some(400),
         ..Figures::default()
     };
-    let row = Row {
+    let row = EventRow {
         conversation: Name::new("c1"),
         turn_index: None,
         time: 0,

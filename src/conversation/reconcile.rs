@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::logged_calls::{self, CallKey, Retry};
-use super::runtime_log::{LoggedConversation, LoggedTurn, Reported};
+use super::runtime_log::{LoggedConversation, LoggedTurn, ToldFigures};
 use super::{
     Conversation, ConversationKey, Entry, LoggedCall, Mode, Number, Presence, RuntimeLog, Tally,
     Turn, chains,
@@ -114,14 +114,14 @@ impl Reconciliation {
 
 /// The figures that are compared, while they are summed.
 #[derive(Clone, Copy, Default)]
-struct Counts {
+struct ComparedCounts {
     turns: u64,
     tool_calls: u64,
     input_tokens: u64,
     output_tokens: u64,
 }
 
-impl Counts {
+impl ComparedCounts {
     fn of(tally: &Tally) -> Self {
         Self {
             turns: tally.turns.into(),
@@ -147,7 +147,7 @@ impl Counts {
     }
 
     fn all(self) -> Figures {
-        self.only(Reported {
+        self.only(ToldFigures {
             turns: true,
             tool_calls: true,
             input_tokens: true,
@@ -155,7 +155,7 @@ impl Counts {
         })
     }
 
-    fn only(self, reported: Reported) -> Figures {
+    fn only(self, reported: ToldFigures) -> Figures {
         Figures {
             turns: reported.turns.then_some(self.turns),
             tool_calls: reported.tool_calls.then_some(self.tool_calls),
@@ -205,8 +205,8 @@ impl Conversation {
         for [(turn, node), (next_turn, next_node)] in &log.retries {
             self.tally.tool_calls -= 1;
             let recovered = chains::recovered_by(
-                turn.analysis().site(*node),
-                next_turn.analysis().site(*next_node),
+                turn.analysis().node(*node),
+                next_turn.analysis().node(*next_node),
             );
             self.tally.unrecovered = self.tally.unrecovered.saturating_sub(recovered);
         }
@@ -250,11 +250,16 @@ impl<'c> MatchedTurns<'c> {
     }
 
     /// Sums both sides, but for the turns that either may still add to.
-    fn compare(&self, tally: &Tally, reported: Reported, grace: Option<Grace>) -> Reconciliation {
+    fn compare(
+        &self,
+        tally: &Tally,
+        reported: ToldFigures,
+        grace: Option<Grace>,
+    ) -> Reconciliation {
         let logged = self.logged;
         let mut result = Reconciliation::default();
-        let mut spans = Counts::of(tally);
-        let mut log = Counts::default();
+        let mut spans = ComparedCounts::of(tally);
+        let mut log = ComparedCounts::default();
         let mut is_settled = !result.awaits(logged.heard, grace);
         for (entry, turns) in logged.turns.iter().zip(&self.traced) {
             if result.awaits(entry.heard, grace)

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::Turn;
 use crate::base::intern::Name;
 use crate::base::{Nanos, digest};
-use crate::ingest::format::event_log::{Figures, Row, RuntimeEvent};
+use crate::ingest::format::event_log::{EventRow, Figures, RuntimeEvent};
 use crate::trace::call_digest;
 
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ pub(super) struct LoggedConversation {
 
 /// Which figures any row tells of. The others are not compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Reported {
+pub(super) struct ToldFigures {
     pub turns: bool,
     pub tool_calls: bool,
     pub input_tokens: bool,
@@ -54,14 +54,14 @@ pub(super) struct Reported {
 }
 
 /// A conversation, and a position among its logged turns.
-pub(super) type Place = (Name, usize);
+pub(super) type LogPosition = (Name, usize);
 
 #[derive(Debug, Default)]
 pub struct RuntimeLog {
     pub(super) conversations: HashMap<Name, LoggedConversation>,
-    pub(super) reported: Reported,
+    pub(super) reported: ToldFigures,
     /// By the digest of a trace, call or response id, in one conversation or in any. `None` if it is ambiguous.
-    ids: HashMap<(Option<Name>, u64), Option<Place>>,
+    ids: HashMap<(Option<Name>, u64), Option<LogPosition>>,
     intervals: BTreeSet<Interval>,
 }
 
@@ -77,7 +77,7 @@ struct Interval {
 }
 
 impl Interval {
-    fn new((first, last): (Nanos, Nanos), (conversation, position): Place) -> Self {
+    fn new((first, last): (Nanos, Nanos), (conversation, position): LogPosition) -> Self {
         Self {
             magnitude: Nanos::BITS - (last - first).leading_zeros(),
             first,
@@ -111,7 +111,7 @@ fn call_key(id_digest: u64, tool: Option<Name>) -> u64 {
 
 impl LoggedConversation {
     /// The position of a row's turn, which is added if it is new.
-    fn turn_of(&mut self, row: &Row) -> usize {
+    fn turn_of(&mut self, row: &EventRow) -> usize {
         let opens_turn = matches!(row.event, RuntimeEvent::Turn);
         let count = self.turns.len();
         let position = match row.turn_index {
@@ -170,7 +170,7 @@ impl RuntimeLog {
     }
 
     /// Returns whether the log now reports a figure that it did not, which bears on every conversation.
-    pub fn add(&mut self, row: Row, heard: Nanos) -> bool {
+    pub fn add(&mut self, row: EventRow, heard: Nanos) -> bool {
         let reported_before = self.reported;
         let conversation = self.conversations.entry(row.conversation).or_default();
         if let RuntimeEvent::Counters(figures) = row.event {
@@ -230,7 +230,7 @@ impl RuntimeLog {
         self.reported != reported_before
     }
 
-    fn add_id(&mut self, id: u64, place: Place) {
+    fn add_id(&mut self, id: u64, place: LogPosition) {
         for scope in [None, Some(place.0)] {
             let known = self.ids.entry((scope, id)).or_insert(Some(place));
             if *known != Some(place) {
@@ -245,7 +245,7 @@ impl RuntimeLog {
     }
 
     /// The logged turn that a traced one is, by an id or else by time, looking in one conversation or in all.
-    pub(super) fn place(&self, turn: &Turn, scope: Option<Name>) -> Option<Place> {
+    pub(super) fn place(&self, turn: &Turn, scope: Option<Name>) -> Option<LogPosition> {
         let by_id = |id| self.ids.get(&(scope, id)).copied().flatten();
         if let Some(place) = by_id(digest(turn.trace.id)) {
             return Some(place);
@@ -253,14 +253,14 @@ impl RuntimeLog {
         let analysis = turn.analysis();
         let members = || analysis.members(turn.index);
         let responses = members()
-            .filter(|site| site.kind.is_model())
-            .map(|site| site.fingerprint);
+            .filter(|node| node.kind.is_model())
+            .map(|node| node.fingerprint);
         let calls = analysis
             .calls(turn.index)
             .filter_map(|call| Some((call.id?.digest, call.tool)))
             .flat_map(|(id, tool)| [call_key(id, Some(tool)), call_key(id, None)]);
         let by_first_work = || {
-            let work = members().find(|site| site.is_request || site.call.is_some())?;
+            let work = members().find(|node| node.is_request || node.call.is_some())?;
             self.at(work.start, scope)
         };
         responses
@@ -271,7 +271,7 @@ impl RuntimeLog {
     }
 
     /// The only logged turn between whose first and last row a time lies.
-    fn at(&self, time: Nanos, scope: Option<Name>) -> Option<Place> {
+    fn at(&self, time: Nanos, scope: Option<Name>) -> Option<LogPosition> {
         let begun_in_reach = |magnitude: u32| {
             let reach = 1u64.checked_shl(magnitude).unwrap_or(Nanos::MAX);
             let starting_at = |first| Interval {

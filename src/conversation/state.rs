@@ -113,7 +113,7 @@ impl Continuations {
         let mut outcome = Outcome::Succeeded;
         let mut part = Some((turn, node));
         while let Some((turn, node)) = part {
-            for attempt in turn.analysis().site(node).attempts() {
+            for attempt in turn.analysis().node(node).attempts() {
                 count += 1;
                 outcome = attempt.outcome;
             }
@@ -217,7 +217,7 @@ impl Conversation {
         let mark = if input.turns == 0 {
             rules::no_work()
         } else {
-            rules::no_request(turn.analysis().site(turn.head_node()))
+            rules::no_request(turn.analysis().node(turn.head_node()))
         };
         let mut flagged = self.clone();
         flagged.tally.mark(mark, 1);

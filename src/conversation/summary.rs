@@ -13,7 +13,7 @@ use crate::base::{Nanos, elapsed};
 use crate::dialect::{Kind, Ordinal};
 use crate::ingest::format::{SpanId, TraceId};
 use crate::rules;
-use crate::trace::{Analysis, Anchor, Bucket, Link, NodeId, NodeRef, Trace, Verdict};
+use crate::trace::{Analysis, Anchor, Bucket, Link, NodeId, NodeRef, Trace, TwinVerdict};
 
 /// A smaller trace is analysed again in less than a millisecond.
 const KEEP_ANALYSIS_FROM: usize = 2048;
@@ -54,7 +54,7 @@ pub struct Turn {
 #[derive(Debug)]
 enum Basis {
     Analysis(Arc<Analysis>),
-    Verdicts(Vec<Verdict>),
+    Verdicts(Vec<TwinVerdict>),
 }
 
 impl Turn {
@@ -63,12 +63,17 @@ impl Turn {
     }
 
     /// All the turns of its trace, given what other traces show of their requests.
-    pub fn revised(&self, verdicts: Vec<Verdict>, prices: &Prices) -> Turns {
+    pub fn revised(&self, verdicts: Vec<TwinVerdict>, prices: &Prices) -> Turns {
         let analysis = rules::analyse_with(self.trace.clone(), self.is_live, &verdicts);
         Self::sum_up(analysis, verdicts, self.is_live, prices)
     }
 
-    fn sum_up(analysis: Analysis, verdicts: Vec<Verdict>, is_live: bool, prices: &Prices) -> Turns {
+    fn sum_up(
+        analysis: Analysis,
+        verdicts: Vec<TwinVerdict>,
+        is_live: bool,
+        prices: &Prices,
+    ) -> Turns {
         let each = |analysis: &Analysis, basis: Option<Basis>| {
             let basis = basis.map(Arc::new);
             (0..analysis.turns.len() as u32)
@@ -93,7 +98,7 @@ impl Turn {
         prices: &Prices,
     ) -> Self {
         let outline = &analysis.turns[index as usize];
-        let head = analysis.site(outline.head).span().id;
+        let head = analysis.node(outline.head).span().id;
         let conversation = match (outline.anchor, outline.conversation) {
             (Anchor::Nothing, _) => ConversationKey::Other,
             (_, Some(name)) => ConversationKey::Named(name),
@@ -204,7 +209,7 @@ impl Turn {
 struct RecentAnalysis {
     analysis: Arc<Analysis>,
     is_live: bool,
-    verdicts: Vec<Verdict>,
+    verdicts: Vec<TwinVerdict>,
 }
 
 thread_local! {
@@ -228,15 +233,15 @@ fn tally(analysis: &Analysis, turn: u32, prices: &Prices) -> Tally {
     if outline.anchor != Anchor::Nothing {
         tally.turns = 1;
         tally.running = outline.is_running.into();
-        let emitter = analysis.site(outline.head).shape.emitter;
+        let emitter = analysis.node(outline.head).class.emitter;
         tally.coding_agent_turns = emitter.is_coding_agent.into();
         if outline.start != 0 {
             tally.nanos = (outline.end - outline.start).into();
         }
     }
-    for site in analysis.members(turn) {
-        tally.add_span(site, prices);
-        rules::check_span(site, |mark| {
+    for node in analysis.members(turn) {
+        tally.add_span(node, prices);
+        rules::check_span(node, |mark| {
             tally.mark(mark, 1);
             tally.orphans += u32::from(mark.rule.is_orphan());
         });
@@ -247,18 +252,18 @@ fn tally(analysis: &Analysis, turn: u32, prices: &Prices) -> Tally {
 impl Tally {
     /// Adds what one span contributes, its findings aside.
     #[inline]
-    pub fn add_span(&mut self, site: NodeRef<'_>, prices: &Prices) {
-        self.spans += u32::from(site.kind != Kind::Missing);
-        self.tool_attempts += u32::from(site.call.is_some());
-        self.tool_calls += u32::from(site.opened_call().is_some());
-        self.llm_calls += u32::from(site.is_request);
-        self.quarantined += u32::from(site.is_quarantined);
-        if site.is_failure() {
+    pub fn add_span(&mut self, node: NodeRef<'_>, prices: &Prices) {
+        self.spans += u32::from(node.kind != Kind::Missing);
+        self.tool_attempts += u32::from(node.call.is_some());
+        self.tool_calls += u32::from(node.opened_call().is_some());
+        self.llm_calls += u32::from(node.is_request);
+        self.quarantined += u32::from(node.is_quarantined);
+        if node.is_failure() {
             self.failures += 1;
-            self.unrecovered += u32::from(!site.is_recovered());
+            self.unrecovered += u32::from(!node.is_recovered());
         }
-        let Some(bucket) = site.bucket else { return };
-        let [input, output] = site.usage.tokens();
+        let Some(bucket) = node.bucket else { return };
+        let [input, output] = node.usage.tokens();
         self.naive_input_tokens += input;
         self.naive_output_tokens += output;
         if bucket == Bucket::Held {
@@ -268,8 +273,8 @@ impl Tally {
         } else if bucket == Bucket::Counted {
             self.input_tokens += input;
             self.output_tokens += output;
-            self.cached_tokens += u64::from(site.usage.cache_read);
-            match prices.cost(site) {
+            self.cached_tokens += u64::from(node.usage.cache_read);
+            match prices.cost(node) {
                 Some(cost) => self.nanodollars += u128::from(cost),
                 None => self.unpriced += 1,
             }

@@ -49,7 +49,7 @@ pub struct Vocabulary {
 }
 
 pub struct Extracted<'a> {
-    pub shape: SpanClass,
+    pub class: SpanClass,
     pub facts: NewFacts<'a>,
     /// Set when this is the start record of its own parent: that span's parent.
     pub starts_child_of: Option<SpanId>,
@@ -110,7 +110,7 @@ impl Extractor {
         };
         let starts_parent = reading.starts_parent && span.parent.is_set();
         Extracted {
-            shape: self.class(&mut reading, &settled),
+            class: self.class(&mut reading, &settled),
             facts: NewFacts {
                 facts,
                 billing: settled.billing,

@@ -5,7 +5,8 @@ use strum::EnumCount;
 
 use super::catalog::DialectId;
 use super::definition::{
-    Condition, Declaration, Dialect, List, Mark, Operation, Pattern, Place, Rule, Source,
+    Declaration, Dialect, DialectRule, Location, Mark, OneOrMany, Operation, Pattern,
+    RuleCondition, Source,
 };
 use super::keys::{CHOSEN, KeyTable, gen_ai_key};
 use super::reading::unquoted;
@@ -153,8 +154,8 @@ fn read_standard_operation(reading: &mut Reading<'_, '_>) {
     }
 }
 
-fn applies(rule: &'static Rule, reading: &Reading<'_, '_>) -> bool {
-    let holds = |condition: &'static Condition| {
+fn applies(rule: &'static DialectRule, reading: &Reading<'_, '_>) -> bool {
+    let holds = |condition: &'static RuleCondition| {
         fits(
             &condition.patterns,
             value_of(&condition.source, reading),
@@ -179,7 +180,7 @@ fn fits(patterns: &[Pattern], value: Value<'_>, reading: &Reading<'_, '_>) -> bo
         .any(|pattern| pattern.fits(value.bytes(), name.bytes()))
 }
 
-fn apply(rule: &'static Rule, reading: &mut Reading<'_, '_>) {
+fn apply(rule: &'static DialectRule, reading: &mut Reading<'_, '_>) {
     match &rule.declaration {
         Some(Declaration::Fixed(operation)) => {
             let cause = rule
@@ -216,7 +217,7 @@ fn apply(rule: &'static Rule, reading: &mut Reading<'_, '_>) {
 fn translate(
     reading: &mut Reading<'_, '_>,
     sources: &'static [Source],
-    table: &[(Operation, List<Pattern>)],
+    table: &[(Operation, OneOrMany<Pattern>)],
     overrules: bool,
 ) {
     for source in sources {
@@ -276,19 +277,19 @@ fn set_mark(mark: Mark, reading: &mut Reading<'_, '_>) {
 fn value_of<'a>(source: &'static Source, reading: &Reading<'_, 'a>) -> Value<'a> {
     let span = reading.span;
     let whole = match &source.place {
-        Place::SpanName => span.name,
-        Place::Subject => {
+        Location::SpanName => span.name,
+        Location::Subject => {
             let rest = span.name.bytes().splitn(2, |byte| *byte == b' ').nth(1);
             rest.map_or(Value::Null, Value::String)
         }
-        Place::Scope => Value::literal(&reading.emitter.get().origin.scope_name),
-        Place::Slot(slot) => reading.get(*slot),
-        Place::Text(text) => Value::literal(text),
-        Place::Attribute(key) => match key.strip_prefix('*') {
+        Location::Scope => Value::literal(&reading.emitter.get().origin.scope_name),
+        Location::Slot(slot) => reading.get(*slot),
+        Location::Text(text) => Value::literal(text),
+        Location::Attribute(key) => match key.strip_prefix('*') {
             Some(end) => ending_with(span, end),
             None => span.attribute(key),
         },
-        Place::Event { name, key } => in_event(reading, name, key.as_deref()),
+        Location::Event { name, key } => in_event(reading, name, key.as_deref()),
     };
     if source.members.is_empty() {
         unquoted(whole)

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::parse::Batch;
 use super::{Input, Skipped};
-use crate::ingest::format::{Problem, Suspicion};
+use crate::ingest::format::{RecordFault, Suspicion};
 use crate::ingest::source::{SegmentId, Store, Unread};
 
 /// So many skipped records of a file are listed. All are counted.
@@ -35,7 +35,7 @@ pub enum Notice {
     Read {
         segment: SegmentId,
         entries: usize,
-        problems: Vec<Problem>,
+        problems: Vec<RecordFault>,
     },
 }
 
@@ -51,11 +51,11 @@ struct FileFacts {
 struct Skips {
     count: u64,
     /// By line.
-    first: Vec<Problem>,
+    first: Vec<RecordFault>,
 }
 
 impl Skips {
-    fn add(&mut self, problem: Problem, limit: usize) {
+    fn add(&mut self, problem: RecordFault, limit: usize) {
         self.count += 1;
         // Chunks finish in any order.
         let at = self
@@ -81,7 +81,7 @@ struct Faults {
 
 impl Faults {
     /// The one that best tells why a file gave nothing.
-    fn chief(&self) -> Option<&Problem> {
+    fn chief(&self) -> Option<&RecordFault> {
         let damaged = &self.damaged.first;
         let of_node = damaged
             .iter()
@@ -179,7 +179,7 @@ impl InputAccount {
         }
     }
 
-    fn add_problems(&mut self, segment: SegmentId, problems: Vec<Problem>) {
+    fn add_problems(&mut self, segment: SegmentId, problems: Vec<RecordFault>) {
         if problems.is_empty() {
             return;
         }
@@ -279,7 +279,7 @@ impl InputLists {
             self.add_unreadable(label.into(), cause, file.role != FileRole::Found);
         }
         let Some(chief) = faults.chief() else { return };
-        let Problem { line, cause, .. } = chief;
+        let RecordFault { line, cause, .. } = chief;
         if file.is_telemetry {
             if file.role != FileRole::EventLog {
                 self.damaged += faults.damaged.count;

@@ -15,7 +15,7 @@ use super::{Options, Phase, Snapshot};
 use crate::base::intern::Name;
 use crate::base::{Nanos, digest};
 use crate::conversation::{ConversationKey, Grace, RuntimeLog};
-use crate::ingest::format::event_log::Row;
+use crate::ingest::format::event_log::EventRow;
 use crate::ingest::source::{SegmentId, Store};
 
 pub struct Builder {
@@ -104,7 +104,13 @@ impl Builder {
         self.has_hurried = true;
     }
 
-    pub fn add_rows(&mut self, segment: SegmentId, rows: Vec<Row>, is_backlog: bool, now: Nanos) {
+    pub fn add_rows(
+        &mut self,
+        segment: SegmentId,
+        rows: Vec<EventRow>,
+        is_backlog: bool,
+        now: Nanos,
+    ) {
         for row in rows {
             // Only a row that says when it was can be told from an equal one.
             if row.time != 0 || row.turn_index.is_some() {

@@ -21,7 +21,7 @@ pub fn choose(snapshot: &Snapshot, spans: usize) -> Vec<TraceId> {
     let is_endless = |conversation: &Conversation| {
         conversation.key == ConversationKey::Other || conversation.tally.spans as usize > held / 4
     };
-    let mut choice = Choice::default();
+    let mut choice = ChosenTraces::default();
     for conversation in snapshot.newest_first().rev() {
         if choice.spans >= spans {
             break;
@@ -46,13 +46,13 @@ pub fn choose(snapshot: &Snapshot, spans: usize) -> Vec<TraceId> {
 }
 
 #[derive(Default)]
-struct Choice {
+struct ChosenTraces {
     /// One may be here twice.
     traces: Vec<TraceId>,
     spans: usize,
 }
 
-impl Choice {
+impl ChosenTraces {
     /// Takes the first turns, until they have so many spans.
     fn take<'t>(&mut self, turns: impl Iterator<Item = &'t Arc<Turn>>, spans: usize) {
         let enough = self.spans + spans;

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::Options;
 use super::assess::Assessor;
 use super::parse::Batch;
-use super::parts::Content;
+use super::parts::PartContent;
 use super::pending::Pending;
 use super::remembered::Remembered;
 use super::waiting::Waiting;
@@ -289,7 +289,7 @@ impl Forest {
                 .add(id, pending.arrivals, pending.heard > 0, now);
             return None;
         } else if let Some(earlier) = self.waiting.take(id) {
-            pending.add(Content::Loose(earlier));
+            pending.add(PartContent::Loose(earlier));
         }
         Some(pending)
     }

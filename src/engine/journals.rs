@@ -12,12 +12,13 @@ use rayon::prelude::*;
 
 use super::Options;
 use super::parse::{Batch, gather};
-use super::parts::{Content, Gatherer, Item, Part};
+use super::parts::{Gatherer, Item, Part, PartContent};
 use crate::base::Nanos;
 use crate::dialect::{Extractor, Facts, Flags, Kind};
-use crate::ingest::format::{Outcome, RawSpan, SpanId, TraceId, Value};
+use crate::ingest::format::{RawSpan, ReadOutcome, SpanId, TraceId, Value};
 use crate::ingest::journal::{
-    Dispatch, Draft, Drafts, Journal, Passage, Program, Sighting, Tokens, TurnId, Work,
+    Dispatch, Draft, Drafts, Journal, JournalTokens, NativeSpan, NativeWork, Program,
+    TranslatedChunk, TurnId,
 };
 use crate::ingest::source::{Gone, Locator, SegmentId, Store};
 use crate::trace::{Arrivals, Span};
@@ -28,7 +29,7 @@ const PER_THREAD: usize = 128;
 /// What one chunk has for the journals.
 #[derive(Default)]
 pub struct News {
-    pub passage: Option<Passage>,
+    pub translated: Option<TranslatedChunk>,
     pub dispatches: Vec<Dispatch>,
     pub spans: Vec<OwnSpan>,
 }
@@ -37,9 +38,9 @@ impl News {
     pub fn entries(&self) -> usize {
         self.dispatches.len()
             + self
-                .passage
+                .translated
                 .as_ref()
-                .map_or(0, |passage| passage.entries.len())
+                .map_or(0, |translated| translated.entries.len())
     }
 }
 
@@ -60,7 +61,7 @@ pub fn own_spans(gatherer: &Gatherer) -> Vec<OwnSpan> {
         let Item::Span(span, parent, facts) = item else {
             continue;
         };
-        let class = span.shape();
+        let class = span.class();
         if emitter.replace(class.emitter) != Some(class.emitter) {
             program = Program::of_origin(&class.emitter.origin);
         }
@@ -83,29 +84,29 @@ pub fn own_spans(gatherer: &Gatherer) -> Vec<OwnSpan> {
 }
 
 impl OwnSpan {
-    fn sighting(&self) -> Sighting {
-        let class = self.span.shape();
+    fn native_span(&self) -> NativeSpan {
+        let class = self.span.class();
         let facts = match *self.facts {
             [] => Facts::default(),
             _ => Facts::unpack(&self.facts),
         };
         let work = match class.kind {
-            Kind::Inference => Work::Request {
+            Kind::Inference => NativeWork::Request {
                 model: class.model,
-                tokens: Tokens {
+                tokens: JournalTokens {
                     input: facts.usage.input,
                     output: facts.usage.output,
                     cache_read: facts.usage.cache_read,
                     cache_write: facts.usage.cache_write,
-                    ..Tokens::default()
+                    ..JournalTokens::default()
                 },
             },
-            Kind::Tool => Work::Call {
+            Kind::Tool => NativeWork::Call {
                 id: String::from_utf8_lossy(facts.call_id).into(),
             },
-            _ => Work::Other,
+            _ => NativeWork::Other,
         };
-        Sighting {
+        NativeSpan {
             program: self.program,
             trace: self.trace,
             locator: self.span.locator,
@@ -172,16 +173,16 @@ impl Journals {
 
     pub fn add(&mut self, batch: &mut Batch) {
         let news = std::mem::take(&mut batch.news);
-        if news.passage.is_some() || !news.dispatches.is_empty() || !news.spans.is_empty() {
+        if news.translated.is_some() || !news.dispatches.is_empty() || !news.spans.is_empty() {
             self.pending = Some(batch.segment);
             self.is_live |= !batch.is_backlog;
         }
-        if let Some(passage) = news.passage {
-            self.journal.add_passage(passage);
+        if let Some(translated) = news.translated {
+            self.journal.add_chunk(translated);
         }
         self.journal.add_dispatches(news.dispatches);
         for span in news.spans {
-            self.journal.add_sighting(span.sighting());
+            self.journal.add_native_span(span.native_span());
             self.unmirrored.entry(span.trace).or_default().push(span);
         }
     }
@@ -215,7 +216,7 @@ impl Journals {
             entries: 0,
             parts,
             news: News::default(),
-            outcome: Outcome::default(),
+            outcome: ReadOutcome::default(),
             is_backlog: true,
         })
     }
@@ -231,7 +232,7 @@ impl Journals {
             self.gather_drafts(drafts, &mut extractor, &mut gatherer);
             let part = gatherer.take().pop().unwrap_or_else(|| Part {
                 id,
-                content: Content::Loose(Arrivals::default()),
+                content: PartContent::Loose(Arrivals::default()),
                 newest: None,
                 is_wanted: false,
                 replaces: true,
@@ -279,7 +280,7 @@ impl Journals {
                 locator,
                 ..
             } = own.span;
-            let mirror = Span::new(id, start, end, locator, own.span.shape().mirrored());
+            let mirror = Span::new(id, start, end, locator, own.span.class().mirrored());
             let before = gatherer.facts.len();
             gatherer.facts.extend(own.facts);
             let item = Item::Span(mirror, own.parent, before..gatherer.facts.len());

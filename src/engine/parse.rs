@@ -11,8 +11,8 @@ use super::parts::{Gatherer, Item, Part};
 use super::scheduler::Job;
 use crate::dialect::Extractor;
 use crate::ingest::format::json::offset_in;
-use crate::ingest::format::{Outcome, RawSpan, Reader, Templates, Visitor};
-use crate::ingest::journal::{Scribe, Tape};
+use crate::ingest::format::{RawSpan, ReadOutcome, Reader, Templates, Visitor};
+use crate::ingest::journal::{JsonIndex, Translator};
 use crate::ingest::source::{Locator, SegmentId, Store};
 use crate::trace::{LogRecord, Span};
 
@@ -26,7 +26,7 @@ pub struct Batch {
     pub parts: Vec<Part>,
     /// What it has for the journals.
     pub news: News,
-    pub outcome: Outcome,
+    pub outcome: ReadOutcome,
     pub is_backlog: bool,
 }
 
@@ -34,7 +34,7 @@ pub struct Parser {
     extractor: Extractor,
     arena: Bump,
     templates: Templates,
-    tape: Tape,
+    json_index: JsonIndex,
     gatherer: Gatherer,
     keeps_records: bool,
 }
@@ -45,7 +45,7 @@ impl Parser {
             extractor,
             arena: Bump::new(),
             templates: Templates::default(),
-            tape: Tape::default(),
+            json_index: JsonIndex::default(),
             gatherer: Gatherer::new(options),
             keeps_records: options.keeps_records,
         }
@@ -56,17 +56,17 @@ impl Parser {
             store.keep(job.segment, job.chunk.offset, &job.chunk.bytes);
         }
         let path = Path::new(store.label(job.segment));
-        let mut scribe = Scribe::new(&job.chunk, job.segment, path, self.keeps_records);
+        let mut translator = Translator::new(&job.chunk, job.segment, path, self.keeps_records);
         let mut news = News::default();
         let outcome = match job.chunk.journal {
             Some(program) => {
-                let (passage, outcome) = scribe.read_rows(program, &mut self.tape);
-                news.passage = Some(passage);
+                let (translated, outcome) = translator.read_rows(program, &mut self.json_index);
+                news.translated = Some(translated);
                 outcome
             }
-            None => self.read_spans(job, &mut scribe),
+            None => self.read_spans(job, &mut translator),
         };
-        news.dispatches = scribe.dispatches;
+        news.dispatches = translator.dispatches;
         news.spans = own_spans(&self.gatherer);
         let extent = ChunkExtent {
             first_record: self.gatherer.first_record(),
@@ -83,14 +83,14 @@ impl Parser {
         (batch, extent)
     }
 
-    fn read_spans(&mut self, job: &Job, scribe: &mut Scribe<'_>) -> Outcome {
+    fn read_spans(&mut self, job: &Job, translator: &mut Translator<'_>) -> ReadOutcome {
         self.extractor.begin_chunk();
         let mut visitor = ChunkVisitor {
             extractor: &mut self.extractor,
             gatherer: &mut self.gatherer,
             arena: &self.arena,
             job,
-            scribe,
+            translator,
         };
         let mut reader = Reader::new(&self.arena).with(&self.templates);
         let outcome = reader.read(&job.chunk, &mut visitor);
@@ -121,7 +121,7 @@ pub fn gather<'a>(
     };
     let before = gatherer.facts.len();
     extracted.facts.pack(&mut gatherer.facts);
-    let span = Span::new(id, raw.start, end, locator, extracted.shape);
+    let span = Span::new(id, raw.start, end, locator, extracted.class);
     let item = Item::Span(span, parent, before..gatherer.facts.len());
     gatherer.items.push((raw.trace, item));
 }
@@ -129,7 +129,7 @@ pub fn gather<'a>(
 struct ChunkVisitor<'a, 'p, 's> {
     extractor: &'p mut Extractor,
     gatherer: &'p mut Gatherer,
-    scribe: &'p mut Scribe<'s>,
+    translator: &'p mut Translator<'s>,
     arena: &'a Bump,
     job: &'a Job,
 }
@@ -140,7 +140,7 @@ impl<'a> Visitor<'a> for ChunkVisitor<'a, '_, '_> {
         let offset = self.job.chunk.offset + offset_in(&self.job.chunk.bytes, bytes) as u64;
         let locator = Locator::new(self.job.segment, offset, bytes, batch);
         if raw.around.is_log {
-            self.scribe.read_log_record(raw, bytes);
+            self.translator.read_log_record(raw, bytes);
             let (emitter, details) = self.extractor.log(raw, self.arena);
             let record = LogRecord::new(raw.id, raw.start, locator, bytes, emitter, details);
             self.gatherer
@@ -153,7 +153,7 @@ impl<'a> Visitor<'a> for ChunkVisitor<'a, '_, '_> {
 
     /// What the record tells stands even if its line is torn, so there is nothing to retract.
     fn visit_unattached(&mut self, record: &RawSpan<'a>, bytes: &'a [u8]) -> bool {
-        self.scribe.read_log_record(record, bytes);
+        self.translator.read_log_record(record, bytes);
         false
     }
 

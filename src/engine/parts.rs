@@ -20,7 +20,7 @@ pub enum Item {
 /// What one chunk has of one trace.
 pub struct Part {
     pub id: TraceId,
-    pub content: Content,
+    pub content: PartContent,
     /// The time of its newest span, or of a log record from before `since`.
     pub newest: Option<Nanos>,
     /// It has a span that `since` does not leave out.
@@ -29,7 +29,7 @@ pub struct Part {
     pub replaces: bool,
 }
 
-pub enum Content {
+pub enum PartContent {
     /// Nothing is known to be missing from it. These are the trace's turns unless more of it turns up.
     Whole(Turns),
     Loose(Arrivals),
@@ -113,7 +113,7 @@ impl Gatherer {
         };
         Part {
             id,
-            content: whole.map_or_else(|| Content::Loose(arrivals.clone()), Content::Whole),
+            content: whole.map_or_else(|| PartContent::Loose(arrivals.clone()), PartContent::Whole),
             newest,
             is_wanted,
             replaces: false,

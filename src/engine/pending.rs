@@ -1,6 +1,6 @@
 //! What has come for a trace since it was last classified.
 
-use super::parts::Content;
+use super::parts::PartContent;
 use crate::base::Nanos;
 use crate::conversation::Turns;
 use crate::trace::Arrivals;
@@ -22,14 +22,14 @@ pub struct Pending {
 }
 
 impl Pending {
-    pub fn add(&mut self, content: Content) {
+    pub fn add(&mut self, content: PartContent) {
         match content {
-            Content::Whole(turns) if self.len() == 0 && !self.arrivals.is_cut => {
+            PartContent::Whole(turns) if self.len() == 0 && !self.arrivals.is_cut => {
                 self.whole = Some(turns);
                 return;
             }
-            Content::Whole(turns) => turns[0].trace.pour_into(&mut self.arrivals),
-            Content::Loose(arrivals) => self.arrivals.append(arrivals),
+            PartContent::Whole(turns) => turns[0].trace.pour_into(&mut self.arrivals),
+            PartContent::Loose(arrivals) => self.arrivals.append(arrivals),
         }
         self.loosen();
     }

@@ -21,8 +21,8 @@ use super::{Input, Options, Phase, Snapshot};
 use crate::base::now;
 use crate::base::units::bytes;
 use crate::dialect::Extractor;
-use crate::ingest::format::event_log::Row;
-use crate::ingest::source::{SPOOL_LIMIT, SegmentId, Store, Waker};
+use crate::ingest::format::event_log::EventRow;
+use crate::ingest::source::{InputWaker, SPOOL_LIMIT, SegmentId, Store};
 
 /// More workers than this only wait for the builder.
 const WORKER_LIMIT: usize = 12;
@@ -39,7 +39,7 @@ pub enum WorkerMessage {
     Batch(Box<Batch>, ChunkExtent),
     Rows {
         segment: SegmentId,
-        rows: Vec<Row>,
+        rows: Vec<EventRow>,
         is_backlog: bool,
     },
     Notice(Notice),
@@ -88,7 +88,7 @@ pub struct Engine {
     /// Has a message whenever there is a snapshot that has not been looked at.
     pub changes: Receiver<()>,
     stop: Arc<AtomicBool>,
-    waker: Waker,
+    waker: InputWaker,
     to_builder: Sender<WorkerMessage>,
 }
 
@@ -100,7 +100,7 @@ impl Engine {
             current: Arc::default(),
             changes,
             stop: Arc::default(),
-            waker: Waker::default(),
+            waker: InputWaker::default(),
             to_builder: channel.0.clone(),
         };
         let (current, stop, waker) = (
@@ -138,7 +138,7 @@ impl Drop for Engine {
 /// A panic in any of the threads ends the input with an error.
 fn run(
     options: &Options,
-    waker: Option<Waker>,
+    waker: Option<InputWaker>,
     stop: &Arc<AtomicBool>,
     (sender, messages): Channel,
     mut publish: impl FnMut(Snapshot),

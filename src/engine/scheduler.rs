@@ -15,7 +15,7 @@ use super::feed::{Feed, Manner};
 use super::pipeline::WorkerMessage;
 use super::relay::Baton;
 use crate::ingest::format::Chunk;
-use crate::ingest::source::{Follower, Scan, SegmentId, Store, Waker};
+use crate::ingest::source::{Follower, InputWaker, Scan, SegmentId, Store};
 
 /// How often paths are looked at without a notification.
 const POLL: Duration = Duration::from_secs(1);
@@ -43,7 +43,7 @@ pub struct Scheduler {
     queue: Mutex<Queue>,
     changed: Condvar,
     /// Absent unless the inputs are followed.
-    waker: Option<Waker>,
+    waker: Option<InputWaker>,
     stop: Arc<AtomicBool>,
 }
 
@@ -51,7 +51,7 @@ impl Scheduler {
     pub fn new(
         options: &Options,
         store: &Arc<Store>,
-        waker: Option<Waker>,
+        waker: Option<InputWaker>,
         stop: Arc<AtomicBool>,
     ) -> Self {
         let follower = |paths| Follower::new(paths, store.clone(), waker.clone());

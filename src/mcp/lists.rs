@@ -93,7 +93,7 @@ fn entry(
     for (turn, node) in hits.iter().take(HITS) {
         lines.push(format!(
             "  {}",
-            hit(turn.analysis().site(*node), store, disclosure)
+            hit(turn.analysis().node(*node), store, disclosure)
         ));
     }
     if hits.len() > HITS {
@@ -132,7 +132,7 @@ fn row(conversation: &Conversation, store: &Store, disclosure: Disclosure) -> St
 fn hit(span: NodeRef<'_>, store: &Store, disclosure: Disclosure) -> String {
     let mut parts = vec![
         format!("span {}", span.span().id),
-        disclosure.name(span.shape.label()).into(),
+        disclosure.name(span.class.label()).into(),
         duration(span.span().duration()),
     ];
     if span.has_failed() {

@@ -11,10 +11,10 @@ mod tools;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
-pub use session::Session;
+pub use session::McpSession;
 
 /// Returns when the client has closed standard input.
-pub fn serve(session: Session) -> anyhow::Result<()> {
+pub fn serve(session: McpSession) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;

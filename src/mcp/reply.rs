@@ -7,7 +7,7 @@ use anyhow::ensure;
 
 use crate::base::secrets::Masker;
 use crate::base::text::clip;
-use crate::render::show::Window;
+use crate::render::show::ByteWindow;
 
 /// In bytes. With its frame, a reply stays well under 20,000 characters.
 const PAGE: usize = 16_000;
@@ -18,7 +18,7 @@ pub fn page(
     offset: usize,
     write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
 ) -> anyhow::Result<String> {
-    let (text, rest) = Window { offset, size: PAGE }.cut(write)?;
+    let (text, rest) = ByteWindow { offset, size: PAGE }.cut(write)?;
     ensure!(!text.is_empty(), "the answer ends before offset {offset}");
     let mut reply = as_data(&text);
     if let Some(rest) = rest {

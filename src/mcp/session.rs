@@ -18,7 +18,7 @@ use crate::render::show::{Document, Form};
 /// A call waits this long for the first reading of the input. Clients commonly give up after a minute.
 const LOADING_WAIT: Duration = Duration::from_secs(45);
 
-pub struct Session {
+pub struct McpSession {
     engine: Engine,
     /// Only the conversations that match are served.
     filter: Filter,
@@ -27,7 +27,7 @@ pub struct Session {
     triage: Triage,
 }
 
-impl Session {
+impl McpSession {
     pub fn start(
         options: Options,
         filter: Filter,

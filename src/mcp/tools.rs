@@ -8,7 +8,7 @@ use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Session, reply};
+use super::{McpSession, reply};
 use crate::render::show::Form;
 
 /// The error is for the model to read too.
@@ -60,12 +60,12 @@ struct ShowArguments {
 }
 
 pub struct Tools {
-    session: Arc<Mutex<Session>>,
+    session: Arc<Mutex<McpSession>>,
 }
 
 #[tool_router]
 impl Tools {
-    pub fn new(session: Session) -> Self {
+    pub fn new(session: McpSession) -> Self {
         Self {
             session: Arc::new(session.into()),
         }
@@ -117,7 +117,7 @@ impl Tools {
     /// On another thread, so that the client's pings are answered meanwhile.
     async fn answer(
         &self,
-        ask: impl FnOnce(&mut Session) -> anyhow::Result<String> + Send + 'static,
+        ask: impl FnOnce(&mut McpSession) -> anyhow::Result<String> + Send + 'static,
     ) -> Reply {
         let session = self.session.clone();
         let answered = tokio::task::spawn_blocking(move || ask(&mut session.lock())).await;

@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use subtle::ConstantTimeEq;
 
-use super::rejection::{Cause, Rejection};
+use super::rejection::{Rejection, RejectionCause};
 
 pub enum Access {
     /// Programs that call this machine by a local name.
@@ -28,13 +28,13 @@ impl Access {
     pub fn check(&self, request: &Parts) -> Result<(), Rejection> {
         // Browsers add this header to every POST, and no page can remove it.
         if request.headers.contains_key(ORIGIN) {
-            return Err(Cause::Forbidden
+            return Err(RejectionCause::Forbidden
                 .because("the request has an Origin header: web pages may not post here"));
         }
         match self {
-            Self::Token(token) if !carries(request, token) => Err(Cause::Unauthenticated
+            Self::Token(token) if !carries(request, token) => Err(RejectionCause::Unauthenticated
                 .because("the header `Authorization: Bearer TOKEN` is missing or wrong")),
-            Self::Local if !names_this_machine(request) => Err(Cause::Forbidden.because(
+            Self::Local if !names_this_machine(request) => Err(RejectionCause::Forbidden.because(
                 "the host name is not a local one: send to 127.0.0.1, or listen with --token",
             )),
             _ => Ok(()),

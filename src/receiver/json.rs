@@ -6,8 +6,8 @@
 use jiter::Peek;
 use serde::de::IgnoredAny;
 
-use super::rejection::{Cause, Rejection};
-use super::{Export, Signal};
+use super::rejection::{Rejection, RejectionCause};
+use super::{EncodedExport, Signal};
 use crate::ingest::format::json::{Cursor, Fault, Parsed};
 
 /// The lists that lead from a request down to its items, under OTLP's name and protobuf's.
@@ -23,15 +23,16 @@ const LOGS: &Lists = &[
     ["logRecords", "log_records"],
 ];
 
-pub fn decode(signal: Signal, body: &[u8]) -> Result<Export, Rejection> {
-    let malformed = |cause: String| Cause::Malformed.because(format!("not OTLP/JSON: {cause}"));
+pub fn decode(signal: Signal, body: &[u8]) -> Result<EncodedExport, Rejection> {
+    let malformed =
+        |cause: String| RejectionCause::Malformed.because(format!("not OTLP/JSON: {cause}"));
     let body = if body.is_empty() { b"{}" } else { body };
     let text = simdutf8::basic::from_utf8(body).map_err(|error| malformed(error.to_string()))?;
     serde_json::from_str::<IgnoredAny>(text).map_err(|error| malformed(error.to_string()))?;
     let lists = if signal == Signal::Logs { LOGS } else { TRACES };
     let items = count_items(&mut Cursor::new(body), lists)
         .map_err(|fault| malformed(format!("{} at byte {}", fault.cause, fault.at)))?;
-    Ok(Export {
+    Ok(EncodedExport {
         signal,
         items,
         line: one_line(body),

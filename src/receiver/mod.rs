@@ -38,7 +38,7 @@ use appender::Appender;
 pub use json::is_otlp_json;
 use recorder::Recorder;
 pub use recordings::{new_recording, recordings, remember_recording};
-pub use status::Status;
+pub use status::ReceiverStatus;
 
 /// The most that a request may take, before and after decompression.
 pub const REQUEST_LIMIT: usize = 64 << 20;
@@ -50,7 +50,7 @@ const SETTLE: Duration = Duration::from_millis(50);
 const SYNC_INTERVAL: Duration = Duration::from_millis(500);
 const DRAIN: Duration = Duration::from_secs(5);
 
-pub struct Options {
+pub struct ReceiverOptions {
     pub out: PathBuf,
     /// Each serves both OTLP/HTTP and OTLP/gRPC.
     pub addresses: Vec<Endpoint>,
@@ -71,7 +71,7 @@ pub struct Endpoint {
 pub struct Receiver {
     runtime: Runtime,
     addresses: Vec<SocketAddr>,
-    status: Arc<Status>,
+    status: Arc<ReceiverStatus>,
     recorder: Arc<Recorder>,
     /// Every listener and connection holds a subscription, so the channel closes when the last has ended.
     stop: watch::Sender<()>,
@@ -79,7 +79,7 @@ pub struct Receiver {
 
 impl Receiver {
     /// Binds every address, and only then opens the file.
-    pub fn start(options: Options) -> anyhow::Result<Self> {
+    pub fn start(options: ReceiverOptions) -> anyhow::Result<Self> {
         ensure!(
             options
                 .token
@@ -112,7 +112,7 @@ impl Receiver {
                 listeners.push(listener);
             }
         }
-        let status = Arc::new(Status::default());
+        let status = Arc::new(ReceiverStatus::default());
         let recorder = Arc::new(Recorder::new(Appender::open(options.out)?, status.clone()));
         runtime.spawn(keep_syncing(recorder.clone()));
         let router = routes::router(
@@ -142,7 +142,7 @@ impl Receiver {
         &self.addresses
     }
 
-    pub fn status(&self) -> Arc<Status> {
+    pub fn status(&self) -> Arc<ReceiverStatus> {
         self.status.clone()
     }
 
@@ -183,7 +183,7 @@ enum Signal {
 }
 
 /// A request that is ready for the file.
-struct Export {
+struct EncodedExport {
     signal: Signal,
     /// Spans or log records. With none, there is nothing to write.
     items: usize,

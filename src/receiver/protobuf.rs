@@ -4,13 +4,13 @@ use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use prost::{DecodeError, Message};
 
-use super::rejection::{Cause, Rejection};
-use super::{Export, REQUEST_LIMIT, Signal};
+use super::rejection::{Rejection, RejectionCause};
+use super::{EncodedExport, REQUEST_LIMIT, Signal};
 use crate::ingest::format::{decode_budget, otlp_json};
 
-pub fn decode(signal: Signal, message: &[u8]) -> Result<Export, Rejection> {
+pub fn decode(signal: Signal, message: &[u8]) -> Result<EncodedExport, Rejection> {
     if decode_budget::is_excessive(message, signal == Signal::Logs, REQUEST_LIMIT) {
-        return Err(Cause::TooLarge
+        return Err(RejectionCause::TooLarge
             .because("the request has too many spans and attributes: send smaller batches"));
     }
     let decoded = if signal == Signal::Logs {
@@ -18,10 +18,10 @@ pub fn decode(signal: Signal, message: &[u8]) -> Result<Export, Rejection> {
     } else {
         traces(message)
     };
-    decoded.map_err(|error| Cause::Malformed.because(format!("not OTLP: {error}")))
+    decoded.map_err(|error| RejectionCause::Malformed.because(format!("not OTLP: {error}")))
 }
 
-fn traces(message: &[u8]) -> Result<Export, DecodeError> {
+fn traces(message: &[u8]) -> Result<EncodedExport, DecodeError> {
     let request = ExportTraceServiceRequest::decode(message)?;
     let items = request
         .resource_spans
@@ -29,14 +29,14 @@ fn traces(message: &[u8]) -> Result<Export, DecodeError> {
         .flat_map(|group| &group.scope_spans)
         .map(|group| group.spans.len())
         .sum();
-    Ok(Export {
+    Ok(EncodedExport {
         signal: Signal::Traces,
         items,
         line: otlp_json::of_traces(&request),
     })
 }
 
-fn logs(message: &[u8]) -> Result<Export, DecodeError> {
+fn logs(message: &[u8]) -> Result<EncodedExport, DecodeError> {
     let request = ExportLogsServiceRequest::decode(message)?;
     let items = request
         .resource_logs
@@ -44,7 +44,7 @@ fn logs(message: &[u8]) -> Result<Export, DecodeError> {
         .flat_map(|group| &group.scope_logs)
         .map(|group| group.log_records.len())
         .sum();
-    Ok(Export {
+    Ok(EncodedExport {
         signal: Signal::Logs,
         items,
         line: otlp_json::of_logs(&request),

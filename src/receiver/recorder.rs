@@ -11,9 +11,9 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::appender::Appender;
-use super::rejection::{Cause, Rejection};
+use super::rejection::{Rejection, RejectionCause};
 use super::transport::{Envelope, GRPC_PREFIX, Transport};
-use super::{CLIENT_TIMEOUT, Export, REQUEST_LIMIT, Signal, Status, json, protobuf};
+use super::{CLIENT_TIMEOUT, EncodedExport, REQUEST_LIMIT, ReceiverStatus, Signal, json, protobuf};
 
 /// For the bodies of all requests that are arriving or waiting.
 const BODY_BUDGET: usize = 4 * REQUEST_LIMIT;
@@ -24,11 +24,11 @@ pub struct Recorder {
     memory: Arc<Semaphore>,
     workers: Arc<Semaphore>,
     appender: Mutex<Appender>,
-    status: Arc<Status>,
+    status: Arc<ReceiverStatus>,
 }
 
 impl Recorder {
-    pub fn new(appender: Appender, status: Arc<Status>) -> Self {
+    pub fn new(appender: Appender, status: Arc<ReceiverStatus>) -> Self {
         let workers = std::thread::available_parallelism()
             .map_or(1, NonZero::get)
             .min(WORKER_LIMIT);
@@ -48,7 +48,7 @@ impl Recorder {
         body: &mut Body,
     ) -> Result<(), Rejection> {
         let too_slow = |_| {
-            Cause::TooSlow.because(format!(
+            RejectionCause::TooSlow.because(format!(
                 "the request took over {} s to arrive",
                 CLIENT_TIMEOUT.as_secs()
             ))
@@ -67,7 +67,7 @@ impl Recorder {
             recorder.store(&decode(signals, envelope.transport, &envelope.open(body)?)?)
         });
         work.await.map_err(|error| {
-            Cause::Unavailable.because(format!("the request was not stored: {error}"))
+            RejectionCause::Unavailable.because(format!("the request was not stored: {error}"))
         })?
     }
 
@@ -98,7 +98,7 @@ impl Recorder {
         let (mut bytes, mut memory) = (Vec::new(), reserve(0)?);
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|error| {
-                Cause::Malformed.because(format!("the request broke off: {error}"))
+                RejectionCause::Malformed.because(format!("the request broke off: {error}"))
             })?;
             let Some(data) = frame.data_ref() else {
                 continue;
@@ -116,13 +116,13 @@ impl Recorder {
         Ok((bytes.into(), memory))
     }
 
-    fn store(&self, export: &Export) -> Result<(), Rejection> {
+    fn store(&self, export: &EncodedExport) -> Result<(), Rejection> {
         if export.items > 0 {
             let mut appender = self.appender.lock();
             if let Err(error) = appender.append(&export.line) {
                 let error = format!("{error:#}");
                 self.status.set_write_error(Some(&error));
-                return Err(Cause::Unavailable.because(error));
+                return Err(RejectionCause::Unavailable.because(error));
             }
             self.status.set_write_error(None);
         }
@@ -132,9 +132,13 @@ impl Recorder {
 }
 
 /// As the first of the signals that the message is valid for; else the first one's error.
-fn decode(signals: &[Signal], transport: Transport, message: &[u8]) -> Result<Export, Rejection> {
+fn decode(
+    signals: &[Signal],
+    transport: Transport,
+    message: &[u8],
+) -> Result<EncodedExport, Rejection> {
     let mut attempts = signals.iter().map(|&signal| match (signal, transport) {
-        (Signal::Metrics, _) => Ok(Export {
+        (Signal::Metrics, _) => Ok(EncodedExport {
             signal,
             items: 0,
             line: Vec::new(),
@@ -144,10 +148,10 @@ fn decode(signals: &[Signal], transport: Transport, message: &[u8]) -> Result<Ex
     });
     let first = attempts
         .next()
-        .unwrap_or_else(|| Err(Cause::UnknownPath.because("no signal is served here")));
+        .unwrap_or_else(|| Err(RejectionCause::UnknownPath.because("no signal is served here")));
     first.or_else(|rejection| attempts.find_map(Result::ok).ok_or(rejection))
 }
 
 fn overloaded() -> Rejection {
-    Cause::Unavailable.because("requests arrive faster than they can be written")
+    RejectionCause::Unavailable.because("requests arrive faster than they can be written")
 }

@@ -6,7 +6,7 @@ use tonic::Code;
 use super::REQUEST_LIMIT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum RejectionCause {
     Malformed,
     Unauthenticated,
     Forbidden,
@@ -21,11 +21,11 @@ pub enum Cause {
 
 #[derive(Debug)]
 pub struct Rejection {
-    pub cause: Cause,
+    pub cause: RejectionCause,
     pub reason: String,
 }
 
-impl Cause {
+impl RejectionCause {
     pub fn because(self, reason: impl Into<String>) -> Rejection {
         Rejection {
             cause: self,
@@ -50,7 +50,7 @@ impl Cause {
 
 impl Rejection {
     pub fn too_large() -> Self {
-        Cause::TooLarge.because(format!(
+        RejectionCause::TooLarge.because(format!(
             "the request is over {} MiB: send smaller batches",
             REQUEST_LIMIT >> 20
         ))

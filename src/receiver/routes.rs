@@ -13,9 +13,9 @@ use tokio::time::timeout;
 
 use super::access::Access;
 use super::recorder::Recorder;
-use super::rejection::{Cause, Rejection};
+use super::rejection::{Rejection, RejectionCause};
 use super::transport::{Envelope, Transport};
-use super::{CLIENT_TIMEOUT, Signal, Status};
+use super::{CLIENT_TIMEOUT, ReceiverStatus, Signal};
 
 /// The signals that a body at this path may hold; none if nothing is served there.
 fn signals_at(path: &str) -> &'static [Signal] {
@@ -36,10 +36,10 @@ fn signals_at(path: &str) -> &'static [Signal] {
 struct Service {
     access: Access,
     recorder: Arc<Recorder>,
-    status: Arc<Status>,
+    status: Arc<ReceiverStatus>,
 }
 
-pub fn router(access: Access, recorder: Arc<Recorder>, status: Arc<Status>) -> Router {
+pub fn router(access: Access, recorder: Arc<Recorder>, status: Arc<ReceiverStatus>) -> Router {
     let service = Service {
         access,
         recorder,
@@ -55,7 +55,7 @@ async fn export(State(service): State<Arc<Service>>, request: Request) -> Respon
         return transport.success();
     };
     service.status.count_rejected(&rejection);
-    if rejection.cause != Cause::TooSlow {
+    if rejection.cause != RejectionCause::TooSlow {
         // A client that is cut off while sending sees a reset, which it retries, and never the answer.
         timeout(CLIENT_TIMEOUT, async {
             while let Some(Ok(_)) = body.frame().await {}
@@ -72,13 +72,12 @@ impl Service {
         let signals = signals_at(request.uri.path());
         if signals.is_empty() {
             let path = request.uri.path();
-            return Err(Cause::UnknownPath
+            return Err(RejectionCause::UnknownPath
                 .because(format!("nothing is served at {path:.100}: use /v1/traces")));
         }
         if request.method != Method::POST {
-            return Err(
-                Cause::WrongMethod.because("this is an OTLP receiver, which takes only POST")
-            );
+            return Err(RejectionCause::WrongMethod
+                .because("this is an OTLP receiver, which takes only POST"));
         }
         self.recorder
             .take(signals, Envelope::of(&request.headers)?, body)

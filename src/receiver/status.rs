@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use super::rejection::{Cause, Rejection};
-use super::{Export, Signal};
+use super::rejection::{Rejection, RejectionCause};
+use super::{EncodedExport, Signal};
 use crate::base::text::safe_line;
 
 #[derive(Debug, Default)]
-pub struct Status {
+pub struct ReceiverStatus {
     bytes: AtomicU64,
     spans: AtomicU64,
     log_records: AtomicU64,
@@ -20,7 +20,7 @@ pub struct Status {
     write_error: Mutex<Option<String>>,
 }
 
-impl Status {
+impl ReceiverStatus {
     /// How much was appended to the file.
     pub fn bytes(&self) -> u64 {
         self.bytes.load(Relaxed)
@@ -54,7 +54,7 @@ impl Status {
         self.write_error.lock().clone()
     }
 
-    pub(super) fn count_accepted(&self, export: &Export) {
+    pub(super) fn count_accepted(&self, export: &EncodedExport) {
         let counter = match export.signal {
             _ if export.items == 0 => return,
             Signal::Logs => &self.log_records,
@@ -67,7 +67,10 @@ impl Status {
     pub(super) fn count_rejected(&self, rejection: &Rejection) {
         *self.last_rejection.lock() = Some(safe_line(&rejection.reason).into_owned());
         self.rejected.fetch_add(1, Relaxed);
-        if !matches!(rejection.cause, Cause::UnknownPath | Cause::WrongMethod) {
+        if !matches!(
+            rejection.cause,
+            RejectionCause::UnknownPath | RejectionCause::WrongMethod
+        ) {
             self.lost.fetch_add(1, Relaxed);
         }
     }

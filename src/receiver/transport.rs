@@ -15,7 +15,7 @@ use http_body_util::{BodyExt, Full};
 use prost::Message;
 
 use super::REQUEST_LIMIT;
-use super::rejection::{Cause, Rejection};
+use super::rejection::{Rejection, RejectionCause};
 
 /// A flag for compression, then four bytes of length.
 pub const GRPC_PREFIX: usize = 5;
@@ -102,9 +102,9 @@ impl Transport {
             }
         };
         let advice = match cause {
-            Cause::Unauthenticated => Some([(WWW_AUTHENTICATE, "Bearer")]),
-            Cause::WrongMethod => Some([(ALLOW, "POST")]),
-            Cause::Unavailable => Some([(RETRY_AFTER, "1")]),
+            RejectionCause::Unauthenticated => Some([(WWW_AUTHENTICATE, "Bearer")]),
+            RejectionCause::WrongMethod => Some([(ALLOW, "POST")]),
+            RejectionCause::Unavailable => Some([(RETRY_AFTER, "1")]),
             _ => None,
         };
         (http_code, advice, self.respond(body)).into_response()
@@ -114,7 +114,7 @@ impl Transport {
 impl Envelope {
     pub fn of(headers: &HeaderMap) -> Result<Self, Rejection> {
         let transport = Transport::of(headers).ok_or_else(|| {
-            Cause::Unsupported
+            RejectionCause::Unsupported
                 .because("the Content-Type must be application/x-protobuf or application/json")
         })?;
         let header = if transport == Transport::Grpc {
@@ -130,7 +130,11 @@ impl Envelope {
         let is_gzip = match &encoding[..] {
             b"" | b"identity" => false,
             b"gzip" | b"x-gzip" => true,
-            _ => return Err(Cause::Unsupported.because("the compression must be gzip or none")),
+            _ => {
+                return Err(
+                    RejectionCause::Unsupported.because("the compression must be gzip or none")
+                );
+            }
         };
         Ok(Self { transport, is_gzip })
     }
@@ -139,9 +143,9 @@ impl Envelope {
     pub fn open(self, body: Bytes) -> Result<Bytes, Rejection> {
         let (is_gzip, message) = match self.transport {
             Transport::Grpc => {
-                let is_gzip = self
-                    .is_grpc_message_packed(&body)
-                    .ok_or_else(|| Cause::Malformed.because("the body is not one gRPC message"))?;
+                let is_gzip = self.is_grpc_message_packed(&body).ok_or_else(|| {
+                    RejectionCause::Malformed.because("the body is not one gRPC message")
+                })?;
                 (is_gzip, body.slice(GRPC_PREFIX..))
             }
             Transport::Protobuf | Transport::Json => (self.is_gzip, body),
@@ -178,6 +182,6 @@ fn gunzip(packed: &[u8]) -> Result<Bytes, Rejection> {
         .read_to_end(&mut message)
     {
         Ok(_) => Ok(message.into()),
-        Err(error) => Err(Cause::Malformed.because(format!("not valid gzip: {error}"))),
+        Err(error) => Err(RejectionCause::Malformed.because(format!("not valid gzip: {error}"))),
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::json;
 use super::text::style::{self, BAD, GOOD, STRONG, WARNING, faint, plain, styled};
 use super::text::{Page, finding, words};
-use crate::answer::gate::{AdvisoryReason, Breach, Check, FindingGroup, Verdict};
+use crate::answer::gate::{AdvisoryReason, AlikeFindings, Breach, Check, Verdict};
 use crate::base::text::listing;
 use crate::base::units::{count, plural};
 use crate::rules::{Effect, Severity};
@@ -38,7 +38,7 @@ pub fn write(page: &mut Page, check: &Check) {
 }
 
 /// How often they occur, and an example.
-pub(super) fn findings(page: &mut Page, group: &FindingGroup) {
+pub(super) fn findings(page: &mut Page, group: &AlikeFindings) {
     let (sign, style) = style::of_severity(group.key.severity);
     let title = format!(
         "{sign} {}[{}]",
@@ -67,7 +67,7 @@ pub(super) fn findings(page: &mut Page, group: &FindingGroup) {
     });
 }
 
-pub(super) fn advice(page: &mut Page, group: &FindingGroup) {
+pub(super) fn advice(page: &mut Page, group: &AlikeFindings) {
     page.inset(|page| {
         page.prose(faint("why  "), group.key.rule.why);
         finding::fix_for(page, group.key);
@@ -168,7 +168,7 @@ pub fn to_json(check: &Check) -> Json {
     })
 }
 
-fn findings_to_json(group: &FindingGroup) -> Json {
+fn findings_to_json(group: &AlikeFindings) -> Json {
     json!({
         "rule": group.key.rule.code,
         "severity": group.key.severity,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::output::in_order;
-use crate::answer::diff::{Diff, Pair, PairedBy, Sides, TurnDiff};
+use crate::answer::diff::{ConversationPair, Diff, PairedBy, Sides, TurnDiff};
 use crate::answer::report::Report;
 use crate::answer::{ConversationAnswer, FindingAnswer};
 use crate::base::text::inert_json;
@@ -122,7 +122,7 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff) -> anyhow::Result<()> {
     write_member(out, "findings", &diff.findings)?;
     write_member(out, "unpaired", &diff.unpaired())?;
     write_key(out, "conversations")?;
-    write_list(out, &diff.pairs, Pair::span_count, |pair| {
+    write_list(out, &diff.pairs, ConversationPair::span_count, |pair| {
         [PairJson {
             ids: diff.ids_of(pair),
             paired_by: pair.by,

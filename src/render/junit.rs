@@ -6,7 +6,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::check;
 use super::text::{Page, input};
-use crate::answer::gate::{Check, FindingGroup, Verdict};
+use crate::answer::gate::{AlikeFindings, Check, Verdict};
 use crate::base::text::safe_block;
 use crate::rules::RuleId;
 
@@ -42,7 +42,7 @@ fn case_of_input(check: &Check) -> TestCase {
     case("input", (!faults.is_empty()).then_some(&faults), &page)
 }
 
-fn case_of_findings(group: &FindingGroup) -> TestCase {
+fn case_of_findings(group: &AlikeFindings) -> TestCase {
     let mut page = Page::new(WIDTH);
     check::findings(&mut page, group);
     check::advice(&mut page, group);

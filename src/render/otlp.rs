@@ -14,7 +14,7 @@ use super::redact;
 use crate::conversation::Turn;
 use crate::dialect::{Emitter, Flags, Kind, NORMALISED, Slot, USAGE_KEYS, Usage, slot_of};
 use crate::ingest::format::{
-    Attribute, Edit, Origin, OtlpWriter, RawSpan, Reader, Templates, Value,
+    Attribute, Origin, OtlpWriter, RawSpan, Reader, SpanEdit, Templates, Value,
 };
 use crate::ingest::journal::{COPY, Program};
 use crate::ingest::source::{Gone, Store};
@@ -51,8 +51,8 @@ fn encode_whole(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Vec<u8>>
     for_each_span(nodes, store, |node, span, arena| {
         let mut attributes = span.attributes.clone();
         mark_if_copy(node, &mut attributes);
-        let edit = Edit::keeping(span, &attributes);
-        writer.write(span, &node.shape.emitter.origin, &edit, arena);
+        let edit = SpanEdit::keeping(span, &attributes);
+        writer.write(span, &node.class.emitter.origin, &edit, arena);
     })?;
     for node in nodes {
         write_logs(&mut writer, *node, store)?;
@@ -65,11 +65,11 @@ fn encode_redacted(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Vec<u
     // Boxed, as the writer knows an origin by its address.
     let mut origins: HashMap<Emitter, Box<Origin>> = HashMap::default();
     for_each_span(nodes, store, |node, span, arena| {
-        let emitter = node.shape.emitter;
+        let emitter = node.class.emitter;
         let origin = origins
             .entry(emitter)
             .or_insert_with(|| Box::new(emitter.origin.with_only(redact::keeps_resource_key)));
-        let edit = Edit {
+        let edit = SpanEdit {
             name: Value::of_text(redact::span_name(node), arena),
             attributes: &redact::attributes(node, span, arena),
             filter: Some(redact::keeps_event_attribute),
@@ -111,7 +111,7 @@ fn weight(node: &NodeRef<'_>) -> usize {
 /// Whether a span is a coding agent's own record of work that its log tells as well. Spans are made of that log, and
 /// those are written in place of its records.
 fn is_copy(node: NodeRef<'_>) -> bool {
-    node.shape.is(Flags::MIRROR) && Program::of_origin(&node.shape.emitter.origin).is_some()
+    node.class.is(Flags::MIRROR) && Program::of_origin(&node.class.emitter.origin).is_some()
 }
 
 /// Without its log beside it, a copy would count when the output is read again.
@@ -155,7 +155,7 @@ pub fn for_each_span(
             format!("cannot write span {} of {file}", node.span().id)
         };
         let record = &bytes[place.with_context(context)?];
-        let origin = &node.shape.emitter.get().origin;
+        let origin = &node.class.emitter.get().origin;
         let span = reader.reread(record, Some(origin)).with_context(context)?;
         visit(*node, span, &arena);
     }
@@ -182,7 +182,7 @@ pub fn write_logs(
         if Program::of_origin(&log.emitter.origin).is_some() {
             set_flag(&mut attributes, COPY);
         }
-        let edit = Edit::keeping(record, &attributes);
+        let edit = SpanEdit::keeping(record, &attributes);
         writer.write(record, &log.emitter.origin, &edit, &arena);
     }
     Ok(logs.len())

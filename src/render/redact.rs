@@ -20,11 +20,11 @@ const MEASURES: [&str; 4] = [
 ];
 
 pub fn span_name(node: NodeRef<'_>) -> &'static str {
-    privacy::name(node.shape.name.as_str())
+    privacy::name(node.class.name.as_str())
 }
 
 fn error_type(node: NodeRef<'_>) -> Option<&'static str> {
-    let name = node.shape.error_type?;
+    let name = node.class.error_type?;
     Some(privacy::error_type(name.as_str()))
 }
 
@@ -48,13 +48,13 @@ pub fn attributes<'a>(
     span: &RawSpan<'a>,
     arena: &'a Bump,
 ) -> Vec<Attribute<'a>> {
-    let mut kept = Kept {
+    let mut kept = KeptAttributes {
         attributes: Vec::new(),
         arena,
     };
     // Without its dialect's keys, structure that carried `gen_ai.*` keys would seem to lack an operation.
     let is_structure = matches!(node.kind, Kind::Structure | Kind::Phase)
-        && !node.shape.is(Flags::UNKNOWN_OPERATION);
+        && !node.class.is(Flags::UNKNOWN_OPERATION);
     if is_structure {
         let is_ours = |own: &&Attribute<'_>| own.key.starts_with(b"tracetail.");
         for attribute in span.attributes.iter().filter(is_ours) {
@@ -78,12 +78,12 @@ pub fn attributes<'a>(
     kept.attributes
 }
 
-struct Kept<'a> {
+struct KeptAttributes<'a> {
     attributes: Vec<Attribute<'a>>,
     arena: &'a Bump,
 }
 
-impl<'a> Kept<'a> {
+impl<'a> KeptAttributes<'a> {
     /// Some keys stay as the emitter wrote them, since findings are about where they stand.
     fn add_own(&mut self, Attribute { key, value }: Attribute<'a>) {
         let is_standard = key.starts_with(b"gen_ai.");
@@ -102,7 +102,7 @@ impl<'a> Kept<'a> {
 
     /// What was done, and by whom.
     fn add_work(&mut self, node: NodeRef<'_>) {
-        let class = node.shape;
+        let class = node.class;
         let name = |name: Option<Name>| name.map(|name| privacy::name(name.as_str()));
         let id = |id: Option<Name>| id.map(|id| privacy::id(id.as_str()));
         self.add_text(Slot::Operation, name(class.operation));
@@ -122,7 +122,7 @@ impl<'a> Kept<'a> {
 
     /// What the price depends on, beside the model and the usage.
     fn add_billing(&mut self, node: NodeRef<'_>) {
-        let class = node.shape;
+        let class = node.class;
         let billing = node.analysis.trace.billing(node.span());
         self.add_text(
             Slot::Server,
@@ -164,7 +164,7 @@ impl<'a> Kept<'a> {
 
     /// Counts that no dialect reads make the total a lower bound, and so they stay.
     fn add_unread_usage(&mut self, node: NodeRef<'_>, span: &RawSpan<'a>) {
-        let Some(keys) = node.shape.unread_usage else {
+        let Some(keys) = node.class.unread_usage else {
             return;
         };
         for key in keys.as_str().split(',').map(str::trim) {
@@ -183,25 +183,25 @@ impl<'a> Kept<'a> {
 
     /// Where in which conversation it belongs.
     fn add_place(&mut self, node: NodeRef<'_>) {
-        let slot = if node.shape.is(Flags::SESSION_ID) {
+        let slot = if node.class.is(Flags::SESSION_ID) {
             Slot::Session
         } else {
             Slot::Conversation
         };
         self.add_text(slot, node.conversation.map(|id| privacy::id(id.as_str())));
         self.add_number(Slot::Ordinal, node.ordinal.map(|ordinal| ordinal.get()));
-        self.add_number(Slot::CallIndex, node.shape.call_index);
-        if node.shape.is(Flags::MCP) {
+        self.add_number(Slot::CallIndex, node.class.call_index);
+        if node.class.is(Flags::MCP) {
             let method = otlp::text("mcp.method.name", "tools/call", self.arena);
             self.attributes.push(method);
         }
     }
 
     fn add_outcome(&mut self, node: NodeRef<'_>) {
-        let error = if node.shape.is(Flags::PAUSED) {
+        let error = if node.class.is(Flags::PAUSED) {
             Some("ApprovalRequired")
         } else {
-            error_type(node).or(node.shape.is(Flags::FAILED).then_some("error"))
+            error_type(node).or(node.class.is(Flags::FAILED).then_some("error"))
         };
         self.add_text(Slot::ErrorType, error);
     }

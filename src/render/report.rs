@@ -3,7 +3,7 @@
 use ratatui::text::Span;
 
 use crate::answer::groups::{Group, Groups};
-use crate::answer::report::{List, Report};
+use crate::answer::report::{ConversationList, Report};
 use crate::answer::{Totals, id_of};
 use crate::base::Nanos;
 use crate::base::units::{count, duration, local_time, plural};
@@ -62,7 +62,7 @@ fn say_left_out(page: &mut Page, left_out: usize, noun: &str) {
     }
 }
 
-fn write_list(page: &mut Page, list: &List, most_rows: usize) {
+fn write_list(page: &mut Page, list: &ConversationList, most_rows: usize) {
     const HEADINGS: [&str; 10] = [
         "  conversation",
         ">turns",

@@ -5,7 +5,7 @@ use std::io::Write;
 use super::otlp;
 use super::output::Output;
 use crate::engine::Snapshot;
-use crate::ingest::format::{Edit, OtlpWriter};
+use crate::ingest::format::{OtlpWriter, SpanEdit};
 use crate::ingest::source::Store;
 use crate::rules::quarantine;
 use crate::trace::NodeRef;
@@ -44,15 +44,15 @@ fn encode(nodes: &[NodeRef<'_>], store: &Store) -> anyhow::Result<Encoded> {
     otlp::for_each_span(nodes, store, |node, span, arena| {
         let mut attributes = span.attributes.clone();
         otlp::mark_if_copy(node, &mut attributes);
-        match quarantine(node.shape) {
+        match quarantine(node.class) {
             Some(rule) => {
                 attributes.retain(|attribute| attribute.key != QUARANTINE.as_bytes());
                 attributes.push(otlp::text(QUARANTINE, rule.code, arena));
             }
             None => otlp::keep_only_counted(node, &mut attributes, arena),
         }
-        let edit = Edit::keeping(span, &attributes);
-        writers[side(node)].write(span, &node.shape.emitter.origin, &edit, arena);
+        let edit = SpanEdit::keeping(span, &attributes);
+        writers[side(node)].write(span, &node.class.emitter.origin, &edit, arena);
     })?;
     let mut log_records = 0;
     for node in nodes {

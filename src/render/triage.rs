@@ -8,12 +8,12 @@ use crate::answer::triage::Problem;
 use crate::base::units::{duration, money, plural};
 
 #[derive(Serialize)]
-pub struct Document<'p> {
+pub struct TriageDocument<'p> {
     schema: u32,
     problems: &'p [Problem],
 }
 
-impl<'p> Document<'p> {
+impl<'p> TriageDocument<'p> {
     pub fn of(problems: &'p [Problem]) -> Self {
         Self {
             schema: 1,

@@ -18,10 +18,10 @@ invoke_agent planner        gen_ai.agent.id=a1
             .is_some_and(|(before, after)| before.link.rank != after.link.rank)
     }),
     describe_pair: |pair| {
-        let name = |side: Side<'_>| side.with_site(|site| privacy::name(site.shape.label()));
+        let name = |side: Side<'_>| side.with_node(|node| privacy::name(node.class.label()));
         let id = pair
             .after
-            .with_site(|site| site.shape.agent_id)
+            .with_node(|node| node.class.agent_id)
             .map_or("", |id| privacy::id(id.as_str()));
         format!(
             "`{}` and `{}` share the agent id `{id}`.",

@@ -1,9 +1,9 @@
-use super::{Group, Rule, Severity};
+use super::{FindingGroup, Rule, Severity};
 use crate::dialect::{Flags, Kind};
 
 pub const RULE: Rule = Rule {
     code: "attributes-dropped",
-    group: Group::Tokens,
+    group: FindingGroup::Tokens,
     severity: Severity::Warning,
     what: "The SDK's attribute limit cut keys from a GenAI span.",
     why: "Any key may be among them, the usage and the conversation id too.",
@@ -15,6 +15,6 @@ chat gpt-4o   droppedAttributesCount=14",
         class.is(Flags::DROPPED_ATTRIBUTES)
             && (class.kind != Kind::Undeclared || !class.keys.is_empty())
     }),
-    describe: |site| format!("{site} lost attributes to the SDK's limit."),
+    describe: |node| format!("{node} lost attributes to the SDK's limit."),
     ..Rule::NOTE
 };

@@ -1,11 +1,11 @@
-use super::{Effect, Group, Rule, Severity, SharedId};
+use super::{Effect, FindingGroup, Rule, Severity, SharedId};
 use crate::base::privacy;
 use crate::dialect::CALL_ID;
 use crate::trace::NodeRef;
 
 pub const RULE: Rule = Rule {
     code: "call-id-reused",
-    group: Group::Retries,
+    group: FindingGroup::Retries,
     severity: Severity::Warning,
     effect: Effect::Demotes,
     what: "One call id is on different calls: the tool or the arguments differ, a model request lies between \
@@ -19,18 +19,18 @@ execute_tool search   gen_ai.tool.call.id=call_0
 execute_tool book     gen_ai.tool.call.id=call_0",
     snippet: "\
 span.set_attribute(\"gen_ai.tool.call.id\", f\"{response.id}:{tool_call.id}\")",
-    span: Some(|site| site.opened_call().is_some_and(|call| call.reuses_id)),
+    span: Some(|node| node.opened_call().is_some_and(|call| call.reuses_id)),
     pair: Some(|pair| pair.shared_id() == Some(SharedId::Reused)),
-    describe: |site| describe(site, "this"),
-    describe_pair: |pair| pair.after.with_site(|site| describe(site, "an earlier")),
+    describe: |node| describe(node, "this"),
+    describe_pair: |pair| pair.after.with_node(|node| describe(node, "an earlier")),
     offends: |_, key| key == CALL_ID,
     ..Rule::NOTE
 };
 
-fn describe(site: NodeRef<'_>, which: &str) -> String {
-    let id = site
+fn describe(node: NodeRef<'_>, which: &str) -> String {
+    let id = node
         .tool_call()
-        .and_then(|call| site.analysis.call_id(call))
+        .and_then(|call| node.analysis.call_id(call))
         .map_or("", privacy::id);
-    format!("{site} has the call id `{id}`, as a different call of {which} turn does.")
+    format!("{node} has the call id `{id}`, as a different call of {which} turn does.")
 }

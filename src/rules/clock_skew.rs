@@ -10,15 +10,15 @@ pub const RULE: Rule = Rule {
     example: "\
 execute_tool ask        starts 12:00:05
 └ invoke_agent remote   starts 12:00:00",
-    span: Some(|site| {
-        site.above()
-            .is_some_and(|above| (1..above.start).contains(&site.start) && above.loss.is_none())
+    span: Some(|node| {
+        node.above()
+            .is_some_and(|above| (1..above.start).contains(&node.start) && above.loss.is_none())
     }),
     pair: Some(|pair| ordinal_conflict::runs_backwards_on_one_clock(pair) == Some(false)),
-    describe: |site| {
+    describe: |node| {
         format!(
-            "{site} starts {} before its parent.",
-            duration(site.above().map_or(0, |above| above.start - site.start))
+            "{node} starts {} before its parent.",
+            duration(node.above().map_or(0, |above| above.start - node.start))
         )
     },
     describe_pair: |pair| {

@@ -1,4 +1,4 @@
-use super::{Effect, Group, Rule, Severity};
+use super::{Effect, FindingGroup, Rule, Severity};
 use crate::base::text::listing;
 use crate::base::units::count;
 use crate::dialect::{
@@ -51,7 +51,7 @@ const STRICT_MODEL_KEYS: [&str; 5] = [
 
 pub const RULE: Rule = Rule {
     code: "cross-family",
-    group: Group::Closure,
+    group: FindingGroup::Closure,
     severity: Severity::Error,
     effect: Effect::Quarantines,
     what: "A span carries attributes of another family of operations: usage, a model or finish reasons on a tool \
@@ -95,9 +95,9 @@ fn offends(class: &ClassFacts, key: &str) -> bool {
     }
 }
 
-fn describe(site: NodeRef<'_>) -> String {
-    let tokens = count(site.usage.tokens().iter().sum());
-    let consequence = match site.bucket {
+fn describe(node: NodeRef<'_>) -> String {
+    let tokens = count(node.usage.tokens().iter().sum());
+    let consequence = match node.bucket {
         Some(Bucket::Held) => {
             format!(" No other span has these {tokens} tokens, so they are held beside the total.")
         }
@@ -107,7 +107,7 @@ fn describe(site: NodeRef<'_>) -> String {
         None => String::new(),
     };
     format!(
-        "{site} carries {}, which its operation does not allow.{consequence}",
-        listing(RULE.offending_keys(site.shape))
+        "{node} carries {}, which its operation does not allow.{consequence}",
+        listing(RULE.offending_keys(node.class))
     )
 }

@@ -1,8 +1,8 @@
-use super::{Group, Rule};
+use super::{FindingGroup, Rule};
 
 pub const RULE: Rule = Rule {
     code: "cut-by-since",
-    group: Group::Tokens,
+    group: FindingGroup::Tokens,
     shortfall: Some("part of a trace was left out"),
     what: "A trace went on after its earlier spans had been left out, by `--since` or at the memory limit.",
     why: "Their requests and calls are in no figure, so the totals are a lower bound.",
@@ -10,7 +10,7 @@ pub const RULE: Rule = Rule {
     example: "\
 chat gpt-4o   ends 08:00, left out by --since 1h
 chat gpt-4o   ends 12:00, in the same trace",
-    span: Some(|site| site.outline().head == site.id && site.analysis.trace.is_cut()),
-    describe: |site| format!("Earlier spans of the trace of {site} were left out."),
+    span: Some(|node| node.outline().head == node.id && node.analysis.trace.is_cut()),
+    describe: |node| format!("Earlier spans of the trace of {node} were left out."),
     ..Rule::NOTE
 };

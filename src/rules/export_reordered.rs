@@ -11,16 +11,16 @@ pub const RULE: Rule = Rule {
     example: "\
 line 1   invoke_agent planner   ends 12:00:05
 line 2   execute_tool search    ends 12:00:03",
-    span: Some(|site| {
-        site.above().is_some_and(|above| {
-            let span = site.span();
+    span: Some(|node| {
+        node.above().is_some_and(|above| {
+            let span = node.span();
             above.loss.is_none()
                 && span.end != 0
-                && site.end < above.end
+                && node.end < above.end
                 && span.locator.was_written_after(above.span().locator)
-                && !site.is_adopted()
+                && !node.is_adopted()
         })
     }),
-    describe: |site| format!("{site} ended before its parent, and was written after it."),
+    describe: |node| format!("{node} ended before its parent, and was written after it."),
     ..Rule::NOTE
 };

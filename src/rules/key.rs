@@ -33,12 +33,12 @@ impl FindingKey {
         }
     }
 
-    pub(super) fn at(rule: RuleId, site: NodeRef<'_>) -> Self {
+    pub(super) fn at(rule: RuleId, node: NodeRef<'_>) -> Self {
         let (severity, mut effect) = match rule.grade {
-            Some(grade) => grade(site),
-            None => rule.grade_for(site.shape),
+            Some(grade) => grade(node),
+            None => rule.grade_for(node.class),
         };
-        if effect == Effect::Demotes && site.outline().is_running {
+        if effect == Effect::Demotes && node.outline().is_running {
             effect = Effect::None;
         }
         Self {
@@ -46,16 +46,16 @@ impl FindingKey {
             severity,
             effect,
             is_between: false,
-            emitter: site.shape.emitter.name.map_or(0, Name::slot),
-            advice: site.shape.advice(rule.code).map_or(0, Name::slot),
+            emitter: node.class.emitter.name.map_or(0, Name::slot),
+            advice: node.class.advice(rule.code).map_or(0, Name::slot),
         }
     }
 
     /// Shown at a span, though its turn alone does not have it.
-    pub(super) fn between(rule: RuleId, site: NodeRef<'_>) -> Self {
+    pub(super) fn between(rule: RuleId, node: NodeRef<'_>) -> Self {
         Self {
             is_between: true,
-            ..Self::at(rule, site)
+            ..Self::at(rule, node)
         }
     }
 

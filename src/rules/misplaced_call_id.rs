@@ -1,9 +1,9 @@
-use super::{Effect, Group, Rule, Severity};
+use super::{Effect, FindingGroup, Rule, Severity};
 use crate::dialect::{CALL_ID, Flags, Kind};
 
 pub const RULE: Rule = Rule {
     code: "misplaced-call-id",
-    group: Group::Closure,
+    group: FindingGroup::Closure,
     severity: Severity::Error,
     effect: Effect::Quarantines,
     what: "`gen_ai.tool.call.id` is on a span that is neither `execute_tool` nor a declared phase of that call.",
@@ -16,7 +16,7 @@ chat gpt-4o   gen_ai.tool.call.id=call_1",
             && !class.is(Flags::ASKS_CALLS)
             && !matches!(class.kind, Kind::Tool | Kind::Phase)
     }),
-    describe: |site| format!("{site} carries {CALL_ID}, and is no tool span."),
+    describe: |node| format!("{node} carries {CALL_ID}, and is no tool span."),
     offends: |_, key| key == CALL_ID,
     ..Rule::NOTE
 };

@@ -1,5 +1,5 @@
 use super::cross_family::is_among;
-use super::{Effect, Group, Rule, Severity};
+use super::{Effect, FindingGroup, Rule, Severity};
 use crate::base::text::listing;
 use crate::dialect::{ClassFacts, Flags, Kind, OPERATION};
 
@@ -21,7 +21,7 @@ pub const FAMILY_KEYS: [&str; 12] = [
 
 pub const RULE: Rule = Rule {
     code: "missing-operation",
-    group: Group::Closure,
+    group: FindingGroup::Closure,
     severity: Severity::Error,
     effect: Effect::Quarantines,
     what: "A span has the `gen_ai.*` attributes of a model request or a tool call, and declares no operation.",
@@ -36,10 +36,10 @@ span.set_attribute(\"gen_ai.operation.name\", \"chat\")",
     class: Some(|class| {
         class.kind == Kind::Undeclared && class.keys.iter().any(|key| offends(class, key))
     }),
-    describe: |site| {
+    describe: |node| {
         format!(
-            "{site} carries {} but no {OPERATION}.",
-            listing(RULE.offending_keys(site.shape))
+            "{node} carries {} but no {OPERATION}.",
+            listing(RULE.offending_keys(node.class))
         )
     },
     offends,

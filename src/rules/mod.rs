@@ -41,7 +41,7 @@ pub use cross_family::{MODEL_ONLY_KEYS, STRICT_COMMON_KEYS, STRICT_OPERATIONS, T
 pub use key::FindingKey;
 pub use missing_operation::FAMILY_KEYS;
 pub use pair::{LinkedTurn, Pair, SharedId, Side};
-pub use rule::{Effect, Group, Rule, RuleId, Severity};
+pub use rule::{Effect, FindingGroup, Rule, RuleId, Severity};
 pub use run::{analyse, quarantine};
 pub(crate) use run::{analyse_with, check_pair, check_span};
 
@@ -55,9 +55,9 @@ macro_rules! rules {
 
         /// Whether the span breaks each of [`RULES`].
         #[inline]
-        fn span_verdicts(site: NodeRef<'_>) -> [bool; RULES.len()] {
+        fn span_verdicts(node: NodeRef<'_>) -> [bool; RULES.len()] {
             [$(match $file::RULE.span {
-                Some(check) => check(site),
+                Some(check) => check(node),
                 None => false,
             }),*]
         }

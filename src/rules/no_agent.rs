@@ -1,9 +1,9 @@
-use super::{Effect, Group, Rule, Severity};
+use super::{Effect, FindingGroup, Rule, Severity};
 use crate::trace::Anchor;
 
 pub const RULE: Rule = Rule {
     code: "no-agent",
-    group: Group::Orphans,
+    group: FindingGroup::Orphans,
     severity: Severity::Warning,
     effect: Effect::Demotes,
     what: "A turn has tool calls and no agent span, though no parent is missing.",
@@ -18,15 +18,15 @@ POST /chat
 with tracer.start_as_current_span(\"invoke_agent planner\", attributes={
     \"gen_ai.operation.name\": \"invoke_agent\", \"gen_ai.agent.name\": \"planner\"}):
     run_turn()",
-    span: Some(|site| {
-        let turn = site.outline();
-        turn.head == site.id
+    span: Some(|node| {
+        let turn = node.outline();
+        turn.head == node.id
             && turn.anchor == Anchor::Root
             && !turn.is_running
-            && !site.analysis.sets(site.turn).is_empty()
+            && !node.analysis.sets(node.turn).is_empty()
     }),
-    describe: |site| {
-        format!("The turn that begins with {site} calls tools, and has no agent span.")
+    describe: |node| {
+        format!("The turn that begins with {node} calls tools, and has no agent span.")
     },
     ..Rule::NOTE
 };

@@ -10,7 +10,7 @@ pub const RULE: Rule = Rule {
 execute_tool search   gen_ai.tool.name=search",
     snippet: "\
 tool_span.set_attribute(\"gen_ai.tool.call.id\", tool_call.id)",
-    span: Some(|site| site.opened_call().is_some_and(|call| call.id.is_none())),
-    describe: |site| format!("{site} has no call id."),
+    span: Some(|node| node.opened_call().is_some_and(|call| call.id.is_none())),
+    describe: |node| format!("{node} has no call id."),
     ..Rule::NOTE
 };

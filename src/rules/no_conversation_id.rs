@@ -13,20 +13,20 @@ pub const RULE: Rule = Rule {
 invoke_agent planner   gen_ai.turn.index=0",
     snippet: "\
 agent_span.set_attribute(\"gen_ai.conversation.id\", conversation_id)",
-    span: Some(|site| {
-        lacks(site, site.outline().conversation.is_none(), || {
-            site.conversation.is_none()
+    span: Some(|node| {
+        lacks(node, node.outline().conversation.is_none(), || {
+            node.conversation.is_none()
         })
     }),
-    describe: |site| format!("{site} has no conversation id."),
+    describe: |node| format!("{node} has no conversation id."),
     ..Rule::NOTE
 };
 
 /// Whether this heads a finished turn that lacks something, or under the strict profile is an agent that does.
 #[inline]
-pub(super) fn lacks(site: NodeRef<'_>, turn_lacks: bool, span_lacks: impl Fn() -> bool) -> bool {
-    let turn = site.outline();
-    let is_found = turn_lacks && turn.head == site.id
-        || site.kind == Kind::Agent && site.shape.is(Flags::STRICT) && span_lacks();
+pub(super) fn lacks(node: NodeRef<'_>, turn_lacks: bool, span_lacks: impl Fn() -> bool) -> bool {
+    let turn = node.outline();
+    let is_found = turn_lacks && turn.head == node.id
+        || node.kind == Kind::Agent && node.class.is(Flags::STRICT) && span_lacks();
     is_found && turn.anchor != Anchor::Nothing && !turn.is_running
 }

@@ -16,11 +16,11 @@ with tracer.start_as_current_span(\"invoke_agent app\", attributes={
     \"gen_ai.operation.name\": \"invoke_agent\",
     \"gen_ai.conversation.id\": conversation_id, \"gen_ai.turn.index\": turn_index}):
     agent.run(prompt)  # if the framework's own span is out of reach",
-    span: Some(|site| {
-        lacks(site, site.outline().ordinal.is_none(), || {
-            site.ordinal.is_none()
+    span: Some(|node| {
+        lacks(node, node.outline().ordinal.is_none(), || {
+            node.ordinal.is_none()
         })
     }),
-    describe: |site| format!("{site} has no turn ordinal."),
+    describe: |node| format!("{node} has no turn ordinal."),
     ..Rule::NOTE
 };

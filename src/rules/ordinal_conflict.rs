@@ -36,6 +36,6 @@ pub(super) fn runs_backwards_on_one_clock(pair: Pair<'_>) -> Option<bool> {
     let (before, after) = pair
         .on(ChainKind::Ordinals)
         .filter(|(before, after)| (1..before.turn.start()).contains(&after.turn.start()))?;
-    let [first, second] = [before, after].map(|end| end.with_site(|site| site.shape.emitter.clock));
+    let [first, second] = [before, after].map(|end| end.with_node(|node| node.class.emitter.clock));
     Some(first == second)
 }

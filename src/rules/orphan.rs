@@ -1,10 +1,10 @@
-use super::{Effect, Group, Rule, Severity};
+use super::{Effect, FindingGroup, Rule, Severity};
 use crate::dialect::{Flags, Kind};
 use crate::trace::{Loss, NodeRef};
 
 pub const RULE: Rule = Rule {
     code: "orphan",
-    group: Group::Orphans,
+    group: FindingGroup::Orphans,
     severity: Severity::Warning,
     effect: Effect::Demotes,
     what: "A span's parent is not in the input. It is only a note when the parent lies above the agent, and it \
@@ -19,8 +19,8 @@ pub const RULE: Rule = Rule {
     snippet: "\
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, and so ends open spans
 span.set_attribute(\"gen_ai.turn.index\", turn_index)    # on tool and chat spans too",
-    span: Some(|site| {
-        (loss(site).is_some() || strays_from_agent(site)) && !site.outline().is_running
+    span: Some(|node| {
+        (loss(node).is_some() || strays_from_agent(node)) && !node.outline().is_running
     }),
     grade: Some(grade),
     describe,
@@ -28,39 +28,39 @@ span.set_attribute(\"gen_ai.turn.index\", turn_index)    # on tool and chat span
 };
 
 #[inline]
-fn loss(site: NodeRef<'_>) -> Option<Loss> {
-    site.above()?.loss
+fn loss(node: NodeRef<'_>) -> Option<Loss> {
+    node.above()?.loss
 }
 
 #[inline]
-fn strays_from_agent(site: NodeRef<'_>) -> bool {
-    site.kind == Kind::Tool
-        && site.shape.is(Flags::STRICT)
-        && site.above().is_none_or(|above| above.kind != Kind::Agent)
+fn strays_from_agent(node: NodeRef<'_>) -> bool {
+    node.kind == Kind::Tool
+        && node.class.is(Flags::STRICT)
+        && node.above().is_none_or(|above| above.kind != Kind::Agent)
 }
 
-fn grade(site: NodeRef<'_>) -> (Severity, Effect) {
-    match loss(site) {
+fn grade(node: NodeRef<'_>) -> (Severity, Effect) {
+    match loss(node) {
         Some(Loss::Caller) => (Severity::Note, Effect::None),
-        Some(Loss::Agent) | None if site.outline().ordinal.is_none() => {
+        Some(Loss::Agent) | None if node.outline().ordinal.is_none() => {
             (Severity::Warning, Effect::Demotes)
         }
         _ => (Severity::Warning, Effect::None),
     }
 }
 
-fn describe(site: NodeRef<'_>) -> String {
-    let consequence = match loss(site) {
+fn describe(node: NodeRef<'_>) -> String {
+    let consequence = match loss(node) {
         Some(Loss::Agent) => "It stands for the turn's agent, so the turn is incomplete.",
         Some(Loss::Step) => "The turn's agent is there, but a step of it is lost.",
         Some(Loss::Caller) => {
             "It is most likely a caller that exports elsewhere, and no turn lacks anything."
         }
-        None => return format!("The direct parent of {site} is no agent span."),
+        None => return format!("The direct parent of {node} is no agent span."),
     };
-    let parent = site
+    let parent = node
         .above()
         .map(|parent| parent.span().id)
         .unwrap_or_default();
-    format!("The parent of {site}, {parent}, never arrived. {consequence}")
+    format!("The parent of {node}, {parent}, never arrived. {consequence}")
 }

@@ -20,8 +20,8 @@ pub struct Side<'t> {
 }
 
 impl Side<'_> {
-    pub fn with_site<T>(self, read: impl FnOnce(NodeRef<'_>) -> T) -> T {
-        read(self.turn.analysis().site(self.link.node))
+    pub fn with_node<T>(self, read: impl FnOnce(NodeRef<'_>) -> T) -> T {
+        read(self.turn.analysis().node(self.link.node))
     }
 }
 
@@ -55,8 +55,8 @@ impl<'t> Pair<'t> {
         if !self.is_across_turns {
             return None;
         }
-        let last = before.with_site(|site| site.attempts().last().copied())?;
-        let next = after.with_site(|site| site.attempts().first().copied())?;
+        let last = before.with_node(|node| node.attempts().last().copied())?;
+        let next = after.with_node(|node| node.attempts().first().copied())?;
         Some(if last.is_continued_by(&next, false) {
             SharedId::Continued(last.outcome)
         } else {

@@ -1,8 +1,8 @@
-use super::{Effect, Group, Rule, Severity};
+use super::{Effect, FindingGroup, Rule, Severity};
 
 pub const RULE: Rule = Rule {
     code: "parent-cycle",
-    group: Group::Orphans,
+    group: FindingGroup::Orphans,
     severity: Severity::Error,
     effect: Effect::Demotes,
     what: "Parent ids form a loop.",
@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
     example: "\
 a   parent=b
 b   parent=a",
-    span: Some(|site| site.cuts_loop()),
-    describe: |site| format!("{site} is its own ancestor."),
+    span: Some(|node| node.cuts_loop()),
+    describe: |node| format!("{node} is its own ancestor."),
     ..Rule::NOTE
 };

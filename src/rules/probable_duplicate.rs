@@ -1,8 +1,8 @@
-use super::{Group, Rule};
+use super::{FindingGroup, Rule};
 
 pub const RULE: Rule = Rule {
     code: "probable-duplicate",
-    group: Group::Tokens,
+    group: FindingGroup::Tokens,
     what: "A request looks like another, and cannot be proved the same: its response id came before, or a second \
         instrumentation has the same usage at the same time under another id or model or in another process, or \
         notes it a little later.",
@@ -12,8 +12,8 @@ pub const RULE: Rule = Rule {
     example: "\
 chat gpt-4o   12:00:00   gen_ai.response.id=chatcmpl-1
 chat gpt-4o   12:01:00   gen_ai.response.id=chatcmpl-1",
-    span: Some(|site| site.is_probable_duplicate),
-    describe: |site| format!("{site} may repeat another request. Its tokens are counted."),
+    span: Some(|node| node.is_probable_duplicate),
+    describe: |node| format!("{node} may repeat another request. Its tokens are counted."),
     offends: |_, key| key == "gen_ai.response.id",
     ..Rule::NOTE
 };

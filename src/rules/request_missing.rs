@@ -1,4 +1,4 @@
-use super::{Group, Pair, Rule};
+use super::{FindingGroup, Pair, Rule};
 use crate::trace::{ChainKind, LinkRole};
 
 pub(crate) const IN_WHOLE_INPUT: &str =
@@ -6,7 +6,7 @@ pub(crate) const IN_WHOLE_INPUT: &str =
 
 pub const RULE: Rule = Rule {
     code: "request-missing",
-    group: Group::Tokens,
+    group: FindingGroup::Tokens,
     shortfall: Some("some requests were not traced"),
     what: "A turn has tool calls that none of its traced requests can have asked for, and that no earlier turn \
         left open; or the input has agent turns, and no model request or usage at all.",
@@ -19,7 +19,7 @@ invoke_agent planner
     pair: Some(is_unasked),
     describe_pair: |pair| {
         pair.after
-            .with_site(|site| format!("No traced request can have asked for {site}."))
+            .with_node(|node| format!("No traced request can have asked for {node}."))
     },
     ..Rule::NOTE
 };

@@ -1,10 +1,10 @@
-use super::{Group, Rule, SharedId};
+use super::{FindingGroup, Rule, SharedId};
 use crate::base::privacy;
 use crate::trace::{NodeRef, Outcome};
 
 pub const RULE: Rule = Rule {
     code: "retry",
-    group: Group::Retries,
+    group: FindingGroup::Retries,
     what: "A tool call has several attempts.",
     why: "It is one call, and each attempt is shown. Counting spans would make it several calls, and merging by \
         call id would hide the failures.",
@@ -12,17 +12,17 @@ pub const RULE: Rule = Rule {
     example: "\
 execute_tool search   gen_ai.tool.call.id=call_1  error.type=timeout
 execute_tool search   gen_ai.tool.call.id=call_1",
-    span: Some(|site| tries(site) > 1),
+    span: Some(|node| tries(node) > 1),
     pair: Some(|pair| {
         matches!(
             pair.shared_id(),
             Some(SharedId::Continued(Outcome::Failed | Outcome::Unfinished))
         )
     }),
-    describe: |site| {
-        let last = site
+    describe: |node| {
+        let last = node
             .opened_call()
-            .map(|call| site.analysis.last_attempt(call).outcome);
+            .map(|call| node.analysis.last_attempt(call).outcome);
         let end = if last == Some(Outcome::Failed) {
             ", and the last one failed"
         } else {
@@ -30,23 +30,23 @@ execute_tool search   gen_ai.tool.call.id=call_1",
         };
         format!(
             "One call of `{}` took {} attempts{end}.",
-            privacy::name(site.shape.label()),
-            tries(site)
+            privacy::name(node.class.label()),
+            tries(node)
         )
     },
     describe_pair: |pair| {
         pair.after
-            .with_site(|site| format!("{site} retries a call of an earlier turn."))
+            .with_node(|node| format!("{node} retries a call of an earlier turn."))
     },
     ..Rule::NOTE
 };
 
 /// Going on after a pause for approval is no new try.
 #[inline]
-fn tries(site: NodeRef<'_>) -> usize {
-    let attempts = site
+fn tries(node: NodeRef<'_>) -> usize {
+    let attempts = node
         .opened_call()
-        .and_then(|call| site.analysis.attempts(call).split_last());
+        .and_then(|call| node.analysis.attempts(call).split_last());
     attempts.map_or(0, |(_, earlier)| {
         1 + earlier
             .iter()

@@ -39,7 +39,7 @@ pub enum Effect {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
-pub enum Group {
+pub enum FindingGroup {
     #[strum(serialize = "Closure violations")]
     Closure,
     Orphans,
@@ -49,7 +49,7 @@ pub enum Group {
     Tokens,
 }
 
-impl Group {
+impl FindingGroup {
     pub fn heading(self) -> &'static str {
         self.into()
     }
@@ -58,7 +58,7 @@ impl Group {
 /// A rule sets whichever of the three checks it needs.
 pub struct Rule {
     pub code: &'static str,
-    pub group: Group,
+    pub group: FindingGroup,
     pub severity: Severity,
     pub effect: Effect,
     /// How the strict profile grades it, where that differs.
@@ -87,7 +87,7 @@ pub struct Rule {
 impl Rule {
     pub(super) const NOTE: Self = Self {
         code: "",
-        group: Group::Trust,
+        group: FindingGroup::Trust,
         severity: Severity::Note,
         effect: Effect::None,
         strict: None,

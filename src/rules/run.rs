@@ -8,7 +8,7 @@ use super::{Effect, FindingKey, Pair, RULES, RuleId, span_verdicts};
 use crate::base::digest;
 use crate::base::intern::{Interned, Pool, Pooled};
 use crate::dialect::ClassFacts;
-use crate::trace::{Analysis, NodeRef, Trace, Verdict};
+use crate::trace::{Analysis, NodeRef, Trace, TwinVerdict};
 
 /// The rules that every span of a class breaks. The class remembers the slot of its list.
 struct Broken(Vec<RuleId>);
@@ -49,7 +49,7 @@ pub fn analyse(trace: Arc<Trace>, is_live: bool) -> Analysis {
 }
 
 /// The same, with what other traces show of its requests.
-pub(crate) fn analyse_with(trace: Arc<Trace>, is_live: bool, verdicts: &[Verdict]) -> Analysis {
+pub(crate) fn analyse_with(trace: Arc<Trace>, is_live: bool, verdicts: &[TwinVerdict]) -> Analysis {
     Analysis::new(trace, is_live, verdicts, |class| {
         quarantine(class).is_some()
     })
@@ -65,17 +65,17 @@ impl NodeRef<'_> {
 }
 
 #[inline]
-pub(crate) fn check_span(site: NodeRef<'_>, mut found: impl FnMut(FindingKey)) {
-    for rule in broken_by(site.shape) {
-        found(FindingKey::at(*rule, site));
+pub(crate) fn check_span(node: NodeRef<'_>, mut found: impl FnMut(FindingKey)) {
+    for rule in broken_by(node.class) {
+        found(FindingKey::at(*rule, node));
     }
-    let verdicts = span_verdicts(site);
+    let verdicts = span_verdicts(node);
     if verdicts == [false; _] {
         return;
     }
     for (id, is_broken) in RuleId::all().zip(verdicts) {
         if is_broken {
-            found(FindingKey::at(id, site));
+            found(FindingKey::at(id, node));
         }
     }
 }
@@ -83,7 +83,7 @@ pub(crate) fn check_span(site: NodeRef<'_>, mut found: impl FnMut(FindingKey)) {
 pub(crate) fn check_pair(pair: Pair<'_>, mut found: impl FnMut(FindingKey)) {
     for (id, rule) in RuleId::all().zip(RULES) {
         if rule.pair.is_some_and(|check| check(pair)) {
-            let mut mark = pair.after.with_site(|site| FindingKey::between(id, site));
+            let mut mark = pair.after.with_node(|node| FindingKey::between(id, node));
             if pair.before.is_some_and(|before| before.turn.is_running()) {
                 mark.effect = Effect::None;
             }

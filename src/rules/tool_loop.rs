@@ -1,4 +1,4 @@
-use super::{Group, Rule};
+use super::{FindingGroup, Rule};
 use crate::base::privacy;
 
 /// The call that makes it a loop. The texts below say it in words.
@@ -6,7 +6,7 @@ const REPETITIONS: u32 = 3;
 
 pub const RULE: Rule = Rule {
     code: "tool-loop",
-    group: Group::Retries,
+    group: FindingGroup::Retries,
     what: "An agent calls one tool with the same arguments three times in a turn.",
     why: "Unless it is polling, the model is going round in circles, and each round sends the whole history \
         again.",
@@ -15,14 +15,14 @@ pub const RULE: Rule = Rule {
 execute_tool search   call_1  {\"q\": \"Lisbon\"}
 execute_tool search   call_2  {\"q\": \"Lisbon\"}
 execute_tool search   call_3  {\"q\": \"Lisbon\"}",
-    span: Some(|site| {
-        site.opened_call()
+    span: Some(|node| {
+        node.opened_call()
             .is_some_and(|call| call.repetition == REPETITIONS)
     }),
-    describe: |site| {
+    describe: |node| {
         format!(
             "This is the third call of `{}` with the same arguments in one turn.",
-            privacy::name(site.shape.label())
+            privacy::name(node.class.label())
         )
     },
     ..Rule::NOTE

@@ -1,10 +1,10 @@
-use super::{Effect, Group, Rule, Severity, cross_family};
+use super::{Effect, FindingGroup, Rule, Severity, cross_family};
 use crate::base::privacy;
 use crate::dialect::{Flags, OPERATION};
 
 pub const RULE: Rule = Rule {
     code: "unknown-operation",
-    group: Group::Closure,
+    group: FindingGroup::Closure,
     strict: Some((Severity::Error, Effect::Quarantines)),
     what: "A span declares an operation that the conventions do not have.",
     why: "That is legal, and the span is read as structure. If it is really a model request or a tool call, it \
@@ -16,10 +16,10 @@ step 1   gen_ai.operation.name=agent_step",
         true => class.operation.is_some() && cross_family::strict_keys(class).is_none(),
         false => class.is(Flags::UNKNOWN_OPERATION),
     }),
-    describe: |site| {
+    describe: |node| {
         format!(
-            "{site} declares the operation `{}`.",
-            site.shape
+            "{node} declares the operation `{}`.",
+            node.class
                 .operation
                 .map_or("", |name| privacy::name(name.as_str()))
         )

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::key::private_emitter;
-use super::{Group, Rule, Severity};
+use super::{FindingGroup, Rule, Severity};
 use crate::base::intern::Name;
 use crate::base::privacy;
 use crate::base::text::listing;
@@ -14,7 +14,7 @@ const EXAMPLES: usize = 4;
 
 pub const RULE: Rule = Rule {
     code: "unrecognised-emitter",
-    group: Group::Tokens,
+    group: FindingGroup::Tokens,
     severity: Severity::Error,
     shortfall: Some("an emitter's spans are not understood"),
     what: "An emitter's spans hold model usage that no dialect reads, or the whole input has no model, tool or \
@@ -25,7 +25,7 @@ pub const RULE: Rule = Rule {
         hold no usage at all, switch on the instrumentation of the model's client.",
     example: "\
 llm.call   scope=acme.agents  acme.prompt_tokens=412  acme.completion_tokens=38",
-    span: Some(|site| site.doubt == Some(Doubt::UnreadUsage)),
+    span: Some(|node| node.doubt == Some(Doubt::UnreadUsage)),
     describe,
     ..Rule::NOTE
 };
@@ -37,8 +37,8 @@ fn scope(class: &ClassFacts) -> &'static str {
         .map_or("unnamed", |name| private_emitter(name).as_str())
 }
 
-fn describe(site: NodeRef<'_>) -> String {
-    let keys = site.shape.unread_usage.map_or("", Name::as_str).split(',');
+fn describe(node: NodeRef<'_>) -> String {
+    let keys = node.class.unread_usage.map_or("", Name::as_str).split(',');
     let keys: Vec<_> = keys.map(|key| privacy::name(key.trim())).collect();
     let lines = match keys[..] {
         [input, output] => {
@@ -47,8 +47,8 @@ fn describe(site: NodeRef<'_>) -> String {
         _ => format!("`usage = \"{}\"`", keys.concat()),
     };
     format!(
-        "{site} of the scope `{}` has token counts under {}, which no dialect reads. One would need {lines}.",
-        scope(site.shape),
+        "{node} of the scope `{}` has token counts under {}, which no dialect reads. One would need {lines}.",
+        scope(node.class),
         listing(keys)
     )
 }

@@ -1,10 +1,10 @@
-use super::{Group, Rule};
+use super::{FindingGroup, Rule};
 use crate::base::units::count;
 use crate::trace::Bucket;
 
 pub const RULE: Rule = Rule {
     code: "usage-repeated",
-    group: Group::Tokens,
+    group: FindingGroup::Tokens,
     what: "A span legally repeats usage: it sums the requests below or beside it, or it is a second record of \
         one request.",
     why: "A sum over all spans counts these tokens again. Here they are counted once.",
@@ -14,19 +14,19 @@ pub const RULE: Rule = Rule {
 invoke_agent planner   gen_ai.usage.input_tokens=250
 ├ chat gpt-4o          gen_ai.usage.input_tokens=100
 └ chat gpt-4o          gen_ai.usage.input_tokens=150",
-    span: Some(|site| site.bucket.is_some_and(Bucket::is_repeated) && !site.is_quarantined),
-    describe: |site| {
-        let source = if site.bucket == Some(Bucket::RollUp) {
+    span: Some(|node| node.bucket.is_some_and(Bucket::is_repeated) && !node.is_quarantined),
+    describe: |node| {
+        let source = if node.bucket == Some(Bucket::RollUp) {
             "requests that have spans of their own"
-        } else if site.is_counted_elsewhere {
+        } else if node.is_counted_elsewhere {
             "a record of the same request in another trace"
         } else {
             "another record of the same request"
         };
         format!(
-            "{site} repeats {} input and {} output tokens of {source}.",
-            count(site.usage.input.into()),
-            count(site.usage.output.into())
+            "{node} repeats {} input and {} output tokens of {source}.",
+            count(node.usage.input.into()),
+            count(node.usage.output.into())
         )
     },
     offends: |_, key| key.starts_with("gen_ai.usage."),

@@ -18,7 +18,7 @@ pub fn find(trace: &Trace) -> Vec<Adoption> {
     let may_have_lost_steps = trace.has_placeholders() && trace.id.is_set();
     let mut agents = trace
         .indices()
-        .filter(|index| trace.span(*index).shape().kind == Kind::Agent);
+        .filter(|index| trace.span(*index).class().kind == Kind::Agent);
     let may_have_strays = agents.any(|agent| trace.has_siblings(agent));
     if !may_have_lost_steps && !may_have_strays {
         return Vec::new();
@@ -39,9 +39,9 @@ pub fn find(trace: &Trace) -> Vec<Adoption> {
 }
 
 /// Agents, arranged so that those which cover a time are found quickly.
-struct Candidates(Vec<Candidate>);
+struct CandidateAgents(Vec<CandidateAgent>);
 
-struct Candidate {
+struct CandidateAgent {
     node: NodeId,
     start: Nanos,
     end: Nanos,
@@ -49,11 +49,11 @@ struct Candidate {
     outlasted_by: Option<usize>,
 }
 
-impl Candidates {
+impl CandidateAgents {
     fn of(trace: &Trace, nodes: &Nodes, agents: impl Iterator<Item = NodeId>) -> Self {
         let candidate = |node: NodeId| {
             let span = trace.span(nodes[node].span);
-            Candidate {
+            CandidateAgent {
                 node,
                 start: span.start,
                 end: if span.is_unfinished() {
@@ -102,7 +102,7 @@ fn lost_steps(trace: &Trace, nodes: &Nodes) -> Vec<(NodeId, NodeId)> {
     let agents = nodes
         .ids()
         .filter(|id| matches!(nodes[*id].kind, Kind::Agent | Kind::Workflow));
-    let candidates = Candidates::of(trace, nodes, agents);
+    let candidates = CandidateAgents::of(trace, nodes, agents);
     let roots: Vec<_> = nodes.roots().collect();
     let placeholders = roots
         .iter()
@@ -115,7 +115,7 @@ fn lost_steps(trace: &Trace, nodes: &Nodes) -> Vec<(NodeId, NodeId)> {
 fn owner_of_step(
     nodes: &Nodes,
     roots: &[NodeId],
-    candidates: &Candidates,
+    candidates: &CandidateAgents,
     lost: NodeId,
 ) -> Option<NodeId> {
     let identity = nodes
@@ -180,11 +180,11 @@ fn strays(trace: &Trace, nodes: &Nodes) -> Vec<(NodeId, NodeId)> {
         let agents = nodes.children(parent).filter(|child| {
             let node = &nodes[*child];
             let is_below_agent = node
-                .within
+                .nearest_agent_or_tool
                 .is_some_and(|above| nodes[above].kind == Kind::Agent);
-            node.kind == Kind::Agent && !is_below_agent && !node.shape.is(Flags::STRICT)
+            node.kind == Kind::Agent && !is_below_agent && !node.class.is(Flags::STRICT)
         });
-        let candidates = Candidates::of(trace, nodes, agents);
+        let candidates = CandidateAgents::of(trace, nodes, agents);
         if candidates.0.is_empty() {
             continue;
         }
@@ -220,7 +220,7 @@ mod tests {
         let adopted = analysis
             .nodes
             .ids()
-            .filter(|id| analysis.site(*id).is_adopted());
+            .filter(|id| analysis.node(*id).is_adopted());
         (adopted.count(), analysis.turns.len())
     }
 

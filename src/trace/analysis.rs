@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::calls::{self, Calls};
 use super::preorder::Nodes;
 use super::tokens::{self, Below};
-use super::{Account, RemoteTwin, Span, Trace, Verdict};
+use super::{Account, RemoteTwin, Span, Trace, TwinVerdict};
 use super::{
     Attempt, Call, Node, NodeId, Outcome, SiblingSet, TurnOutline, doubts, failures, logged,
     requests, turns, verdicts,
@@ -38,12 +38,12 @@ impl Analysis {
     pub fn new(
         trace: Arc<Trace>,
         is_live: bool,
-        verdicts: &[Verdict],
+        verdicts: &[TwinVerdict],
         is_quarantined: impl Fn(&ClassFacts) -> bool,
     ) -> Self {
         let mut nodes = Nodes::of(&trace);
         for id in nodes.ids() {
-            nodes[id].is_quarantined = is_quarantined(nodes[id].shape);
+            nodes[id].is_quarantined = is_quarantined(nodes[id].class);
         }
         requests::find(&trace, &mut nodes);
         let remote_twins = verdicts::apply(&trace, &mut nodes, verdicts);
@@ -78,7 +78,7 @@ impl Analysis {
     }
 
     #[inline]
-    pub fn site(&self, id: NodeId) -> NodeRef<'_> {
+    pub fn node(&self, id: NodeId) -> NodeRef<'_> {
         NodeRef { analysis: self, id }
     }
 
@@ -86,7 +86,7 @@ impl Analysis {
     pub fn members(&self, turn: u32) -> impl DoubleEndedIterator<Item = NodeRef<'_>> + Clone {
         run_of(&self.members, turn, |id| self.nodes[*id].turn)
             .iter()
-            .map(|id| self.site(*id))
+            .map(|id| self.node(*id))
     }
 
     pub fn sets(&self, turn: u32) -> &[SiblingSet] {
@@ -115,16 +115,16 @@ impl Analysis {
     }
 
     pub fn call_id(&self, call: &Call) -> Option<&str> {
-        self.trace.call_id(self.site(call.id?.node).span())
+        self.trace.call_id(self.node(call.id?.node).span())
     }
 
     /// Each request, with what all its spans say of it.
     pub(crate) fn accounts(&self) -> impl Iterator<Item = (NodeRef<'_>, Account)> {
         let (ids, accounts) = requests::accounts(&self.nodes);
         ids.into_iter().zip(accounts).map(|(id, mut account)| {
-            let site = self.site(id);
-            account.conversation = site.outline().conversation;
-            (site, account)
+            let node = self.node(id);
+            account.conversation = node.outline().conversation;
+            (node, account)
         })
     }
 
@@ -156,7 +156,7 @@ impl<'a> NodeRef<'a> {
 
     #[inline]
     pub fn above(self) -> Option<Self> {
-        self.parent.map(|parent| self.analysis.site(parent))
+        self.parent.map(|parent| self.analysis.node(parent))
     }
 
     /// Whether it stands under an agent that it does not name as its parent.
@@ -174,7 +174,7 @@ impl<'a> NodeRef<'a> {
         self.analysis
             .nodes
             .children(self.id)
-            .map(move |child| self.analysis.site(child))
+            .map(move |child| self.analysis.node(child))
     }
 
     #[inline]
@@ -207,7 +207,7 @@ impl<'a> NodeRef<'a> {
         std::iter::once(kept)
             .chain(others.iter().map(|(_, twin)| *twin))
             .filter(move |id| *id != self.id)
-            .map(move |id| self.analysis.site(id))
+            .map(move |id| self.analysis.node(id))
     }
 
     fn remote_twin(self) -> Option<&'a RemoteTwin> {
@@ -218,7 +218,7 @@ impl<'a> NodeRef<'a> {
     /// The classes of the other spans that record the same request, in this trace or another.
     pub fn twin_classes(self) -> impl Iterator<Item = &'static ClassFacts> {
         let remote = self.remote_twin().map(|twin| twin.class.get());
-        self.twins().map(|twin| twin.shape).chain(remote)
+        self.twins().map(|twin| twin.class).chain(remote)
     }
 
     /// What all the records of a request say of its bill.
@@ -226,7 +226,7 @@ impl<'a> NodeRef<'a> {
         let remote = self.remote_twin().and_then(|twin| twin.billing.as_deref());
         let mut billing = remote.copied().unwrap_or_default();
         for record in self.twins().chain([self]) {
-            if record.shape.is(Flags::HAS_BILLING) {
+            if record.class.is(Flags::HAS_BILLING) {
                 billing.pool(&self.analysis.trace.billing(record.span()));
             }
         }
@@ -290,6 +290,6 @@ impl Deref for NodeRef<'_> {
 impl fmt::Display for NodeRef<'_> {
     /// The span's name, quoted for a sentence.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "`{}`", privacy::name(&self.shape.name))
+        write!(formatter, "`{}`", privacy::name(&self.class.name))
     }
 }

@@ -8,7 +8,7 @@ impl Analysis {
     /// The first call that no traced request of a turn can have asked for.
     pub(super) fn unasked_call(&self, turn: u32) -> Option<NodeId> {
         let is_plainly_asked = |call: &&Call| {
-            self.attempts(call)[0].round > 0 && enclosing_request(self.site(call.node)).is_none()
+            self.attempts(call)[0].round > 0 && enclosing_request(self.node(call.node)).is_none()
         };
         let mut doubtful = self
             .calls(turn)
@@ -17,23 +17,23 @@ impl Analysis {
         doubtful.peek()?;
         // An agent that runs at the provider states the usage of requests that have no span.
         let is_hosted =
-            |site: NodeRef<'_>| !site.kind.is_model() && site.bucket == Some(Bucket::Counted);
+            |node: NodeRef<'_>| !node.kind.is_model() && node.bucket == Some(Bucket::Counted);
         if self.turns[turn as usize].is_running || self.members(turn).any(is_hosted) {
             return None;
         }
         let models = || {
             self.members(turn)
-                .filter(|site| site.kind == Kind::Inference)
+                .filter(|node| node.kind == Kind::Inference)
         };
-        let mut starts: Vec<_> = models().map(|site| site.start).collect();
+        let mut starts: Vec<_> = models().map(|node| node.start).collect();
         starts.sort_unstable();
-        let requests = models().filter(|site| site.twin_of.is_none()).count();
+        let requests = models().filter(|node| node.twin_of.is_none()).count();
         let found = doubtful.find(|call| {
-            let site = self.site(call.node);
+            let node = self.node(call.node);
             // A model is asked before a call and after it. One response around the call is only one of the two.
-            let is_one_for_two = requests == 1 && enclosing_request(site).is_some();
-            let first = starts.partition_point(|start| *start < earliest_ask(site));
-            is_one_for_two || starts.get(first).is_none_or(|start| *start > site.start)
+            let is_one_for_two = requests == 1 && enclosing_request(node).is_some();
+            let first = starts.partition_point(|start| *start < earliest_ask(node));
+            is_one_for_two || starts.get(first).is_none_or(|start| *start > node.start)
         });
         found.map(|call| call.node)
     }
@@ -49,9 +49,9 @@ impl Analysis {
             }
             last_call = last_call.max(Some(call.start));
         }
-        let last_request = self.members(turn).rfind(|site| site.is_request);
+        let last_request = self.members(turn).rfind(|node| node.is_request);
         last_request.is_some_and(|request| {
-            let asks = |site: NodeRef<'_>| site.shape.calls_asked > 0;
+            let asks = |node: NodeRef<'_>| node.class.calls_asked > 0;
             last_call < Some(request.start) && (asks(request) || request.twins().any(asks))
         })
     }
@@ -59,15 +59,18 @@ impl Analysis {
 
 /// The model span around a call, unless it is a loop: that has steps inside it, and no one response.
 fn enclosing_request(call: NodeRef<'_>) -> Option<NodeRef<'_>> {
-    let host = call.analysis.site(call.host?);
-    let is_one_response = call.parent == call.host || host.fingerprint != 0;
-    (host.kind == Kind::Inference && is_one_response).then_some(host)
+    let above = call.analysis.node(call.nearest_work?);
+    let is_one_response = call.parent == call.nearest_work || above.fingerprint != 0;
+    (above.kind == Kind::Inference && is_one_response).then_some(above)
 }
 
 /// The calls of an agent inside a tool are asked for while that tool runs.
 fn earliest_ask(call: NodeRef<'_>) -> Nanos {
     let nodes = &call.analysis.nodes;
-    match call.agent.and_then(|agent| nodes[agent].within) {
+    match call
+        .nearest_agent
+        .and_then(|agent| nodes[agent].nearest_agent_or_tool)
+    {
         Some(tool) if nodes[tool].kind == Kind::Tool && nodes[tool].start <= call.start => {
             nodes[tool].start
         }

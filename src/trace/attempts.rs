@@ -24,9 +24,9 @@ impl Outcome {
     }
 
     pub(super) fn of(trace: &Trace, node: &Node) -> Self {
-        if node.shape.is(Flags::FAILED) {
+        if node.class.is(Flags::FAILED) {
             Self::Failed
-        } else if node.shape.is(Flags::PAUSED) {
+        } else if node.class.is(Flags::PAUSED) {
             Self::Paused
         } else if trace.span(node.span).is_unfinished() {
             Self::Unfinished
@@ -76,11 +76,13 @@ impl Attempt {
                 node: id,
                 digest: digest.get(),
             }),
-            tool: node.shape.tool.unwrap_or(node.shape.name),
+            tool: node.class.tool.unwrap_or(node.class.name),
             arguments: node.fingerprint,
             turn: node.turn,
-            scope: node.agent,
-            agent_name: node.agent.and_then(|agent| nodes[agent].shape.agent_name),
+            scope: node.nearest_agent,
+            agent_name: node
+                .nearest_agent
+                .and_then(|agent| nodes[agent].class.agent_name),
             inner: None,
             round: 0,
             rounds: 0,
@@ -123,10 +125,10 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) -> Vec<Attempt> {
             continue;
         }
         let mut own = Attempt::of(trace, nodes, id);
-        if let Some(at) = attempt_at(&attempts, nodes, nodes[id].host) {
+        if let Some(at) = attempt_at(&attempts, nodes, nodes[id].nearest_work) {
             let outer = &mut attempts[at];
             if !is_same_call(nodes, outer, &own) {
-                if nodes[id].shape.is(Flags::INHERITED_CALL_ID)
+                if nodes[id].class.is(Flags::INHERITED_CALL_ID)
                     && outer.has_same_id(&own) == Some(true)
                 {
                     own.id = None;
@@ -158,7 +160,7 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) -> Vec<Attempt> {
             attempts.push(own);
         }
     }
-    let emitter = |attempt: &Attempt| nodes[attempt.node].shape.emitter;
+    let emitter = |attempt: &Attempt| nodes[attempt.node].class.emitter;
     if attempts
         .array_windows()
         .any(|[a, b]| emitter(a) != emitter(b))
@@ -180,7 +182,7 @@ fn merge_side_by_side(nodes: &mut Nodes, attempts: &mut Vec<Attempt>) {
             && (kept.turn, kept.tool) == (next.turn, next.tool)
             && second.start < first.end
             && !nodes.subtree(kept.node).contains(&next.node)
-            && first.shape.emitter.origin.scope_name != second.shape.emitter.origin.scope_name;
+            && first.class.emitter.origin.scope_name != second.class.emitter.origin.scope_name;
         if is_twin {
             kept.outcome = kept.outcome.max(next.outcome);
             nodes[next.node].twin_of = Some(kept.node);
@@ -228,15 +230,15 @@ fn is_same_call(nodes: &Nodes, outer: &Attempt, inner: &Attempt) -> bool {
         return false;
     }
     // A framework puts the server's name before an MCP tool's, and that server has its own clock.
-    if node.shape.is(Flags::MCP) {
+    if node.class.is(Flags::MCP) {
         return has_same_id.is_some()
             || node
-                .shape
+                .class
                 .tool
                 .is_none_or(|tool| is_part_of(tool, outer.tool));
     }
     let has_no_id = outer.id.is_none() && inner.id.is_none();
-    node.shape.tool.is_none_or(|tool| tool == outer.tool)
+    node.class.tool.is_none_or(|tool| tool == outer.tool)
         && is_inside(node, &nodes[outer.node])
         && !(has_no_id && outer.has_other_arguments(inner))
 }
@@ -249,7 +251,7 @@ fn is_next_try(nodes: &Nodes, outer: &Attempt, inner: &Attempt) -> bool {
     let node = &nodes[inner.node];
     node.kind == Kind::Tool
         && outer.id.or(inner.id).is_some()
-        && before.shape.is(Flags::FAILED)
+        && before.class.is(Flags::FAILED)
         && before.after <= inner.node
         && before.end <= node.start
 }
@@ -291,12 +293,13 @@ pub fn rounds(nodes: &Nodes) -> SmallVec<Round, 16> {
             continue;
         }
         // A request that starts after the tool above it has ended was only chained to it by mistake.
-        let tool = outermost_tool(nodes, node.within).filter(|tool| is_inside(node, &nodes[*tool]));
+        let tool = outermost_tool(nodes, node.nearest_agent_or_tool)
+            .filter(|tool| is_inside(node, &nodes[*tool]));
         rounds.push(Round {
-            maker: (node.turn, tool.or(node.agent)),
+            maker: (node.turn, tool.or(node.nearest_agent)),
             start: node.start,
             end: node.end,
-            calls_asked: node.shape.calls_asked,
+            calls_asked: node.class.calls_asked,
         });
     }
     rounds.sort_unstable();
@@ -311,12 +314,12 @@ pub fn place(attempts: &mut [Attempt], nodes: &Nodes, rounds: &[Round]) {
     };
     for at in 0..attempts.len() {
         let node = &nodes[attempts[at].node];
-        if let Some(outer) = attempt_at(attempts, nodes, node.within) {
+        if let Some(outer) = attempt_at(attempts, nodes, node.nearest_agent_or_tool) {
             let outer = attempts[outer];
             let first_round = made_by((node.turn, Some(outer.node))).first();
             let has_asked = first_round.is_some_and(|round| round.end <= node.start);
             let is_retry = outer.id.is_some() && outer.id == attempts[at].id;
-            let is_its_own = (has_asked || node.shape.is(Flags::MCP)) && !is_retry;
+            let is_its_own = (has_asked || node.class.is(Flags::MCP)) && !is_retry;
             attempts[at].scope = if is_its_own {
                 Some(outer.node)
             } else {

@@ -180,7 +180,7 @@ impl Calls {
         self.sets.sort_by_key(|set| (set.turn, set.start));
         for (index, set) in (0..).zip(&mut self.sets) {
             let members = &mut self.calls[set.calls.clone()];
-            let position = |call: &Call| nodes[call.node].shape.call_index;
+            let position = |call: &Call| nodes[call.node].class.call_index;
             set.is_ordered = members.iter().all(|call| position(call).is_some());
             // Ties fall to the id's digest: start times would suggest an order.
             sort_unstable_by_key(members, |call| {
@@ -214,6 +214,8 @@ impl Calls {
 /// Whether one model span is a whole tool loop, with these calls in different steps of it.
 fn are_steps_of_loop(nodes: &Nodes, first: &Call, second: &Call) -> bool {
     let [first, second] = [&nodes[first.node], &nodes[second.node]];
-    let is_in_model_span = first.host.is_some_and(|host| nodes[host].kind.is_model());
-    is_in_model_span && first.host == second.host && first.parent != second.parent
+    let is_in_model_span = first
+        .nearest_work
+        .is_some_and(|above| nodes[above].kind.is_model());
+    is_in_model_span && first.nearest_work == second.nearest_work && first.parent != second.parent
 }

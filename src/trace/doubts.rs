@@ -1,4 +1,4 @@
-//! Holds the counted tokens against whatever else the spans state: totals, costs, and usage under unknown keys.
+//! Compares the counted tokens with whatever else the spans state: totals, costs, and usage under unknown keys.
 
 use foldhash::HashSet;
 
@@ -76,7 +76,7 @@ fn check_statements(trace: &Trace, nodes: &mut Nodes, belows: &[Below]) {
     let evidence = Evidence {
         nodes,
         requests: RequestSums::of(nodes),
-        understood: with_usage.map(|node| node.shape.emitter).collect(),
+        understood: with_usage.map(|node| node.class.emitter).collect(),
     };
     let mut costs = vec![StatedCosts::default(); nodes.ids().len()];
     let mut doubts = Vec::new();
@@ -84,7 +84,7 @@ fn check_statements(trace: &Trace, nodes: &mut Nodes, belows: &[Below]) {
         let node = &nodes[id];
         let billing = trace.billing(trace.span(node.span));
         let mut cost = costs[id as usize];
-        if node.shape.flags.intersects(STATES_MORE)
+        if node.class.flags.intersects(STATES_MORE)
             && let Some(doubt) = evidence.doubt(node, &billing, belows[id as usize], cost)
         {
             doubts.push((id, doubt));
@@ -114,14 +114,14 @@ impl Evidence<'_> {
     ) -> Option<Doubt> {
         if node.is_counted_elsewhere
             || node
-                .shape
+                .class
                 .flags
                 .intersects(Flags::MIRROR | Flags::RUNNING_TOTAL)
         {
             return None;
         }
         // A twin is explained by its request, and so is a part of a request, such as its HTTP exchange.
-        let request = node.twin_of.or(node.host).map(|id| &self.nodes[id]);
+        let request = node.twin_of.or(node.nearest_work).map(|id| &self.nodes[id]);
         let around = request
             .filter(|request| request.kind.is_model())
             .map(|request| request.usage);
@@ -135,10 +135,10 @@ impl Evidence<'_> {
             .map(|[input, output]| input + output)
             .fold(0, u64::max);
 
-        if node.shape.unread_usage.is_some() && known == 0 && !self.is_echo(node, billing) {
+        if node.class.unread_usage.is_some() && known == 0 && !self.is_echo(node, billing) {
             return Some(Doubt::UnreadUsage);
         }
-        if node.shape.is(Flags::TOTAL_UNREACHED) {
+        if node.class.is(Flags::TOTAL_UNREACHED) {
             let stated = u64::from(billing.stated_total);
             let is_repeated = !node.is_request && self.requests.has_total(node, stated);
             if stated == 0 || stated > known && !is_repeated {
@@ -160,7 +160,7 @@ impl Evidence<'_> {
     fn is_echo(&self, node: &Node, billing: &Billing) -> bool {
         let is_declared_otherwise = !node.kind.is_model() && node.kind != Kind::Undeclared;
         let unread = billing.unread.map(u64::from);
-        is_declared_otherwise && self.understood.contains(&node.shape.emitter)
+        is_declared_otherwise && self.understood.contains(&node.class.emitter)
             || unread != [0; 2] && self.requests.has_total(node, unread[0] + unread[1])
     }
 }

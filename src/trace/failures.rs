@@ -31,7 +31,7 @@ struct Inside {
 
 /// Work that is done again has the same task.
 #[derive(PartialEq, Eq, Hash)]
-enum Task {
+enum Undertaking {
     /// A tool, and the digest of its arguments.
     Tool(Name, u64),
     /// A kind of request, and the agent that makes it.
@@ -61,7 +61,7 @@ pub fn find(nodes: &mut Nodes, calls: &Calls) {
 /// The request or agent that a span shows to have failed.
 fn failed_work(nodes: &Nodes, id: NodeId) -> Option<NodeId> {
     let node = &nodes[id];
-    if !node.shape.is(Flags::FAILED) || node.call.is_some() {
+    if !node.class.is(Flags::FAILED) || node.call.is_some() {
         return None;
     }
     let work = match node.twin_of {
@@ -107,14 +107,14 @@ fn find_causes(nodes: &mut Nodes) {
 fn find_recoveries(nodes: &mut Nodes, calls: &Calls) {
     let mut work = Vec::new();
     for attempt in &calls.attempts {
-        let task = Task::Tool(attempt.tool, attempt.arguments);
+        let task = Undertaking::Tool(attempt.tool, attempt.arguments);
         work.push((attempt.node, task, attempt.outcome == Outcome::Succeeded));
     }
     for id in nodes.ids() {
         let node = &nodes[id];
         let task = match node.kind {
-            Kind::Agent | Kind::Workflow => Task::Agent(node.shape.label()),
-            kind if node.is_request => Task::Request(kind, node.agent),
+            Kind::Agent | Kind::Workflow => Undertaking::Agent(node.class.label()),
+            kind if node.is_request => Undertaking::Request(kind, node.nearest_agent),
             _ => continue,
         };
         work.push((id, task, node.failure.is_none()));
@@ -156,8 +156,8 @@ mod tests {
     /// Where each error began, and whether it was made good.
     fn errors(sketch: &str) -> Vec<(NodeId, bool)> {
         let analysis = sketch::analysis(sketch);
-        let origins = analysis.members(0).filter(|site| site.is_failure());
-        origins.map(|site| (site.id, site.is_recovered())).collect()
+        let origins = analysis.members(0).filter(|node| node.is_failure());
+        origins.map(|node| (node.id, node.is_recovered())).collect()
     }
 
     #[test]

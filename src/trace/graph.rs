@@ -35,7 +35,7 @@ pub(super) struct Adoption {
     pub work: SpanIndex,
 }
 
-type Spans<Ix> = DiGraph<Span, Edge, Ix>;
+type SpanGraph<Ix> = DiGraph<Span, Edge, Ix>;
 
 /// The lists that build or walk a trace of up to so many spans need no growing.
 const USUAL_SIZE: usize = 32;
@@ -43,19 +43,20 @@ const USUAL_SIZE: usize = 32;
 /// A span that reaches no root within so many steps may be in a loop.
 const USUAL_DEPTH: usize = 24;
 
-type List<T> = SmallVec<T, USUAL_SIZE>;
+type ShortList<T> = SmallVec<T, USUAL_SIZE>;
 
 /// The same spans give the same graph, in whatever order they came: nodes are sorted by id, with the
 /// placeholders after them, and edges by the time of the span below.
 ///
 /// Nearly every trace is small enough for indexes of one byte, which saves a tenth of all memory.
 #[derive(Debug)]
-pub(super) struct Graph(Either<Spans<u8>, Box<Spans<u32>>>);
+pub(super) struct Graph(Either<SpanGraph<u8>, Box<SpanGraph<u32>>>);
 
 impl Graph {
     /// From spans with their parents' ids. Also returns how many distinct spans they are.
     pub fn of(arrived: &[(Span, SpanId)]) -> (Self, u32) {
-        let mut records: List<_> = arrived.iter().map(|record| (record.0.id, record)).collect();
+        let mut records: ShortList<_> =
+            arrived.iter().map(|record| (record.0.id, record)).collect();
         sort_unstable_by_key(&mut records, |(id, _)| *id);
         records.dedup_by(|(id, next), (kept_id, kept)| {
             if id == kept_id && next.0.precedence() > kept.0.precedence() {
@@ -108,13 +109,13 @@ fn cast<From: IndexType, To: IndexType>(index: NodeIndex<From>) -> NodeIndex<To>
     NodeIndex::new(index.index())
 }
 
-fn by_time<Ix: IndexType>(graph: &Spans<Ix>, index: NodeIndex<Ix>) -> (Nanos, Nanos, usize) {
+fn by_time<Ix: IndexType>(graph: &SpanGraph<Ix>, index: NodeIndex<Ix>) -> (Nanos, Nanos, usize) {
     (graph[index].start, graph[index].end, index.index())
 }
 
 #[inline]
 fn above<Ix: IndexType>(
-    graph: &Spans<Ix>,
+    graph: &SpanGraph<Ix>,
     index: NodeIndex<Ix>,
     except: Edge,
 ) -> Option<NodeIndex<Ix>> {
@@ -123,7 +124,7 @@ fn above<Ix: IndexType>(
 }
 
 #[inline]
-fn walk<Ix: IndexType>(graph: &Spans<Ix>, mut visit: impl FnMut(SpanIndex)) {
+fn walk<Ix: IndexType>(graph: &SpanGraph<Ix>, mut visit: impl FnMut(SpanIndex)) {
     let mut roots = Vec::with_capacity(USUAL_SIZE);
     roots.extend(
         graph
@@ -140,8 +141,8 @@ fn walk<Ix: IndexType>(graph: &Spans<Ix>, mut visit: impl FnMut(SpanIndex)) {
 }
 
 /// `records` are distinct, and sorted by id.
-fn connect<Ix: IndexType>(records: &[(SpanId, &(Span, SpanId))]) -> Spans<Ix> {
-    let mut children = List::new();
+fn connect<Ix: IndexType>(records: &[(SpanId, &(Span, SpanId))]) -> SpanGraph<Ix> {
+    let mut children = ShortList::new();
     let mut missing = Vec::new();
     for (child, (_, (span, parent))) in (0u32..).zip(records) {
         if parent.is_set() {
@@ -156,7 +157,7 @@ fn connect<Ix: IndexType>(records: &[(SpanId, &(Span, SpanId))]) -> Spans<Ix> {
     missing.sort_unstable();
     missing.dedup();
 
-    let mut graph = Spans::with_capacity(records.len() + missing.len(), children.len());
+    let mut graph = SpanGraph::with_capacity(records.len() + missing.len(), children.len());
     for (_, (span, _)) in records {
         graph.add_node(*span);
     }
@@ -170,7 +171,7 @@ fn connect<Ix: IndexType>(records: &[(SpanId, &(Span, SpanId))]) -> Spans<Ix> {
         ));
     }
     // Around a loop, not every parent can come before its child.
-    let mut suspects = List::new();
+    let mut suspects = ShortList::new();
     for &(start, end, child, position) in &children {
         let parent = if let Some(position) = position {
             let parent = NodeIndex::new(position as usize);
@@ -197,14 +198,14 @@ fn connect<Ix: IndexType>(records: &[(SpanId, &(Span, SpanId))]) -> Spans<Ix> {
     graph
 }
 
-fn is_near_root<Ix: IndexType>(graph: &Spans<Ix>, index: NodeIndex<Ix>) -> bool {
+fn is_near_root<Ix: IndexType>(graph: &SpanGraph<Ix>, index: NodeIndex<Ix>) -> bool {
     let mut ancestors =
         std::iter::successors(Some(index), |index| above(graph, *index, Edge::Adopted));
     ancestors.nth(USUAL_DEPTH).is_none()
 }
 
 /// Each loop is cut above its smallest id. Unlike Tarjan's, this search does not recurse.
-fn cut_loops<Ix: IndexType>(graph: &mut Spans<Ix>) {
+fn cut_loops<Ix: IndexType>(graph: &mut SpanGraph<Ix>) {
     for members in kosaraju_scc(&*graph) {
         let first = members.iter().copied().fold(members[0], Ord::min);
         if members.len() > 1 || above(graph, first, Edge::Adopted) == Some(first) {
@@ -213,13 +214,13 @@ fn cut_loops<Ix: IndexType>(graph: &mut Spans<Ix>) {
     }
 }
 
-fn overrule_parent<Ix: IndexType>(graph: &mut Spans<Ix>, child: NodeIndex<Ix>) {
+fn overrule_parent<Ix: IndexType>(graph: &mut SpanGraph<Ix>, child: NodeIndex<Ix>) {
     if let Some(edge) = graph.first_edge(child, Incoming) {
         graph[edge] = Edge::Overruled;
     }
 }
 
-fn adopt<Ix: IndexType>(graph: &mut Spans<Ix>, adoptions: &[Adoption]) {
+fn adopt<Ix: IndexType>(graph: &mut SpanGraph<Ix>, adoptions: &[Adoption]) {
     let mut edges = Vec::new();
     for adoption in adoptions {
         overrule_parent(graph, cast(adoption.work));
@@ -246,7 +247,7 @@ mod tests {
     fn cuts(sketch: &str) -> Vec<usize> {
         let analysis = sketch::analysis(sketch);
         assert_eq!(analysis.nodes.ids().len(), analysis.trace.len());
-        let is_cut = |id: &NodeId| analysis.site(*id).cuts_loop();
+        let is_cut = |id: &NodeId| analysis.node(*id).cuts_loop();
         let cuts = analysis.nodes.ids().filter(is_cut);
         cuts.map(|id| analysis.nodes[id].span.index() + 1).collect()
     }

@@ -6,7 +6,7 @@ use crate::dialect::{EmitterFacts, Flags, Ordinal};
 
 /// Where a conversation id was found, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Source {
+pub(super) enum IdSource {
     /// Under the key that the user named, wherever it stands.
     Chosen,
     Conversation,
@@ -19,19 +19,19 @@ pub(super) enum Source {
 /// An id that may be the turn's.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct IdCandidate {
-    pub source: Source,
+    pub source: IdSource,
     pub name: Name,
 }
 
 impl IdCandidate {
     pub fn on(node: &Node) -> Option<Self> {
         let name = node.conversation?;
-        let source = if node.shape.is(Flags::CHOSEN_ID) {
-            Source::Chosen
-        } else if node.shape.is(Flags::SESSION_ID) {
-            Source::Session
+        let source = if node.class.is(Flags::CHOSEN_ID) {
+            IdSource::Chosen
+        } else if node.class.is(Flags::SESSION_ID) {
+            IdSource::Session
         } else {
-            Source::Conversation
+            IdSource::Conversation
         };
         Some(Self { source, name })
     }
@@ -39,9 +39,9 @@ impl IdCandidate {
     pub fn on_resource(emitter: &EmitterFacts) -> Option<Self> {
         let name = emitter.conversation?;
         let source = if emitter.is_conversation_chosen {
-            Source::Chosen
+            IdSource::Chosen
         } else {
-            Source::Resource
+            IdSource::Resource
         };
         Some(Self { source, name })
     }
@@ -49,9 +49,9 @@ impl IdCandidate {
     /// The same id, found on a sub-agent or inside a tool.
     pub fn nested(self) -> Self {
         match self.source {
-            Source::Chosen => self,
+            IdSource::Chosen => self,
             _ => Self {
-                source: Source::Nested,
+                source: IdSource::Nested,
                 ..self
             },
         }
@@ -77,9 +77,9 @@ impl TurnIdentity {
     pub fn new(id: Option<IdCandidate>, ordinal: Option<Ordinal>) -> Self {
         let from = |source| id.filter(|id| id.source == source).map(|id| id.name);
         Self {
-            chosen: from(Source::Chosen),
-            conversation: from(Source::Conversation),
-            session: from(Source::Session),
+            chosen: from(IdSource::Chosen),
+            conversation: from(IdSource::Conversation),
+            session: from(IdSource::Session),
             ordinal,
         }
     }

@@ -56,21 +56,21 @@ impl Link {
         }
     }
 
-    fn of_agent(site: NodeRef<'_>) -> Self {
-        let id = site.shape.agent_id.map(Name::as_str);
-        let name = site.shape.agent_name.map(Name::as_str);
+    fn of_agent(node: NodeRef<'_>) -> Self {
+        let id = node.class.agent_id.map(Name::as_str);
+        let name = node.class.agent_name.map(Name::as_str);
         let key = match id {
             Some(id) => digest(("id", id)),
             None => digest(name),
         };
         Self {
             rank: digest(name) as u32,
-            ..Self::new(ChainKind::Agent, key, site.id)
+            ..Self::new(ChainKind::Agent, key, node.id)
         }
     }
 
-    fn of_roll_up(site: NodeRef<'_>) -> Self {
-        let [own, below] = [site.usage.tokens(), site.tokens_below()];
+    fn of_roll_up(node: NodeRef<'_>) -> Self {
+        let [own, below] = [node.usage.tokens(), node.tokens_below()];
         let has_excess = own[0] > below[0] || own[1] > below[1];
         Self {
             role: if has_excess {
@@ -78,7 +78,7 @@ impl Link {
             } else {
                 LinkRole::Explains
             },
-            ..Self::new(ChainKind::RollUp, digest(site.shape.label()), site.id)
+            ..Self::new(ChainKind::RollUp, digest(node.class.label()), node.id)
         }
     }
 
@@ -115,15 +115,15 @@ impl Analysis {
                 ..Link::new(ChainKind::Ordinals, 0, outline.head)
             });
         }
-        for site in self.members(turn) {
-            if site.kind == Kind::Agent {
-                links.push(Link::of_agent(site));
+        for node in self.members(turn) {
+            if node.kind == Kind::Agent {
+                links.push(Link::of_agent(node));
             }
-            if let Some(id) = site.opened_call().and_then(|call| call.id) {
-                links.push(Link::new(ChainKind::Call, id.digest, site.id));
+            if let Some(id) = node.opened_call().and_then(|call| call.id) {
+                links.push(Link::new(ChainKind::Call, id.digest, node.id));
             }
-            if site.bucket == Some(Bucket::RollUp) {
-                links.push(Link::of_roll_up(site));
+            if node.bucket == Some(Bucket::RollUp) {
+                links.push(Link::of_roll_up(node));
             }
         }
         links.extend(Link::of_handover(self, turn));

@@ -34,7 +34,7 @@ fn doubted(trace: &Trace, nodes: &Nodes, belows: &[Below]) -> Vec<NodeId> {
         .map(|id| (trace.span(nodes[id].span).id, id))
         .collect();
     by_span.sort_unstable();
-    let evidence = LazyCell::new(|| Evidence::of(nodes));
+    let evidence = LazyCell::new(|| LoggedEvidence::of(nodes));
     let mut doubted = Vec::new();
     for log in trace
         .all_logs()
@@ -65,7 +65,7 @@ fn is_coding_agents(log: &LogRecord) -> bool {
 
 fn is_within_own_span(trace: &Trace, node: &Node, log: &LogRecord) -> bool {
     if !node.kind.is_model() {
-        return node.shape.is(Flags::MIRROR);
+        return node.class.is(Flags::MIRROR);
     }
     let logged = log.details.usage;
     // A span that states counts may sum several requests. One that does not has taken a single record's.
@@ -74,7 +74,7 @@ fn is_within_own_span(trace: &Trace, node: &Node, log: &LogRecord) -> bool {
     may_be_part && !exceeds(logged, node.usage.tokens())
 }
 
-struct Evidence<'a> {
+struct LoggedEvidence<'a> {
     /// The response ids of the model spans.
     responses: HashSet<u64>,
     /// The spans with usage, sorted by their output.
@@ -84,7 +84,7 @@ struct Evidence<'a> {
     outermost: Vec<(Nanos, NodeId)>,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> LoggedEvidence<'a> {
     fn of(nodes: &'a Nodes) -> Self {
         let models = nodes.iter().filter(|node| node.kind.is_model());
         let mut with_usage: Vec<_> = nodes.iter().filter(|node| !node.usage.is_zero()).collect();
@@ -159,5 +159,5 @@ fn is_other_response(node: &Node, log: &LogRecord) -> bool {
         && node.fingerprint != 0
         && log.details.response != 0
         && node.fingerprint != log.details.response
-        && node.shape.emitter.origin.scope_name == log.emitter.origin.scope_name
+        && node.class.emitter.origin.scope_name == log.emitter.origin.scope_name
 }

@@ -57,10 +57,10 @@ impl Account {
             end: node.end,
             response: node.fingerprint,
             usage: node.usage,
-            has_failed: node.shape.is(Flags::FAILED),
+            has_failed: node.class.is(Flags::FAILED),
             conversation: None,
-            class: node.shape,
-            scopes: SmallVec::from([node.shape.emitter.get().origin.scope_name.as_str()]),
+            class: node.class,
+            scopes: SmallVec::from([node.class.emitter.get().origin.scope_name.as_str()]),
         }
     }
 
@@ -225,7 +225,7 @@ enum Likeness {
     Probable,
 }
 
-type Comparison = fn(&Account, &Account) -> Option<Likeness>;
+type LikenessTest = fn(&Account, &Account) -> Option<Likeness>;
 
 /// One instrumentation gives the model that was asked for, and another adds its provider or its date.
 fn is_same_model(first: Option<Name>, second: Option<Name>) -> bool {
@@ -362,7 +362,7 @@ fn flag_late_notes(mut run: Vec<Match>) -> Vec<Match> {
 }
 
 /// Takes one instrumentation at a time, so that a request gets at most one account from each.
-fn match_across_scopes(mut run: Vec<Match>, compare: Comparison) -> Vec<Match> {
+fn match_across_scopes(mut run: Vec<Match>, compare: LikenessTest) -> Vec<Match> {
     let mut requests = Vec::new();
     for _ in 0..SCOPE_LIMIT {
         let Some(first) = run.first() else { break };
@@ -378,7 +378,7 @@ fn match_across_scopes(mut run: Vec<Match>, compare: Comparison) -> Vec<Match> {
 fn add_scope(
     requests: &mut Vec<Match>,
     accounts: impl Iterator<Item = Match>,
-    compare: Comparison,
+    compare: LikenessTest,
 ) {
     let mut waiting = 0..requests.len();
     // The unmatched requests that are not yet over, earliest first.
@@ -406,7 +406,7 @@ fn add_scope(
 fn most_alike<'a>(
     account: &Account,
     others: impl Iterator<Item = &'a Account>,
-    compare: Comparison,
+    compare: LikenessTest,
 ) -> Option<(Likeness, usize)> {
     let mut best = None;
     for (place, other) in others.enumerate() {

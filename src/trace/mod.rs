@@ -46,4 +46,4 @@ pub use span::{Arrivals, LogRecord, Span};
 pub use stored::Trace;
 pub use tokens::Bucket;
 pub use turns::{Anchor, TurnOutline};
-pub use verdicts::{RemoteTwin, Verdict};
+pub use verdicts::{RemoteTwin, TwinVerdict};

@@ -24,7 +24,7 @@ pub enum Loss {
 #[derive(Clone, Debug)]
 pub struct Node {
     pub span: SpanIndex,
-    pub shape: &'static ClassFacts,
+    pub class: &'static ClassFacts,
     pub kind: Kind,
     pub start: Nanos,
     /// Never before the start.
@@ -40,11 +40,11 @@ pub struct Node {
     /// One past its last descendant.
     pub after: NodeId,
     /// The nearest agent above.
-    pub agent: Option<NodeId>,
+    pub nearest_agent: Option<NodeId>,
     /// The nearest agent or tool span above.
-    pub within: Option<NodeId>,
+    pub nearest_agent_or_tool: Option<NodeId>,
     /// The nearest agent, tool or model span above.
-    pub host: Option<NodeId>,
+    pub nearest_work: Option<NodeId>,
     pub is_quarantined: bool,
 
     /// It is the one span that counts as a request to a provider.
@@ -118,7 +118,7 @@ impl Nodes {
     #[inline]
     fn push(&mut self, trace: &Trace, index: SpanIndex, parent: Option<NodeId>) {
         let span = trace.span(index);
-        let shape = span.shape();
+        let class = span.class();
         let Facts {
             conversation,
             ordinal,
@@ -126,25 +126,32 @@ impl Nodes {
             fingerprint,
             call_id,
         } = trace.facts(span);
-        let (agent, within, host) = match parent.map(|parent| &self[parent]) {
-            None => (None, None, None),
-            Some(above) => match above.kind {
-                Kind::Agent => (parent, parent, parent),
-                Kind::Tool => (above.agent, parent, parent),
-                Kind::Inference | Kind::Embeddings => (above.agent, above.within, parent),
-                _ => (above.agent, above.within, above.host),
-            },
-        };
-        let loss = match (shape.kind, parent) {
+        let (nearest_agent, nearest_agent_or_tool, nearest_work) =
+            match parent.map(|parent| &self[parent]) {
+                None => (None, None, None),
+                Some(above) => match above.kind {
+                    Kind::Agent => (parent, parent, parent),
+                    Kind::Tool => (above.nearest_agent, parent, parent),
+                    Kind::Inference | Kind::Embeddings => {
+                        (above.nearest_agent, above.nearest_agent_or_tool, parent)
+                    }
+                    _ => (
+                        above.nearest_agent,
+                        above.nearest_agent_or_tool,
+                        above.nearest_work,
+                    ),
+                },
+            };
+        let loss = match (class.kind, parent) {
             (Kind::Missing, Some(_)) => Some(Loss::Step),
             (Kind::Missing, None) => Some(Loss::Caller),
             _ => None,
         };
-        self.flags |= shape.flags;
+        self.flags |= class.flags;
         self.nodes.push(Node {
             span: index,
-            shape,
-            kind: shape.kind,
+            class,
+            kind: class.kind,
             start: span.start,
             end: span.end.max(span.start),
             conversation,
@@ -153,9 +160,9 @@ impl Nodes {
             call_id: (!call_id.is_empty()).then(|| call_digest(call_id)),
             parent,
             after: self.ids().end + 1,
-            agent,
-            within,
-            host,
+            nearest_agent,
+            nearest_agent_or_tool,
+            nearest_work,
             is_quarantined: false,
             is_request: false,
             twin_of: None,
@@ -179,8 +186,8 @@ impl Nodes {
     /// The model span that a node is inside, with no tool or agent between them.
     #[inline]
     pub fn model_around(&self, node: &Node) -> Option<&Node> {
-        let host = &self[node.host?];
-        host.kind.is_model().then_some(host)
+        let above = &self[node.nearest_work?];
+        above.kind.is_model().then_some(above)
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, Node> {

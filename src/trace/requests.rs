@@ -21,7 +21,7 @@ pub fn find(trace: &Trace, nodes: &mut Nodes) {
     let mut models: SmallVec<NodeId, 16> = SmallVec::new();
     for id in nodes.ids() {
         let node = &mut nodes[id];
-        if node.shape.is(Flags::MIRROR) {
+        if node.class.is(Flags::MIRROR) {
             mark_repeated(node, Bucket::Duplicate);
         } else if node.kind.is_model() {
             node.is_request = true;
@@ -65,14 +65,14 @@ fn mark_twin(nodes: &mut Nodes, id: NodeId, request: NodeId) {
 /// The model span above this one that records the same request.
 fn stacked_on(nodes: &Nodes, id: NodeId) -> Option<NodeId> {
     let inner = &nodes[id];
-    let outer = &nodes[inner.host?];
+    let outer = &nodes[inner.nearest_work?];
     let ids = [outer.fingerprint, inner.fingerprint];
     let ids_differ = !ids.contains(&0) && ids[0] != ids[1];
     let is_other_request = ids_differ && !outer.usage.is_same_request(inner.usage);
-    if outer.kind != inner.kind || outer.shape.is(Flags::MIRROR) || is_other_request {
+    if outer.kind != inner.kind || outer.class.is(Flags::MIRROR) || is_other_request {
         return None;
     }
-    inner.host
+    inner.nearest_work
 }
 
 /// The innermost spans are the requests. An outer one takes a request's place if only it has the usage.
@@ -119,12 +119,15 @@ fn merge_stacked(nodes: &mut Nodes, models: &[NodeId]) {
 /// below it, past an agent, and it states their sum or nothing.
 fn find_wrappers(nodes: &mut Nodes, models: &[NodeId]) {
     let wraps_agent = |node: &Node| {
-        node.kind == Kind::Agent && node.host.is_some_and(|host| nodes[host].is_request)
+        node.kind == Kind::Agent
+            && node
+                .nearest_work
+                .is_some_and(|above| nodes[above].is_request)
     };
     let mut wrappers: Vec<_> = nodes
         .iter()
         .filter(|node| wraps_agent(node))
-        .filter_map(|node| node.host)
+        .filter_map(|node| node.nearest_work)
         .collect();
     if wrappers.is_empty() {
         return;
@@ -181,7 +184,7 @@ fn may_have_twins(nodes: &Nodes, models: &[NodeId]) -> bool {
     responses
         .windows(2)
         .any(|pair| pair[0] != 0 && pair[0] == pair[1])
-        || requests().any(|node| node.shape.emitter != first.shape.emitter)
+        || requests().any(|node| node.class.emitter != first.class.emitter)
 }
 
 /// Two instrumentations that do not see each other's context record a request side by side.
@@ -225,7 +228,7 @@ pub(super) fn accounts(nodes: &Nodes) -> (Vec<NodeId>, Vec<Account>) {
 }
 
 fn lacks_usage(node: &Node) -> bool {
-    node.is_request && node.usage.is_zero() && !node.shape.is(Flags::FAILED)
+    node.is_request && node.usage.is_zero() && !node.class.is(Flags::FAILED)
 }
 
 /// A span around a stream often ends before the usage is known. A *note* has it: a later sibling of no length.
@@ -277,7 +280,7 @@ fn assign_remainders(nodes: &mut Nodes, models: &[NodeId]) {
     let mut rests: HashMap<NodeId, Usage> = HashMap::default();
     for node in models.iter().map(|id| &nodes[*id]) {
         if node.is_request
-            && let Some(agent) = node.agent
+            && let Some(agent) = node.nearest_agent
         {
             let rest = rests.entry(agent).or_insert(nodes[agent].usage);
             *rest = Usage {
@@ -290,9 +293,9 @@ fn assign_remainders(nodes: &mut Nodes, models: &[NodeId]) {
     }
     for &id in models {
         let node = &mut nodes[id];
-        if node.shape.is(Flags::REMAINDER)
+        if node.class.is(Flags::REMAINDER)
             && lacks_usage(node)
-            && let Some(rest) = node.agent.and_then(|agent| rests.remove(&agent))
+            && let Some(rest) = node.nearest_agent.and_then(|agent| rests.remove(&agent))
         {
             node.usage = rest;
         }

@@ -33,7 +33,7 @@ pub fn trace(number: u32, sketch: &str) -> Arc<Trace> {
             raw.start,
             raw.end,
             Locator::default(),
-            extracted.shape,
+            extracted.class,
         );
         arrivals.add(span, raw.parent, &facts);
         id = raw.trace;

@@ -19,30 +19,30 @@ pub struct Span {
     /// 0 while unfinished, or if the record has no times.
     pub end: Nanos,
     pub locator: Locator,
-    shape: SpanClass,
+    class: SpanClass,
     /// Where its packed facts start in the bytes of its trace; past their end if it has none.
     pub(super) facts_at: u32,
 }
 
 impl Span {
-    pub fn new(id: SpanId, start: Nanos, end: Nanos, locator: Locator, shape: SpanClass) -> Self {
+    pub fn new(id: SpanId, start: Nanos, end: Nanos, locator: Locator, class: SpanClass) -> Self {
         Self {
             id,
             start,
             end,
             locator,
-            shape,
+            class,
             facts_at: NO_FACTS,
         }
     }
 
     #[inline]
-    pub fn shape(&self) -> &'static ClassFacts {
-        self.shape.get()
+    pub fn class(&self) -> &'static ClassFacts {
+        self.class.get()
     }
 
-    pub fn class(&self) -> SpanClass {
-        self.shape
+    pub fn class_id(&self) -> SpanClass {
+        self.class
     }
 
     pub fn is_unfinished(&self) -> bool {
@@ -59,8 +59,8 @@ impl Span {
     /// first in the newest file, which is the most likely to stay readable.
     pub(super) fn precedence(&self) -> impl Ord + use<> {
         (
-            !self.shape().is(Flags::NORMALISED),
-            self.shape().is(Flags::MIRROR),
+            !self.class().is(Flags::NORMALISED),
+            self.class().is(Flags::MIRROR),
             self.end,
             self.locator.content(),
             self.locator.segment(),

@@ -126,7 +126,7 @@ impl Trace {
 
     pub fn billing(&self, span: &Span) -> Billing {
         let packed = self.facts.get(span.facts_at as usize..);
-        Billing::unpack(span.shape(), packed.unwrap_or_default())
+        Billing::unpack(span.class(), packed.unwrap_or_default())
     }
 
     /// A model span's usage, with what only its log records have.
@@ -134,7 +134,7 @@ impl Trace {
     pub fn with_logged_usage(&self, span: &Span, mut usage: Usage) -> Usage {
         if self.logs.is_some() {
             let details = self.logs(span.id).iter().map(|log| log.details);
-            LoggedUsage::complete_all(details, &mut usage, span.shape());
+            LoggedUsage::complete_all(details, &mut usage, span.class());
         }
         usage
     }
@@ -143,7 +143,7 @@ impl Trace {
     pub fn written_usage(&self, span: &Span) -> (Usage, Flags) {
         let stated = self.facts(span).usage;
         if !stated.is_zero() {
-            return (stated, span.shape().flags);
+            return (stated, span.class().flags);
         }
         let fullest = LoggedUsage::fullest(self.logs(span.id).iter().map(|log| log.details));
         (fullest.usage, fullest.cache_evidence)

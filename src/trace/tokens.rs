@@ -304,7 +304,7 @@ mod tests {
             invoke_agent 0-900
               chat 10-200 scope=a tokens=100/10
               chat 11-199 scope=b tokens=100/10";
-        assert_eq!(sketch::analysis(sketch).site(0).tokens_below(), [100, 10]);
+        assert_eq!(sketch::analysis(sketch).node(0).tokens_below(), [100, 10]);
     }
 
     #[test]
@@ -323,6 +323,6 @@ mod tests {
               step 5-800 tokens=250/30
                 chat 10-200 tokens=100/10
               chat 300-700 tokens=150/20";
-        assert_eq!(sketch::analysis(sketch).site(1).tokens_below(), [250, 30]);
+        assert_eq!(sketch::analysis(sketch).node(1).tokens_below(), [250, 30]);
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::identity::{IdCandidate, Source, TurnIdentity};
+use super::identity::{IdCandidate, IdSource, TurnIdentity};
 use super::preorder::Nodes;
 use super::units::{self, Unit};
 use super::{Loss, NodeId, Trace};
@@ -40,7 +40,7 @@ pub struct TurnOutline {
 
 /// Only units in one place may be one turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Place {
+enum TurnArea {
     /// One cut often leaves several missing parents, so they are all one place.
     UnderMissingParents,
     UnderRoot(NodeId),
@@ -49,7 +49,7 @@ enum Place {
 /// A turn of work that has no agent above it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct AgentlessTurn {
-    place: Place,
+    place: TurnArea,
     start: Nanos,
     /// The end of that work, before any sub-agent joined it.
     end: Nanos,
@@ -143,13 +143,13 @@ impl Divider<'_> {
         self.turns[index as usize].conversation = best.map(|id| id.name);
     }
 
-    fn place_of(&self, unit: &Unit) -> Place {
+    fn place_of(&self, unit: &Unit) -> TurnArea {
         // Spans with no trace id have nothing in common, unless they name their turn in full.
         let is_related = self.trace.id.is_set() || unit.id.is_some() && unit.ordinal.is_some();
         if unit.is_lost && is_related {
-            Place::UnderMissingParents
+            TurnArea::UnderMissingParents
         } else {
-            Place::UnderRoot(unit.root)
+            TurnArea::UnderRoot(unit.root)
         }
     }
 
@@ -159,7 +159,7 @@ impl Divider<'_> {
         // What the units of each turn have said so far.
         let mut identities: Vec<TurnIdentity> = Vec::new();
         // The latest turn that fits each identity, whole or partial.
-        let mut latest: HashMap<(Place, TurnIdentity), u32> = HashMap::default();
+        let mut latest: HashMap<(TurnArea, TurnIdentity), u32> = HashMap::default();
         for unit in units {
             let place = self.place_of(unit);
             // Under a root that is there, a number on a model or tool span tends to count model rounds.
@@ -283,8 +283,8 @@ impl Divider<'_> {
         }
         let own = &self.nodes[unit.node];
         let last = &self.nodes[*open.last_agent.get(&(own.parent?, conversation))?];
-        let is_handoff = last.shape.agent_id != own.shape.agent_id
-            || last.shape.agent_name != own.shape.agent_name;
+        let is_handoff = last.class.agent_id != own.class.agent_id
+            || last.class.agent_name != own.class.agent_name;
         is_handoff.then_some(last.turn)
     }
 
@@ -320,7 +320,7 @@ impl Divider<'_> {
             if turn.anchor == Anchor::Nothing {
                 turn.end = turn.end.max(self.nodes[id].end);
             } else if let Some(own) = IdCandidate::on(&self.nodes[id])
-                && (turn.conversation.is_none() || own.source == Source::Chosen)
+                && (turn.conversation.is_none() || own.source == IdSource::Chosen)
             {
                 self.offer_id(index, Some(own));
             }

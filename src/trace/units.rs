@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::NodeId;
-use super::identity::{IdCandidate, Source, TurnIdentity};
+use super::identity::{IdCandidate, IdSource, TurnIdentity};
 use super::preorder::Nodes;
 use crate::dialect::{Flags, Kind, Ordinal};
 
@@ -30,15 +30,15 @@ struct Inherited {
 struct Finder<'n> {
     nodes: &'n Nodes,
     /// No id in this trace can have a better source.
-    best_source: Source,
+    best_source: IdSource,
 }
 
 /// In preorder.
 pub(super) fn find(nodes: &Nodes) -> SmallVec<Unit, 2> {
     let best_source = if nodes.any_is(Flags::CHOSEN_ID) {
-        Source::Chosen
+        IdSource::Chosen
     } else {
-        Source::Conversation
+        IdSource::Conversation
     };
     let finder = Finder { nodes, best_source };
     let mut units = SmallVec::new();
@@ -104,7 +104,7 @@ impl Finder<'_> {
     fn ordinal_below(&self, top: NodeId) -> Option<Ordinal> {
         let below = self.nodes.subtree(top).map(|id| &self.nodes[id]);
         below
-            .filter(|node| node.agent.is_none() && node.kind != Kind::Agent)
+            .filter(|node| node.nearest_agent.is_none() && node.kind != Kind::Agent)
             .find_map(|node| node.ordinal)
     }
 
@@ -119,7 +119,7 @@ impl Finder<'_> {
         for id in self.nodes.ids().rev() {
             let node = &self.nodes[id];
             if node.makes_turn() {
-                let identity = if node.kind == Kind::Agent && node.host.is_none() {
+                let identity = if node.kind == Kind::Agent && node.nearest_work.is_none() {
                     TurnIdentity::new(self.best_id(id, None), node.ordinal)
                 } else {
                     TurnIdentity::default()
@@ -156,7 +156,7 @@ impl Finder<'_> {
                 break;
             }
             let node = &self.nodes[id];
-            let is_sub_agent = id != top && node.kind == Kind::Agent && node.host.is_some();
+            let is_sub_agent = id != top && node.kind == Kind::Agent && node.nearest_work.is_some();
             let is_nested = is_sub_agent || id < nested_until;
             let own = IdCandidate::on(node).map(|own| if is_nested { own.nested() } else { own });
             best = IdCandidate::better(best, own);
@@ -166,7 +166,7 @@ impl Finder<'_> {
         }
         IdCandidate::better(
             best,
-            IdCandidate::on_resource(&self.nodes[top].shape.emitter),
+            IdCandidate::on_resource(&self.nodes[top].class.emitter),
         )
     }
 }

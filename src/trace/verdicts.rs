@@ -8,7 +8,7 @@ use crate::ingest::format::SpanId;
 
 /// Of one request.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Verdict {
+pub struct TwinVerdict {
     pub span: SpanId,
     /// Its twin in another trace is the one that counts.
     pub is_counted_elsewhere: bool,
@@ -25,7 +25,7 @@ pub struct RemoteTwin {
     pub billing: Option<Box<Billing>>,
 }
 
-impl Verdict {
+impl TwinVerdict {
     /// For a request that has no twin.
     pub fn alone(span: SpanId, usage: Usage) -> Self {
         Self {
@@ -42,7 +42,7 @@ impl Verdict {
 pub(super) fn apply(
     trace: &Trace,
     nodes: &mut Nodes,
-    verdicts: &[Verdict],
+    verdicts: &[TwinVerdict],
 ) -> Vec<(NodeId, RemoteTwin)> {
     let mut remote_twins = Vec::new();
     if verdicts.is_empty() {

@@ -6,7 +6,7 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::app::{App, Tracking};
 use super::arrangement::{Pane, Tab};
-use super::jobs::Request;
+use super::jobs::TerminalRequest;
 use super::keys::{self, Action};
 use super::prompt::Purpose;
 use super::scroll::{TO_END, TO_START};
@@ -50,9 +50,9 @@ impl App {
     fn act(&mut self, action: Action) {
         let focus = self.arrangement.focus;
         match action {
-            Action::Quit => self.jobs.request(Request::Quit),
-            Action::Suspend => self.jobs.request(Request::Suspend),
-            Action::Redraw => self.jobs.request(Request::Redraw),
+            Action::Quit => self.jobs.request(TerminalRequest::Quit),
+            Action::Suspend => self.jobs.request(TerminalRequest::Suspend),
+            Action::Redraw => self.jobs.request(TerminalRequest::Redraw),
             Action::Move(rows) => self.move_in(focus, rows),
             Action::Scroll(pages) => {
                 let height = self.layout.text(focus).height as isize;

@@ -10,19 +10,19 @@ use super::arrangement::{Arrangement, Pane};
 use super::captions::Captions;
 use super::costs::Costs;
 use super::history::History;
-use super::jobs::{Done, Jobs, Request};
-use super::layout::Layout;
+use super::jobs::{Done, Jobs, TerminalRequest};
+use super::layout::ScreenLayout;
 use super::listing::Listing;
 use super::panes::{self, conversations::age_of};
-use super::problems::Problems;
+use super::problems::ProblemList;
 use super::prompt::Dialog;
-use super::reader::Reader;
+use super::reader::TranscriptView;
 use super::scroll::ScrolledPage;
 use super::seek::Seeker;
 use super::task::Waker;
 use super::tree::Tree;
 use super::views::Body;
-use super::{Program, Source};
+use super::{InputSource, WatchedProgram};
 use crate::answer::thresholds::Thresholds;
 use crate::base::digest;
 use crate::base::units::bytes;
@@ -52,19 +52,19 @@ pub enum Tracking {
 }
 
 pub struct App {
-    pub(super) source: Source,
-    pub(super) program: Option<Arc<dyn Program>>,
+    pub(super) source: InputSource,
+    pub(super) program: Option<Arc<dyn WatchedProgram>>,
     pub(super) looks: Looks,
     pub(super) data: Data,
     pub(super) arrangement: Arrangement,
-    pub(super) layout: Layout,
+    pub(super) layout: ScreenLayout,
     pub(super) tracking: Tracking,
     pub(super) listing: Listing,
     /// Absent while no conversation is listed.
     pub(super) tree: Option<Tree>,
     pub(super) captions: Captions,
-    pub(super) reader: Reader,
-    pub(super) problems: Problems,
+    pub(super) reader: TranscriptView,
+    pub(super) problems: ProblemList,
     pub(super) costs: Costs,
     /// The cursor of the findings pane.
     pub(super) rule: Option<RuleId>,
@@ -78,7 +78,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(source: Source, looks: Looks, prices: Prices, query: &str) -> Self {
+    pub fn new(source: InputSource, looks: Looks, prices: Prices, query: &str) -> Self {
         let (waker, wake) = Waker::new();
         let mut listing = Listing::new(&waker);
         let dialog = Dialog {
@@ -96,13 +96,13 @@ impl App {
                 thresholds: Thresholds::default(),
             },
             arrangement: Arrangement::default(),
-            layout: Layout::default(),
+            layout: ScreenLayout::default(),
             tracking: Tracking::Newest,
             listing,
             tree: None,
             captions: Captions::new(&waker),
-            reader: Reader::new(&waker),
-            problems: Problems::new(&waker),
+            reader: TranscriptView::new(&waker),
+            problems: ProblemList::new(&waker),
             costs: Costs::new(&waker),
             rule: None,
             main_page: ScrolledPage::new(&waker),
@@ -114,7 +114,7 @@ impl App {
         }
     }
 
-    pub fn set_program(&mut self, program: Arc<dyn Program>) {
+    pub fn set_program(&mut self, program: Arc<dyn WatchedProgram>) {
         self.program = Some(program);
     }
 
@@ -179,7 +179,7 @@ impl App {
         self.problems.refresh(&self.listing, &self.data);
         self.track();
         self.finish_search();
-        self.layout = Layout::of(self, area);
+        self.layout = ScreenLayout::of(self, area);
         self.lay_out_rows();
         self.ask_for_captions();
         self.prepare_costs();
@@ -268,7 +268,7 @@ impl App {
             Some(Done::Sought(arrival)) => self.arrive(arrival),
             Some(Done::Handed(request)) => {
                 // A terminal does not answer whether it has taken the text.
-                if let Request::Copy(text) = &request {
+                if let TerminalRequest::Copy(text) = &request {
                     self.dialog.say(format!(
                         "Asked the terminal to copy {}. If nothing pastes, O opens it in your editor.",
                         bytes(text.len() as u64)
@@ -281,7 +281,7 @@ impl App {
     }
 
     /// For the terminal's owner to serve.
-    pub fn take_requests(&mut self) -> Vec<Request> {
+    pub fn take_requests(&mut self) -> Vec<TerminalRequest> {
         self.jobs.take_requests()
     }
 

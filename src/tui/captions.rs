@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::memo::{Lookup, Memo};
+use super::memo::{Memo, RowLookup};
 use super::task::Waker;
 use super::tree::{Position, Row, Selection, Tree};
 use crate::answer::brief::{self, Brief};
 use crate::answer::content::Content;
-use crate::answer::steps::{self, Fault, Role};
+use crate::answer::steps::{self, StepError, StepRole};
 use crate::answer::transcript;
 use crate::base::digest;
 use crate::base::text::clip;
@@ -52,7 +52,7 @@ impl StepCaption {
 }
 
 pub enum StepResult {
-    Failed(Fault),
+    Failed(StepError),
     /// The request asks again for output that failed validation, with this complaint.
     Retried(String),
     Edited(LineCounts),
@@ -120,14 +120,14 @@ pub fn version_of_turn(turn: &Turn) -> u64 {
 fn conversation_lookup(
     conversation: &Arc<Conversation>,
     store: &Arc<Store>,
-) -> Lookup<ConversationCaption> {
+) -> RowLookup<ConversationCaption> {
     let version = conversation
         .turns
         .get_min()
         .map_or(0, |first| version_of_turn(first));
     let conversation = conversation.clone();
     let store = store.clone();
-    Lookup::new(digest(conversation.key), version, move || {
+    RowLookup::new(digest(conversation.key), version, move || {
         if conversation.key == ConversationKey::Other {
             return ConversationCaption::default();
         }
@@ -140,14 +140,18 @@ fn conversation_lookup(
     })
 }
 
-fn row_lookup(tree: &Tree, position: Position, store: &Arc<Store>) -> Option<Lookup<RowCaption>> {
+fn row_lookup(
+    tree: &Tree,
+    position: Position,
+    store: &Arc<Store>,
+) -> Option<RowLookup<RowCaption>> {
     let turn = tree.timeline.get(position.entry)?.turn.clone()?;
     let rows = tree.rows(position.entry);
     let identity = tree.identity_of(position);
     let store = store.clone();
     Some(match *rows.list.get(position.row)? {
         Row::Heading => {
-            Lookup::new(
+            RowLookup::new(
                 identity,
                 version_of_turn(&turn),
                 move || match transcript::question(&turn, &store) {
@@ -156,17 +160,17 @@ fn row_lookup(tree: &Tree, position: Position, store: &Arc<Store>) -> Option<Loo
                 },
             )
         }
-        Row::InFlight => Lookup::new(identity, version_of_turn(&turn), move || {
+        Row::InFlight => RowLookup::new(identity, version_of_turn(&turn), move || {
             RowCaption::Awaited(steps::awaited(&turn, &store))
         }),
         Row::Step { index, .. } => {
             let step = rows.steps[index];
             let analysis = rows.analysis.clone()?;
             let node = steps::shown_node(&analysis, step);
-            Lookup::new(identity, rows.version_of_step(index), move || {
+            RowLookup::new(identity, rows.version_of_step(index), move || {
                 match step.role {
-                    Role::Set { .. } => RowCaption::Nothing,
-                    _ => of_span(analysis.site(node), &store)
+                    StepRole::Set { .. } => RowCaption::Nothing,
+                    _ => of_span(analysis.node(node), &store)
                         .map_or(RowCaption::Nothing, RowCaption::Step),
                 }
             })
@@ -189,7 +193,7 @@ fn of_span(span: NodeRef<'_>, store: &Store) -> Option<StepCaption> {
     }
     let content = Content::recent(span, store).ok()?;
     if span.has_failed() {
-        let fault = Fault::of(span, &Brief::from_content(span, &content))?;
+        let fault = StepError::of(span, &Brief::from_content(span, &content))?;
         return Some(StepCaption::of_result(StepResult::Failed(fault)));
     }
     // The row above has much the same answer, so the complaint gets all the room.
@@ -205,7 +209,7 @@ fn of_span(span: NodeRef<'_>, store: &Store) -> Option<StepCaption> {
 fn of_call(span: NodeRef<'_>, content: &Content) -> StepCaption {
     let brief = Brief::from_content(span, content);
     let result = match (
-        Fault::of(span, &brief),
+        StepError::of(span, &brief),
         edit::line_counts(&content.arguments),
     ) {
         (Some(fault), _) => Some(StepResult::Failed(fault)),

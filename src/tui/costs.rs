@@ -27,7 +27,7 @@ const ORDERS: [Order; 3] = [Order::Cost, Order::Tokens, Order::Failures];
 /// Which keys have values seldom changes, so that work rests longer than other work.
 const REST_FACTOR: u32 = 16;
 
-pub struct Table {
+pub struct CostTable {
     pub groups: Groups,
     /// Of all groups.
     pub totals: Totals,
@@ -41,8 +41,8 @@ pub struct Costs {
     pub window: Window<usize>,
     cursor: usize,
     /// The table that the cursor is a position in.
-    table: Option<Arc<Table>>,
-    task: Task<Arc<Table>>,
+    table: Option<Arc<CostTable>>,
+    task: Task<Arc<CostTable>>,
     keys_in_use: Task<Vec<Key>>,
     /// As the last table had it, so that the rows do not jump while the next is worked out.
     pub has_chart: bool,
@@ -83,7 +83,7 @@ impl Costs {
     }
 
     /// `None` while it is being worked out.
-    pub fn table(&self) -> Option<&Arc<Table>> {
+    pub fn table(&self) -> Option<&Arc<CostTable>> {
         self.table.as_ref()
     }
 
@@ -119,7 +119,7 @@ impl Costs {
             self.cursor = 0;
         }
         self.task.ask(Ticket { subject, version }, move |_| {
-            Arc::new(Table::of(&scope, key, order))
+            Arc::new(CostTable::of(&scope, key, order))
         });
         self.task.poll();
         if let Some(table) = self.task.answer().cloned() {
@@ -128,7 +128,7 @@ impl Costs {
     }
 
     /// The cursor stays on its group, as the ranking may change under it.
-    fn take(&mut self, table: Arc<Table>) {
+    fn take(&mut self, table: Arc<CostTable>) {
         if self
             .table
             .as_ref()
@@ -181,7 +181,7 @@ impl Costs {
     }
 }
 
-impl Table {
+impl CostTable {
     fn of(scope: &Data, key: Key, order: Order) -> Self {
         let is_a_calendar = key == Key::Day && order == Order::Cost;
         let mut groups = Groups::of(&scope.snapshot, &[key], &scope.prices);

@@ -8,7 +8,7 @@ use crossbeam_channel::Receiver;
 use crossterm::event::{self, Event, MouseEventKind};
 use parking_lot::FairMutex;
 
-use super::Request;
+use super::TerminalRequest;
 
 /// The longest that a pager waits for the keyboard. crossterm sleeps for the whole milliseconds that are left, and
 /// spins for the rest, so this is just over a whole number.
@@ -64,12 +64,12 @@ pub fn suspend(with_pipeline: bool) -> io::Result<()> {
 
 /// The signals, as what they ask of the terminal's owner.
 #[cfg(unix)]
-pub fn signals() -> io::Result<Receiver<Request>> {
+pub fn signals() -> io::Result<Receiver<TerminalRequest>> {
     use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 
     use super::terminal;
 
-    static REQUESTS: std::sync::OnceLock<Receiver<Request>> = std::sync::OnceLock::new();
+    static REQUESTS: std::sync::OnceLock<Receiver<TerminalRequest>> = std::sync::OnceLock::new();
     if let Some(requests) = REQUESTS.get() {
         return Ok(requests.clone());
     }
@@ -88,9 +88,9 @@ pub fn signals() -> io::Result<Receiver<Request>> {
                     suspend(false).ok();
                     continue;
                 }
-                (SIGTSTP, true) => Request::Stop,
-                (SIGCONT, _) => Request::Redraw,
-                _ => Request::Quit,
+                (SIGTSTP, true) => TerminalRequest::Stop,
+                (SIGCONT, _) => TerminalRequest::Redraw,
+                _ => TerminalRequest::Quit,
             };
             sender.send(request).ok();
         }
@@ -104,6 +104,6 @@ pub fn suspend(_: bool) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-pub fn signals() -> io::Result<Receiver<Request>> {
+pub fn signals() -> io::Result<Receiver<TerminalRequest>> {
     Ok(crossbeam_channel::never())
 }

@@ -6,11 +6,11 @@ use foldhash::HashMap;
 
 use super::app::{App, Data};
 use super::arrangement::{Pane, Tab};
-use super::scroll::Draft;
+use super::scroll::LazyPage;
 use crate::answer::content::{self, Content};
 use crate::answer::place::Place;
 use crate::answer::prompt::Changes;
-use crate::answer::steps::{self, Role, Step};
+use crate::answer::steps::{self, Step, StepRole};
 use crate::answer::{Detail, WholeTurn, transcript};
 use crate::base::digest;
 use crate::conversation::{Conversation, Finding, Turn, TurnKey};
@@ -62,7 +62,7 @@ impl App {
         let analysis = turn.analysis();
         let own = tree.step().map(|step| steps::shown_node(&analysis, step));
         let last_request = || transcript::last_request(&analysis, turn.index).map(|span| span.id);
-        let node = match (tab, own.map(|own| analysis.site(own))) {
+        let node = match (tab, own.map(|own| analysis.node(own))) {
             (Tab::Messages | Tab::Changes, None) => last_request(),
             (Tab::Messages | Tab::Changes, Some(span)) if span.call.is_some() => {
                 content::request_before(span)
@@ -81,13 +81,13 @@ impl App {
         self.arrangement.focus == Pane::Conversations && self.arrangement.tab == Tab::Summary
     }
 
-    pub(super) fn inspector_draft(&self) -> Option<Draft> {
+    pub(super) fn inspector_draft(&self) -> Option<LazyPage> {
         let tree = self.tree.as_ref()?;
         let conversation = tree.conversation.clone();
         let version = version_of(&conversation);
         let (false, Some(place)) = (self.inspects_conversation(), self.inspected()) else {
             let is_shortened = self.data.snapshot.lacks_early_turns(conversation.key);
-            return Some(Draft::new(conversation.key, version, move |page| {
+            return Some(LazyPage::new(conversation.key, version, move |page| {
                 text::conversation::summary(page, &conversation, is_shortened)
             }));
         };
@@ -99,11 +99,15 @@ impl App {
             data: self.data.clone(),
         };
         let tab = self.arrangement.tab;
-        Some(Draft::new((tree.selection(), tab), version, move |page| {
-            if let Err(gone) = inspection.write(page, tab) {
-                page.wrapped([styled(gone, WARNING)]);
-            }
-        }))
+        Some(LazyPage::new(
+            (tree.selection(), tab),
+            version,
+            move |page| {
+                if let Err(gone) = inspection.write(page, tab) {
+                    page.wrapped([styled(gone, WARNING)]);
+                }
+            },
+        ))
     }
 }
 
@@ -120,7 +124,7 @@ impl Inspection {
     fn write(&self, page: &mut Page, tab: Tab) -> Result<(), Gone> {
         let turn = &self.place.turn;
         let analysis = turn.analysis();
-        let span = analysis.site(self.place.node);
+        let span = analysis.node(self.place.node);
         let store = &*self.data.snapshot.store;
         let prices = &self.data.prices;
         match (tab, self.step.map(|step| step.role)) {
@@ -129,7 +133,7 @@ impl Inspection {
                     text::span::turn(page, whole, turn, &self.findings(true), store, prices);
                 }
             }
-            (Tab::Summary, Some(Role::Set { is_ordered, .. })) => {
+            (Tab::Summary, Some(StepRole::Set { is_ordered, .. })) => {
                 text::span::sibling_set(page, is_ordered)
             }
             (Tab::Summary, Some(_)) => {

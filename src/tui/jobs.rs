@@ -11,7 +11,7 @@ use super::task::{Task, Ticket, Waker};
 
 /// What only the terminal's owner can do.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Request {
+pub enum TerminalRequest {
     Quit,
     /// With the rest of the pipeline, as the key would outside raw mode.
     Suspend,
@@ -26,7 +26,7 @@ pub enum Request {
 /// The result of a job.
 pub enum Done {
     Said(String),
-    Handed(Request),
+    Handed(TerminalRequest),
     Offered(Picker),
     Sought(Arrival),
 }
@@ -36,7 +36,7 @@ pub struct Jobs {
     started: u64,
     /// The job in hand writes a file, and so must be let finish.
     pub is_saving: bool,
-    requests: Vec<Request>,
+    requests: Vec<TerminalRequest>,
 }
 
 impl Jobs {
@@ -53,7 +53,7 @@ impl Jobs {
         self.task.is_busy()
     }
 
-    pub fn request(&mut self, request: Request) {
+    pub fn request(&mut self, request: TerminalRequest) {
         self.requests.push(request);
     }
 
@@ -61,7 +61,7 @@ impl Jobs {
         !self.requests.is_empty()
     }
 
-    pub fn take_requests(&mut self) -> Vec<Request> {
+    pub fn take_requests(&mut self) -> Vec<TerminalRequest> {
         std::mem::take(&mut self.requests)
     }
 

@@ -6,7 +6,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::arrangement::Tab;
 use super::open_external::Destination;
-use super::save::Extent;
+use super::save::SavedPart;
 use super::scroll::{TO_END, TO_START};
 use super::views::{VIEWS, View};
 use crate::answer::FIELDS;
@@ -47,7 +47,7 @@ pub enum Action {
     ZoomTime(i32),
     Mark,
     Hand(Destination),
-    Save(Extent),
+    Save(SavedPart),
     Redraw,
     Suspend,
     Quit,
@@ -182,7 +182,10 @@ static GROUPS: LazyLock<[(&str, Vec<Binding>); 5]> = LazyLock::new(|| {
             "copy a value, or a request as its JSON body",
         ),
         bind(
-            [("w", Save(Extent::Turn)), ("W", Save(Extent::Conversation))],
+            [
+                ("w", Save(SavedPart::Turn)),
+                ("W", Save(SavedPart::Conversation)),
+            ],
             "save the turn, the conversation",
         ),
     ];

@@ -28,7 +28,7 @@ const BORDERS: u16 = 2;
 const PADDED: Margin = Margin::new(2, 1);
 
 #[derive(Default)]
-pub struct Layout {
+pub struct ScreenLayout {
     pub whole: Rect,
     pub status: Rect,
     pub footer: Rect,
@@ -39,7 +39,7 @@ pub struct Layout {
     is_timeline: bool,
 }
 
-impl Layout {
+impl ScreenLayout {
     pub fn of(app: &App, whole: Rect) -> Self {
         let arrangement = &app.arrangement;
         let is_small = whole.width < SMALLEST.0 || whole.height < SMALLEST.1;

@@ -11,7 +11,7 @@ use super::scroll::Window;
 use super::task::{Progress, Task, Ticket, Waker};
 use crate::answer::flags::Direction;
 use crate::answer::thresholds::Thresholds;
-use crate::answer::{Filter, Order, Unread};
+use crate::answer::{Filter, Order, UnreadCount};
 use crate::base::{Nanos, SECOND, digest, now};
 use crate::conversation::{Conversation, ConversationKey};
 use crate::engine::Snapshot;
@@ -30,7 +30,7 @@ struct Checked {
 }
 
 #[derive(Default)]
-pub struct Found {
+pub struct SearchResult {
     pub conversations: Vec<Arc<Conversation>>,
     /// Records that could not be searched.
     pub unread: u64,
@@ -58,7 +58,7 @@ pub struct Listing {
     /// For comparison with the selected one.
     pub marked: Option<ConversationKey>,
     pub window: Window<Arc<Conversation>>,
-    task: Task<Arc<Found>>,
+    task: Task<Arc<SearchResult>>,
 }
 
 impl Listing {
@@ -134,7 +134,7 @@ impl Listing {
         };
         let version = digest((subject, data.version, moment));
         let is_repeat = self.task.is_about(subject);
-        let search = Search {
+        let search = SearchJob {
             snapshot: data.snapshot.clone(),
             filter: self.filter.clone(),
             chosen: self.chosen.clone(),
@@ -165,7 +165,7 @@ impl Listing {
     }
 
     /// `None` if all are listed, by recency.
-    pub fn found(&self) -> Option<&Found> {
+    pub fn found(&self) -> Option<&SearchResult> {
         self.task.latest().map(Arc::as_ref)
     }
 
@@ -215,7 +215,7 @@ impl Listing {
 /// The list at one moment, with each conversation in its newest state.
 pub struct Listed {
     snapshot: Arc<Snapshot>,
-    found: Option<Arc<Found>>,
+    found: Option<Arc<SearchResult>>,
 }
 
 impl Listed {
@@ -266,7 +266,7 @@ impl Listed {
     }
 }
 
-struct Search {
+struct SearchJob {
     snapshot: Arc<Snapshot>,
     filter: Arc<Filter>,
     chosen: Option<Arc<Chosen>>,
@@ -274,14 +274,14 @@ struct Search {
     thresholds: Thresholds,
     version: u64,
     /// What the same search found in an earlier snapshot. Only conversations that have changed are searched again.
-    earlier: Option<Arc<Found>>,
+    earlier: Option<Arc<SearchResult>>,
 }
 
-impl Search {
-    fn run(mut self, progress: &Progress<'_, Arc<Found>>) -> Found {
+impl SearchJob {
+    fn run(mut self, progress: &Progress<'_, Arc<SearchResult>>) -> SearchResult {
         let filter = Filter::clone(&self.filter).with_thresholds(self.thresholds);
         self.filter = Arc::new(filter.prepared(&self.snapshot));
-        let unread = Unread::new(self.reusable().map_or(0, |earlier| earlier.unread));
+        let unread = UnreadCount::new(self.reusable().map_or(0, |earlier| earlier.unread));
         let shows_progress = self.earlier.is_none() && !self.filter.is_empty();
         let mut rest = self.snapshot.newest_first().peekable();
         let mut checked = Vec::new();
@@ -315,7 +315,7 @@ impl Search {
         found
     }
 
-    fn reusable(&self) -> Option<&Found> {
+    fn reusable(&self) -> Option<&SearchResult> {
         // What counts as a problem depends on the other conversations too.
         if self.filter.ages() || self.filter.needs_problems() {
             return None;
@@ -323,7 +323,7 @@ impl Search {
         self.earlier.as_deref()
     }
 
-    fn matches(&self, conversation: &Arc<Conversation>, unread: &Unread) -> bool {
+    fn matches(&self, conversation: &Arc<Conversation>, unread: &UnreadCount) -> bool {
         if self
             .chosen
             .as_ref()
@@ -341,7 +341,7 @@ impl Search {
             .matches(conversation, &self.snapshot.store, unread)
     }
 
-    fn list(&self, checked: &[Checked]) -> Found {
+    fn list(&self, checked: &[Checked]) -> SearchResult {
         let mut conversations: Vec<_> = checked
             .iter()
             .filter(|one| one.matches)
@@ -349,11 +349,11 @@ impl Search {
             .collect();
         self.order.sort(&mut conversations);
         let keys = conversations.iter().map(|conversation| conversation.key);
-        Found {
+        SearchResult {
             positions: keys.zip(0..).collect(),
             conversations,
             filter: self.filter.clone(),
-            ..Found::default()
+            ..SearchResult::default()
         }
     }
 }

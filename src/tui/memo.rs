@@ -9,12 +9,12 @@ use super::task::{Ticket, Waker};
 const KEPT: usize = 1024;
 
 /// How to get the value of one row.
-pub struct Lookup<T> {
+pub struct RowLookup<T> {
     ticket: Ticket,
     work: Box<dyn FnOnce() -> T + Send>,
 }
 
-impl<T> Lookup<T> {
+impl<T> RowLookup<T> {
     pub fn new(subject: u64, version: u64, work: impl FnOnce() -> T + Send + 'static) -> Self {
         Self {
             ticket: Ticket { subject, version },
@@ -24,9 +24,9 @@ impl<T> Lookup<T> {
 }
 
 pub struct Memo<T> {
-    requests: Sender<Lookup<T>>,
+    requests: Sender<RowLookup<T>>,
     /// To take back the lookups that have not begun.
-    queue: Receiver<Lookup<T>>,
+    queue: Receiver<RowLookup<T>>,
     replies: Receiver<(Ticket, T)>,
     pending: HashSet<Ticket>,
     known: HashMap<u64, (Ticket, T)>,
@@ -34,7 +34,7 @@ pub struct Memo<T> {
 
 impl<T: Send + 'static> Memo<T> {
     pub fn new(waker: &Waker) -> Self {
-        let (requests, queue) = crossbeam_channel::unbounded::<Lookup<T>>();
+        let (requests, queue) = crossbeam_channel::unbounded::<RowLookup<T>>();
         let (reply_sender, replies) = crossbeam_channel::unbounded();
         let memo = Self {
             requests,
@@ -62,7 +62,7 @@ impl<T: Send + 'static> Memo<T> {
     }
 
     /// Says what is wanted now, the most urgent first. What was wanted before and has not begun is dropped.
-    pub fn ask(&mut self, mut lookups: Vec<Lookup<T>>) {
+    pub fn ask(&mut self, mut lookups: Vec<RowLookup<T>>) {
         for dropped in self.queue.try_iter() {
             self.pending.remove(&dropped.ticket);
         }

@@ -36,8 +36,8 @@ mod views;
 
 pub use app::App;
 pub use history::History;
-pub use jobs::Request;
+pub use jobs::TerminalRequest;
 pub use keys::manual as key_manual;
 pub use session::run;
-pub use source::{Program, Source};
+pub use source::{InputSource, WatchedProgram};
 pub use start::{Offer, choose};

@@ -6,10 +6,10 @@ use serde_json::Value as Json;
 
 use super::App;
 use super::arrangement::Tab;
-use super::jobs::{Done, Request};
+use super::jobs::{Done, TerminalRequest};
 use super::keys::Action;
 use super::prompt::Dialog;
-use super::scroll::Draft;
+use super::scroll::LazyPage;
 use super::views::Body;
 use crate::answer::Detail;
 use crate::answer::content::decoded;
@@ -170,7 +170,7 @@ impl App {
             Body::Page(draft) => draft(self)?,
             Body::Costs => {
                 let table = self.costs.table()?.clone();
-                Draft::new((), (), move |page| {
+                LazyPage::new((), (), move |page| {
                     report::write_groups(page, &table.groups, usize::MAX)
                 })
             }
@@ -200,9 +200,9 @@ impl App {
             let pieces: Vec<_> = text.split('\t').map(safe_block).collect();
             let text = pieces.join("\t");
             Done::Handed(match destination {
-                Destination::Pager => Request::Page(text),
-                Destination::Editor => Request::Edit(text),
-                Destination::Clipboard => Request::Copy(text),
+                Destination::Pager => TerminalRequest::Page(text),
+                Destination::Editor => TerminalRequest::Edit(text),
+                Destination::Clipboard => TerminalRequest::Copy(text),
             })
         });
     }

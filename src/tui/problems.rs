@@ -44,7 +44,7 @@ impl Triages {
     }
 }
 
-pub struct Problems {
+pub struct ProblemList {
     /// Only the task locks them.
     triages: Option<Arc<Mutex<Triages>>>,
     task: Task<Vec<Arc<Problem>>>,
@@ -54,7 +54,7 @@ pub struct Problems {
     occurrence: usize,
 }
 
-impl Problems {
+impl ProblemList {
     pub fn new(waker: &Waker) -> Self {
         Self {
             triages: None,

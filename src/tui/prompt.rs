@@ -51,12 +51,12 @@ pub enum Purpose {
 pub struct Searching {
     query: String,
     tracking: Tracking,
-    bookmark: Option<Bookmark>,
+    bookmark: Option<ViewBookmark>,
     /// How many searches back the text is from; 0 for what was there at first.
     recalled: usize,
 }
 
-struct Bookmark {
+struct ViewBookmark {
     conversation: ConversationKey,
     selection: Option<Selection>,
     tree_line: usize,
@@ -99,7 +99,7 @@ impl App {
         let searching = Searching {
             query: self.listing.query.clone(),
             tracking: self.tracking,
-            bookmark: self.tree.as_ref().map(|tree| Bookmark {
+            bookmark: self.tree.as_ref().map(|tree| ViewBookmark {
                 conversation: tree.conversation.key,
                 selection: tree.selection(),
                 tree_line: tree.window.cursor_line,

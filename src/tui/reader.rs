@@ -11,7 +11,7 @@ use ratatui::text::Line;
 use super::app::Data;
 use super::captions::version_of_turn;
 use super::listing::Listing;
-use super::memo::{Lookup, Memo};
+use super::memo::{Memo, RowLookup};
 use super::scroll::{TO_END, TO_START, first_match, screen_page, top_for_match};
 use super::task::Waker;
 use super::tree::{Position, Row, Tree};
@@ -26,13 +26,13 @@ const FOLDED_LINES: usize = 6;
 /// Passages are written this many screens ahead, so that scrolling need not wait.
 const SCREENS_AHEAD: isize = 2;
 
-type Passage = Arc<[Line<'static>]>;
+type PassageLines = Arc<[Line<'static>]>;
 
 /// A passage, and the line of the pane at which it starts.
 struct Placed {
     position: Position,
     top: isize,
-    lines: Passage,
+    lines: PassageLines,
 }
 
 impl Placed {
@@ -52,8 +52,8 @@ enum Pin {
     End,
 }
 
-pub struct Reader {
-    passages: Memo<Passage>,
+pub struct TranscriptView {
+    passages: Memo<PassageLines>,
     pin: Pin,
     /// What the pin is of.
     pinned: u64,
@@ -65,7 +65,7 @@ pub struct Reader {
     height: isize,
 }
 
-impl Reader {
+impl TranscriptView {
     pub fn new(waker: &Waker) -> Self {
         Self {
             passages: Memo::new(waker),
@@ -139,7 +139,7 @@ impl Reader {
         }
     }
 
-    fn passage(&self, tree: &Tree, position: Position) -> Passage {
+    fn passage(&self, tree: &Tree, position: Position) -> PassageLines {
         match self.passages.get(tree.identity_of(position)) {
             Some(passage) => passage.clone(),
             None => Arc::new([faint("…").into()]),
@@ -266,7 +266,7 @@ fn lookup(
     listing: &Listing,
     width: u16,
     is_folded: bool,
-) -> Option<Lookup<Passage>> {
+) -> Option<RowLookup<PassageLines>> {
     let rows = tree.rows(position.entry);
     let row = *rows.list.get(position.row)?;
     let turn = tree.timeline[position.entry].turn.as_ref();
@@ -300,7 +300,7 @@ fn lookup(
     };
     let search = listing.filter.clone();
     let version = digest((content_version, width, is_folded, &listing.query));
-    Some(Lookup::new(
+    Some(RowLookup::new(
         tree.identity_of(position),
         version,
         move || {

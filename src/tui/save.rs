@@ -15,20 +15,20 @@ use crate::render::output::Output;
 use crate::render::show::{Document, Form};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
+pub enum SavedPart {
     Turn,
     Conversation,
 }
 
 #[derive(Clone, Copy)]
 pub struct Saving {
-    extent: Extent,
+    extent: SavedPart,
     pub has_content: bool,
 }
 
 impl App {
     /// The name that is offered has nothing of the trace in it.
-    pub(super) fn ask_to_save(&mut self, extent: Extent) {
+    pub(super) fn ask_to_save(&mut self, extent: SavedPart) {
         self.hold();
         if self.tree.is_some() {
             let saving = Saving {
@@ -44,7 +44,7 @@ impl App {
         let path = new_file(name).ok_or("name a new file")?;
         let tree = self.tree.as_ref().ok_or("no conversation is selected")?;
         let mut subject = Subject::of(&tree.conversation);
-        if saving.extent == Extent::Turn {
+        if saving.extent == SavedPart::Turn {
             subject.shown.retain(|entry| *entry == tree.cursor.entry);
         }
         let data = self.data.clone();

@@ -24,14 +24,14 @@ pub fn screen_page(width: u16) -> Page {
 }
 
 /// A page that is yet to be written. Making one of these costs next to nothing.
-pub struct Draft {
+pub struct LazyPage {
     ticket: Ticket,
     /// It opens at its end, and stays there as it grows.
     is_log: bool,
     pub write: Box<dyn FnOnce(&mut Page) + Send>,
 }
 
-impl Draft {
+impl LazyPage {
     /// The reader's place is kept for as long as the subject is the same.
     pub fn new(
         subject: impl Hash,
@@ -75,7 +75,7 @@ impl ScrolledPage {
     }
 
     /// A new page is shown from its start, or from the first match of a search if that would be out of sight.
-    pub fn prepare(&mut self, draft: Option<Draft>, area: Rect, search: Option<&Filter>) {
+    pub fn prepare(&mut self, draft: Option<LazyPage>, area: Rect, search: Option<&Filter>) {
         let (Some(draft), false) = (draft, area.is_empty()) else {
             return self.task.cancel();
         };

@@ -7,13 +7,13 @@ use rayon::prelude::*;
 use super::app::{App, Tracking};
 use super::arrangement::{Pane, Tab};
 use super::jobs::Done;
-use super::layout::Layout;
+use super::layout::ScreenLayout;
 use super::listing::Listed;
 use super::tree::{Selection, Tree};
 use super::views::View;
 use crate::answer::flags::{self, Direction, Sought, Start};
 use crate::answer::place::Place;
-use crate::answer::steps::Role;
+use crate::answer::steps::StepRole;
 use crate::answer::triage::ProblemKind;
 use crate::base::units::count;
 use crate::conversation::{Conversation, TurnKey};
@@ -36,7 +36,7 @@ enum Repeat {
 
 /// How far `]` has come. It visits all failures, errors and warnings once, and then the notes.
 #[derive(Clone, Copy, Default)]
-pub struct Round {
+pub struct SeekRound {
     is_at_notes: bool,
     first: Option<Selection>,
 }
@@ -46,7 +46,7 @@ pub struct Seeker {
     repeat: Repeat,
     /// A search was confirmed, and its first hit is to be shown when there is one.
     pub awaits_hit: bool,
-    round: Round,
+    round: SeekRound,
     /// Where `e` last led. From there it goes on to the failure before.
     failure: Option<Selection>,
     /// The span that was sought, if a heading stands for it.
@@ -55,7 +55,7 @@ pub struct Seeker {
 
 impl Seeker {
     pub fn start_over(&mut self) {
-        self.round = Round::default();
+        self.round = SeekRound::default();
     }
 
     /// Where the cursor is, as a place to go on from.
@@ -80,7 +80,7 @@ pub struct Arrival {
 
 /// What was looked for.
 enum Errand {
-    Flag(Round),
+    Flag(SeekRound),
     Set,
     Failure {
         otherwise: &'static str,
@@ -119,7 +119,7 @@ impl Route {
     }
 }
 
-impl Round {
+impl SeekRound {
     fn advance(mut self, route: &Route) -> Arrival {
         let of_level = |is_notes| {
             route.follow(if is_notes {
@@ -151,7 +151,7 @@ impl Round {
 }
 
 fn selection_of(place: &Place) -> Selection {
-    place.look(|span| Selection::of_span(span, Role::Span))
+    place.look(|span| Selection::of_span(span, StepRole::Span))
 }
 
 impl App {
@@ -196,7 +196,7 @@ impl App {
         }) = &mut route.from
             && let Some(turn) = self.tree.as_ref().and_then(|tree| tree.turn())
         {
-            *node = flags::first_of_set(turn.analysis().site(*node)).unwrap_or(*node);
+            *node = flags::first_of_set(turn.analysis().node(*node)).unwrap_or(*node);
         }
         self.seek(route, Sought::Set, Errand::Set);
     }
@@ -255,7 +255,7 @@ impl App {
         if self.arrangement.view != View::TRANSCRIPT {
             self.arrangement.show_tree();
         }
-        self.go_to(&problem.occurrences[at], Role::Span);
+        self.go_to(&problem.occurrences[at], StepRole::Span);
         if problem.kind == ProblemKind::CacheMiss {
             self.arrangement.tab = Tab::Changes;
         }
@@ -330,11 +330,11 @@ impl App {
             };
         };
         let role = match errand {
-            Errand::Set => Role::Set {
+            Errand::Set => StepRole::Set {
                 size: 0,
                 is_ordered: false,
             },
-            _ => Role::Span,
+            _ => StepRole::Span,
         };
         let stays_in_transcript = self.arrangement.view == View::TRANSCRIPT
             && matches!(errand, Errand::Hit { .. } | Errand::Failure { .. });
@@ -355,14 +355,14 @@ impl App {
     }
 
     /// Puts the cursor on a span, which may have been found in an earlier snapshot.
-    fn go_to(&mut self, place: &Place, role: Role) {
+    fn go_to(&mut self, place: &Place, role: StepRole) {
         let Some(conversation) = self.data.snapshot.get(place.conversation).cloned() else {
             return;
         };
         self.hold();
         self.arrangement.focus = Pane::Main;
         self.arrangement.tab = Tab::Summary;
-        let layout = Layout::of(self, self.layout.whole);
+        let layout = ScreenLayout::of(self, self.layout.whole);
         let medium = layout.medium(self.arrangement.view);
         let height = layout.step_rows().height;
         let tree = self.select(conversation);

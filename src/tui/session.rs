@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, select_biased};
 
 use super::input::{self, KEYBOARD};
 use super::terminal::Screen;
-use super::{App, Request};
+use super::{App, TerminalRequest};
 use crate::engine::{Engine, Options, Phase};
 
 /// How long a frame waits for its pages.
@@ -46,7 +46,7 @@ struct Session {
     app: App,
     engine: Engine,
     screen: Screen,
-    signals: Receiver<Request>,
+    signals: Receiver<TerminalRequest>,
     /// The program at the other end of a pipe shares our terminal, and may print on it.
     is_shared: bool,
     /// When the latest snapshot was taken.
@@ -74,7 +74,7 @@ impl Session {
             }
             is_stale = self.app.jobs.has_requests() || self.wait()?;
             for request in self.app.take_requests() {
-                if request == Request::Quit {
+                if request == TerminalRequest::Quit {
                     return Ok(());
                 }
                 if let Err(error) = self.screen.serve(request) {
@@ -113,7 +113,7 @@ impl Session {
             recv(self.app.wake) -> _ => {}
             default(if is_due { TICK } else { until_next_frame }) => {
                 if !io::stdout().is_terminal() {
-                    self.app.jobs.request(Request::Quit);
+                    self.app.jobs.request(TerminalRequest::Quit);
                 }
                 let may_be_spoiled = self.is_shared && is_reading && is_due;
                 if may_be_spoiled {

@@ -6,7 +6,7 @@ const ADVICE: &str = "An exporter writes a span when it ends, and most do so in 
     With no trace file, `tracetail run --watch -- COMMAND` records a program, and `tracetail listen` receives OTLP.";
 
 #[derive(Default)]
-pub struct Source {
+pub struct InputSource {
     pub title: String,
     /// Shown until there is a span.
     pub advice: String,
@@ -14,7 +14,7 @@ pub struct Source {
     pub trouble: Option<Box<dyn Fn() -> Option<String>>>,
 }
 
-impl Source {
+impl InputSource {
     pub fn of(paths: &[PathBuf]) -> Self {
         let title = match paths {
             [] => String::new(),
@@ -38,7 +38,7 @@ fn name_of(path: &Path) -> String {
 }
 
 /// The program that `run --watch` started.
-pub trait Program: Send + Sync {
+pub trait WatchedProgram: Send + Sync {
     /// The end of what it has printed.
     fn output(&self) -> String;
     /// How many bytes it has printed.

@@ -10,7 +10,7 @@ use ratatui::layout::{Layout, Margin};
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Widget};
 
-use super::Request;
+use super::TerminalRequest;
 use super::input::{self, KEYBOARD};
 use super::keys::{self, Action};
 use super::panes::{self, footer, frame};
@@ -45,7 +45,7 @@ pub fn choose(offers: &[Offer], looks: Looks) -> anyhow::Result<Option<usize>> {
         let action = select_biased! {
             recv(signals) -> request => {
                 match request? {
-                    Request::Quit => break,
+                    TerminalRequest::Quit => break,
                     request => screen.serve(request)?,
                 }
                 None
@@ -63,8 +63,8 @@ pub fn choose(offers: &[Offer], looks: Looks) -> anyhow::Result<Option<usize>> {
             }
             Some(Action::Open | Action::Right) => return Ok(Some(chosen)),
             Some(Action::Quit | Action::Back) => break,
-            Some(Action::Suspend) => screen.serve(Request::Suspend)?,
-            Some(Action::Redraw) => screen.serve(Request::Redraw)?,
+            Some(Action::Suspend) => screen.serve(TerminalRequest::Suspend)?,
+            Some(Action::Redraw) => screen.serve(TerminalRequest::Redraw)?,
             _ => {}
         }
     }

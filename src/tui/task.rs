@@ -34,9 +34,9 @@ pub struct Ticket {
     pub version: u64,
 }
 
-type Work<T> = Box<dyn FnOnce(&Progress<'_, T>) -> T + Send>;
+type TaskWork<T> = Box<dyn FnOnce(&Progress<'_, T>) -> T + Send>;
 
-struct Reply<T> {
+struct TaskReply<T> {
     ticket: Ticket,
     value: T,
     is_whole: bool,
@@ -46,7 +46,7 @@ struct Reply<T> {
 pub struct Progress<'p, T> {
     ticket: Ticket,
     wanted_subject: &'p AtomicU64,
-    replies: &'p Sender<Reply<T>>,
+    replies: &'p Sender<TaskReply<T>>,
     waker: &'p Waker,
 }
 
@@ -61,7 +61,7 @@ impl<T> Progress<'_, T> {
     }
 
     fn send(&self, value: T, is_whole: bool) {
-        let reply = Reply {
+        let reply = TaskReply {
             ticket: self.ticket,
             value,
             is_whole,
@@ -71,7 +71,7 @@ impl<T> Progress<'_, T> {
         }
     }
 
-    fn run(&self, work: Work<T>, rest_factor: u32) {
+    fn run(&self, work: TaskWork<T>, rest_factor: u32) {
         let began = Instant::now();
         self.send(work(self), true);
         let rested = Instant::now() + LONGEST_REST.min(rest_factor * began.elapsed());
@@ -82,13 +82,13 @@ impl<T> Progress<'_, T> {
 }
 
 pub struct Task<T> {
-    requests: Sender<(Ticket, Work<T>)>,
+    requests: Sender<(Ticket, TaskWork<T>)>,
     /// To take back a request that has not begun.
-    queue: Receiver<(Ticket, Work<T>)>,
-    replies: Receiver<Reply<T>>,
+    queue: Receiver<(Ticket, TaskWork<T>)>,
+    replies: Receiver<TaskReply<T>>,
     wanted_subject: Arc<AtomicU64>,
     asked: Option<Ticket>,
-    latest: Option<Reply<T>>,
+    latest: Option<TaskReply<T>>,
 }
 
 impl<T: Send + 'static> Task<T> {

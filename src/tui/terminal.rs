@@ -15,7 +15,7 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Rect;
 use ratatui::{Frame, Terminal};
 
-use super::Request;
+use super::TerminalRequest;
 use super::input::{KEYBOARD, suspend};
 
 const PAGER: &str = if cfg!(windows) { "more.com" } else { "less" };
@@ -92,20 +92,20 @@ impl Screen {
     }
 
     /// Quitting is left to the caller.
-    pub fn serve(&mut self, request: Request) -> anyhow::Result<()> {
+    pub fn serve(&mut self, request: TerminalRequest) -> anyhow::Result<()> {
         let _keys_are_theirs = KEYBOARD.turn.lock();
         match request {
-            Request::Quit => {}
-            Request::Redraw => self.lend(|| ())?,
-            Request::Copy(text) => {
+            TerminalRequest::Quit => {}
+            TerminalRequest::Redraw => self.lend(|| ())?,
+            TerminalRequest::Copy(text) => {
                 execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?
             }
-            Request::Page(text) => self.lend(|| open_in(&["PAGER"], PAGER, &text))??,
-            Request::Edit(text) => {
+            TerminalRequest::Page(text) => self.lend(|| open_in(&["PAGER"], PAGER, &text))??,
+            TerminalRequest::Edit(text) => {
                 self.lend(|| open_in(&["VISUAL", "EDITOR"], EDITOR, &text))??
             }
-            Request::Suspend => self.lend(|| suspend(true))??,
-            Request::Stop => self.lend(|| suspend(false))??,
+            TerminalRequest::Suspend => self.lend(|| suspend(true))??,
+            TerminalRequest::Stop => self.lend(|| suspend(false))??,
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::inspector::AcrossTurns;
 use super::scroll::{TO_END, TO_START, Window};
 use crate::answer::flags::Direction;
-use crate::answer::steps::{self, Label, Role, Step};
+use crate::answer::steps::{self, Label, Step, StepRole};
 use crate::answer::timing::Timing;
 use crate::base::digest;
 use crate::conversation::{Conversation, Entry, Turn};
@@ -38,7 +38,7 @@ pub struct Position {
 pub struct Selection {
     pub trace: TraceId,
     pub span: SpanId,
-    pub role: Option<Role>,
+    pub role: Option<StepRole>,
 }
 
 impl Selection {
@@ -51,7 +51,7 @@ impl Selection {
         }
     }
 
-    pub fn of_span(span: NodeRef<'_>, role: Role) -> Self {
+    pub fn of_span(span: NodeRef<'_>, role: StepRole) -> Self {
         Self {
             trace: span.analysis.trace.id,
             span: span.span().id,
@@ -112,7 +112,7 @@ impl Rows {
     }
 
     pub fn span(&self, row: usize) -> Option<NodeRef<'_>> {
-        Some(self.analysis.as_ref()?.site(self.step(row)?.node))
+        Some(self.analysis.as_ref()?.node(self.step(row)?.node))
     }
 
     /// Changes when a step may read differently: a request with the calls that answer it, and a call with the
@@ -126,17 +126,17 @@ impl Rows {
             (span.span().id, span.span().locator.content(), logs)
         };
         let step = self.steps[index];
-        let own = analysis.site(step.node);
+        let own = analysis.node(step.node);
         let mut version = digest((record(own), own.outcome() as u8, step.rails, step.in_set));
         for later in self.steps[index + 1..].iter().take(NEIGHBOURS) {
-            let later = analysis.site(later.node);
+            let later = analysis.node(later.node);
             if later.is_request {
                 return digest((version, !own.is_request));
             }
             version = digest((version, record(later)));
         }
         if index + 1 == self.steps.len() {
-            version = digest((version, record(analysis.site(own.outline().head))));
+            version = digest((version, record(analysis.node(own.outline().head))));
         }
         digest((version, false))
     }
@@ -278,7 +278,7 @@ impl Tree {
             if folded_depth.is_some_and(|folded| step.depth > folded) {
                 continue;
             }
-            let selection = Selection::of_span(analysis.site(step.node), step.role);
+            let selection = Selection::of_span(analysis.node(step.node), step.role);
             let is_folded = self.is_folded(selection);
             folded_depth = is_folded.then_some(step.depth);
             let is_implied = is_terse && steps::only_asks(analysis, &rows.steps, index);
@@ -400,7 +400,7 @@ impl Tree {
         let Some(at) = labels.iter().position(|label| label.number == Some(number)) else {
             return false;
         };
-        let call = Selection::of_span(analysis.site(steps[at].node), steps[at].role);
+        let call = Selection::of_span(analysis.node(steps[at].node), steps[at].role);
         self.go_to(call, self.window.height);
         // That was its first attempt, if it has several.
         self.cursor = self.find(call).unwrap_or(self.cursor);
@@ -421,7 +421,7 @@ impl Tree {
             return;
         };
         self.visited = Some(wanted);
-        let wants_set = matches!(wanted.role, Some(Role::Set { .. }));
+        let wants_set = matches!(wanted.role, Some(StepRole::Set { .. }));
         self.toggled.retain(|toggled| toggled.trace != wanted.trace);
         if self.options.is_all_folded {
             self.toggled.insert(Selection::of_turn(&turn));
@@ -429,14 +429,14 @@ impl Tree {
         self.options.is_raw &= !wants_set;
         let is_wanted = |step: Step| {
             step.node == node
-                && step.role != Role::Call
-                && matches!(step.role, Role::Set { .. }) == wants_set
+                && step.role != StepRole::Call
+                && matches!(step.role, StepRole::Set { .. }) == wants_set
         };
         self.rows.get_mut().clear();
         let mut row = self.rows(entry).row_where(is_wanted);
         if row.is_none()
             && self.options.medium != Medium::Transcript
-            && !is_heading(turn.analysis().site(node))
+            && !is_heading(turn.analysis().node(node))
         {
             self.options.is_raw = true;
             self.rows.get_mut().clear();
@@ -503,7 +503,7 @@ impl Tree {
             .filter(|(_, turn)| turn.trace.id == wanted.trace)
             .peekable();
         let analysis = of_trace.peek()?.1.analysis();
-        let mut spans = analysis.nodes.ids().map(|id| analysis.site(id));
+        let mut spans = analysis.nodes.ids().map(|id| analysis.node(id));
         let span = spans.find(|span| span.span().id == wanted.span)?;
         let (entry, turn) = of_trace.find(|(_, turn)| turn.index == span.turn)?;
         Some((entry, turn.clone(), span.id))
@@ -518,7 +518,7 @@ impl Tree {
         let rows = self.rows(entry);
         let is_alike =
             |step: Step| std::mem::discriminant(&step.role) == std::mem::discriminant(&role);
-        let is_own = |step: Step| matches!(step.role, Role::Span | Role::Attempt(_));
+        let is_own = |step: Step| matches!(step.role, StepRole::Span | StepRole::Attempt(_));
         let row = rows
             .row_where(|step| step.node == node && is_alike(step))
             .or_else(|| rows.row_where(|step| step.node == node && is_own(step)))
@@ -579,5 +579,5 @@ impl Tree {
 
 /// Whether a turn's heading stands for this span.
 fn is_heading(span: NodeRef<'_>) -> bool {
-    span.outline().head == span.id || span.kind == Kind::Agent && span.host.is_none()
+    span.outline().head == span.id || span.kind == Kind::Agent && span.nearest_work.is_none()
 }

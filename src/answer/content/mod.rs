@@ -20,29 +20,29 @@ const MOST_TWINS: usize = 8;
 
 impl Content {
     /// All of it, with what only the other records of the same request or attempt have.
-    pub fn of(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
-        Self::gather(site, Extent::All, store)
+    pub fn of(node: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        Self::gather(node, Extent::All, store)
     }
 
     /// As [`Content::of`], but the tool definitions are left out, and a long history may be.
-    pub fn recent(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
-        Self::gather(site, Extent::Recent, store)
+    pub fn recent(node: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        Self::gather(node, Extent::Recent, store)
     }
 
     /// A tool's attempt. What its span lacks is taken from the requests before and after it.
-    pub fn of_call(site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
-        let mut content = Self::recent(site, store)?;
-        neighbours::complete(&mut content, site, store)?;
+    pub fn of_call(node: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        let mut content = Self::recent(node, store)?;
+        neighbours::complete(&mut content, node, store)?;
         Ok(content)
     }
 
-    fn gather(site: NodeRef<'_>, extent: Extent, store: &Store) -> Result<Self, Gone> {
-        let own = |site: NodeRef<'_>| {
-            let is_tool = matches!(site.kind, Kind::Tool | Kind::Phase | Kind::Auxiliary);
-            raw::record(site, extent, store).map(|record| of_record(&record, is_tool))
+    fn gather(node: NodeRef<'_>, extent: Extent, store: &Store) -> Result<Self, Gone> {
+        let own = |node: NodeRef<'_>| {
+            let is_tool = matches!(node.kind, Kind::Tool | Kind::Phase | Kind::Auxiliary);
+            raw::record(node, extent, store).map(|record| of_record(&record, is_tool))
         };
-        let mut content = own(site)?;
-        for twin in site.twins().take(MOST_TWINS) {
+        let mut content = own(node)?;
+        for twin in node.twins().take(MOST_TWINS) {
             content.fill_from(own(twin)?);
         }
         Ok(content)

@@ -11,49 +11,49 @@ use crate::trace::NodeRef;
 /// Nodes are in the order of time, so a call's requests are within so many nodes of it.
 const REACH: usize = 256;
 
-fn is_peer(other: &NodeRef<'_>, site: NodeRef<'_>) -> bool {
+fn is_peer(other: &NodeRef<'_>, node: NodeRef<'_>) -> bool {
     other.is_request
         && other.kind == Kind::Inference
-        && other.turn == site.turn
-        && other.agent == site.agent
+        && other.turn == node.turn
+        && other.nearest_agent == node.nearest_agent
 }
 
 /// The last request that the same agent made before this span.
-pub fn request_before(site: NodeRef<'_>) -> Option<NodeRef<'_>> {
-    let earlier = (0..site.id).rev().take(REACH);
+pub fn request_before(node: NodeRef<'_>) -> Option<NodeRef<'_>> {
+    let earlier = (0..node.id).rev().take(REACH);
     earlier
-        .map(|id| site.analysis.site(id))
-        .find(|other| is_peer(other, site) && other.start <= site.start)
+        .map(|id| node.analysis.node(id))
+        .find(|other| is_peer(other, node) && other.start <= node.start)
 }
 
 /// The first request that the same agent made after this span.
-pub fn request_after(site: NodeRef<'_>) -> Option<NodeRef<'_>> {
-    let later = (site.id + 1..site.analysis.nodes.ids().end).take(REACH);
+pub fn request_after(node: NodeRef<'_>) -> Option<NodeRef<'_>> {
+    let later = (node.id + 1..node.analysis.nodes.ids().end).take(REACH);
     later
-        .map(|id| site.analysis.site(id))
-        .find(|other| is_peer(other, site) && other.start >= site.end)
+        .map(|id| node.analysis.node(id))
+        .find(|other| is_peer(other, node) && other.start >= node.end)
 }
 
 pub(super) fn complete(
     content: &mut Content,
-    site: NodeRef<'_>,
+    node: NodeRef<'_>,
     store: &Store,
 ) -> Result<(), Gone> {
-    let Some(call) = site.tool_call() else {
+    let Some(call) = node.tool_call() else {
         return Ok(());
     };
-    let lacks_result = content.result.is_null() && site.analysis.last_attempt(call).node == site.id;
+    let lacks_result = content.result.is_null() && node.analysis.last_attempt(call).node == node.id;
     if content.arguments.is_object() && !lacks_result {
         return Ok(());
     }
-    let Some(asker) = request_before(site) else {
+    let Some(asker) = request_before(node) else {
         return Ok(());
     };
     let response = Content::recent(asker, store)?;
     if response.is_empty() {
         return Ok(());
     }
-    let own_id = site.analysis.call_id(call);
+    let own_id = node.analysis.call_id(call);
     let asked: Vec<_> = response
         .calls()
         .filter(|(id, name, _)| Some(*id) == own_id || *name == call.tool.as_str())
@@ -78,7 +78,7 @@ pub(super) fn complete(
         content.arguments = Json::clone(arguments);
     }
     let id = found.map(|(id, ..)| *id).or(own_id);
-    if lacks_result && let (Some(id), Some(next)) = (id, request_after(site)) {
+    if lacks_result && let (Some(id), Some(next)) = (id, request_after(node)) {
         let next = Content::recent(next, store)?;
         for part in next.new_input().iter().flat_map(|message| &message.parts) {
             if let Part::Result {

@@ -31,12 +31,12 @@ fn content_slot(key: &[u8]) -> Option<Slot> {
 }
 
 fn with_span<T>(
-    site: NodeRef<'_>,
+    node: NodeRef<'_>,
     store: &Store,
     read: impl for<'a> FnOnce(&RawSpan<'a>, &'a bumpalo::Bump) -> T,
 ) -> Result<T, Gone> {
-    let origin = Some(&site.shape.emitter.get().origin);
-    with_raw(store, site.span().locator, origin, |span, _, arena| {
+    let origin = Some(&node.class.emitter.get().origin);
+    with_raw(store, node.span().locator, origin, |span, _, arena| {
         read(span, arena)
     })
 }
@@ -50,11 +50,11 @@ pub(super) enum Extent {
 }
 
 /// A span's content and events, without its other attributes.
-pub(super) fn record(site: NodeRef<'_>, extent: Extent, store: &Store) -> Result<Record, Gone> {
-    if site.kind == Kind::Missing {
+pub(super) fn record(node: NodeRef<'_>, extent: Extent, store: &Store) -> Result<Record, Gone> {
+    if node.kind == Kind::Missing {
         return Ok(Record::default());
     }
-    let mut record = with_span(site, store, |span, arena| {
+    let mut record = with_span(node, store, |span, arena| {
         let mut record = Record {
             status_message: span.status_message.text().into_owned(),
             ..Record::default()
@@ -62,7 +62,7 @@ pub(super) fn record(site: NodeRef<'_>, extent: Extent, store: &Store) -> Result
         for Attribute { key, value } in &span.attributes {
             let decoded = match content_slot(key) {
                 Some(Slot::Definitions) if extent == Extent::Recent => continue,
-                Some(Slot::Prompt) if extent == Extent::Recent && site.kind.is_model() => {
+                Some(Slot::Prompt) if extent == Extent::Recent && node.kind.is_model() => {
                     last_messages(*value).unwrap_or_else(|| value.to_json())
                 }
                 None if !messages::is_also_read(key) => continue,
@@ -76,7 +76,7 @@ pub(super) fn record(site: NodeRef<'_>, extent: Extent, store: &Store) -> Result
         });
         record
     })?;
-    for log in site.analysis.trace.logs(site.span().id) {
+    for log in node.analysis.trace.logs(node.span().id) {
         let event = with_raw(store, log.locator, None, |log, _, _| Event::of(log))?;
         record.events.push(event);
     }
@@ -130,7 +130,7 @@ pub enum Growth {
 }
 
 pub fn growth(earlier: NodeRef<'_>, later: NodeRef<'_>, store: &Store) -> Result<Growth, Gone> {
-    let has_other_records = earlier.shape.is(Flags::HAS_EVENTS)
+    let has_other_records = earlier.class.is(Flags::HAS_EVENTS)
         || earlier.twins().next().is_some()
         || !earlier.analysis.trace.logs(earlier.span().id).is_empty();
     with_span(earlier, store, |before, _| {

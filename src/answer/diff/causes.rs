@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::measures::{Measures, Spending};
+use super::measures::{Measures, SpendingSums};
 use super::{Comparison, Diff, Sides, are_priced};
 use crate::answer::scores::Score;
 use crate::answer::undated;
@@ -211,7 +211,7 @@ fn of_spending(measures: Sides<&Measures>, is_priced: bool) -> Vec<Cause> {
 }
 
 /// As people know it.
-fn value_of(factor: Factor, spent: &Spending, formula: &Formula) -> f64 {
+fn value_of(factor: Factor, spent: &SpendingSums, formula: &Formula) -> f64 {
     match factor {
         Factor::Turns => formula.turns,
         Factor::Steps => formula.steps,
@@ -296,10 +296,10 @@ fn seconds_in_a_turn(snapshot: &Snapshot) -> BTreeMap<&'static str, f64> {
     type Spent = BTreeMap<&'static str, u128>;
     let turns = snapshot.turns_by_trace();
     let parts = turns.par_iter().fold(Spent::new, |mut spent, turn| {
-        for site in turn.analysis().members(turn.index) {
-            if site.is_request || site.call.is_some() {
-                *spent.entry(undated(site.shape.label())).or_default() +=
-                    u128::from(site.span().duration());
+        for node in turn.analysis().members(turn.index) {
+            if node.is_request || node.call.is_some() {
+                *spent.entry(undated(node.class.label())).or_default() +=
+                    u128::from(node.span().duration());
             }
         }
         spent

@@ -15,22 +15,22 @@ use crate::ingest::source::Store;
 use crate::trace::{Bucket, NodeRef};
 
 /// By name.
-type Counts = BTreeMap<&'static str, u64>;
+type CountsByName = BTreeMap<&'static str, u64>;
 
 #[derive(Default)]
 pub struct Measures {
     pub turns: f64,
-    pub spending: Spending,
-    pub tokens_by_model: Counts,
+    pub spending: SpendingSums,
+    pub tokens_by_model: CountsByName,
     /// By the tool, model or agent at which they began.
-    pub failures: Counts,
+    pub failures: CountsByName,
     /// By evaluation: each turn's latest.
     pub scores: BTreeMap<String, Vec<Score>>,
 }
 
 /// Sums over the spans whose tokens count.
 #[derive(Default)]
-pub struct Spending {
+pub struct SpendingSums {
     pub requests: f64,
     pub input_tokens: f64,
     pub output_tokens: f64,
@@ -73,14 +73,14 @@ impl Measures {
             if node.is_failure() {
                 *self
                     .failures
-                    .entry(undated(node.shape.label()))
+                    .entry(undated(node.class.label()))
                     .or_default() += 1;
             }
             if node.bucket != Some(Bucket::Counted) {
                 continue;
             }
             self.spending.add_request(node, prices);
-            if let Some(model) = node.shape.model {
+            if let Some(model) = node.class.model {
                 let [input, output] = node.usage.tokens();
                 *self.tokens_by_model.entry(model.as_str()).or_default() += input + output;
             }
@@ -121,7 +121,7 @@ impl Measures {
     }
 }
 
-impl Spending {
+impl SpendingSums {
     fn add_request(&mut self, node: NodeRef<'_>, prices: &Prices) {
         let usage = node.usage;
         self.requests += 1.0;

@@ -14,8 +14,8 @@ use std::cmp::Reverse;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 pub use causes::{Cause, Factor};
-pub use pairing::{Pair, PairedBy};
-pub use setup::{ChangedLine, Excerpt, SetupChange};
+pub use pairing::{ConversationPair, PairedBy};
+pub use setup::{ChangedLine, LineExcerpt, SetupChange};
 pub use turns::{TurnDiff, TurnSide};
 
 use super::triage::{Problem, Thresholds, Triage};
@@ -86,7 +86,7 @@ pub struct Diff {
     pub problems: ProblemChanges,
     pub findings: Vec<FindingChange>,
     /// The one that got worst first, and the conversations that stayed unpaired last.
-    pub pairs: Vec<Pair>,
+    pub pairs: Vec<ConversationPair>,
     pub disclosure: Disclosure,
     snapshots: Sides<Snapshot>,
 }
@@ -146,13 +146,13 @@ impl Diff {
     }
 
     /// In their order.
-    pub fn turns_of(&self, pair: &Pair) -> Vec<TurnDiff> {
+    pub fn turns_of(&self, pair: &ConversationPair) -> Vec<TurnDiff> {
         let stores = self.snapshots.as_ref().map(|side| &*side.store);
         turns::compare(pair, stores, self.disclosure)
     }
 
     /// The ids of a pair's conversations.
-    pub fn ids_of(&self, pair: &Pair) -> Sides<Option<String>> {
+    pub fn ids_of(&self, pair: &ConversationPair) -> Sides<Option<String>> {
         pair.conversations.as_ref().map(|side| {
             let id = self.disclosure.conversation_id(side.as_ref()?.key);
             id.map(String::from)
@@ -160,7 +160,7 @@ impl Diff {
     }
 
     /// The first question of a pair, if it was captured and may be shown.
-    pub fn question_of(&self, pair: &Pair) -> Option<String> {
+    pub fn question_of(&self, pair: &ConversationPair) -> Option<String> {
         if !self.disclosure.has_content() {
             return None;
         }

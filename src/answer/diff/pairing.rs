@@ -28,12 +28,12 @@ pub enum PairedBy {
 
 /// A conversation that stayed unpaired is a pair with one side.
 #[derive(Clone, Debug)]
-pub struct Pair {
+pub struct ConversationPair {
     pub conversations: Sides<Option<Arc<Conversation>>>,
     pub by: Option<PairedBy>,
 }
 
-impl Pair {
+impl ConversationPair {
     pub fn span_count(&self) -> usize {
         let sides = self.conversations.a.iter().chain(&self.conversations.b);
         sides.map(|side| side.tally.spans as usize).sum()
@@ -55,7 +55,7 @@ impl Pair {
 const SAMPLE: usize = 32;
 
 /// A conversation that has no partner yet.
-struct Candidate<'s> {
+struct Unpaired<'s> {
     conversation: &'s Arc<Conversation>,
     /// The digest of each. They are read only if its id finds no partner, or ids are in doubt.
     questions: Vec<u64>,
@@ -63,17 +63,17 @@ struct Candidate<'s> {
 
 struct Pairing<'s> {
     /// The oldest first.
-    candidates: Sides<Vec<Candidate<'s>>>,
-    pairs: Vec<Pair>,
+    candidates: Sides<Vec<Unpaired<'s>>>,
+    pairs: Vec<ConversationPair>,
 }
 
-pub fn pair(snapshots: Sides<&Snapshot>) -> Vec<Pair> {
+pub fn pair(snapshots: Sides<&Snapshot>) -> Vec<ConversationPair> {
     let mut pairing = Pairing {
         candidates: snapshots.map(candidates),
         pairs: Vec::new(),
     };
     let is_one_each = pairing.candidates.a.len() == 1 && pairing.candidates.b.len() == 1;
-    let id = |each: &Candidate<'_>| Some(digest(each.conversation.key));
+    let id = |each: &Unpaired<'_>| Some(digest(each.conversation.key));
     if pairing.ids_name_cases(snapshots) {
         pairing.join(PairedBy::Id, id);
     }
@@ -89,7 +89,7 @@ pub fn pair(snapshots: Sides<&Snapshot>) -> Vec<Pair> {
     pairing.join(PairedBy::Questions, |each| each.questions.first().copied());
     // Neither question is asked on the other side, so the case was reworded.
     pairing.join(PairedBy::Id, id);
-    let is_silent = |each: &Candidate<'_>| each.questions.is_empty();
+    let is_silent = |each: &Unpaired<'_>| each.questions.is_empty();
     let silent = pairing
         .candidates
         .as_ref()
@@ -102,17 +102,17 @@ pub fn pair(snapshots: Sides<&Snapshot>) -> Vec<Pair> {
     pairing.finish()
 }
 
-fn candidates(snapshot: &Snapshot) -> Vec<Candidate<'_>> {
+fn candidates(snapshot: &Snapshot) -> Vec<Unpaired<'_>> {
     let mut conversations = snapshot.oldest_first();
     conversations.retain(|conversation| conversation.key != ConversationKey::Other);
-    let candidate = |conversation| Candidate {
+    let candidate = |conversation| Unpaired {
         conversation,
         questions: Vec::new(),
     };
     conversations.into_iter().map(candidate).collect()
 }
 
-fn read_questions(candidates: &mut [Candidate<'_>], store: &Store) {
+fn read_questions(candidates: &mut [Unpaired<'_>], store: &Store) {
     candidates.par_iter_mut().for_each(|candidate| {
         let all = questions(candidate.conversation, store);
         candidate.questions = all.map(|question| digest(question.trim())).collect();
@@ -150,7 +150,7 @@ impl Pairing<'_> {
     }
 
     /// Pairs the candidates that have equal keys. Where several have one key, they go in order.
-    fn join(&mut self, by: PairedBy, key_of: impl Fn(&Candidate<'_>) -> Option<u64>) {
+    fn join(&mut self, by: PairedBy, key_of: impl Fn(&Unpaired<'_>) -> Option<u64>) {
         let Sides { a, b } = &mut self.candidates;
         let mut waiting: HashMap<u64, VecDeque<usize>> = HashMap::default();
         for (position, candidate) in b.iter().enumerate() {
@@ -162,7 +162,7 @@ impl Pairing<'_> {
         for own in std::mem::take(a) {
             let position = key_of(&own).and_then(|key| waiting.get_mut(&key)?.pop_front());
             match position.and_then(|position| others[position].take()) {
-                Some(other) => self.pairs.push(Pair {
+                Some(other) => self.pairs.push(ConversationPair {
                     conversations: Sides { a: own, b: other }
                         .map(|side| Some(side.conversation.clone())),
                     by: Some(by),
@@ -173,8 +173,8 @@ impl Pairing<'_> {
         b.extend(others.into_iter().flatten());
     }
 
-    fn finish(mut self) -> Vec<Pair> {
-        let alone = |a, b| Pair {
+    fn finish(mut self) -> Vec<ConversationPair> {
+        let alone = |a, b| ConversationPair {
             conversations: Sides { a, b },
             by: None,
         };

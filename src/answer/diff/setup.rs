@@ -38,11 +38,11 @@ pub struct SetupChange {
 #[derive(Clone, Debug, Serialize)]
 pub struct ChangedLine {
     #[serde(flatten)]
-    pub lines: Sides<Option<Excerpt>>,
+    pub lines: Sides<Option<LineExcerpt>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Excerpt {
+pub struct LineExcerpt {
     /// Of the line, counted from 1.
     pub number: usize,
     /// The part around the change; `None` without content.
@@ -228,7 +228,7 @@ impl ChangedLine {
         });
         let lines = lines.zip(excerpts.unwrap_or_default()).map(|(line, text)| {
             let PromptLine { number, varies, .. } = *line?;
-            Some(Excerpt {
+            Some(LineExcerpt {
                 number,
                 text: Some(text),
                 varies,

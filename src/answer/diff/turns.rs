@@ -6,7 +6,7 @@ use std::iter::repeat_n;
 use serde::{Serialize, Serializer};
 use similar::Algorithm;
 
-use super::{FindingChange, Pair, Sides};
+use super::{ConversationPair, FindingChange, Sides};
 use crate::answer::{Disclosure, Totals, WholeTurn, transcript};
 use crate::base::digest;
 use crate::conversation::Number;
@@ -45,9 +45,13 @@ fn by_value<S: Serializer>(number: &Number, serializer: S) -> Result<S::Ok, S::E
 }
 
 /// A call's tool, and the digest of its arguments, which is 0 if they were not captured.
-type Call = (&'static str, u64);
+type CallSignature = (&'static str, u64);
 
-pub fn compare(pair: &Pair, stores: Sides<&Store>, disclosure: Disclosure) -> Vec<TurnDiff> {
+pub fn compare(
+    pair: &ConversationPair,
+    stores: Sides<&Store>,
+    disclosure: Disclosure,
+) -> Vec<TurnDiff> {
     let turns = pair
         .conversations
         .as_ref()
@@ -119,7 +123,7 @@ impl TurnDiff {
         diff
     }
 
-    fn compare_calls(&mut self, sets: &Sides<Vec<Vec<Call>>>) {
+    fn compare_calls(&mut self, sets: &Sides<Vec<Vec<CallSignature>>>) {
         let mut by_tool: BTreeMap<_, Sides<Vec<u64>>> = BTreeMap::new();
         for (tool, arguments) in sets.a.iter().flatten() {
             by_tool.entry(*tool).or_default().a.push(*arguments);
@@ -141,7 +145,7 @@ impl TurnDiff {
         }
         // Within a set the calls are sorted by tool, unless the emitter gave them an order.
         let rounds = sets.as_ref().map(|sets| {
-            let tools = |set: &Vec<Call>| set.iter().map(|(tool, _)| *tool).collect();
+            let tools = |set: &Vec<CallSignature>| set.iter().map(|(tool, _)| *tool).collect();
             sets.iter().map(tools).collect::<Vec<Vec<_>>>()
         });
         self.is_reordered =
@@ -160,7 +164,7 @@ impl TurnSide {
     }
 }
 
-fn sets_of(turn: &WholeTurn, disclosure: Disclosure) -> Vec<Vec<Call>> {
+fn sets_of(turn: &WholeTurn, disclosure: Disclosure) -> Vec<Vec<CallSignature>> {
     let mut sets = Vec::new();
     for set in turn.sets(disclosure) {
         let calls = set.calls.iter().map(|call| {

@@ -40,7 +40,7 @@ pub struct Filter {
 }
 
 /// How many spans a search could not look into, because their records are gone.
-pub type Unread = AtomicU64;
+pub type UnreadCount = AtomicU64;
 
 impl Filter {
     /// The error says what the query lacks, so that it can stand beside one that is half typed.
@@ -81,7 +81,7 @@ impl Filter {
         }
     }
 
-    fn search<'s>(&'s self, store: &'s Store, unread: &'s Unread) -> Search<'s> {
+    fn search<'s>(&'s self, store: &'s Store, unread: &'s UnreadCount) -> Search<'s> {
         Search {
             store,
             unread,
@@ -123,7 +123,7 @@ impl Filter {
 
     /// The models, agents, scores, arguments and attributes that it asks about, and that occur nowhere.
     pub fn absent_from(&self, snapshot: &Snapshot) -> Vec<String> {
-        let unread = &Unread::default();
+        let unread = &UnreadCount::default();
         let search = self.search(&snapshot.store, unread);
         let all: Vec<_> = snapshot.newest_first().collect();
         let terms = self.query.terms_and_qualifiers().into_iter();
@@ -161,7 +161,7 @@ impl Filter {
             return (snapshot.clone(), 0);
         }
         let filter = self.prepared(snapshot);
-        let unread = Unread::default();
+        let unread = UnreadCount::default();
         let all: Vec<_> = snapshot.newest_first().collect();
         let chosen: Vec<_> = all
             .into_par_iter()
@@ -172,7 +172,12 @@ impl Filter {
     }
 
     /// Each term may hold at another span of the conversation.
-    pub fn matches(&self, conversation: &Conversation, store: &Store, unread: &Unread) -> bool {
+    pub fn matches(
+        &self,
+        conversation: &Conversation,
+        store: &Store,
+        unread: &UnreadCount,
+    ) -> bool {
         let search = self.search(store, unread);
         self.query
             .holds(&|term| search.holds_in(term, conversation))
@@ -189,7 +194,7 @@ impl Filter {
         if !self.has_term(is_open) {
             return false;
         }
-        let unread = &Unread::default();
+        let unread = &UnreadCount::default();
         let search = self.search(store, unread);
         let if_higher = self.query.holds(&|term| match term {
             Term::Figure(_, bound) if is_open(term) => bound.admits(f64::INFINITY),
@@ -199,10 +204,10 @@ impl Filter {
     }
 
     /// Whether a span is one of the reasons why its conversation matches.
-    pub fn is_hit(&self, site: NodeRef<'_>, store: &Store) -> bool {
-        let unread = &Unread::default();
+    pub fn is_hit(&self, node: NodeRef<'_>, store: &Store) -> bool {
+        let unread = &UnreadCount::default();
         let search = self.search(store, unread);
-        self.wanted_terms().any(|term| search.holds_at(term, site))
+        self.wanted_terms().any(|term| search.holds_at(term, node))
     }
 
     /// The spans that are the reasons why a conversation matches, turn by turn.
@@ -211,14 +216,14 @@ impl Filter {
         conversation: &Conversation,
         store: &Store,
     ) -> Result<Vec<(Arc<Turn>, NodeId)>, Gone> {
-        let unread = &Unread::default();
+        let unread = &UnreadCount::default();
         let search = self.search(store, unread);
         let terms: Vec<_> = self.wanted_terms().collect();
         let mut hits = Vec::new();
         for turn in &conversation.turns {
-            for site in turn.analysis().members(turn.index) {
-                if terms.iter().any(|term| search.holds_at(term, site)) {
-                    hits.push((turn.clone(), site.id));
+            for node in turn.analysis().members(turn.index) {
+                if terms.iter().any(|term| search.holds_at(term, node)) {
+                    hits.push((turn.clone(), node.id));
                 }
             }
         }
@@ -232,7 +237,7 @@ impl Filter {
         conversation: &Arc<Conversation>,
         store: &Store,
     ) -> Result<Vec<Vec<CallAnswer>>, Gone> {
-        let unread = &Unread::default();
+        let unread = &UnreadCount::default();
         let search = self.search(store, unread);
         let calls = search.among_calls(conversation);
         let mut matching = Vec::new();

@@ -6,7 +6,7 @@ use std::iter::Peekable;
 use strum::VariantNames;
 
 use super::lexer::{self, Operator, Token, Word};
-use super::term::{Bound, Subject, Test};
+use super::term::{Bound, NamedWork, Test};
 use super::text::Needle;
 use super::{Query, Term};
 use crate::answer::Moment;
@@ -52,7 +52,7 @@ const NAMES: [&str; 15] = [
 /// Parentheses and negations nest no deeper.
 const DEEPEST: usize = 32;
 
-type Tokens<'t> = Peekable<std::vec::IntoIter<Token<'t>>>;
+type TokenStream<'t> = Peekable<std::vec::IntoIter<Token<'t>>>;
 
 pub fn query(text: &str) -> Result<Query, String> {
     let tokens = lexer::tokens(text)?;
@@ -63,7 +63,7 @@ pub fn query(text: &str) -> Result<Query, String> {
 }
 
 /// `a b OR c`, in which `OR` binds least.
-fn alternatives(tokens: &mut Tokens<'_>, depth: usize) -> Result<Query, String> {
+fn alternatives(tokens: &mut TokenStream<'_>, depth: usize) -> Result<Query, String> {
     let mut alternatives = vec![conjunction(tokens, depth)?];
     while tokens.next_if_eq(&Token::Or).is_some() {
         alternatives.push(conjunction(tokens, depth)?);
@@ -72,7 +72,7 @@ fn alternatives(tokens: &mut Tokens<'_>, depth: usize) -> Result<Query, String> 
 }
 
 /// `a b` or `a AND b`.
-fn conjunction(tokens: &mut Tokens<'_>, depth: usize) -> Result<Query, String> {
+fn conjunction(tokens: &mut TokenStream<'_>, depth: usize) -> Result<Query, String> {
     let mut operands = vec![operand(tokens, depth)?];
     while !matches!(tokens.peek(), None | Some(Token::Or | Token::Close)) {
         tokens.next_if_eq(&Token::And);
@@ -81,7 +81,7 @@ fn conjunction(tokens: &mut Tokens<'_>, depth: usize) -> Result<Query, String> {
     Ok(Query::all(operands))
 }
 
-fn operand(tokens: &mut Tokens<'_>, depth: usize) -> Result<Query, String> {
+fn operand(tokens: &mut TokenStream<'_>, depth: usize) -> Result<Query, String> {
     if depth > DEEPEST {
         return Err(format!("the query nests more than {DEEPEST} deep"));
     }
@@ -167,7 +167,7 @@ fn misspelt(name: &str, operator: Operator, value: &str) -> Option<&'static str>
 /// `name` is one of [`NAMES`].
 fn own_field(name: &str, operator: Operator, value: &str) -> Result<Term, String> {
     let subject = |kind| {
-        Ok(Term::Subject(Subject {
+        Ok(Term::Subject(NamedWork {
             kind,
             name: needle(operator, value)?,
             qualifiers: Vec::new(),

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::HashMap;
 
 use super::problems::Occurrences;
-use super::term::{Subject, Test};
+use super::term::{NamedWork, Test};
 use super::text::Needle;
-use super::{Query, Term, Unread};
+use super::{Query, Term, UnreadCount};
 use crate::answer::asked::AskedCall;
 use crate::answer::content::Content;
 use crate::answer::keys::error_of;
@@ -24,7 +24,7 @@ use crate::trace::NodeRef;
 #[derive(Clone, Copy)]
 pub struct Search<'s> {
     pub store: &'s Store,
-    pub unread: &'s Unread,
+    pub unread: &'s UnreadCount,
     pub problems: &'s Occurrences,
 }
 
@@ -54,7 +54,7 @@ impl<'s> Search<'s> {
             conversation.turns.iter().rev().any(|turn| {
                 let analysis = turn.analysis();
                 let mut spans = analysis.members(turn.index);
-                spans.any(|site| self.holds_at(term, site))
+                spans.any(|node| self.holds_at(term, node))
             })
         };
         let for_an_asked_call = || {
@@ -89,33 +89,33 @@ impl<'s> Search<'s> {
     }
 
     /// A term that is about a whole conversation holds at none of its spans.
-    pub fn holds_at(self, term: &Term, site: NodeRef<'_>) -> bool {
-        if site.kind == Kind::Missing {
+    pub fn holds_at(self, term: &Term, node: NodeRef<'_>) -> bool {
+        if node.kind == Kind::Missing {
             return false;
         }
         match term {
-            Term::Rule(rule) => site.marks().any(|finding| finding.rule == *rule),
-            Term::Severity(severity) => site.marks().any(|finding| finding.severity == *severity),
-            Term::Failed => site.has_failed(),
-            Term::Error(needle) => error_of(site).is_some_and(|error| needle.matches(error)),
-            Term::Problem(kind) => self.problems.has_span(*kind, site),
+            Term::Rule(rule) => node.marks().any(|finding| finding.rule == *rule),
+            Term::Severity(severity) => node.marks().any(|finding| finding.severity == *severity),
+            Term::Failed => node.has_failed(),
+            Term::Error(needle) => error_of(node).is_some_and(|error| needle.matches(error)),
+            Term::Problem(kind) => self.problems.has_span(*kind, node),
             Term::Duration(bound) => {
-                let turn = site.outline();
-                site.id == turn.head && bound.admits((turn.end - turn.start) as f64)
+                let turn = node.outline();
+                node.id == turn.head && bound.admits((turn.end - turn.start) as f64)
             }
             Term::Subject(subject) => {
                 let mut qualifiers = subject.qualifiers.iter();
-                is_named(subject, site)
-                    && qualifiers.all(|own| own.holds(&|term| self.holds_of_itself(term, site)))
+                is_named(subject, node)
+                    && qualifiers.all(|own| own.holds(&|term| self.holds_of_itself(term, node)))
             }
-            Term::Arguments(name, test) if site.call.is_some() => {
-                let content = self.or_nothing(Content::of_call(site, self.store));
+            Term::Arguments(name, test) if node.call.is_some() => {
+                let content = self.or_nothing(Content::of_call(node, self.store));
                 test.admits_arguments(name.as_deref(), &content.arguments)
             }
-            Term::Text(needle) => self.has_text(needle, site),
-            Term::Attribute(wanted, test) => self.has_attribute(wanted, test, site),
+            Term::Text(needle) => self.has_text(needle, node),
+            Term::Attribute(wanted, test) => self.has_attribute(wanted, test, node),
             Term::Score(evaluation, test) => {
-                let mut scores = self.or_nothing(scores::of_span(site, self.store));
+                let mut scores = self.or_nothing(scores::of_span(node, self.store));
                 if let Some(name) = evaluation {
                     scores.retain(|score| score.name.eq_ignore_ascii_case(name));
                 }
@@ -126,29 +126,29 @@ impl<'s> Search<'s> {
     }
 
     /// As [`Search::holds_at`], but a duration is the span's own and not its turn's.
-    fn holds_of_itself(self, term: &Term, site: NodeRef<'_>) -> bool {
+    fn holds_of_itself(self, term: &Term, node: NodeRef<'_>) -> bool {
         match term {
-            Term::Duration(bound) => bound.admits(site.span().duration() as f64),
-            _ => self.holds_at(term, site),
+            Term::Duration(bound) => bound.admits(node.span().duration() as f64),
+            _ => self.holds_at(term, node),
         }
     }
 
-    fn has_attribute(self, wanted: &Wanted, test: &Test, site: NodeRef<'_>) -> bool {
+    fn has_attribute(self, wanted: &Wanted, test: &Test, node: NodeRef<'_>) -> bool {
         if wanted
-            .in_resource(site)
+            .in_resource(node)
             .is_some_and(|value| test.admits(value))
         {
             return true;
         }
-        let values = self.or_nothing(wanted.values_at(site, self.store));
+        let values = self.or_nothing(wanted.values_at(node, self.store));
         values.iter().any(|value| test.admits(value))
     }
 
-    fn has_text(self, needle: &Needle, site: NodeRef<'_>) -> bool {
-        if needle.names(site) {
+    fn has_text(self, needle: &Needle, node: NodeRef<'_>) -> bool {
+        if needle.names(node) {
             return true;
         }
-        let read = records::read_if(site, self.store, |bytes| needle.may_be_in(bytes));
+        let read = records::read_if(node, self.store, |bytes| needle.may_be_in(bytes));
         let detail = self.or_nothing(read);
         detail.is_some_and(|detail| needle.is_in_record(&detail.record))
     }
@@ -181,9 +181,9 @@ impl CallSearch<'_> {
         };
         [&spans.first, &spans.last].into_iter().any(|(turn, node)| {
             let analysis = turn.analysis();
-            let own = analysis.site(*node).tool_call();
+            let own = analysis.node(*node).tool_call();
             let attempts = own.map_or(&[][..], |own| analysis.attempts(own));
-            let mut attempts = attempts.iter().map(|attempt| analysis.site(attempt.node));
+            let mut attempts = attempts.iter().map(|attempt| analysis.node(attempt.node));
             attempts.any(|attempt| query.holds(&|term| self.holds_for_attempt(term, attempt)))
         })
     }
@@ -203,7 +203,9 @@ impl CallSearch<'_> {
         let search = self.search;
         match term {
             Term::Subject(subject) if subject.kind == Kind::Agent => {
-                let agent = attempt.agent.map(|agent| attempt.analysis.site(agent));
+                let agent = attempt
+                    .nearest_agent
+                    .map(|agent| attempt.analysis.node(agent));
                 agent.is_some_and(|agent| search.holds_at(term, agent))
             }
             Term::Subject(subject) if subject.kind == Kind::Tool => search.holds_at(term, attempt),
@@ -215,7 +217,7 @@ impl CallSearch<'_> {
             | Term::Severity(_) => search.holds_of_itself(term, attempt),
             Term::Text(_) => {
                 let mut records = [attempt].into_iter().chain(attempt.twins());
-                records.any(|site| search.holds_at(term, site))
+                records.any(|node| search.holds_at(term, node))
             }
             Term::Attribute(wanted, test) => {
                 match &search.or_nothing(wanted.values_at(attempt, search.store))[..] {
@@ -265,20 +267,20 @@ fn is_id_of(needle: &Needle, conversation: &Conversation) -> bool {
     needle.matches(&id) || needle.text() == privacy::id(&id)
 }
 
-fn is_named(subject: &Subject, site: NodeRef<'_>) -> bool {
-    let label = site.shape.label();
+fn is_named(subject: &NamedWork, node: NodeRef<'_>) -> bool {
+    let label = node.class.label();
     match subject.kind {
-        Kind::Tool => site.call.is_some() && subject.name.matches(label),
+        Kind::Tool => node.call.is_some() && subject.name.matches(label),
         Kind::Inference => {
-            let names = || [label, undated(label), asked_for(site.shape)];
-            site.is_request && names().into_iter().any(|name| subject.name.matches(name))
+            let names = || [label, undated(label), asked_for(node.class)];
+            node.is_request && names().into_iter().any(|name| subject.name.matches(name))
         }
-        kind => site.kind == kind && subject.name.matches(label),
+        kind => node.kind == kind && subject.name.matches(label),
     }
 }
 
 /// Whether the subject is a call that only the runtime's log has.
-fn has_logged_call(subject: &Subject, conversation: &Conversation) -> bool {
+fn has_logged_call(subject: &NamedWork, conversation: &Conversation) -> bool {
     if conversation.reconciliation.is_none() {
         return false;
     }
@@ -288,7 +290,7 @@ fn has_logged_call(subject: &Subject, conversation: &Conversation) -> bool {
 }
 
 /// The log tells neither how a call ended nor how long it took.
-fn names_logged_call(subject: &Subject, tool: Option<&str>) -> bool {
+fn names_logged_call(subject: &NamedWork, tool: Option<&str>) -> bool {
     subject.kind == Kind::Tool
         && subject.qualifiers.is_empty()
         && tool.is_some_and(|tool| subject.name.matches(tool))

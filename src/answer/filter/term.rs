@@ -30,7 +30,7 @@ pub enum Term {
     Error(Needle),
     Problem(ProblemKind),
     Duration(Bound),
-    Subject(Subject),
+    Subject(NamedWork),
     /// A call's argument with this name, or any.
     Arguments(Option<String>, Test),
     Text(Needle),
@@ -55,8 +55,8 @@ impl Term {
 
     /// What the input must have at all for this term to tell anything: in words, and as a term.
     pub fn precondition(&self) -> Option<(String, Self)> {
-        let unqualified = |subject: &Subject| {
-            Self::Subject(Subject {
+        let unqualified = |subject: &NamedWork| {
+            Self::Subject(NamedWork {
                 qualifiers: Vec::new(),
                 ..subject.clone()
             })
@@ -104,7 +104,7 @@ impl Term {
 
 /// A tool's attempt, a model's request or an agent's span.
 #[derive(Clone, Debug)]
-pub struct Subject {
+pub struct NamedWork {
     pub kind: Kind,
     pub name: Needle,
     /// What must hold of that very span: `failed`, `duration` and `args` terms.

@@ -65,15 +65,15 @@ impl Needle {
     }
 
     /// Whether it is in the span's name, or is the start of one of its ids.
-    pub fn names(&self, site: NodeRef<'_>) -> bool {
-        if self.matches(&site.shape.name) {
+    pub fn names(&self, node: NodeRef<'_>) -> bool {
+        if self.matches(&node.class.name) {
             return true;
         }
         let may_be_id = self.text.len() >= SHORTEST_ID
             && self.text.bytes().all(|byte| byte.is_ascii_hexdigit());
         let starts = |id: String| id.starts_with(&self.text.to_lowercase());
         may_be_id
-            && (starts(site.analysis.trace.id.to_string()) || starts(site.span().id.to_string()))
+            && (starts(node.analysis.trace.id.to_string()) || starts(node.span().id.to_string()))
     }
 
     /// False only if decoding these bytes would be in vain.

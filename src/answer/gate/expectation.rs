@@ -11,7 +11,7 @@ use super::verdict::Ruling;
 use super::warnings::Captured;
 use super::{Allowance, Breach, Sums, Verdict, budget, order};
 use crate::answer::thresholds::Thresholds;
-use crate::answer::{Filter, Unread, WholeTurn};
+use crate::answer::{Filter, UnreadCount, WholeTurn};
 use crate::base::units::{count, plural};
 use crate::conversation::{Conversation, ConversationKey};
 use crate::engine::Snapshot;
@@ -220,7 +220,7 @@ fn breach_of_always(
 }
 
 fn matches(filter: &Filter, conversation: &Conversation, store: &Store) -> Result<bool, Gone> {
-    let unread = Unread::default();
+    let unread = UnreadCount::default();
     let is_match = filter.matches(conversation, store, &unread);
     match unread.into_inner() {
         0 => Ok(is_match),

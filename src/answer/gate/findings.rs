@@ -10,7 +10,7 @@ use crate::rules::{Effect, FindingKey, RuleId, Severity};
 
 /// All the findings that are alike.
 #[derive(Clone, Debug)]
-pub struct FindingGroup {
+pub struct AlikeFindings {
     pub key: FindingKey,
     pub count: u32,
     pub fails: bool,
@@ -18,7 +18,7 @@ pub struct FindingGroup {
     pub example: FindingAnswer,
 }
 
-impl FindingGroup {
+impl AlikeFindings {
     /// The worst first. The conversations are the oldest first.
     pub(super) fn all(
         tally: &Tally,

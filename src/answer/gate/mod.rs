@@ -17,7 +17,7 @@ use strum::{EnumString, VariantNames};
 
 pub use budget::{Allowance, Sums};
 pub use expectation::{Claim, Condition, Expectation};
-pub use findings::{AdvisoryReason, FindingGroup};
+pub use findings::{AdvisoryReason, AlikeFindings};
 pub use verdict::{Breach, Verdict};
 
 use super::thresholds::Thresholds;
@@ -55,7 +55,7 @@ pub struct Check {
     pub conversations: u32,
     pub advisory: u32,
     /// The worst first.
-    pub findings: Vec<FindingGroup>,
+    pub findings: Vec<AlikeFindings>,
     /// How many findings the policy leaves out.
     pub ignored: u32,
     pub reasons: Vec<AdvisoryReason>,
@@ -74,7 +74,7 @@ impl Check {
             spans: snapshot.tally.spans,
             conversations: snapshot.authoritative + snapshot.advisory,
             advisory: snapshot.advisory,
-            findings: FindingGroup::all(&snapshot.tally, &conversations, policy),
+            findings: AlikeFindings::all(&snapshot.tally, &conversations, policy),
             ignored: snapshot
                 .tally
                 .count(|finding| policy.ignored.contains(&finding.rule)),

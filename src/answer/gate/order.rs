@@ -69,7 +69,7 @@ fn relation(a: &CallAnswer, b: &CallAnswer) -> Relation {
     let analysis = a_part.analysis();
     if is_either_only_asked {
         let asker = |node| {
-            let span = analysis.site(node);
+            let span = analysis.node(node);
             if span.is_request {
                 Some(node)
             } else {
@@ -83,8 +83,8 @@ fn relation(a: &CallAnswer, b: &CallAnswer) -> Relation {
             by_time(a, b)
         };
     }
-    let a_path = enclosing_calls(analysis.site(*a_node));
-    let b_path = enclosing_calls(analysis.site(*b_node));
+    let a_path = enclosing_calls(analysis.node(*a_node));
+    let b_path = enclosing_calls(analysis.node(*b_node));
     // Sub-agents that run in parallel have no order either, so it is the calls where the paths part that count.
     let parting = a_path.iter().zip(&b_path).find(|(a, b)| a.node != b.node);
     match parting {

@@ -86,11 +86,11 @@ impl Breach {
 
     pub(super) fn at_span(turn: &WholeTurn, span: NodeRef<'_>) -> Self {
         let label = match span.kind {
-            Kind::Inference | Kind::Embeddings if span.shape.model.is_some() => privacy::id,
+            Kind::Inference | Kind::Embeddings if span.class.model.is_some() => privacy::id,
             _ => privacy::name,
         };
         Self {
-            step: Some(label(span.shape.label()).into()),
+            step: Some(label(span.class.label()).into()),
             trace_id: Some(span.analysis.trace.id),
             span_id: Some(span.span().id),
             ..Self::in_turn(turn)

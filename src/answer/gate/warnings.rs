@@ -18,11 +18,11 @@ const SAMPLE: usize = 50;
 /// What the spans of an input tell at all. It is looked for when a query first needs it.
 pub struct Captured<'s> {
     snapshot: &'s Snapshot,
-    calls: OnceCell<Calls>,
+    calls: OnceCell<SeenCalls>,
 }
 
 #[derive(Default)]
-struct Calls {
+struct SeenCalls {
     tools: BTreeSet<&'static str>,
     have_arguments: bool,
 }
@@ -86,18 +86,20 @@ impl<'s> Captured<'s> {
             || self.calls().have_arguments
     }
 
-    fn calls(&self) -> &Calls {
+    fn calls(&self) -> &SeenCalls {
         self.calls.get_or_init(|| {
             let store = &self.snapshot.store;
             let turns = WholeTurn::all_in(self.snapshot).into_par_iter();
             turns
-                .fold(Calls::default, |calls, turn| calls.with_turn(turn, store))
-                .reduce(Calls::default, Calls::joined)
+                .fold(SeenCalls::default, |calls, turn| {
+                    calls.with_turn(turn, store)
+                })
+                .reduce(SeenCalls::default, SeenCalls::joined)
         })
     }
 }
 
-impl Calls {
+impl SeenCalls {
     fn with_turn(mut self, turn: WholeTurn, store: &Store) -> Self {
         for part in turn.parts() {
             // The store counts a record that is gone, and that fails the command.

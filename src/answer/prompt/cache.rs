@@ -21,7 +21,7 @@ const COMPACTED: f64 = 0.7;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Cause {
+pub enum MissCause {
     SystemPrompt,
     Tools,
     History,
@@ -32,7 +32,7 @@ pub enum Cause {
 
 #[derive(Clone, Debug)]
 pub struct Miss {
-    pub cause: Cause,
+    pub cause: MissCause,
     /// How many more should have come from the cache.
     pub tokens: u32,
     /// The request whose prompt it should have reused.
@@ -45,7 +45,7 @@ pub struct Miss {
     pub is_compared: bool,
 }
 
-enum Comparison {
+enum PromptComparison {
     Intact,
     Changed(Difference),
     Unrelated,
@@ -91,7 +91,7 @@ fn lifetime(earlier: &[&Request], pause: Nanos, thresholds: &Thresholds) -> Nano
     let is_for_an_hour = || {
         let mut recent = earlier.iter().rev().take(CANDIDATES);
         let writer = recent.find(|request| request.usage.cache_write > 0);
-        writer.is_some_and(|writer| writer.place.look(|site| site.billing().cache_write_1h > 0))
+        writer.is_some_and(|writer| writer.place.look(|node| node.billing().cache_write_1h > 0))
     };
     if pause > usual && is_for_an_hour() {
         usual.max(HOUR)
@@ -119,19 +119,19 @@ pub fn find_miss(
         let lifetime = lifetime(earlier, pause, thresholds);
         let is_same_model = before.class.model == request.class.model;
         let comparison = compare(&before.place, &request.place, store)?;
-        let is_compared = !matches!(comparison, Comparison::NotCaptured);
+        let is_compared = !matches!(comparison, PromptComparison::NotCaptured);
         let (cause, difference) = match comparison {
-            Comparison::Unrelated => continue,
-            Comparison::NotCaptured if request.usage.input < before.usage.input => continue,
-            Comparison::Changed(_) if !is_same_model => continue,
+            PromptComparison::Unrelated => continue,
+            PromptComparison::NotCaptured if request.usage.input < before.usage.input => continue,
+            PromptComparison::Changed(_) if !is_same_model => continue,
             // After the lifetime, an unchanged prompt would have missed too.
-            Comparison::Changed(difference) if pause <= lifetime => {
+            PromptComparison::Changed(difference) if pause <= lifetime => {
                 (cause_of(&difference), Some(difference))
             }
             _ if tokens <= BLOCK_TOKENS => return Ok(None),
-            _ if !is_same_model => (Cause::Model, None),
-            _ if pause > lifetime => (Cause::Expired, None),
-            _ if tokens > request.usage.cache_read => (Cause::Unknown, None),
+            _ if !is_same_model => (MissCause::Model, None),
+            _ if pause > lifetime => (MissCause::Expired, None),
+            _ if tokens > request.usage.cache_read => (MissCause::Unknown, None),
             _ => return Ok(None),
         };
         return Ok(Some(Miss {
@@ -147,36 +147,36 @@ pub fn find_miss(
     Ok(None)
 }
 
-fn cause_of(difference: &Difference) -> Cause {
+fn cause_of(difference: &Difference) -> MissCause {
     match difference {
-        Difference::System(_) => Cause::SystemPrompt,
-        Difference::Tools(_) => Cause::Tools,
-        Difference::History { .. } => Cause::History,
+        Difference::System(_) => MissCause::SystemPrompt,
+        Difference::Tools(_) => MissCause::Tools,
+        Difference::History { .. } => MissCause::History,
     }
 }
 
-fn compare(earlier: &Place, later: &Place, store: &Store) -> Result<Comparison, Gone> {
+fn compare(earlier: &Place, later: &Place, store: &Store) -> Result<PromptComparison, Gone> {
     let analyses = [earlier, later].map(|place| place.turn.analysis());
-    let (earlier, later) = (analyses[0].site(earlier.node), analyses[1].site(later.node));
+    let (earlier, later) = (analyses[0].node(earlier.node), analyses[1].node(later.node));
     match content::growth(earlier, later, store)? {
-        Growth::Appended => return Ok(Comparison::Intact),
-        Growth::NoContent => return Ok(Comparison::NotCaptured),
+        Growth::Appended => return Ok(PromptComparison::Intact),
+        Growth::NoContent => return Ok(PromptComparison::NotCaptured),
         Growth::Unproven => {}
     }
     let later = Content::of(later, store)?;
     if later.input.is_empty() || later.is_only_new {
-        return Ok(Comparison::NotCaptured);
+        return Ok(PromptComparison::NotCaptured);
     }
     let earlier = Content::of(earlier, store)?;
     if earlier.input.is_empty() {
-        return Ok(Comparison::NotCaptured);
+        return Ok(PromptComparison::NotCaptured);
     }
     Ok(match Difference::between(&earlier, &later) {
-        Some(found) if found.is_revision(&earlier, &later) => Comparison::Changed(found),
-        Some(_) => Comparison::Unrelated,
-        None if has_history(&later) || earlier.input == later.input => Comparison::Intact,
+        Some(found) if found.is_revision(&earlier, &later) => PromptComparison::Changed(found),
+        Some(_) => PromptComparison::Unrelated,
+        None if has_history(&later) || earlier.input == later.input => PromptComparison::Intact,
         // With its system prompt it is whole, and begins anew. Without, it is only the new part.
-        None if later.system().is_empty() => Comparison::NotCaptured,
-        None => Comparison::Unrelated,
+        None if later.system().is_empty() => PromptComparison::NotCaptured,
+        None => PromptComparison::Unrelated,
     })
 }

@@ -1,6 +1,6 @@
 //! What differs between a request and the one before it, and what that did to the cache.
 
-use super::{Cause, Difference, Miss, Request, find_miss};
+use super::{Difference, Miss, MissCause, Request, find_miss};
 use crate::answer::content::{Content, Message};
 use crate::answer::place::Place;
 use crate::answer::thresholds::Thresholds;
@@ -55,8 +55,8 @@ impl Changes {
         // With no cache counts at all, only a changed prompt is a sure sign.
         miss.take_if(|miss| !has_cache_counts && miss.difference.is_none());
         let before = miss.as_ref().map_or(&last.place, |miss| &miss.earlier);
-        let old = before.look(|site| Content::of(site, store))?;
-        let new = place.look(|site| Content::of(site, store))?;
+        let old = before.look(|node| Content::of(node, store))?;
+        let new = place.look(|node| Content::of(node, store))?;
         let mut changes = Self {
             earlier: before.clone(),
             difference: Difference::between(&old, &new),
@@ -95,15 +95,15 @@ impl Changes {
             short_count(miss.tokens.into())
         );
         match miss.cause {
-            Cause::SystemPrompt | Cause::Tools | Cause::History => {
+            MissCause::SystemPrompt | MissCause::Tools | MissCause::History => {
                 format!("{prompt}, so {missed}.")
             }
-            Cause::Model => format!("{prompt}. It went to another model, so {missed}."),
-            Cause::Expired => format!(
+            MissCause::Model => format!("{prompt}. It went to another model, so {missed}."),
+            MissCause::Expired => format!(
                 "{prompt}. It came {} later, so {missed}.",
                 duration(miss.pause)
             ),
-            Cause::Unknown => format!("{prompt}. {missed}, and nothing in the trace says why."),
+            MissCause::Unknown => format!("{prompt}. {missed}, and nothing in the trace says why."),
         }
     }
 }

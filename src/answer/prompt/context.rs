@@ -22,7 +22,7 @@ use crate::ingest::source::Store;
 use crate::trace::{NodeId, NodeRef};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Source {
+pub enum ContextPart {
     System,
     Tools,
     History,
@@ -35,13 +35,13 @@ pub enum Source {
 }
 
 #[derive(Clone, Debug)]
-pub struct Filling {
+pub struct ContextFilling {
     pub node: NodeId,
     pub tokens: u64,
-    pub parts: Vec<(Source, u64)>,
+    pub parts: Vec<(ContextPart, u64)>,
 }
 
-type Sizes = BTreeMap<Source, u64>;
+type Sizes = BTreeMap<ContextPart, u64>;
 
 /// Is given the turns of a conversation in their order.
 #[derive(Default)]
@@ -59,7 +59,7 @@ impl Context {
         for turn in entries.iter().rev().filter_map(|entry| entry.turn.as_ref()) {
             let analysis = turn.analysis();
             let mut spans = analysis.members(turn.index);
-            if !spans.any(|span| span.shape.emitter.origin.scope_name == journal::SCOPE) {
+            if !spans.any(|span| span.class.emitter.origin.scope_name == journal::SCOPE) {
                 break;
             }
             held.push(turn);
@@ -75,7 +75,7 @@ impl Context {
     }
 
     /// Returns a filling for each request that reports its input.
-    pub fn add(&mut self, turn: &Arc<Turn>, store: &Store) -> Vec<Filling> {
+    pub fn add(&mut self, turn: &Arc<Turn>, store: &Store) -> Vec<ContextFilling> {
         let analysis = turn.analysis();
         for call in analysis.calls(turn.index) {
             if let Some(id) = analysis.call_id(call) {
@@ -107,7 +107,7 @@ impl Context {
                 continue;
             };
             if tokens > 0 {
-                fillings.push(Filling {
+                fillings.push(ContextFilling {
                     node: span.id,
                     tokens,
                     parts: parts
@@ -139,7 +139,7 @@ impl Context {
         };
         let growth = u64::from(tokens - usage.input);
         let answer = growth.min(usage.output.into());
-        *parts.entry(Source::History).or_default() += answer;
+        *parts.entry(ContextPart::History).or_default() += answer;
         share(
             growth - answer,
             sizes(recent.new_input(), &self.tool_names),
@@ -152,7 +152,7 @@ impl Context {
     fn add_to_log(&mut self, span: NodeRef<'_>, content: &Content) -> Sizes {
         let logged = self.logged.entry(Thread::of(span)).or_default();
         for (source, size) in sizes(&content.input, &self.tool_names) {
-            let is_restated = source == Source::System;
+            let is_restated = source == ContextPart::System;
             let total = logged.entry(source).or_default();
             *total = if is_restated {
                 size.max(*total)
@@ -163,15 +163,15 @@ impl Context {
         let tokens = u64::from(span.usage.input);
         let mut bytes = logged.clone();
         let unlogged = (tokens * BYTES_PER_TOKEN as u64).saturating_sub(bytes.values().sum());
-        bytes.insert(Source::Unlogged, unlogged);
+        bytes.insert(ContextPart::Unlogged, unlogged);
         let mut parts = Sizes::new();
         share(tokens, bytes, &mut parts);
 
         if is_compaction(span) {
-            logged.retain(|source, _| *source == Source::System);
+            logged.retain(|source, _| *source == ContextPart::System);
         }
         let answer = u64::from(span.usage.output) * BYTES_PER_TOKEN as u64;
-        *logged.entry(Source::History).or_default() += answer;
+        *logged.entry(ContextPart::History).or_default() += answer;
         parts
     }
 }
@@ -179,12 +179,18 @@ impl Context {
 fn whole_prompt(tokens: u64, content: &Content, tool_names: &HashMap<String, String>) -> Sizes {
     let mut bytes = sizes(&content.input, tool_names);
     if !content.definitions.is_null() {
-        bytes.insert(Source::Tools, size_of_json(&content.definitions) as u64);
+        bytes.insert(
+            ContextPart::Tools,
+            size_of_json(&content.definitions) as u64,
+        );
     }
     // Far more tokens than text means that most of the prompt was not captured.
     let captured: u64 = bytes.values().sum();
     if captured < tokens {
-        bytes.insert(Source::Unknown, tokens * BYTES_PER_TOKEN as u64 - captured);
+        bytes.insert(
+            ContextPart::Unknown,
+            tokens * BYTES_PER_TOKEN as u64 - captured,
+        );
     }
     let mut parts = Sizes::new();
     share(tokens, bytes, &mut parts);
@@ -206,10 +212,10 @@ fn sizes(messages: &[Message], tool_names: &HashMap<String, String>) -> Sizes {
         for part in &message.parts {
             let source = match part {
                 Part::Result { id, .. } => {
-                    Source::Results(tool_names.get(id).map_or("a tool", String::as_str).into())
+                    ContextPart::Results(tool_names.get(id).map_or("a tool", String::as_str).into())
                 }
-                _ if message.role == Role::System => Source::System,
-                _ => Source::History,
+                _ if message.role == Role::System => ContextPart::System,
+                _ => ContextPart::History,
             };
             *bytes.entry(source).or_default() += part.size() as u64;
         }
@@ -227,5 +233,5 @@ fn share(mut tokens: u64, bytes: Sizes, parts: &mut Sizes) {
         tokens -= own;
         bytes_left -= size;
     }
-    *parts.entry(Source::Unknown).or_default() += tokens;
+    *parts.entry(ContextPart::Unknown).or_default() += tokens;
 }

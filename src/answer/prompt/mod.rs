@@ -10,8 +10,8 @@ mod context;
 mod difference;
 mod request;
 
-pub use cache::{Cause, Miss, could_miss, find_miss};
+pub use cache::{Miss, MissCause, could_miss, find_miss};
 pub use changes::Changes;
-pub use context::{Context, Filling, Source};
+pub use context::{Context, ContextFilling, ContextPart};
 pub use difference::{Difference, Line, ToolChanges, system_prompt};
 pub use request::{Request, Thread};

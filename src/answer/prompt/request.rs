@@ -14,18 +14,20 @@ use crate::trace::NodeRef;
 pub struct Thread(u64);
 
 impl Thread {
-    pub fn of(site: NodeRef<'_>) -> Self {
-        let node = |id| site.analysis.site(id);
+    pub fn of(span: NodeRef<'_>) -> Self {
+        let node = |id| span.analysis.node(id);
         // What starts after the tool above it has ended was only chained to it by mistake.
-        let holder = match site.within.map(node) {
-            Some(tool) if tool.kind == Kind::Tool && site.start >= tool.end => site.agent.map(node),
+        let holder = match span.nearest_agent_or_tool.map(node) {
+            Some(tool) if tool.kind == Kind::Tool && span.start >= tool.end => {
+                span.nearest_agent.map(node)
+            }
             other => other,
         };
         Self(match holder {
-            Some(nested) if nested.kind == Kind::Tool || nested.within.is_some() => {
-                digest((site.analysis.trace.id, nested.span().id))
+            Some(nested) if nested.kind == Kind::Tool || nested.nearest_agent_or_tool.is_some() => {
+                digest((span.analysis.trace.id, nested.span().id))
             }
-            Some(agent) => digest(agent.shape.agent_name.map(Name::as_str)),
+            Some(agent) => digest(agent.class.agent_name.map(Name::as_str)),
             None => 0,
         })
     }
@@ -46,15 +48,15 @@ impl Request {
     pub fn all_of(turn: &Arc<Turn>) -> Vec<Self> {
         let analysis = turn.analysis();
         let mut requests = Vec::new();
-        for site in analysis.members(turn.index) {
-            if site.is_request && site.kind == Kind::Inference {
+        for node in analysis.members(turn.index) {
+            if node.is_request && node.kind == Kind::Inference {
                 requests.push(Self {
-                    place: Place::new(turn, site.id),
-                    thread: Thread::of(site),
-                    class: site.shape,
-                    start: site.start,
-                    end: site.end,
-                    usage: site.usage,
+                    place: Place::new(turn, node.id),
+                    thread: Thread::of(node),
+                    class: node.class,
+                    start: node.start,
+                    end: node.end,
+                    usage: node.usage,
                 });
             }
         }

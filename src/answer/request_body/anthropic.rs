@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Prompt, Tool, result_text, words_of};
+use super::{BodyParts, Tool, result_text, words_of};
 use crate::answer::content::{Message, Part, Role, decoded};
 use crate::answer::prompt::system_prompt;
 
@@ -16,7 +16,7 @@ const SETTINGS: [(&str, &str); 5] = [
 /// The API requires a limit, whether or not the span has it.
 const USUAL_MAX_TOKENS: u32 = 4096;
 
-pub(super) fn body(prompt: &Prompt<'_>) -> Json {
+pub(super) fn body(prompt: &BodyParts<'_>) -> Json {
     let (mut body, content) = (prompt.body_with(&SETTINGS), prompt.content);
     body.entry("max_tokens").or_insert(USUAL_MAX_TOKENS.into());
     if !content.system().is_empty() {

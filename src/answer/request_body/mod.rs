@@ -37,7 +37,7 @@ pub struct RequestBody {
 }
 
 /// What a body is written from.
-struct Prompt<'p> {
+struct BodyParts<'p> {
     model: String,
     content: &'p Content,
     record: &'p Record,
@@ -60,14 +60,16 @@ impl RequestBody {
         store: &Store,
     ) -> anyhow::Result<Self> {
         let analysis = place.turn.analysis();
-        let site = analysis.site(place.node);
+        let node = analysis.node(place.node);
         ensure!(
-            site.kind == Kind::Inference,
+            node.kind == Kind::Inference,
             "the span {} is no model request",
             place.span_id()
         );
-        let (record, mut content) = verbatim(site, store)?;
-        if let Some(body) = recorded_body(&record).filter(|_| api.is_none()) {
+        let (record, mut content) = verbatim(node, store)?;
+        if api.is_none()
+            && let Some(body) = recorded_body(&record)
+        {
             return Ok(Self {
                 body,
                 gaps: Vec::new(),
@@ -95,13 +97,13 @@ impl RequestBody {
             gaps.push("the tool definitions were not captured");
         }
         let asked_for = record.attributes.get("gen_ai.request.model").map(unquoted);
-        let model = asked_for.unwrap_or_else(|| site.shape.label().into());
+        let model = asked_for.unwrap_or_else(|| node.class.label().into());
         let own_api = if model.contains("claude") {
             Api::Anthropic
         } else {
             Api::OpenAi
         };
-        let prompt = Prompt {
+        let prompt = BodyParts {
             model,
             content: &content,
             record: &record,
@@ -115,10 +117,10 @@ impl RequestBody {
 }
 
 /// From the first of a request's records that has its messages.
-fn verbatim(site: NodeRef<'_>, store: &Store) -> Result<(Record, Content), Gone> {
+fn verbatim(node: NodeRef<'_>, store: &Store) -> Result<(Record, Content), Gone> {
     let mut found = (Record::default(), Content::default());
-    for site in [site].into_iter().chain(site.twins()) {
-        let record = Detail::of(site, store)?.record;
+    for node in [node].into_iter().chain(node.twins()) {
+        let record = Detail::of(node, store)?.record;
         found = (record.clone(), messages::verbatim(&record));
         if !found.1.input.is_empty() {
             break;
@@ -155,13 +157,13 @@ fn history(
     requests.pop();
     let mut messages = Vec::new();
     for request in &requests[first..] {
-        let (_, content) = request.place.look(|site| verbatim(site, store))?;
+        let (_, content) = request.place.look(|node| verbatim(node, store))?;
         messages.extend(content.input.into_iter().chain(content.output));
     }
     Ok(messages)
 }
 
-impl Prompt<'_> {
+impl BodyParts<'_> {
     /// A body with the model and those settings that the span has: each by its name in the
     /// conventions, and in the body.
     fn body_with(&self, settings: &[(&str, &str)]) -> Map<String, Json> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Prompt, Tool, result_text, words_of};
+use super::{BodyParts, Tool, result_text, words_of};
 use crate::answer::content::{Message, Part, Role, decoded};
 use crate::base::text::unquoted;
 
@@ -17,7 +17,7 @@ const SETTINGS: [(&str, &str); 8] = [
     ("choice.count", "n"),
 ];
 
-pub(super) fn body(prompt: &Prompt<'_>) -> Json {
+pub(super) fn body(prompt: &BodyParts<'_>) -> Json {
     let mut body = prompt.body_with(&SETTINGS);
     let mut messages = Vec::new();
     // The Responses API has an item for each call, and this API wants one message for all.

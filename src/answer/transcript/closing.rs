@@ -24,14 +24,16 @@ pub(super) fn after(
     store: &Store,
 ) -> Vec<Block> {
     let next_depth = steps.get(at + 1).map_or(0, |next| next.depth);
-    let (mut blocks, mut inside) = (Vec::new(), u32::MAX);
+    let mut blocks = Vec::new();
+    // The depth of the outermost step that has been closed so far.
+    let mut closed = None;
     for step in steps[..=at].iter().rev() {
-        if step.depth < next_depth || inside == next_depth {
+        if step.depth < next_depth || closed == Some(next_depth) {
             break;
         }
-        if step.depth < inside {
-            inside = step.depth;
-            if analysis.site(step.node).kind == Kind::Agent {
+        if closed.is_none_or(|closed| step.depth < closed) {
+            closed = Some(step.depth);
+            if analysis.node(step.node).kind == Kind::Agent {
                 blocks.extend(of_agent(
                     analysis,
                     Step {
@@ -67,15 +69,15 @@ fn of_loops(analysis: &Analysis, steps: &[Step], at: usize, store: &Store) -> Ve
             .is_none_or(|next| !inside.contains(&next.node))
     };
     let ancestors =
-        std::iter::successors(analysis.site(steps[at].node).above(), |site| site.above());
+        std::iter::successors(analysis.node(steps[at].node).above(), |node| node.above());
     let mut blocks = Vec::new();
-    for site in ancestors
+    for node in ancestors
         .take_while(ends_here)
-        .filter(|site| site.kind == Kind::Inference)
+        .filter(|node| node.kind == Kind::Inference)
     {
-        let content = Content::recent(site, store).unwrap_or_default();
-        let own = || steps[..at].iter().rfind(|step| step.node == site.id);
-        if let Some(&step) = is_whole_loop(site, &content).then(own).flatten() {
+        let content = Content::recent(node, store).unwrap_or_default();
+        let own = || steps[..at].iter().rfind(|step| step.node == node.id);
+        if let Some(&step) = is_whole_loop(node, &content).then(own).flatten() {
             blocks.extend(content.output.into_iter().map(|answer| Block {
                 step,
                 said: Said::Message(answer),
@@ -86,19 +88,20 @@ fn of_loops(analysis: &Analysis, steps: &[Step], at: usize, store: &Store) -> Ve
 }
 
 pub(super) fn of_agent(analysis: &Analysis, step: Step, store: &Store) -> Vec<Block> {
-    let agent = analysis.site(step.node);
+    let agent = analysis.node(step.node);
     if !matches!(agent.kind, Kind::Agent | Kind::Workflow) {
         return Vec::new();
     }
-    let read = |site| Content::recent(site, store).unwrap_or_default();
+    let read = |node| Content::recent(node, store).unwrap_or_default();
     let inside = analysis.nodes.subtree(agent.id).rev().take(REACH);
-    let mut work = inside.map(|id| analysis.site(id));
-    let last =
-        work.find(|site| is_inference(site) || site.call.is_some() && site.agent == Some(agent.id));
+    let mut work = inside.map(|id| analysis.node(id));
+    let last = work.find(|node| {
+        is_inference(node) || node.call.is_some() && node.nearest_agent == Some(agent.id)
+    });
     let mut content = read(agent);
     let own_answer = content.output.pop().filter(|own| match last {
         // An agent inside it had the last word, and has said it.
-        Some(last) if last.agent.is_some_and(|inner| inner > agent.id) => false,
+        Some(last) if last.nearest_agent.is_some_and(|inner| inner > agent.id) => false,
         Some(last) if last.call.is_none() => says_more(own, &read(last).output),
         // A tool may have had the last word too.
         Some(_) => !own.text().is_empty(),
@@ -111,11 +114,11 @@ pub(super) fn of_agent(analysis: &Analysis, step: Step, store: &Store) -> Vec<Bl
             .subtree(agent.id)
             .rev()
             .take(REACH)
-            .map(|id| analysis.site(id));
-        let frames = inside.filter(|site| matches!(site.kind, Kind::Structure | Kind::Undeclared));
+            .map(|id| analysis.node(id));
+        let frames = inside.filter(|node| matches!(node.kind, Kind::Structure | Kind::Undeclared));
         let mut outputs = frames
             .take(LAST_FRAMES)
-            .filter_map(|site| read(site).output.pop());
+            .filter_map(|node| read(node).output.pop());
         outputs.find(|output| !output.text().is_empty())
     };
     let is_cut_short = |own: &Message| matches!(own.parts[..], [Part::Data(Json::String(_))]);

@@ -51,7 +51,7 @@ pub struct StepAnswer {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub tokens: Option<Tokens>,
+    pub tokens: Option<StepTokens>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<Message>,
     #[serde(skip_serializing_if = "Json::is_null")]
@@ -84,7 +84,7 @@ fn in_milliseconds<S: serde::Serializer>(nanos: &Nanos, serializer: S) -> Result
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Tokens {
+pub struct StepTokens {
     pub input: u32,
     pub cached: u32,
     pub output: u32,
@@ -125,25 +125,28 @@ impl TurnHead {
 impl Passage {
     /// The figures of the turn that this passage begins.
     pub fn head(&self, store: &Store, disclosure: Disclosure) -> Result<Option<TurnHead>, Gone> {
-        let begun = self.whole.as_ref().filter(|_| self.is_first);
-        begun
-            .map(|turn| TurnHead::of(turn, store, disclosure))
-            .transpose()
+        match &self.whole {
+            Some(turn) if self.is_first => TurnHead::of(turn, store, disclosure).map(Some),
+            _ => Ok(None),
+        }
     }
 
     /// The system prompt, if this passage begins a turn that has another than the turn before.
     pub fn system_prompt(&self, store: &Store, is_first_shown: bool) -> Option<StepAnswer> {
-        let turn = self.entry.turn.as_deref().filter(|_| self.is_first)?;
+        if !self.is_first {
+            return None;
+        }
+        let turn = self.entry.turn.as_deref()?;
         let messages = system_messages(turn, store);
-        let previous = self.previous.as_deref().filter(|_| !is_first_shown);
+        let is_as_before = |previous: &Turn| system_messages(previous, store) == messages;
         if messages.is_empty()
-            || previous.is_some_and(|previous| system_messages(previous, store) == messages)
+            || !is_first_shown && self.previous.as_deref().is_some_and(is_as_before)
         {
             return None;
         }
         let analysis = turn.analysis();
         let step = top_step(&analysis, turn.index);
-        let bare = self.bare(StepKind::System, step, analysis.site(step.node));
+        let bare = self.bare(StepKind::System, step, analysis.node(step.node));
         Some(StepAnswer { messages, ..bare })
     }
 
@@ -159,24 +162,24 @@ impl Passage {
         let (analysis, mut answers) = (turn.analysis(), Vec::<StepAnswer>::new());
         let mut current = None;
         for Block { step, said } in opening.into_iter().chain(blocks) {
-            let site = analysis.site(step.node);
-            let kind = kind_of(step, site, &said);
+            let node = analysis.node(step.node);
+            let kind = kind_of(step, node, &said);
             if current.replace((kind, step.node)) != Some((kind, step.node)) {
-                answers.push(self.answer(kind, step, site, disclosure));
+                answers.push(self.answer(kind, step, node, disclosure));
             }
             if let Some(answer) = answers.last_mut() {
-                answer.add(said, site)?;
+                answer.add(said, node)?;
             }
         }
         Ok(answers)
     }
 
-    fn bare(&self, kind: StepKind, step: Step, site: NodeRef<'_>) -> StepAnswer {
+    fn bare(&self, kind: StepKind, step: Step, node: NodeRef<'_>) -> StepAnswer {
         StepAnswer {
             turn: self.entry.number.value(),
             kind,
             depth: step.depth + u32::from(step.in_set.is_some()),
-            span_id: site.span().id,
+            span_id: node.span().id,
             name: "",
             run: None,
             count: None,
@@ -193,16 +196,16 @@ impl Passage {
         &self,
         kind: StepKind,
         step: Step,
-        site: NodeRef<'_>,
+        node: NodeRef<'_>,
         disclosure: Disclosure,
     ) -> StepAnswer {
-        let mut answer = self.bare(kind, step, site);
-        let call = site.tool_call();
+        let mut answer = self.bare(kind, step, node);
+        let call = node.tool_call();
         answer.count = match step.role {
-            steps::Role::Set { size, .. } => Some(size),
-            steps::Role::Call => call.map(|call| site.analysis.attempts(call).len() as u32),
-            steps::Role::Attempt(number) => Some(number),
-            steps::Role::Span => None,
+            steps::StepRole::Set { size, .. } => Some(size),
+            steps::StepRole::Call => call.map(|call| node.analysis.attempts(call).len() as u32),
+            steps::StepRole::Attempt(number) => Some(number),
+            steps::StepRole::Span => None,
         };
         if matches!(
             kind,
@@ -212,35 +215,35 @@ impl Passage {
         }
         let label = match call {
             Some(call) => call.tool.as_str(),
-            None if is_compaction(site) => site.shape.name.as_str(),
-            None => site.shape.label(),
+            None if is_compaction(node) => node.class.name.as_str(),
+            None => node.class.label(),
         };
-        answer.name = if site.kind.is_model() {
+        answer.name = if node.kind.is_model() {
             disclosure.id(label)
         } else {
             disclosure.name(label)
         };
         // A call with several attempts ends as its last does.
         let last = match call {
-            Some(call) if step.role == steps::Role::Call => {
-                site.analysis.site(site.analysis.last_attempt(call).node)
+            Some(call) if step.role == steps::StepRole::Call => {
+                node.analysis.node(node.analysis.last_attempt(call).node)
             }
-            _ => site,
+            _ => node,
         };
         answer.run = Some(Run {
-            start: Time::of(site.start),
-            duration: crate::base::elapsed(site.start, last.span().end),
+            start: Time::of(node.start),
+            duration: crate::base::elapsed(node.start, last.span().end),
             outcome: last.outcome().name(),
             has_failed: last.outcome() == Outcome::Failed,
             error_type: last
-                .shape
+                .class
                 .error_type
                 .map(|name| disclosure.error_type(name.as_str())),
             exit_code: None,
         });
-        if site.is_request {
-            let usage = site.usage;
-            answer.tokens = Some(Tokens {
+        if node.is_request {
+            let usage = node.usage;
+            answer.tokens = Some(StepTokens {
                 input: usage.input,
                 cached: usage.cache_read,
                 output: usage.output,
@@ -255,32 +258,32 @@ fn system_messages(turn: &Turn, store: &Store) -> Vec<Message> {
     let first = analysis
         .members(turn.index)
         .filter(is_inference)
-        .min_by_key(|site| site.start);
-    let content = first.and_then(|site| Content::of(site, store).ok());
+        .min_by_key(|node| node.start);
+    let content = first.and_then(|node| Content::of(node, store).ok());
     content
         .map(|content| content.system().to_vec())
         .unwrap_or_default()
 }
 
-fn kind_of(step: Step, site: NodeRef<'_>, said: &Said) -> StepKind {
+fn kind_of(step: Step, node: NodeRef<'_>, said: &Said) -> StepKind {
     match (step.role, said) {
-        (steps::Role::Set { .. }, _) => StepKind::Parallel,
-        (steps::Role::Attempt(_), _) => StepKind::Attempt,
-        _ if site.call.is_some() => StepKind::Call,
+        (steps::StepRole::Set { .. }, _) => StepKind::Parallel,
+        (steps::StepRole::Attempt(_), _) => StepKind::Attempt,
+        _ if node.call.is_some() => StepKind::Call,
         (_, Said::Message(message))
-            if message.role == Role::User && site.id == site.outline().head =>
+            if message.role == Role::User && node.id == node.outline().head =>
         {
             StepKind::Question
         }
-        _ if site.kind.is_model() => StepKind::Request,
+        _ if node.kind.is_model() => StepKind::Request,
         (_, Said::Message(_) | Said::Error(_)) => StepKind::Answer,
-        _ if site.kind == Kind::Agent => StepKind::Agent,
+        _ if node.kind == Kind::Agent => StepKind::Agent,
         _ => StepKind::Other,
     }
 }
 
 impl StepAnswer {
-    fn add(&mut self, said: Said, site: NodeRef<'_>) -> Result<(), Gone> {
+    fn add(&mut self, said: Said, node: NodeRef<'_>) -> Result<(), Gone> {
         match said {
             Said::Message(message) => self.messages.push(message),
             Said::Heading => {}
@@ -295,7 +298,7 @@ impl StepAnswer {
                     error,
                     ..Content::default()
                 };
-                self.brief = Brief::from_content(site, &content);
+                self.brief = Brief::from_content(node, &content);
                 if let Some(run) = &mut self.run {
                     run.exit_code = exit_code::of_result(&content.result);
                     run.has_failed |= self.brief.has_failed;

@@ -11,7 +11,7 @@ mod subject;
 
 use serde_json::Value as Json;
 
-pub use data::{Run, StepAnswer, StepKind, Tokens, TurnHead};
+pub use data::{Run, StepAnswer, StepKind, StepTokens, TurnHead};
 pub use opening::{opening_blocks, question};
 pub use subject::{Passage, Subject};
 
@@ -63,20 +63,23 @@ impl Block {
 pub fn blocks_at(turn: &Turn, steps: &[Step], at: usize, store: &Store) -> Vec<Block> {
     let (analysis, step) = (turn.analysis(), steps[at]);
     let said =
-        said_in(step, analysis.site(step.node), store).unwrap_or_else(|Gone| vec![Said::Gone]);
+        said_in(step, analysis.node(step.node), store).unwrap_or_else(|Gone| vec![Said::Gone]);
     let mut blocks: Vec<_> = said.into_iter().map(|said| Block { step, said }).collect();
     blocks.extend(closing::after(&analysis, turn.index, steps, at, store));
     blocks
 }
 
-fn said_in(step: Step, site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gone> {
-    if matches!(step.role, steps::Role::Set { .. } | steps::Role::Call) {
+fn said_in(step: Step, node: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gone> {
+    if matches!(
+        step.role,
+        steps::StepRole::Set { .. } | steps::StepRole::Call
+    ) {
         return Ok(vec![Said::Heading]);
     }
-    if site.kind == Kind::Inference {
-        return request::said_in(site, store);
+    if node.kind == Kind::Inference {
+        return request::said_in(node, store);
     }
-    if site.call.is_none() && site.kind != Kind::Auxiliary {
+    if node.call.is_none() && node.kind != Kind::Auxiliary {
         return Ok(vec![Said::Heading]);
     }
     let Content {
@@ -84,7 +87,7 @@ fn said_in(step: Step, site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Go
         result,
         error,
         ..
-    } = Content::of_call(site, store)?;
+    } = Content::of_call(node, store)?;
     Ok(vec![Said::Run {
         arguments,
         result,
@@ -94,27 +97,27 @@ fn said_in(step: Step, site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Go
 
 pub fn last_request(analysis: &Analysis, turn: u32) -> Option<NodeRef<'_>> {
     let requests = analysis.members(turn).filter(is_inference);
-    requests.max_by_key(|site| site.end)
+    requests.max_by_key(|node| node.end)
 }
 
 /// A request of the talk itself, which a compaction is not.
-fn is_inference(site: &NodeRef<'_>) -> bool {
-    site.is_request && site.kind == Kind::Inference && !is_compaction(*site)
+fn is_inference(node: &NodeRef<'_>) -> bool {
+    node.is_request && node.kind == Kind::Inference && !is_compaction(*node)
 }
 
-fn is_compaction(site: NodeRef<'_>) -> bool {
-    site.shape.name.as_str() == journal::COMPACTION_NAME
+fn is_compaction(node: NodeRef<'_>) -> bool {
+    node.class.name.as_str() == journal::COMPACTION_NAME
 }
 
 /// The last words of the turn's own agent.
 pub fn answer(turn: &Turn, store: &Store) -> Result<Option<String>, Gone> {
     let analysis = turn.analysis();
-    let head = analysis.site(analysis.turns[turn.index as usize].head);
-    for site in last_request(&analysis, turn.index)
+    let head = analysis.node(analysis.turns[turn.index as usize].head);
+    for node in last_request(&analysis, turn.index)
         .into_iter()
         .chain([head])
     {
-        let words = Content::recent(site, store)?
+        let words = Content::recent(node, store)?
             .output
             .last()
             .map(Message::text);
@@ -128,7 +131,7 @@ pub fn answer(turn: &Turn, store: &Store) -> Result<Option<String>, Gone> {
 /// The step that the turn's own words stand under.
 fn top_step(analysis: &Analysis, turn: u32) -> Step {
     Step {
-        role: steps::Role::Span,
+        role: steps::StepRole::Span,
         node: analysis.turns[turn as usize].head,
         depth: 0,
         rails: 0,

@@ -15,11 +15,12 @@ pub(super) fn opening(analysis: &Analysis, turn: u32, store: &Store) -> Vec<Mess
     let first_request = members
         .clone()
         .filter(is_inference)
-        .min_by_key(|site| site.start);
-    let tops = members
-        .filter(|site| site.call.is_none() && site.host.is_none() && site.kind != Kind::Missing);
-    for site in first_request.into_iter().chain(tops.take(TRIES)) {
-        let content = Content::recent(site, store).unwrap_or_default();
+        .min_by_key(|node| node.start);
+    let tops = members.filter(|node| {
+        node.call.is_none() && node.nearest_work.is_none() && node.kind != Kind::Missing
+    });
+    for node in first_request.into_iter().chain(tops.take(TRIES)) {
+        let content = Content::recent(node, store).unwrap_or_default();
         let words: Vec<_> = content
             .new_input()
             .iter()
@@ -76,7 +77,7 @@ pub fn opening_blocks(turn: &Turn, previous: Option<&Turn>, store: &Store) -> Ve
         .collect();
     let has_work = analysis
         .members(turn.index)
-        .any(|site| site.is_request || site.call.is_some());
+        .any(|node| node.is_request || node.call.is_some());
     if !has_work && steps::of(&analysis, turn.index).is_empty() {
         blocks.extend(closing::of_agent(&analysis, step, store));
     }

@@ -11,20 +11,20 @@ use crate::trace::{Anchor, NodeRef};
 /// No response asks for more calls.
 const MOST_CALLS: usize = 512;
 
-pub(super) fn said_in(site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gone> {
-    let content = Content::recent(site, store)?;
-    let mut said: Vec<_> = news(site, &content, store)?
+pub(super) fn said_in(node: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gone> {
+    let content = Content::recent(node, store)?;
+    let mut said: Vec<_> = news(node, &content, store)?
         .into_iter()
         .map(Said::Message)
         .collect();
-    if is_whole_loop(site, &content) {
+    if is_whole_loop(node, &content) {
         said.push(Said::Heading);
         return Ok(said);
     }
-    let (next, mut output) = (request_after(site), content.output.clone());
+    let (next, mut output) = (request_after(node), content.output.clone());
     if output.is_empty()
         && !content.input.is_empty()
-        && !site.is_failure()
+        && !node.is_failure()
         && let Some(next) = next
     {
         let later = Content::recent(next, store)?;
@@ -32,7 +32,7 @@ pub(super) fn said_in(site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gon
         output = added.unwrap_or_default().to_vec();
         output.retain(|message| message.role == Role::Assistant);
     }
-    let mut traced = Traced::between(site, site.start, next.map_or(Nanos::MAX, |next| next.start));
+    let mut traced = Traced::between(node, node.start, next.map_or(Nanos::MAX, |next| next.start));
     for message in &mut output {
         message
             .parts
@@ -43,31 +43,31 @@ pub(super) fn said_in(site: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gon
         said.push(Said::Heading);
     }
     said.extend(output.into_iter().map(Said::Message));
-    if site.is_failure() {
+    if node.is_failure() {
         said.extend(content.error.map(Said::Error));
     }
     Ok(said)
 }
 
 /// Whether a model span stands for a whole loop: tools ran inside it, and only then came its answer.
-pub(super) fn is_whole_loop(site: NodeRef<'_>, content: &Content) -> bool {
-    let inside = site
+pub(super) fn is_whole_loop(node: NodeRef<'_>, content: &Content) -> bool {
+    let inside = node
         .analysis
         .nodes
-        .subtree(site.id)
+        .subtree(node.id)
         .skip(1)
         .take(MOST_CALLS);
-    let mut inside = inside.map(|id| site.analysis.site(id));
+    let mut inside = inside.map(|id| node.analysis.node(id));
     let has_plain_answer = !content.output.is_empty() && content.calls().next().is_none();
     has_plain_answer
-        && !site.is_failure()
-        && inside.any(|call| call.call.is_some() && call.end <= site.end)
+        && !node.is_failure()
+        && inside.any(|call| call.call.is_some() && call.end <= node.end)
 }
 
 /// The input that no earlier step has shown.
-fn news(site: NodeRef<'_>, content: &Content, store: &Store) -> Result<Vec<Message>, Gone> {
-    let before = request_before(site);
-    let mut news = untold(site, before, content, content.new_input());
+fn news(node: NodeRef<'_>, content: &Content, store: &Store) -> Result<Vec<Message>, Gone> {
+    let before = request_before(node);
+    let mut news = untold(node, before, content, content.new_input());
     if news.is_empty() {
         return Ok(news);
     }
@@ -77,11 +77,11 @@ fn news(site: NodeRef<'_>, content: &Content, store: &Store) -> Result<Vec<Messa
         Some(request) => {
             let earlier = Content::recent(request, store)?;
             if let Some(added) = content.input_since(&earlier) {
-                news = untold(site, before, content, added);
+                news = untold(node, before, content, added);
             }
             heard.extend_from_slice(earlier.new_input());
         }
-        None => heard = opening(site.analysis, site.turn, store),
+        None => heard = opening(node.analysis, node.turn, store),
     }
     let is_heard = |message: &Message| {
         let text = message.text();
@@ -95,14 +95,14 @@ fn news(site: NodeRef<'_>, content: &Content, store: &Store) -> Result<Vec<Messa
 
 /// Some of a request's input, without the model's own words and the results that calls' steps show.
 fn untold(
-    site: NodeRef<'_>,
+    node: NodeRef<'_>,
     before: Option<NodeRef<'_>>,
     content: &Content,
     input: &[Message],
 ) -> Vec<Message> {
     // An agent's first request has only the results of the turn before.
-    let shows_results = before.is_some() || site.outline().anchor != Anchor::Agent;
-    let mut traced = Traced::between(site, before.map_or(0, |before| before.start), site.start);
+    let shows_results = before.is_some() || node.outline().anchor != Anchor::Agent;
+    let mut traced = Traced::between(node, before.map_or(0, |before| before.start), node.start);
     let spans_have_content = traced.calls.iter().any(|call| call.has_content);
     let mut untold = input.to_vec();
     untold.retain(|message| !matches!(message.role, Role::System | Role::Assistant));
@@ -122,25 +122,25 @@ fn untold(
 
 /// The calls with spans in a stretch of time.
 struct Traced<'a> {
-    calls: Vec<TracedCall<'a>>,
+    calls: Vec<CallWithSpan<'a>>,
 }
 
-struct TracedCall<'a> {
+struct CallWithSpan<'a> {
     id: Option<&'a str>,
     tool: &'static str,
     has_content: bool,
 }
 
 impl<'a> Traced<'a> {
-    fn between(site: NodeRef<'a>, from: Nanos, until: Nanos) -> Self {
-        let (analysis, sets) = (site.analysis, site.analysis.sets(site.turn));
+    fn between(node: NodeRef<'a>, from: Nanos, until: Nanos) -> Self {
+        let (analysis, sets) = (node.analysis, node.analysis.sets(node.turn));
         let sets = &sets[sets.partition_point(|set| set.start < from)..];
         let sets = sets.iter().take_while(|set| set.start <= until);
         let calls = sets.flat_map(|set| analysis.calls_in(set)).take(MOST_CALLS);
-        let traced = |call| TracedCall {
+        let traced = |call| CallWithSpan {
             id: analysis.call_id(call),
             tool: call.tool.as_str(),
-            has_content: analysis.site(call.node).fingerprint != 0,
+            has_content: analysis.node(call.node).fingerprint != 0,
         };
         Self {
             calls: calls.map(traced).collect(),
@@ -150,7 +150,7 @@ impl<'a> Traced<'a> {
     /// Whether the step of one of them tells this call. That one then stands for no other.
     fn take(&mut self, id: &str, tool: &str) -> bool {
         // A span's name for a tool may have a prefix or a suffix.
-        let is_named = |call: &TracedCall<'_>| !tool.is_empty() && call.tool.contains(tool);
+        let is_named = |call: &CallWithSpan<'_>| !tool.is_empty() && call.tool.contains(tool);
         // Of several spans of one tool with neither ids nor arguments, nothing says which is which.
         let is_alone = self.calls.iter().filter(|call| is_named(call)).count() == 1;
         let by_name = || {

@@ -87,8 +87,8 @@ impl Subject {
                 let analysis = turn.analysis();
                 let found = analysis
                     .members(turn.index)
-                    .filter(|site| is_it(site.span()));
-                spans.extend(found.map(|site| Place::new(turn, site.id)));
+                    .filter(|node| is_it(node.span()));
+                spans.extend(found.map(|node| Place::new(turn, node.id)));
             }
         }
         let of = |turn: &Turn| snapshot.get(turn.conversation).map(Self::of);
@@ -201,10 +201,14 @@ impl Subject {
             let all = 0..steps.len();
             return (steps.into(), all);
         };
-        let site = analysis.site(place.node);
-        let node = site.twin_of.unwrap_or(site.id);
+        let span = analysis.node(place.node);
+        let node = span.twin_of.unwrap_or(span.id);
         let is_it = |step: &Step| {
-            step.node == node && matches!(step.role, steps::Role::Span | steps::Role::Attempt(_))
+            step.node == node
+                && matches!(
+                    step.role,
+                    steps::StepRole::Span | steps::StepRole::Attempt(_)
+                )
         };
         let inside = analysis.nodes.subtree(node);
         let shown = match steps.iter().position(is_it) {

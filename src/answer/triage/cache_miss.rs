@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::observed::Observed;
 use super::problem::Occurrence;
 use super::scene::{Scene, by_frequency, grouped, median, threads};
-use super::{Cause, Problem, ProblemKind, wording};
+use super::{MissCause, Problem, ProblemKind, wording};
 use crate::answer::Detail;
 use crate::answer::prompt::{Difference, Miss, Request, could_miss, find_miss};
 use crate::base::intern::Name;
@@ -49,8 +49,8 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
     for (cause, missed) in grouped(all, |(_, miss)| miss.cause) {
         // Providers miss at random now and then, and users take breaks, so these must weigh more.
         let factor = match cause {
-            Cause::Unknown => 20.0,
-            Cause::Expired => 2.0,
+            MissCause::Unknown => 20.0,
+            MissCause::Expired => 2.0,
             _ => 1.0,
         };
         let tokens = missed.iter().map(|(_, miss)| u64::from(miss.tokens)).sum();
@@ -100,7 +100,7 @@ fn minimums(scene: &Scene<'_>) -> HashMap<Reporter, u32> {
 fn states_no_hit(scene: &Scene<'_>, request: &Request) -> bool {
     let detail = request
         .place
-        .look(|site| Detail::of(site, &scene.snapshot.store));
+        .look(|node| Detail::of(node, &scene.snapshot.store));
     let has_count = |detail: Detail| {
         keys_for(Slot::CacheRead).any(|key| detail.record.attributes.contains_key(key))
     };
@@ -165,7 +165,7 @@ fn misses<'s>(
 
 fn describe(
     scene: &Scene<'_>,
-    cause: Cause,
+    cause: MissCause,
     missed: &[(&Request, Miss)],
     tokens: u64,
 ) -> Option<Problem> {
@@ -191,14 +191,14 @@ fn describe(
     add_differences(scene, &mut problem, missed);
     let pause = duration(median(missed.iter().map(|(_, miss)| miss.pause)));
     match cause {
-        Cause::Expired => problem.evidence.push(format!(
+        MissCause::Expired => problem.evidence.push(format!(
             "the usual pause before them is {pause}, and a cached prompt lasts {}",
             duration(median(missed.iter().map(|(_, miss)| miss.lifetime)))
         )),
-        Cause::Model => {
+        MissCause::Model => {
             let earlier = |miss: &Miss| {
                 miss.earlier
-                    .look(|site| site.shape.model)
+                    .look(|node| node.class.model)
                     .map_or("another", Name::as_str)
             };
             let before = scene.names(missed.iter().map(|(_, miss)| earlier(miss)));
@@ -206,7 +206,7 @@ fn describe(
                 .evidence
                 .push(format!("the request before went to {}", listing(before)));
         }
-        Cause::Unknown => problem.evidence.push(what_counts_prove(missed, &pause)),
+        MissCause::Unknown => problem.evidence.push(what_counts_prove(missed, &pause)),
         _ => {}
     }
     let tally = &scene.snapshot.tally;
@@ -221,34 +221,34 @@ fn describe(
 }
 
 /// A label, a reason and the advice.
-fn words(cause: Cause) -> (&'static str, &'static str, &'static str) {
+fn words(cause: MissCause) -> (&'static str, &'static str, &'static str) {
     match cause {
-        Cause::SystemPrompt => (
+        MissCause::SystemPrompt => (
             "system prompt",
             "because the system prompt changed",
             "Keep the system prompt the same, and put what changes in the last message.",
         ),
-        Cause::Tools => (
+        MissCause::Tools => (
             "tools changed",
             "because the tool definitions changed",
             "Send the same tools in the same order with every request.",
         ),
-        Cause::History => (
+        MissCause::History => (
             "history rewritten",
             "because earlier messages were rewritten",
             "Only append to the history. Where it must shrink, cut much at once, and seldom.",
         ),
-        Cause::Model => (
+        MissCause::Model => (
             "another model",
             "because they went to another model",
             "Keep a conversation on one model: each has a cache of its own.",
         ),
-        Cause::Expired => (
+        MissCause::Expired => (
             "expired",
             "because it had expired",
             "Ask the provider for a longer cache lifetime, if the pauses are usual.",
         ),
-        Cause::Unknown => (
+        MissCause::Unknown => (
             "cause unknown",
             "for a reason that the trace does not show",
             "Check that caching is switched on, and capture the system prompt, tools and messages.",

@@ -51,10 +51,10 @@ pub struct Execution {
     pub arguments_digest: u64,
     pub result_digest: u64,
     pub result_bytes: usize,
-    pub failure: Option<Box<Failure>>,
+    pub failure: Option<Box<CallFailure>>,
 }
 
-pub struct Failure {
+pub struct CallFailure {
     /// From the span's `error.type` or the exit code, and so free of content.
     pub code: Option<String>,
     pub message: String,
@@ -66,7 +66,7 @@ pub struct Failure {
     pub is_ordinary: bool,
 }
 
-impl Failure {
+impl CallFailure {
     fn is_exit(&self) -> bool {
         self.code
             .as_ref()
@@ -83,7 +83,7 @@ impl Failure {
 
 impl Execution {
     /// Its failure, if the tool is to blame.
-    pub fn fault(&self) -> Option<&Failure> {
+    pub fn fault(&self) -> Option<&CallFailure> {
         let failure = self.failure.as_deref();
         failure.filter(|failure| !failure.is_passed_on && !failure.is_ordinary)
     }
@@ -135,23 +135,27 @@ fn result_digest(result: &Json) -> u64 {
     }
 }
 
-fn failure_of(tool: Name, content: &Content, site: Option<NodeRef<'_>>) -> Option<Box<Failure>> {
-    let (exit_code, message) = verdict(content, site.is_some_and(NodeRef::has_failed));
+fn failure_of(
+    tool: Name,
+    content: &Content,
+    node: Option<NodeRef<'_>>,
+) -> Option<Box<CallFailure>> {
+    let (exit_code, message) = verdict(content, node.is_some_and(NodeRef::has_failed));
     let message = message?;
     let error_type =
-        || Some(crate::base::privacy::error_type(site?.shape.error_type?.as_str()).to_owned());
+        || Some(crate::base::privacy::error_type(node?.class.error_type?.as_str()).to_owned());
     let code = exit_code
         .filter(|code| *code != 0)
         .map(|code| format!("exit {code}"))
         .or_else(error_type);
     let is_answer =
         code.as_deref() == Some("exit 1") && shell::is_question(tool.as_str(), &content.arguments);
-    Some(Box::new(Failure {
+    Some(Box::new(CallFailure {
         is_ordinary: is_answer || is_refusal_by_user(&message),
         message,
         code,
         is_recovered: false,
-        is_passed_on: site.is_some_and(|site| site.has_failed() && !site.is_failure()),
+        is_passed_on: node.is_some_and(|node| node.has_failed() && !node.is_failure()),
     }))
 }
 
@@ -175,10 +179,10 @@ fn work_inside(tool: NodeRef<'_>) -> impl Iterator<Item = NodeRef<'_>> {
     const REACH: usize = 64;
     let below = tool.analysis.nodes.subtree(tool.id).skip(1).take(REACH);
     below
-        .map(move |id| tool.analysis.site(id))
-        .filter(move |site| {
-            let is_work = site.kind == Kind::Agent || site.kind == Kind::Inference;
-            is_work && site.host == Some(tool.id) && site.start < tool.end
+        .map(move |id| tool.analysis.node(id))
+        .filter(move |node| {
+            let is_work = node.kind == Kind::Agent || node.kind == Kind::Inference;
+            is_work && node.nearest_work == Some(tool.id) && node.start < tool.end
         })
 }
 
@@ -197,24 +201,24 @@ pub fn traced(
     // An emitter captures content for all calls or for none.
     let mut has_content = true;
     for call in analysis.calls(turn.index) {
-        let site = telling_attempt(analysis, call);
+        let node = telling_attempt(analysis, call);
         let mut content = Content::default();
-        if has_content || site.has_failed() || site.fingerprint != 0 {
-            content = Content::of_call(site, store)?;
+        if has_content || node.has_failed() || node.fingerprint != 0 {
+            content = Content::of_call(node, store)?;
             has_content = !content.is_empty() || !executions.is_empty() && has_content;
         }
-        let place = Place::new(turn, site.id);
+        let place = Place::new(turn, node.id);
         let mut execution =
-            Execution::new(place, Thread::of(site), call.tool, call.start, &content);
+            Execution::new(place, Thread::of(node), call.tool, call.start, &content);
         execution.end = call.end;
         execution.round = analysis.set_of(call).start;
-        execution.own_time = own_time(site);
+        execution.own_time = own_time(node);
         if calls_of_tool[&call.tool] >= thresholds.loop_rounds {
             execution.result_digest = result_digest(&content.result);
         }
-        execution.failure = failure_of(call.tool, &content, Some(site));
+        execution.failure = failure_of(call.tool, &content, Some(node));
         if let Some(failure) = &mut execution.failure {
-            failure.is_recovered = site.is_recovered();
+            failure.is_recovered = node.is_recovered();
             if failure.is_ordinary {
                 execution.own_time = 0;
             }
@@ -230,21 +234,21 @@ pub fn traced(
 fn telling_attempt<'a>(analysis: &'a Analysis, call: &Call) -> NodeRef<'a> {
     let mut attempts = analysis.attempts(call).iter();
     let failed = attempts.rfind(|attempt| attempt.outcome == Outcome::Failed);
-    analysis.site(failed.unwrap_or(analysis.last_attempt(call)).node)
+    analysis.node(failed.unwrap_or(analysis.last_attempt(call)).node)
 }
 
-fn own_time(site: NodeRef<'_>) -> Nanos {
+fn own_time(node: NodeRef<'_>) -> Nanos {
     // A coding agent's log times a call from the model's asking, so the prompt for permission is in it.
-    let is_logged = site.shape.emitter.origin.scope_name == journal::SCOPE;
-    if is_logged || site.outcome() == Outcome::Paused || work_inside(site).next().is_some() {
+    let is_logged = node.class.emitter.origin.scope_name == journal::SCOPE;
+    if is_logged || node.outcome() == Outcome::Paused || work_inside(node).next().is_some() {
         return 0;
     }
     // Of a call in phases, such as a wait for permission and then the work, the last is the work.
-    let last_phase = site
+    let last_phase = node
         .children()
         .filter(|child| child.kind == Kind::Phase)
         .last();
-    last_phase.unwrap_or(site).span().duration()
+    last_phase.unwrap_or(node).span().duration()
 }
 
 /// A non-zero exit code is no failure to the spans, so its recovery is found here.

@@ -50,7 +50,7 @@ fn names_harm(words: &[String]) -> Option<bool> {
 
 /// What one score says, before it is known which way its evaluation runs.
 #[derive(Clone, Copy)]
-enum Reading {
+enum ScoreReading {
     Verdict {
         is_bad: bool,
     },
@@ -58,18 +58,18 @@ enum Reading {
     Level(f64),
 }
 
-fn read_label(label: &str) -> Option<Reading> {
+fn read_label(label: &str) -> Option<ScoreReading> {
     match label.trim().to_lowercase().as_str() {
-        "yes" | "true" | "positive" => Some(Reading::Level(1.0)),
-        "no" | "false" | "negative" => Some(Reading::Level(0.0)),
+        "yes" | "true" | "positive" => Some(ScoreReading::Level(1.0)),
+        "no" | "false" | "negative" => Some(ScoreReading::Level(0.0)),
         "up" | "thumbs_up" | "thumbs-up" | "thumbs up" | "👍" => {
-            Some(Reading::Verdict { is_bad: false })
+            Some(ScoreReading::Verdict { is_bad: false })
         }
         "down" | "thumbs_down" | "thumbs-down" | "thumbs down" | "👎" => {
-            Some(Reading::Verdict { is_bad: true })
+            Some(ScoreReading::Verdict { is_bad: true })
         }
-        lower if is_in(BAD, lower) => Some(Reading::Verdict { is_bad: true }),
-        _ => names_harm(&words(label)).map(|is_bad| Reading::Verdict { is_bad }),
+        lower if is_in(BAD, lower) => Some(ScoreReading::Verdict { is_bad: true }),
+        _ => names_harm(&words(label)).map(|is_bad| ScoreReading::Verdict { is_bad }),
     }
 }
 
@@ -99,19 +99,19 @@ pub fn are_bad(name: &str, scores: &[&Score]) -> Vec<bool> {
             .label
             .as_deref()
             .and_then(|label| *labels.entry(label).or_insert_with(|| read_label(label)));
-        readings.push(of_label.or_else(|| Some(Reading::Level(score.value? / top?))));
+        readings.push(of_label.or_else(|| Some(ScoreReading::Level(score.value? / top?))));
     }
     let is_harm = names_harm(&name).or_else(|| {
         let percents = readings.iter().filter_map(|reading| match reading {
-            Some(Reading::Level(level)) => Some((100.0 * level).round() as u64),
+            Some(ScoreReading::Level(level)) => Some((100.0 * level).round() as u64),
             _ => None,
         });
         (has_any(OPINIONS, &name) || median(percents) >= IDLE_PERCENT).then_some(false)
     });
     let is_bad = |reading| match (reading, is_harm) {
-        (Some(Reading::Verdict { is_bad }), _) => is_bad,
-        (Some(Reading::Level(level)), Some(true)) => level > 0.5,
-        (Some(Reading::Level(level)), Some(false)) => level < 0.5,
+        (Some(ScoreReading::Verdict { is_bad }), _) => is_bad,
+        (Some(ScoreReading::Level(level)), Some(true)) => level > 0.5,
+        (Some(ScoreReading::Level(level)), Some(false)) => level < 0.5,
         _ => false,
     };
     readings.into_iter().map(is_bad).collect()

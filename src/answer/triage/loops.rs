@@ -15,7 +15,7 @@ use crate::base::units::{count, plural};
 const LONGEST_ROUND: usize = 8;
 
 /// The calls of one response of the model.
-struct Step<'s> {
+struct LoopStep<'s> {
     calls: Vec<&'s Execution>,
     /// Digests of what was asked, and of that with what came back.
     asked: u64,
@@ -74,7 +74,7 @@ fn long(least: usize) -> usize {
     2 * least - 1
 }
 
-fn steps(calls: Vec<&Execution>) -> Vec<Step<'_>> {
+fn steps(calls: Vec<&Execution>) -> Vec<LoopStep<'_>> {
     let mut steps = Vec::new();
     let mut last_asked = None;
     for (round, mut calls) in grouped(calls, |call| call.round) {
@@ -100,7 +100,7 @@ fn steps(calls: Vec<&Execution>) -> Vec<Step<'_>> {
         {
             continue;
         }
-        steps.push(Step {
+        steps.push(LoopStep {
             calls,
             asked,
             whole: digest((asked, results)),
@@ -110,7 +110,7 @@ fn steps(calls: Vec<&Execution>) -> Vec<Step<'_>> {
 }
 
 /// The runs of steps that repeat at least so many times, each with the length of its round.
-fn circles(steps: &[Step<'_>], least: usize) -> Vec<(Range<usize>, usize)> {
+fn circles(steps: &[LoopStep<'_>], least: usize) -> Vec<(Range<usize>, usize)> {
     let repeats_from = |start: usize, period: usize| {
         let later = (start + period..steps.len())
             .take_while(|at| steps[*at].whole == steps[at - period].whole);
@@ -140,14 +140,14 @@ fn circles(steps: &[Step<'_>], least: usize) -> Vec<(Range<usize>, usize)> {
 }
 
 /// Whether a step of the round soon has another result, so that the rounds were polling.
-fn gets_answer(round: &[Step<'_>], later: &[Step<'_>]) -> bool {
-    let is_answer = |step: &Step<'_>| {
+fn gets_answer(round: &[LoopStep<'_>], later: &[LoopStep<'_>]) -> bool {
+    let is_answer = |step: &LoopStep<'_>| {
         round.iter().any(|known| known.asked == step.asked)
             && round.iter().all(|known| known.whole != step.whole)
     };
     // The pause before it may be another call than before, and it may take a few more rounds.
     let soon = later.iter().take(2 * LONGEST_ROUND);
-    let is_of_polling = |step: &&Step<'_>| {
+    let is_of_polling = |step: &&LoopStep<'_>| {
         let is_known = |call: &&Execution| {
             let mut known = round.iter().flat_map(|step| &step.calls);
             known.any(|known| known.tool == call.tool) || purpose::is_waiting(call.tool.as_str())

@@ -35,7 +35,7 @@ pub use problem::{Problem, ProblemKind};
 use scene::Scene;
 
 use super::Disclosure;
-pub use super::prompt::Cause;
+pub use super::prompt::MissCause;
 pub use super::thresholds::Thresholds;
 use crate::conversation::{Conversation, ConversationKey, Prices, Turn, TurnKey};
 use crate::engine::Snapshot;

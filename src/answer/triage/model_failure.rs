@@ -40,19 +40,19 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    pub fn of(request: &Request, site: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
-        let record = Detail::of(site, store)?.record;
+    pub fn of(request: &Request, node: NodeRef<'_>, store: &Store) -> Result<Self, Gone> {
+        let record = Detail::of(node, store)?.record;
         let message = of_record(&record, false).error.unwrap_or_default();
         Ok(Self {
             request: request.clone(),
-            status: status(site, &record, &message),
+            status: status(node, &record, &message),
             message: clip(message.split("Traceback (").next().unwrap_or_default(), 200),
-            is_recovered: site.is_recovered(),
+            is_recovered: node.is_recovered(),
         })
     }
 }
 
-fn status(site: NodeRef<'_>, record: &Record, message: &str) -> String {
+fn status(node: NodeRef<'_>, record: &Record, message: &str) -> String {
     static STATED: LazyLock<Regex> = LazyLock::new(|| {
         let pattern =
             r#"(?i-u)(?:^|(?:status|code|error|http)[_ ]?(?:code)?['":= (]+)([45][0-9][0-9])\b"#;
@@ -60,8 +60,8 @@ fn status(site: NodeRef<'_>, record: &Record, message: &str) -> String {
     });
     let mut events = record.events.iter();
     let raised = events.find_map(|event| event.attributes.get("exception.type")?.as_str());
-    let kind = site
-        .shape
+    let kind = node
+        .class
         .error_type
         .map(|name| name.as_str())
         .or(raised)

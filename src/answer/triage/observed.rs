@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Thresholds;
 use super::executions::{self, Execution};
 use super::model_failure::Refusal;
-use super::output_retry::Rejection;
+use super::output_retry::RejectedOutput;
 use crate::answer::content::Content;
 use crate::answer::place::Place;
 use crate::answer::prompt::{Request, Thread};
@@ -24,7 +24,7 @@ pub struct Observed {
     pub requests: Vec<Request>,
     pub calls: Vec<Execution>,
     pub refusals: Vec<Refusal>,
-    pub rejections: Vec<Rejection>,
+    pub rejections: Vec<RejectedOutput>,
     pub scores: Vec<(Place, Score)>,
     pub is_unread: bool,
 }
@@ -32,13 +32,15 @@ pub struct Observed {
 impl Observed {
     pub fn of(turn: &Arc<Turn>, store: &Store, thresholds: &Thresholds) -> Self {
         let (analysis, requests) = (turn.analysis(), Request::all_of(turn));
-        let is_failed = |node| analysis.site(node).has_failed();
+        let is_failed = |node| analysis.node(node).has_failed();
         let mut agents = analysis.members(turn.index);
         let has_failed = requests
             .last()
             .is_some_and(|last| is_failed(last.place.node))
-            || agents.any(|site| {
-                site.kind == Kind::Agent && site.within.is_none() && is_failed(site.id)
+            || agents.any(|span| {
+                span.kind == Kind::Agent
+                    && span.nearest_agent_or_tool.is_none()
+                    && is_failed(span.id)
             });
         let mut observed = Self {
             turn: turn.clone(),
@@ -75,9 +77,9 @@ impl Observed {
         let mut latest: foldhash::HashMap<Thread, &Request> = foldhash::HashMap::default();
         let mut has_messages = true;
         for request in &self.requests {
-            let site = analysis.site(request.place.node);
-            if site.is_failure() {
-                self.refusals.push(Refusal::of(request, site, store)?);
+            let span = analysis.node(request.place.node);
+            if span.is_failure() {
+                self.refusals.push(Refusal::of(request, span, store)?);
                 continue;
             }
             let before = latest.insert(request.thread, request);
@@ -96,18 +98,18 @@ impl Observed {
             if !is_unexplained || !has_messages {
                 continue;
             }
-            let content = Content::recent(site, store)?;
+            let content = Content::recent(span, store)?;
             has_messages = !content.input.is_empty();
             let has_span = |id: &str, tool: &str| {
                 let mut calls = traced
                     .iter()
-                    .filter_map(|call| analysis.site(call.2).tool_call());
+                    .filter_map(|call| analysis.node(call.2).tool_call());
                 calls.any(|call| match analysis.call_id(call) {
                     Some(own) => own == id,
                     None => call.tool.as_str() == tool,
                 })
             };
-            match Rejection::of(request, &content, has_span) {
+            match RejectedOutput::of(request, &content, has_span) {
                 Some(rejection) => self.rejections.push(rejection),
                 None if before.is_some() && traced.is_empty() => {
                     self.calls.extend(executions::untraced(request, &content))

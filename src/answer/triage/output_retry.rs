@@ -14,14 +14,14 @@ use crate::base::text::{clip, unquoted};
 use crate::base::units::plural;
 
 /// A request that hands the model a complaint about its last output.
-pub struct Rejection {
+pub struct RejectedOutput {
     request: Request,
     /// The tool that the output was to be the arguments of.
     tool: Option<String>,
     complaint: String,
 }
 
-impl Rejection {
+impl RejectedOutput {
     pub fn of(
         request: &Request,
         content: &Content,
@@ -125,10 +125,10 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
 fn describe(
     scene: &Scene<'_>,
     tool: Option<&str>,
-    rejections: &[&Rejection],
+    rejections: &[&RejectedOutput],
     turns: usize,
 ) -> Option<Problem> {
-    let occurrence = |one: &&Rejection| Occurrence {
+    let occurrence = |one: &&RejectedOutput| Occurrence {
         nanodollars: scene.cost(&one.request),
         time: one.request.end - one.request.start,
         ..Occurrence::at(&one.request.place)

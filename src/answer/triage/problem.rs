@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 use serde::Serialize;
 
-use super::Cause;
+use super::MissCause;
 use crate::answer::Disclosure;
 use crate::answer::place::Place;
 use crate::base::units::{count, duration, money};
@@ -46,7 +46,7 @@ pub struct Problem {
     pub kind: ProblemKind,
     /// Of a cache miss.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub cause: Option<Cause>,
+    pub cause: Option<MissCause>,
     /// The tools, models or evaluations that it is about.
     pub subject: Vec<String>,
     pub count: usize,

@@ -44,14 +44,14 @@ impl Scene<'_> {
     pub fn cost(&self, request: &Request) -> u64 {
         request
             .place
-            .look(|site| self.prices.cost(site))
+            .look(|node| self.prices.cost(node))
             .unwrap_or(0)
     }
 
     /// How much less the request would have cost with other counts.
     pub fn saving(&self, request: &Request, usage: Usage) -> u64 {
-        request.place.look(|site| {
-            let cost = |usage| self.prices.cost_with(site, usage).unwrap_or(0);
+        request.place.look(|node| {
+            let cost = |usage| self.prices.cost_with(node, usage).unwrap_or(0);
             cost(request.usage).saturating_sub(cost(usage))
         })
     }

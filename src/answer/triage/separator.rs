@@ -65,29 +65,29 @@ impl Arguments {
         let mut traits = Vec::new();
         for (key, value) in &self.0 {
             let mut add = |test| traits.push(Trait { key, test });
-            add(Test::Given);
-            add(Test::Is(value));
+            add(TraitTest::Given);
+            add(TraitTest::Is(value));
             let signs = value
                 .char_indices()
                 .filter(|(_, sign)| !sign.is_alphanumeric());
             for (at, sign) in signs.take(4).filter(|(at, _)| at + 1 < value.len()) {
-                add(Test::StartsWith(&value[..at + sign.len_utf8()]));
+                add(TraitTest::StartsWith(&value[..at + sign.len_utf8()]));
             }
             if let Some(first_digit @ 1..) = value.find(|sign: char| sign.is_ascii_digit()) {
-                add(Test::StartsWith(&value[..first_digit]));
+                add(TraitTest::StartsWith(&value[..first_digit]));
             }
             for at in ['.', '@'].into_iter().filter_map(|sign| value.rfind(sign)) {
-                add(Test::EndsWith(&value[at..]));
+                add(TraitTest::EndsWith(&value[at..]));
             }
             let words = value.split([' ', '/', ',', '"', '\'', '[', ']', '{', '}', '(', ')']);
             for word in words.filter(|word| word.len() > 2) {
-                add(Test::Contains(word));
+                add(TraitTest::Contains(word));
             }
-            if let Some(form) = Form::of(value) {
-                add(Test::HasForm(form));
+            if let Some(form) = ValueForm::of(value) {
+                add(TraitTest::HasForm(form));
             }
             if !value.is_ascii() {
-                add(Test::NotAscii);
+                add(TraitTest::NotAscii);
             }
         }
         traits.sort_unstable();
@@ -114,9 +114,9 @@ fn write_plain(value: &Json, text: &mut String) {
 
 /// How a date, a code or a telephone number is written: `##/##/####`. It is filled up with spaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Form([u8; FORM_BYTES]);
+struct ValueForm([u8; FORM_BYTES]);
 
-impl Form {
+impl ValueForm {
     fn of(value: &str) -> Option<Self> {
         let has = |is_wanted: fn(&u8) -> bool| value.as_bytes().iter().any(is_wanted);
         if value.len() > FORM_BYTES
@@ -140,11 +140,11 @@ impl Form {
 
 /// Of two that separate equally well, the later says more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Test<'a> {
+enum TraitTest<'a> {
     Absent,
     Given,
     NotAscii,
-    HasForm(Form),
+    HasForm(ValueForm),
     Contains(&'a str),
     EndsWith(&'a str),
     StartsWith(&'a str),
@@ -155,35 +155,35 @@ enum Test<'a> {
 /// Something that is true of some calls' arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Trait<'a> {
-    test: Test<'a>,
+    test: TraitTest<'a>,
     pub key: &'a str,
 }
 
 impl Trait<'_> {
     pub fn holds_for(&self, call: &Execution) -> bool {
         let Some(value) = call.arguments.get(self.key) else {
-            return self.test == Test::Absent && call.arguments_digest != 0;
+            return self.test == TraitTest::Absent && call.arguments_digest != 0;
         };
         match self.test {
-            Test::Absent => false,
-            Test::Given => true,
-            Test::NotAscii => !value.is_ascii(),
-            Test::HasForm(form) => Form::of(value) == Some(form),
-            Test::Contains(word) => value.contains(word),
-            Test::EndsWith(end) => value.ends_with(end),
-            Test::StartsWith(start) => value.starts_with(start),
-            Test::AtLeast(least) => number(value) >= number(least),
-            Test::Is(whole) => value == whole,
+            TraitTest::Absent => false,
+            TraitTest::Given => true,
+            TraitTest::NotAscii => !value.is_ascii(),
+            TraitTest::HasForm(form) => ValueForm::of(value) == Some(form),
+            TraitTest::Contains(word) => value.contains(word),
+            TraitTest::EndsWith(end) => value.ends_with(end),
+            TraitTest::StartsWith(start) => value.starts_with(start),
+            TraitTest::AtLeast(least) => number(value) >= number(least),
+            TraitTest::Is(whole) => value == whole,
         }
     }
 
     /// Whether it could be true of a stretch of time only because ids and dates rise.
     pub fn may_follow_the_clock(&self) -> bool {
         match self.test {
-            Test::Absent | Test::Given | Test::NotAscii => false,
-            Test::AtLeast(_) | Test::HasForm(_) => true,
-            Test::Is(whole) => whole.starts_with(|sign: char| sign.is_ascii_digit()),
-            Test::Contains(part) | Test::EndsWith(part) | Test::StartsWith(part) => {
+            TraitTest::Absent | TraitTest::Given | TraitTest::NotAscii => false,
+            TraitTest::AtLeast(_) | TraitTest::HasForm(_) => true,
+            TraitTest::Is(whole) => whole.starts_with(|sign: char| sign.is_ascii_digit()),
+            TraitTest::Contains(part) | TraitTest::EndsWith(part) | TraitTest::StartsWith(part) => {
                 part.contains(|sign: char| sign.is_ascii_digit())
             }
         }
@@ -192,7 +192,7 @@ impl Trait<'_> {
     /// Whether `count` of all the bad calls are enough to have it.
     fn covers(&self, count: usize, all: usize) -> bool {
         let share = count as f64 / all as f64;
-        let is_value = matches!(self.test, Test::Is(_));
+        let is_value = matches!(self.test, TraitTest::Is(_));
         count > 1 && share >= COVERAGE || is_value && count > 2 && share >= COVERAGE_OF_VALUE
     }
 }
@@ -205,20 +205,22 @@ impl fmt::Display for Trait<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let key = self.key;
         match self.test {
-            Test::Absent => write!(formatter, "{key} is missing"),
-            Test::Given => write!(formatter, "{key} is given"),
-            Test::NotAscii => write!(formatter, "{key} has letters beyond ASCII"),
-            Test::HasForm(Form(form)) => write!(
+            TraitTest::Absent => write!(formatter, "{key} is missing"),
+            TraitTest::Given => write!(formatter, "{key} is given"),
+            TraitTest::NotAscii => write!(formatter, "{key} has letters beyond ASCII"),
+            TraitTest::HasForm(ValueForm(form)) => write!(
                 formatter,
                 "{key} has the form {}",
                 String::from_utf8_lossy(form.trim_ascii_end())
             ),
-            Test::Contains(word) => write!(formatter, "{key} contains {word}"),
-            Test::EndsWith(end) => write!(formatter, "{key} ends with {end}"),
-            Test::StartsWith(start) => write!(formatter, "{key} starts with {}", start.trim_end()),
-            Test::AtLeast(least) => write!(formatter, "{key} is {least} or more"),
-            Test::Is("") => write!(formatter, "{key} is empty"),
-            Test::Is(whole) => write!(formatter, "{key} is {whole}"),
+            TraitTest::Contains(word) => write!(formatter, "{key} contains {word}"),
+            TraitTest::EndsWith(end) => write!(formatter, "{key} ends with {end}"),
+            TraitTest::StartsWith(start) => {
+                write!(formatter, "{key} starts with {}", start.trim_end())
+            }
+            TraitTest::AtLeast(least) => write!(formatter, "{key} is {least} or more"),
+            TraitTest::Is("") => write!(formatter, "{key} is empty"),
+            TraitTest::Is(whole) => write!(formatter, "{key} is {whole}"),
         }
     }
 }
@@ -272,7 +274,7 @@ fn candidates<'a>(bad: &[&'a Execution], good: &[&'a Execution]) -> Vec<Trait<'a
     for (key, _) in good.first().iter().flat_map(|call| &call.arguments.0) {
         candidates.push(Trait {
             key,
-            test: Test::Absent,
+            test: TraitTest::Absent,
         });
         // The smallest bad number above every good one.
         let numbers = |calls: &[&'a Execution]| -> Vec<(f64, &'a str)> {
@@ -291,7 +293,7 @@ fn candidates<'a>(bad: &[&'a Execution], good: &[&'a Execution]) -> Vec<Trait<'a
         if let Some((_, least)) = above.min_by(|a, b| a.0.total_cmp(&b.0)) {
             candidates.push(Trait {
                 key,
-                test: Test::AtLeast(least),
+                test: TraitTest::AtLeast(least),
             });
         }
     }
@@ -306,10 +308,10 @@ pub fn any_of(traits: &[Trait<'_>]) -> String {
     let mut follows_value = false;
     for found in traits {
         phrases.push(match found.test {
-            Test::Is(whole) if follows_value => whole.into(),
+            TraitTest::Is(whole) if follows_value => whole.into(),
             _ => found.to_string(),
         });
-        follows_value = matches!(found.test, Test::Is(whole) if !whole.is_empty());
+        follows_value = matches!(found.test, TraitTest::Is(whole) if !whole.is_empty());
     }
     phrases.join(" or ")
 }

@@ -2,7 +2,7 @@
 //! argument that explains failures, and one for the rest.
 
 use super::bursts::{self, Burst};
-use super::executions::{Execution, Failure};
+use super::executions::{CallFailure, Execution};
 use super::problem::Occurrence;
 use super::scene::{Called, Scene, by_frequency};
 use super::separator::{self, Trait};
@@ -11,7 +11,7 @@ use crate::base::units::{count, plural};
 use crate::base::{Nanos, digest};
 
 /// One tool's calls.
-struct History<'s> {
+struct ToolHistory<'s> {
     tool: &'static str,
     /// Of every call.
     starts: Vec<Nanos>,
@@ -22,7 +22,7 @@ struct History<'s> {
 struct Separated<'s> {
     traits: Vec<Trait<'s>>,
     failed: Vec<Called<'s>>,
-    /// The commonest, by [`Failure::likeness`].
+    /// The commonest, by [`CallFailure::likeness`].
     error: Option<u64>,
 }
 
@@ -34,7 +34,7 @@ pub fn find(scene: &Scene<'_>) -> Vec<Problem> {
             .into_iter()
             .partition(|(_, call)| call.failure.is_some());
         failed.retain(|(_, call)| call.fault().is_some());
-        let history = History {
+        let history = ToolHistory {
             tool,
             starts,
             good: executions(&succeeded),
@@ -59,7 +59,7 @@ fn executions<'s>(calls: &[Called<'s>]) -> Vec<&'s Execution> {
     calls.iter().map(|(_, call)| *call).collect()
 }
 
-fn failures<'s>(failed: &[Called<'s>]) -> impl Iterator<Item = &'s Failure> {
+fn failures<'s>(failed: &[Called<'s>]) -> impl Iterator<Item = &'s CallFailure> {
     failed.iter().filter_map(|(_, call)| call.fault())
 }
 
@@ -107,7 +107,9 @@ fn take_separated<'s>(
     {
         let has_it = |call: &mut Called<'_>| found.holds_for(call.1);
         let explained: Vec<_> = failed.extract_if(.., has_it).collect();
-        let errors = by_frequency(failures(&explained).map(Failure::likeness), |error| *error);
+        let errors = by_frequency(failures(&explained).map(CallFailure::likeness), |error| {
+            *error
+        });
         let error = errors.first().map(|same| same[0]);
         let is_same =
             |known: &&mut Separated<'_>| known.traits[0].key == found.key && known.error == error;
@@ -151,7 +153,7 @@ fn occurrence(scene: &Scene<'_>, (turn, call): &Called<'_>) -> Occurrence {
 
 fn describe_outages(
     scene: &Scene<'_>,
-    history: &History<'_>,
+    history: &ToolHistory<'_>,
     failed: &[Called<'_>],
     outages: &[Burst],
 ) -> Option<Problem> {
@@ -166,7 +168,7 @@ fn describe_outages(
 
 fn describe_separated(
     scene: &Scene<'_>,
-    history: &History<'_>,
+    history: &ToolHistory<'_>,
     separated: &Separated<'_>,
 ) -> Option<Problem> {
     let Separated { traits, failed, .. } = separated;
@@ -183,7 +185,11 @@ fn describe_separated(
     Some(problem)
 }
 
-fn describe(scene: &Scene<'_>, history: &History<'_>, failed: &[Called<'_>]) -> Option<Problem> {
+fn describe(
+    scene: &Scene<'_>,
+    history: &ToolHistory<'_>,
+    failed: &[Called<'_>],
+) -> Option<Problem> {
     let tool = scene.name(history.tool);
     let mut found: Vec<_> = failed.iter().map(|call| occurrence(scene, call)).collect();
     for at in 1..failed.len() {
@@ -194,7 +200,7 @@ fn describe(scene: &Scene<'_>, history: &History<'_>, failed: &[Called<'_>]) -> 
         }
     }
     let mut problem = Problem::new(ProblemKind::ToolFailure, vec![tool.clone()], found)?;
-    problem.signature.errors = failures(failed).map(Failure::likeness).collect();
+    problem.signature.errors = failures(failed).map(CallFailure::likeness).collect();
     problem.headline = format!("{tool} fails");
     problem.summary = format!(
         "{tool} fails in {} of {}",

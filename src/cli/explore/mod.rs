@@ -12,11 +12,11 @@ use super::console::Console;
 use super::input::Paths;
 use super::report::ReportArgs;
 use super::settings::Settings;
-use crate::tui::{self, App, History, Program, Source};
+use crate::tui::{self, App, History, InputSource, WatchedProgram};
 
 impl Settings {
     /// The explorer on a terminal, and else the report.
-    pub fn explore(&self, input: Paths, source: Option<Source>) -> anyhow::Result<()> {
+    pub fn explore(&self, input: Paths, source: Option<InputSource>) -> anyhow::Result<()> {
         if !Console::out(self.ascii).is_terminal {
             return self.report(ReportArgs {
                 input,
@@ -33,8 +33,8 @@ impl Settings {
     pub fn explore_program(
         &self,
         input: Paths,
-        source: Source,
-        program: Arc<dyn Program>,
+        source: InputSource,
+        program: Arc<dyn WatchedProgram>,
     ) -> anyhow::Result<()> {
         self.open_explorer(input, Some(source), Some(program))
     }
@@ -42,8 +42,8 @@ impl Settings {
     fn open_explorer(
         &self,
         input: Paths,
-        source: Option<Source>,
-        program: Option<Arc<dyn Program>>,
+        source: Option<InputSource>,
+        program: Option<Arc<dyn WatchedProgram>>,
     ) -> anyhow::Result<()> {
         let is_of_agents = input.agents;
         let options = input.into_options(&self.options)?;
@@ -54,11 +54,11 @@ impl Settings {
         );
         let source = match source {
             Some(source) => source,
-            None if is_of_agents => Source {
+            None if is_of_agents => InputSource {
                 title: "coding agents".into(),
-                ..Source::default()
+                ..InputSource::default()
             },
-            None => Source::of(&options.paths),
+            None => InputSource::of(&options.paths),
         };
         let looks = Console::out(self.ascii).looks;
         let mut app = App::new(source, looks, options.prices.clone(), &self.query);

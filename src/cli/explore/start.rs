@@ -15,7 +15,7 @@ use crate::tui::{self, Offer};
 /// So many of the latest recordings are offered.
 const RECORDINGS: usize = 6;
 
-enum Choice {
+enum StartChoice {
     Read(Paths),
     Demo,
 }
@@ -25,7 +25,7 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
     let mut offers = Vec::new();
     if let Some(offer) = coding_agents() {
         offers.push(offer);
-        choices.push(Choice::Read(Paths {
+        choices.push(StartChoice::Read(Paths {
             agents: true,
             ..Paths::default()
         }));
@@ -33,20 +33,20 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
     for path in receiver::recordings().into_iter().take(RECORDINGS) {
         if let Some(offer) = recording(&path) {
             offers.push(offer);
-            choices.push(Choice::Read(Paths::of(vec![path])));
+            choices.push(StartChoice::Read(Paths::of(vec![path])));
         }
     }
     offers.push(Offer {
         name: "The demo".into(),
         note: "a built-in recording, replayed live".into(),
     });
-    choices.push(Choice::Demo);
+    choices.push(StartChoice::Demo);
     let Some(chosen) = tui::choose(&offers, Console::out(settings.ascii).looks)? else {
         return Ok(());
     };
     match choices.swap_remove(chosen) {
-        Choice::Read(paths) => settings.explore(paths, None),
-        Choice::Demo => demo::run(settings),
+        StartChoice::Read(paths) => settings.explore(paths, None),
+        StartChoice::Demo => demo::run(settings),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::cli::input::Paths;
 use crate::cli::settings::Settings;
 use crate::cli::signals;
 use crate::receiver::{self, Endpoint, Receiver};
-use crate::tui::Source;
+use crate::tui::InputSource;
 
 #[derive(Args)]
 pub struct ListenArgs {
@@ -64,7 +64,7 @@ pub fn listen(settings: &Settings, args: ListenArgs) -> anyhow::Result<()> {
         });
     }
     let needs_token = args.token.is_some();
-    let receiver = Receiver::start(receiver::Options {
+    let receiver = Receiver::start(receiver::ReceiverOptions {
         out: out.clone(),
         addresses,
         token: args.token,
@@ -117,7 +117,7 @@ fn record(receiver: &Receiver, out: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn source(receiver: &Receiver, out: &Path, needs_token: bool) -> Source {
+fn source(receiver: &Receiver, out: &Path, needs_token: bool) -> InputSource {
     let (http, grpc) = addresses(receiver);
     let token = if needs_token {
         "\n`export OTEL_EXPORTER_OTLP_HEADERS=\"Authorization=Bearer%20TOKEN\"`"
@@ -129,7 +129,7 @@ fn source(receiver: &Receiver, out: &Path, needs_token: bool) -> Source {
          or, for gRPC, at `http://{grpc}`.\n\nWhat arrives is appended to {}",
         out.display()
     );
-    Source {
+    InputSource {
         title: http.to_string(),
         advice,
         trouble: Some(recent_trouble(receiver.status())),

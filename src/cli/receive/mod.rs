@@ -15,12 +15,12 @@ pub use run::{RunArgs, run};
 
 use super::console::say;
 use crate::base::units::plural;
-use crate::receiver::Status;
+use crate::receiver::ReceiverStatus;
 
 const REFUSAL_SHOWN: Duration = Duration::from_secs(20);
 
 /// What is going wrong, if anything.
-fn trouble(status: &Status) -> Option<String> {
+fn trouble(status: &ReceiverStatus) -> Option<String> {
     status.write_error().or_else(|| {
         let cause = status.last_rejection()?;
         let requests = plural(status.rejected(), "request");
@@ -29,7 +29,7 @@ fn trouble(status: &Status) -> Option<String> {
 }
 
 /// For the explorer, where a refusal is shown only for a while.
-fn recent_trouble(status: Arc<Status>) -> Box<dyn Fn() -> Option<String>> {
+fn recent_trouble(status: Arc<ReceiverStatus>) -> Box<dyn Fn() -> Option<String>> {
     let seen = Cell::new(0);
     let refused_at = Cell::new(Instant::now());
     Box::new(move || {
@@ -46,7 +46,7 @@ fn recent_trouble(status: Arc<Status>) -> Box<dyn Fn() -> Option<String>> {
 }
 
 /// As in "3 spans and 2 log records".
-fn received(status: &Status) -> String {
+fn received(status: &ReceiverStatus) -> String {
     let spans = plural(status.spans(), "span");
     let records = plural(status.log_records(), "log record");
     match (status.spans(), status.log_records()) {

@@ -10,7 +10,7 @@ use tempfile::TempPath;
 use crate::base::text::safe_line;
 use crate::cli::console::say;
 use crate::cli::input::Paths;
-use crate::receiver::{self, Status};
+use crate::receiver::{self, ReceiverStatus};
 use crate::render::output::temporary_file;
 
 pub struct Recording {
@@ -49,7 +49,7 @@ impl Recording {
     }
 
     /// It does not if it was rotated meanwhile, or is no file.
-    pub fn holds_all_of(&self, status: &Status) -> bool {
+    pub fn holds_all_of(&self, status: &ReceiverStatus) -> bool {
         let expected = self.earlier.unwrap_or(0) + status.bytes();
         self.path
             .metadata()

@@ -46,7 +46,7 @@ pub fn run(settings: &Settings, args: RunArgs) -> anyhow::Result<u8> {
         .then(|| settings.policy_for(&args.gate))
         .transpose()?;
     let recording = Recording::new(args.out.clone())?;
-    let receiver = Receiver::start(receiver::Options {
+    let receiver = Receiver::start(receiver::ReceiverOptions {
         out: recording.path.clone(),
         addresses: vec![Endpoint {
             address: SocketAddr::from((Ipv4Addr::LOCALHOST, 0)),

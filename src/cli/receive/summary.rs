@@ -9,7 +9,7 @@ use crate::cli::console::{Console, say};
 use crate::cli::input::Paths;
 use crate::cli::load::Needs;
 use crate::cli::settings::Settings;
-use crate::receiver::Status;
+use crate::receiver::ReceiverStatus;
 use crate::receiver::child::NOTHING_ARRIVED;
 use crate::render::{check, report};
 
@@ -21,7 +21,7 @@ pub fn conclude(
     settings: &Settings,
     policy: Option<&Policy>,
     recording: &Recording,
-    status: &Status,
+    status: &ReceiverStatus,
     exit_status: u8,
 ) -> anyhow::Result<bool> {
     if status.bytes() == 0 {
@@ -55,7 +55,7 @@ fn sum_up(
     settings: &Settings,
     policy: Option<&Policy>,
     recording: &Recording,
-    status: &Status,
+    status: &ReceiverStatus,
 ) -> anyhow::Result<bool> {
     // A run is not judged by the runs before it.
     let own_part = recording.own_part()?;

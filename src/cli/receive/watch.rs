@@ -12,12 +12,12 @@ use crate::cli::settings::Settings;
 use crate::receiver::Receiver;
 use crate::receiver::captured::CapturedChild;
 use crate::receiver::child::Launch;
-use crate::tui::{Program, Source};
+use crate::tui::{InputSource, WatchedProgram};
 
 const ADVICE: &str = "The program has started. An exporter sends a span when it ends, so a model request shows \
     once it is answered.\n\nIf nothing comes, the program's output may tell why: press `0`.";
 
-impl Program for CapturedChild {
+impl WatchedProgram for CapturedChild {
     fn output(&self) -> String {
         String::from_utf8_lossy(&self.printed()).into_owned()
     }
@@ -40,7 +40,7 @@ pub fn watch(
     recording: &Recording,
 ) -> anyhow::Result<i32> {
     let program = Arc::new(launch.capture()?);
-    let source = Source {
+    let source = InputSource {
         title: shell_words::join(command.iter().map(|word| word.to_string_lossy())),
         advice: ADVICE.into(),
         trouble: Some(recent_trouble(receiver.status())),

@@ -9,12 +9,12 @@ use serde::de::IgnoredAny;
 use super::CostSource;
 use super::quote::{Quote, Quotes};
 use super::sale::{Sale, spellings};
-use super::tariff::Counts;
+use super::tariff::PricedCounts;
 use crate::base::Nanos;
 
 /// The makers to try when nothing names one and the table cannot tell by the model's name, as for embeddings.
 const LIKELY_PROVIDERS: [&str; 2] = ["openai", "google"];
-/// The library's names for [`Counts`].
+/// The library's names for [`PricedCounts`].
 const COUNT_KEYS: [UsageKey; 5] = [
     UsageKey::INPUT_TOKENS,
     UsageKey::OUTPUT_TOKENS,
@@ -42,7 +42,7 @@ impl OwnPrices {
     }
 }
 
-pub enum Listing {
+pub enum PriceListing {
     Quoted(Quote),
     InTable(TableEntry),
     Local,
@@ -56,7 +56,7 @@ pub struct TableEntry {
     tier: Option<&'static str>,
 }
 
-impl Listing {
+impl PriceListing {
     pub fn find(sale: Sale, own: &OwnPrices) -> Option<Self> {
         if let Some(quote) = sale
             .models()
@@ -90,7 +90,12 @@ impl Listing {
     }
 
     /// `extras` are further counts that only a table has rates for. A `time` of 0 is now.
-    pub fn dollars(&self, counts: Counts, extras: &[(UsageKey, u32)], time: Nanos) -> Option<f64> {
+    pub fn dollars(
+        &self,
+        counts: PricedCounts,
+        extras: &[(UsageKey, u32)],
+        time: Nanos,
+    ) -> Option<f64> {
         match self {
             Self::Quoted(quote) => Some(quote.dollars(counts)),
             Self::InTable(entry) => entry.dollars(counts, extras, time),
@@ -128,7 +133,12 @@ impl TableEntry {
         None
     }
 
-    fn dollars(&self, counts: Counts, extras: &[(UsageKey, u32)], time: Nanos) -> Option<f64> {
+    fn dollars(
+        &self,
+        counts: PricedCounts,
+        extras: &[(UsageKey, u32)],
+        time: Nanos,
+    ) -> Option<f64> {
         let extras = extras
             .iter()
             .map(|(key, count)| (key.clone(), f64::from(*count)));

@@ -18,9 +18,9 @@ use parking_lot::RwLock;
 
 use crate::dialect::{Billing, Usage};
 use crate::trace::NodeRef;
-use listing::{Listing, OwnPrices};
+use listing::{OwnPrices, PriceListing};
 use sale::Sale;
-use tariff::{Case, Tariff};
+use tariff::{Tariff, TariffKey};
 
 static IS_WARM: AtomicBool = AtomicBool::new(false);
 
@@ -58,8 +58,8 @@ pub struct Prices {
 
 #[derive(Default)]
 struct Known {
-    listings: HashMap<Sale, Option<Arc<Listing>>>,
-    tariffs: HashMap<Case, Option<Tariff>>,
+    listings: HashMap<Sale, Option<Arc<PriceListing>>>,
+    tariffs: HashMap<TariffKey, Option<Tariff>>,
 }
 
 impl Prices {
@@ -145,7 +145,7 @@ impl Prices {
         if self.is_off {
             return None;
         }
-        let case = Case::new(Sale::of(node)?, node, usage);
+        let case = TariffKey::new(Sale::of(node)?, node, usage);
         let nanodollars = |tariff: &Option<Tariff>| {
             let tariff = tariff.as_ref()?;
             let dollars = tariff.dollars(usage, billing)?;
@@ -157,7 +157,7 @@ impl Prices {
         let Known { listings, tariffs } = &mut *self.known.write();
         let listing = listings
             .entry(case.sale)
-            .or_insert_with(|| Listing::find(case.sale, &self.own).map(Arc::new));
+            .or_insert_with(|| PriceListing::find(case.sale, &self.own).map(Arc::new));
         let tariff = listing.clone().map(|listing| Tariff::new(listing, case));
         nanodollars(tariffs.entry(case).or_insert(tariff))
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::ensure;
 use serde::Deserialize;
 
-use super::tariff::Counts;
+use super::tariff::PricedCounts;
 
 /// Dollars for a million tokens.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -21,7 +21,7 @@ pub struct Quote {
 
 impl Quote {
     /// A part with no rate of its own costs what its whole does.
-    pub fn dollars(self, [input, output, read, write, write_1h]: Counts) -> f64 {
+    pub fn dollars(self, [input, output, read, write, write_1h]: PricedCounts) -> f64 {
         let read_rate = self.cache_read.unwrap_or(self.input);
         let write_rate = self.cache_write.unwrap_or(self.input);
         let write_1h_rate = self.cache_write_1h.unwrap_or(write_rate);

@@ -49,7 +49,7 @@ impl Sale {
     /// With what only the request's other records have; `None` if none of them names a model.
     #[inline]
     pub fn of(node: NodeRef<'_>) -> Option<Self> {
-        let class = node.shape;
+        let class = node.class;
         let mut model = class.model;
         let mut requested_model = class.requested_model;
         let mut provider = class.provider;
@@ -65,7 +65,7 @@ impl Sale {
         let around = || {
             node.above()
                 .filter(|above| above.kind == node.kind)?
-                .shape
+                .class
                 .model
         };
         Some(Self {
@@ -154,7 +154,7 @@ pub fn spellings(written: &str) -> Vec<&str> {
 
 /// OpenRouter's price depends on whom it routed to, so only its own figure is the bill.
 pub fn is_through_gateway(node: NodeRef<'_>) -> bool {
-    let names = [node.shape.provider, node.shape.server];
+    let names = [node.class.provider, node.class.server];
     names
         .into_iter()
         .flatten()

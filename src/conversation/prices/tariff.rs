@@ -5,7 +5,7 @@ use std::sync::Arc;
 use genai_prices::UsageKey;
 
 use super::CostSource;
-use super::listing::Listing;
+use super::listing::PriceListing;
 use super::sale::Sale;
 use crate::base::{Nanos, SECOND};
 use crate::dialect::{Billing, Usage};
@@ -17,18 +17,18 @@ const PERIOD: Nanos = 1800 * SECOND;
 const SMALLEST_MAGNITUDE: u32 = 12;
 
 /// Input, output, cache read, cache write, and the part of that which lasts an hour. The input includes the cache.
-pub type Counts = [f64; 5];
+pub type PricedCounts = [f64; 5];
 
 /// The requests that one tariff prices.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Case {
+pub struct TariffKey {
     pub sale: Sale,
     period_start: Nanos,
     /// The base-two logarithm of the input.
     magnitude: u32,
 }
 
-impl Case {
+impl TariffKey {
     #[inline]
     pub fn new(sale: Sale, node: NodeRef<'_>, usage: Usage) -> Self {
         // A sum of requests is no long context, however large it is.
@@ -42,7 +42,7 @@ impl Case {
 }
 
 pub struct Tariff {
-    listing: Arc<Listing>,
+    listing: Arc<PriceListing>,
     time: Nanos,
     /// `None` if a dearer rate begins within the case's range of sizes.
     rates: Option<Rates>,
@@ -52,11 +52,11 @@ pub struct Tariff {
 struct Rates {
     for_request: f64,
     /// For one more of each count.
-    for_count: Counts,
+    for_count: PricedCounts,
 }
 
 impl Tariff {
-    pub fn new(listing: Arc<Listing>, case: Case) -> Self {
+    pub fn new(listing: Arc<PriceListing>, case: TariffKey) -> Self {
         let time = case.period_start;
         let rates = Rates::measure(|counts| listing.dollars(counts, &[], time), case.magnitude);
         Self {
@@ -112,11 +112,11 @@ fn extras(billing: &Billing) -> [(UsageKey, u32); 6] {
 
 impl Rates {
     /// Finds the rates at the small end of a magnitude, and sees whether they hold at the large end.
-    fn measure(price: impl Fn(Counts) -> Option<f64>, magnitude: u32) -> Option<Self> {
+    fn measure(price: impl Fn(PricedCounts) -> Option<f64>, magnitude: u32) -> Option<Self> {
         let least = 2f64.powi(magnitude as i32);
         let near = [least, 0.0, 0.0, 1.0, 0.0];
         let near_price = price(near)?;
-        let mut for_count = Counts::default();
+        let mut for_count = PricedCounts::default();
         for (index, rate) in for_count.iter_mut().enumerate() {
             let mut one_more = near;
             one_more[index] += 1.0;
@@ -132,13 +132,13 @@ impl Rates {
     }
 
     #[inline]
-    fn dollars(&self, counts: Counts) -> f64 {
+    fn dollars(&self, counts: PricedCounts) -> f64 {
         self.for_request + dot(self.for_count, counts)
     }
 }
 
 #[inline]
-fn dot(rates: Counts, counts: Counts) -> f64 {
+fn dot(rates: PricedCounts, counts: PricedCounts) -> f64 {
     rates
         .into_iter()
         .zip(counts)

@@ -26,7 +26,7 @@ impl CacheHabits {
     pub fn learn_from(&mut self, trace: &Trace) {
         let has_logs = trace.log_count() > 0;
         for span in trace.spans() {
-            let class = span.shape();
+            let class = span.class();
             let is_shown_by_log = has_logs
                 && class.is(Flags::CACHE_UNDECIDED)
                 && trace.written_usage(span).1.contains(Flags::CACHE_APART);
@@ -46,14 +46,14 @@ impl CacheHabits {
     }
 
     pub fn bear_on(&self, trace: &Trace) -> bool {
-        !self.proven.is_empty() && trace.spans().any(|span| self.applies_to(span.shape()))
+        !self.proven.is_empty() && trace.spans().any(|span| self.applies_to(span.class()))
     }
 
     pub fn corrected(&self, request: NodeRef<'_>) -> Usage {
         // A twin or a log record may have put it right already.
         let (stated, evidence) = request.analysis.trace.written_usage(request.span());
         let is_undecided = evidence.contains(Flags::CACHE_UNDECIDED);
-        if is_undecided && self.applies_to(request.shape) && request.usage.input == stated.input {
+        if is_undecided && self.applies_to(request.class) && request.usage.input == stated.input {
             request.usage.with_cache_added()
         } else {
             request.usage

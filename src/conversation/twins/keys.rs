@@ -11,11 +11,11 @@ const SLOT: Nanos = 60 * SECOND;
 /// A request that lasts longer is looked up by its last slots only.
 const MOST_SLOTS: u64 = 16;
 
-pub(super) type Keys = SmallVec<u64, 8>;
+pub(super) type TwinKeys = SmallVec<u64, 8>;
 
 /// Adds the keys that find a twin with no response id. Requests that failed have only their time in common.
 pub(super) fn add_usage_keys(
-    keys: &mut Keys,
+    keys: &mut TwinKeys,
     (start, end): (Nanos, Nanos),
     usage: Usage,
     has_failed: bool,

@@ -2,7 +2,7 @@
 //!
 //! Twins have a *key* in common: their response id, or their usage and time. Most traces share no key, and pay only
 //! for the *watch* that would tell. The others are *enrolled*: their requests are compared, and each gets a
-//! [`Verdict`], with which its trace is analysed again. So is a trace whose usage is corrected by the *habit*
+//! [`TwinVerdict`], with which its trace is analysed again. So is a trace whose usage is corrected by the *habit*
 //! that its emitter shows in another.
 
 mod habits;
@@ -17,13 +17,13 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use self::habits::CacheHabits;
-use self::keys::{Keys, add_usage_keys};
+use self::keys::{TwinKeys, add_usage_keys};
 use self::watch::Watch;
 use super::{Prices, Turn, Turns};
 use crate::dialect::{Billing, Usage};
 use crate::ingest::format::TraceId;
 use crate::rules;
-use crate::trace::{Account, Anchor, Match, NodeRef, RemoteTwin, Trace, Verdict, match_up};
+use crate::trace::{Account, Anchor, Match, NodeRef, RemoteTwin, Trace, TwinVerdict, match_up};
 
 /// Fewer traces than this are not worth waking another thread for.
 const PER_THREAD: usize = 64;
@@ -41,50 +41,50 @@ struct Standing {
     spans: u32,
 }
 
-struct Request {
+struct EnrolledRequest {
     account: Account,
     standing: Standing,
     as_twin: RemoteTwin,
     /// The usage that its trace alone gives it.
     own_usage: Usage,
     /// What its trace was last analysed with.
-    verdict: Verdict,
+    verdict: TwinVerdict,
 }
 
-impl Request {
+impl EnrolledRequest {
     fn all_of(trace: &Arc<Trace>, habits: &CacheHabits) -> Vec<Self> {
         let analysis = rules::analyse(trace.clone(), false);
         let requests = analysis.accounts();
         requests
-            .map(|(site, account)| Self::new(site, account, habits))
+            .map(|(node, account)| Self::new(node, account, habits))
             .collect()
     }
 
-    fn new(site: NodeRef<'_>, account: Account, habits: &CacheHabits) -> Self {
-        let billing = site.billing();
+    fn new(node: NodeRef<'_>, account: Account, habits: &CacheHabits) -> Self {
+        let billing = node.billing();
         let mut request = Self {
             account,
             standing: Standing {
-                is_accepted: !site.is_quarantined,
-                has_calls: !site.analysis.sets(site.turn).is_empty(),
-                has_agent: site.outline().anchor == Anchor::Agent,
-                has_conversation: site.outline().conversation.is_some(),
-                spans: site.analysis.trace.len() as u32,
+                is_accepted: !node.is_quarantined,
+                has_calls: !node.analysis.sets(node.turn).is_empty(),
+                has_agent: node.outline().anchor == Anchor::Agent,
+                has_conversation: node.outline().conversation.is_some(),
+                spans: node.analysis.trace.len() as u32,
             },
             as_twin: RemoteTwin {
-                class: site.span().class(),
+                class: node.span().class_id(),
                 billing: (billing != Billing::default()).then(|| Box::new(billing)),
             },
-            own_usage: site.usage,
-            verdict: Verdict::alone(site.span().id, site.usage),
+            own_usage: node.usage,
+            verdict: TwinVerdict::alone(node.span().id, node.usage),
         };
-        request.account.usage = habits.corrected(site);
+        request.account.usage = habits.corrected(node);
         request
     }
 
-    fn keys(&self) -> Keys {
+    fn keys(&self) -> TwinKeys {
         let account = &self.account;
-        let mut keys = Keys::new();
+        let mut keys = TwinKeys::new();
         if account.response != 0 {
             keys.push(account.response);
         }
@@ -95,14 +95,14 @@ impl Request {
 
     /// Whether its trace alone would give it another verdict.
     fn is_affected(&self) -> bool {
-        self.verdict != Verdict::alone(self.verdict.span, self.own_usage)
+        self.verdict != TwinVerdict::alone(self.verdict.span, self.own_usage)
     }
 }
 
 struct Enrolled {
     /// Any turn of the trace.
     turn: Arc<Turn>,
-    requests: Vec<Request>,
+    requests: Vec<EnrolledRequest>,
 }
 
 impl Enrolled {
@@ -207,7 +207,7 @@ impl Twins {
     fn withdraw(&mut self, traces: &HashSet<TraceId>) -> Vec<u64> {
         let mut keys = Vec::new();
         for gone in traces.iter().filter_map(|id| self.enrolled.remove(id)) {
-            keys.extend(gone.requests.iter().flat_map(Request::keys));
+            keys.extend(gone.requests.iter().flat_map(EnrolledRequest::keys));
         }
         keys.sort_unstable();
         keys.dedup();
@@ -228,7 +228,7 @@ impl Twins {
             .into_par_iter()
             .with_min_len(PER_THREAD)
             .map(|turn| Enrolled {
-                requests: Request::all_of(&turn.trace, &self.habits),
+                requests: EnrolledRequest::all_of(&turn.trace, &self.habits),
                 turn,
             })
             .collect();
@@ -249,7 +249,7 @@ impl Twins {
         keys
     }
 
-    fn request(&self, (trace, position): RequestId) -> &Request {
+    fn request(&self, (trace, position): RequestId) -> &EnrolledRequest {
         &self.enrolled[&trace].requests[position]
     }
 
@@ -275,7 +275,7 @@ impl Twins {
         let requests: Vec<_> = related.iter().map(|id| self.request(*id)).collect();
         let mut verdicts: Vec<_> = requests
             .iter()
-            .map(|request| Verdict::alone(request.verdict.span, request.account.usage))
+            .map(|request| TwinVerdict::alone(request.verdict.span, request.account.usage))
             .collect();
         // The requests of one trace have been compared already.
         if related.iter().any(|(trace, _)| *trace != related[0].0) {
@@ -295,7 +295,7 @@ impl Twins {
 }
 
 /// The twin that counts is the one in the fullest turn, and its usage is that of the most reliable.
-fn decide(found: &Match, requests: &[&Request], verdicts: &mut [Verdict]) {
+fn decide(found: &Match, requests: &[&EnrolledRequest], verdicts: &mut [TwinVerdict]) {
     let members = || found.members.iter().copied();
     let reliability = |at: &usize| requests[*at].account.reliability();
     let kept = members().max_by_key(|at| (requests[*at].standing, reliability(at)));
@@ -559,6 +559,6 @@ mod tests {
             "chat 20-490 scope=b tokens=100/10 gen_ai.usage.cost=0.5",
         ));
         let analysis = input.traces[&counted.id][0].analysis();
-        assert_eq!(analysis.site(0).billing().stated_cost, Some(500_000_000));
+        assert_eq!(analysis.node(0).billing().stated_cost, Some(500_000_000));
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::keys::{Keys, add_usage_keys};
+use super::keys::{TwinKeys, add_usage_keys};
 use crate::conversation::Turn;
 use crate::dialect::{Emitter, Flags};
 use crate::ingest::format::TraceId;
@@ -19,7 +19,7 @@ type ShortKey = [u8; 6];
 
 /// Which keys the traces are watched by.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Basis {
+enum WatchedKeys {
     /// All requests come from one instrumentation, so equal usage proves nothing.
     #[default]
     ResponseIds,
@@ -30,7 +30,7 @@ enum Basis {
 
 #[derive(Default)]
 pub(super) struct Watch {
-    basis: Basis,
+    basis: WatchedKeys,
     /// The emitter of the first request.
     first_emitter: Option<Emitter>,
     /// The keys that one trace alone has had.
@@ -43,15 +43,15 @@ pub(super) struct Watch {
 }
 
 fn model_spans(trace: &Trace) -> impl Iterator<Item = &Span> {
-    trace.spans().filter(|span| span.shape().kind.is_model())
+    trace.spans().filter(|span| span.class().kind.is_model())
 }
 
 impl Watch {
     /// Takes in the trace of a turn. Returns whether it shares a key.
     pub fn add(&mut self, turn: &Arc<Turn>) -> bool {
-        if self.basis == Basis::ResponseIds && self.has_other_scope(&turn.trace) {
+        if self.basis == WatchedKeys::ResponseIds && self.has_other_scope(&turn.trace) {
             tracing::debug!("a second instrumentation records requests: watching their usage too");
-            self.basis = Basis::Outdated;
+            self.basis = WatchedKeys::Outdated;
         }
         if self.recent.len() == RECENT_TRACES {
             self.recent.clear();
@@ -87,11 +87,11 @@ impl Watch {
 
     /// The traces with a key that has become shared since the last call. `all` has a turn of every trace.
     pub fn newly_shared<'t>(&mut self, all: impl Iterator<Item = &'t Arc<Turn>>) -> Vec<Arc<Turn>> {
-        if self.basis != Basis::Outdated {
+        if self.basis != WatchedKeys::Outdated {
             return self.find_sought(all);
         }
         *self = Self {
-            basis: Basis::IdsAndUsage,
+            basis: WatchedKeys::IdsAndUsage,
             ..Self::default()
         };
         let all: Vec<_> = all.collect();
@@ -121,7 +121,7 @@ impl Watch {
 
     fn has_other_scope(&mut self, trace: &Trace) -> bool {
         model_spans(trace).any(|span| {
-            let own = span.shape().emitter;
+            let own = span.class().emitter;
             let first = *self.first_emitter.get_or_insert(own);
             own != first && own.origin.scope_name != first.origin.scope_name
         })
@@ -129,19 +129,19 @@ impl Watch {
 
     /// Distinct.
     fn keys_of(&self, trace: &Trace) -> SmallVec<ShortKey, 8> {
-        if self.basis == Basis::Outdated {
+        if self.basis == WatchedKeys::Outdated {
             return SmallVec::new();
         }
-        let mut keys = Keys::new();
+        let mut keys = TwinKeys::new();
         for span in model_spans(trace) {
             let facts = trace.facts(span);
             if facts.fingerprint != 0 {
                 keys.push(facts.fingerprint);
             }
-            if self.basis == Basis::IdsAndUsage {
+            if self.basis == WatchedKeys::IdsAndUsage {
                 let times = (span.start, span.end.max(span.start));
                 let usage = trace.with_logged_usage(span, facts.usage);
-                add_usage_keys(&mut keys, times, usage, span.shape().is(Flags::FAILED));
+                add_usage_keys(&mut keys, times, usage, span.class().is(Flags::FAILED));
             }
         }
         let shortened = keys.iter().map(|key| {

@@ -14,9 +14,9 @@ use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
-pub use list::List;
+pub use list::OneOrMany;
 pub use pattern::Pattern;
-pub use source::{Place, Source};
+pub use source::{Location, Source};
 
 use super::{Kind, OPERATIONS, Slot};
 use crate::base::text::suggestion;
@@ -34,9 +34,9 @@ pub struct Dialect {
     pub recognise: Signs,
     /// Spellings that mean the same on any span, best first.
     #[serde(default)]
-    pub keys: BTreeMap<Slot, List<String>>,
+    pub keys: BTreeMap<Slot, OneOrMany<String>>,
     #[serde(default, rename = "rule")]
-    pub rules: Vec<Rule>,
+    pub rules: Vec<DialectRule>,
     /// What to do about a finding on a recognised span, by the finding's code or under `default`.
     #[serde(default)]
     pub advice: BTreeMap<String, String>,
@@ -51,11 +51,11 @@ fn usual_rank() -> u32 {
 #[serde(default, deny_unknown_fields)]
 pub struct Signs {
     /// Keys, or `*` and the ends of keys.
-    pub keys: List<String>,
+    pub keys: OneOrMany<String>,
     /// Starts of instrumentation scope names.
-    pub scopes: List<String>,
+    pub scopes: OneOrMany<String>,
     /// Starts of span names.
-    pub names: List<String>,
+    pub names: OneOrMany<String>,
 }
 
 impl Signs {
@@ -65,25 +65,25 @@ impl Signs {
 }
 
 #[derive(Debug)]
-pub struct Rule {
+pub struct DialectRule {
     /// The kinds of span that it applies to; all, if this is empty.
     pub on: Vec<Kind>,
     /// All of these must hold.
-    pub when: Vec<Condition>,
+    pub when: Vec<RuleCondition>,
     /// None of these may hold.
-    pub unless: Vec<Condition>,
+    pub unless: Vec<RuleCondition>,
     pub declaration: Option<Declaration>,
     pub forget: Vec<Slot>,
     /// Each slot that is still empty takes the first of its sources that is set.
-    pub read: Vec<(Slot, List<Source>)>,
+    pub read: Vec<(Slot, OneOrMany<Source>)>,
     pub marks: Vec<Mark>,
 }
 
 /// Holds if the source's value fits one of the patterns.
 #[derive(Debug)]
-pub struct Condition {
+pub struct RuleCondition {
     pub source: Source,
-    pub patterns: List<Pattern>,
+    pub patterns: OneOrMany<Pattern>,
 }
 
 #[derive(Debug)]
@@ -91,8 +91,8 @@ pub enum Declaration {
     Fixed(Operation),
     /// By the first source whose value is in the table.
     Translated {
-        sources: List<Source>,
-        table: Vec<(Operation, List<Pattern>)>,
+        sources: OneOrMany<Source>,
+        table: Vec<(Operation, OneOrMany<Pattern>)>,
         /// Whether a key's value that the table lacks replaces an operation, and not only the lack of one.
         overrules: bool,
     },
@@ -154,21 +154,21 @@ pub enum Mark {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct WrittenRule {
-    on: List<Kind>,
-    when: BTreeMap<Source, List<Pattern>>,
-    unless: BTreeMap<Source, List<Pattern>>,
+    on: OneOrMany<Kind>,
+    when: BTreeMap<Source, OneOrMany<Pattern>>,
+    unless: BTreeMap<Source, OneOrMany<Pattern>>,
     overrule: bool,
     operation: Option<Operation>,
-    translate: List<Source>,
+    translate: OneOrMany<Source>,
     /// Sorted by kind, so `structure` is tried last.
-    to: BTreeMap<Operation, List<Pattern>>,
-    forget: List<Slot>,
-    read: BTreeMap<Slot, List<Source>>,
-    mark: List<Mark>,
+    to: BTreeMap<Operation, OneOrMany<Pattern>>,
+    forget: OneOrMany<Slot>,
+    read: BTreeMap<Slot, OneOrMany<Source>>,
+    mark: OneOrMany<Mark>,
 }
 
 /// With `#[serde(try_from)]`, a mistake in any rule would get the line of the first.
-impl<'de> Deserialize<'de> for Rule {
+impl<'de> Deserialize<'de> for DialectRule {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(RuleVisitor)
     }
@@ -177,19 +177,19 @@ impl<'de> Deserialize<'de> for Rule {
 struct RuleVisitor;
 
 impl<'de> Visitor<'de> for RuleVisitor {
-    type Value = Rule;
+    type Value = DialectRule;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("a table under `[[rule]]`")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Rule, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<DialectRule, A::Error> {
         let written = WrittenRule::deserialize(MapAccessDeserializer::new(members))?;
-        Rule::try_from(written).map_err(Error::custom)
+        DialectRule::try_from(written).map_err(Error::custom)
     }
 }
 
-impl TryFrom<WrittenRule> for Rule {
+impl TryFrom<WrittenRule> for DialectRule {
     type Error = &'static str;
 
     fn try_from(rule: WrittenRule) -> Result<Self, Self::Error> {
@@ -239,10 +239,10 @@ impl TryFrom<WrittenRule> for Rule {
 }
 
 /// The cheapest to test come first.
-fn conditions(written: BTreeMap<Source, List<Pattern>>) -> Vec<Condition> {
+fn conditions(written: BTreeMap<Source, OneOrMany<Pattern>>) -> Vec<RuleCondition> {
     let mut conditions: Vec<_> = written
         .into_iter()
-        .map(|(source, patterns)| Condition { source, patterns })
+        .map(|(source, patterns)| RuleCondition { source, patterns })
         .collect();
     conditions.sort_by_key(|condition| !condition.source.members.is_empty());
     conditions

@@ -9,14 +9,14 @@ use crate::dialect::Slot;
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Source {
-    pub place: Place,
+    pub place: Location,
     /// After a `#`: the names that lead to a member of the JSON or Python literal at that place.
     pub members: Vec<String>,
 }
 
 /// The cheapest to read come first.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum Location {
     /// `$name`
     SpanName,
     /// `$subject`: the span's name after its first word.
@@ -39,7 +39,7 @@ impl TryFrom<String> for Source {
     fn try_from(text: String) -> Result<Self, String> {
         if let Some(constant) = text.strip_prefix('=') {
             return Ok(Self {
-                place: Place::Text(constant.into()),
+                place: Location::Text(constant.into()),
                 members: Vec::new(),
             });
         }
@@ -51,13 +51,13 @@ impl TryFrom<String> for Source {
             return Err(format!("the source `{text}` lacks a name"));
         }
         Ok(Self {
-            place: Place::parse(place)?,
+            place: Location::parse(place)?,
             members,
         })
     }
 }
 
-impl Place {
+impl Location {
     /// Whether its value may declare nothing: most names do not, nor does the `span.kind` of an HTTP span.
     pub fn is_ambiguous(&self) -> bool {
         match self {

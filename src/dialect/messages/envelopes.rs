@@ -132,7 +132,9 @@ fn in_envelope(envelope: &Json, role: Role, depth: usize) -> Option<Vec<Message>
     let system = member(envelope, &SYSTEM_PROMPTS)
         .or_else(|| member(envelope.get("config")?, &SYSTEM_PROMPTS));
     // A response of the Responses API repeats its request's instructions.
-    if let Some(system) = system.filter(|_| role != Role::Assistant) {
+    if role != Role::Assistant
+        && let Some(system) = system
+    {
         let parts = parts::read(system.get("parts").unwrap_or(system));
         found.insert(
             0,

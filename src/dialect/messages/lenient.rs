@@ -30,7 +30,7 @@ pub fn opened(value: &Json) -> Cow<'_, Json> {
     }
 }
 
-/// As [`opened`], to keep.
+/// The value with the JSON inside a string decoded, if all of it is JSON, as a copy.
 pub fn decoded(value: &Json) -> Json {
     opened(value).into_owned()
 }

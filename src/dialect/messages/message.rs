@@ -22,7 +22,7 @@ pub fn role_of(value: &Json) -> Option<Role> {
     named(kind)
 }
 
-/// As [`role_of`], but for the elements of a list of messages. There the Responses API has calls,
+/// As `role_of`, but for the elements of a list of messages. There the Responses API has calls,
 /// results and reasoning with no role.
 pub fn role_in_list(value: &Json) -> Option<Role> {
     role_of(value).or_else(|| match parts::type_of(value).as_str() {

@@ -8,7 +8,7 @@ use super::words::{Count, Words};
 use super::{Billing, Usage};
 
 #[derive(Clone, Copy, Default)]
-pub struct Block<'a> {
+pub struct UsageBlock<'a> {
     counts: [u32; Count::COUNT],
     /// The words of the names that each count came under.
     names: [Words; Count::COUNT],
@@ -25,7 +25,7 @@ pub struct Block<'a> {
     pub iterations: Option<Iterations>,
 }
 
-impl<'a> Block<'a> {
+impl<'a> UsageBlock<'a> {
     /// An empty block for an object in the attribute `key`.
     pub fn object(key: &'a [u8], is_declared: bool) -> Self {
         Self {

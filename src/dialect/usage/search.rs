@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use super::block::Block;
+use super::block::UsageBlock;
 use super::iterations::Iterations;
 use super::nanodollars;
 use super::words::{Count, Words};
@@ -30,18 +30,18 @@ pub enum Reach {
 }
 
 #[derive(Default)]
-pub struct Found<'a> {
-    pub blocks: Vec<Block<'a>>,
+pub struct FoundUsage<'a> {
+    pub blocks: Vec<UsageBlock<'a>>,
     pub tier: Option<&'a str>,
     /// Whether `split` has moved this span's usage aside, because another span has it.
     pub is_displaced: bool,
 }
 
-pub fn search<'a>(reading: &Reading<'_, 'a>, table: &KeyTable, reach: Reach) -> Found<'a> {
-    let mut search = Search {
+pub fn search<'a>(reading: &Reading<'_, 'a>, table: &KeyTable, reach: Reach) -> FoundUsage<'a> {
+    let mut search = UsageSearch {
         table,
         reach,
-        found: Found::default(),
+        found: FoundUsage::default(),
     };
     if reading.has(Slot::Usage) {
         search.literal(b"usage", reading.get(Slot::Usage), Holder::Declared);
@@ -69,14 +69,14 @@ enum Holder {
     Unknown,
 }
 
-struct Search<'r, 'a> {
+struct UsageSearch<'r, 'a> {
     table: &'r KeyTable,
     reach: Reach,
-    found: Found<'a>,
+    found: FoundUsage<'a>,
 }
 
 /// An object that is being read.
-struct Frame {
+struct OpenObject {
     /// What its name adds to those of its members, if it only details the block around it.
     inherited: Words,
     has_own_block: bool,
@@ -84,9 +84,9 @@ struct Frame {
     is_usage: bool,
 }
 
-impl<'a> Search<'_, 'a> {
+impl<'a> UsageSearch<'_, 'a> {
     fn attributes(&mut self, attributes: &[Attribute<'a>]) {
-        let mut loose = Block::default();
+        let mut loose = UsageBlock::default();
         for attribute in attributes {
             match self
                 .table
@@ -103,7 +103,7 @@ impl<'a> Search<'_, 'a> {
 
     /// Dialects' keys fill slots only from the span itself, so in an event their counts are still to be found.
     fn attributes_of_event(&mut self, attributes: &[Attribute<'a>]) {
-        let mut loose = Block::default();
+        let mut loose = UsageBlock::default();
         for attribute in attributes {
             match self
                 .table
@@ -125,7 +125,7 @@ impl<'a> Search<'_, 'a> {
     }
 
     /// `loose` gathers the counts that are attributes of their own.
-    fn attribute(&mut self, attribute: &Attribute<'a>, loose: &mut Block<'a>) {
+    fn attribute(&mut self, attribute: &Attribute<'a>, loose: &mut UsageBlock<'a>) {
         let Attribute { key, value } = *attribute;
         if key.starts_with(b"tracetail.") {
             self.found.is_displaced |= key.starts_with(b"tracetail.original.");
@@ -159,9 +159,9 @@ impl<'a> Search<'_, 'a> {
         };
         let last_part = key.rsplit(|byte| *byte == b'.').next().unwrap_or_default();
         let outermost = Words::of(last_part);
-        let new_block = Block::object(key, holder == Holder::Declared);
+        let new_block = UsageBlock::object(key, holder == Holder::Declared);
         // The frame and block at the bottom take what lies outside any bracket, as in `id='r1' usage=Usage(…)`.
-        let mut frames = vec![Frame {
+        let mut frames = vec![OpenObject {
             inherited: Words::empty(),
             has_own_block: false,
             is_usage: false,
@@ -217,8 +217,8 @@ impl<'a> Search<'_, 'a> {
         &mut self,
         name: &[u8],
         text: &[u8],
-        frame: &mut Frame,
-        block: &mut Block<'a>,
+        frame: &mut OpenObject,
+        block: &mut UsageBlock<'a>,
         holder: Holder,
     ) {
         match name {
@@ -251,7 +251,7 @@ impl<'a> Search<'_, 'a> {
         self.found.tier = self.found.tier.or(tier);
     }
 
-    fn keep(&mut self, block: Block<'a>) {
+    fn keep(&mut self, block: UsageBlock<'a>) {
         if block.is_empty() {
             return;
         }
@@ -262,7 +262,7 @@ impl<'a> Search<'_, 'a> {
     }
 }
 
-impl Frame {
+impl OpenObject {
     /// The frame of a member with this name; `None` if no usage can be in it.
     fn enter(&self, name: &[u8], words: Words) -> Option<Self> {
         let is_part = words.intersects(Words::ANY_INPUT | Words::ANY_OUTPUT | Words::CACHE)
@@ -291,13 +291,13 @@ impl Frame {
     }
 }
 
-fn add_count(words: Words, number: Value<'_>, block: &mut Block<'_>) -> Option<Count> {
+fn add_count(words: Words, number: Value<'_>, block: &mut UsageBlock<'_>) -> Option<Count> {
     let count = words.count()?;
     block.add(count, words, number.whole()?.try_into().ok()?);
     Some(count)
 }
 
-fn add_attribute<'a>(key: &'a [u8], number: Value<'_>, block: &mut Block<'a>) {
+fn add_attribute<'a>(key: &'a [u8], number: Value<'_>, block: &mut UsageBlock<'a>) {
     let words = Words::of(key);
     if words - (Words::TOTAL | Words::USAGE | Words::QUALIFIED) == Words::COST {
         let is_whole_cost = [&b"cost"[..], b"usd", b"total"]

@@ -1,6 +1,6 @@
 //! Decides a span's usage from its stated counts and the blocks found on it, and notes what does not add up.
 
-use super::block::Block;
+use super::block::UsageBlock;
 use super::iterations::Iterations;
 use super::reported::Reported;
 use super::search::{Reach, search};
@@ -210,8 +210,11 @@ fn reach(reading: &Reading<'_, '_>) -> Reach {
 }
 
 /// The block to go by when nothing is stated. A stream's blocks grow, so it is the largest.
-fn fullest<'b, 'a>(blocks: &'b [Block<'a>], reading: &Reading<'_, '_>) -> Option<&'b Block<'a>> {
-    let size = |block: &Block<'_>| block.reported(reading.habits).normalised().total();
+fn fullest<'b, 'a>(
+    blocks: &'b [UsageBlock<'a>],
+    reading: &Reading<'_, '_>,
+) -> Option<&'b UsageBlock<'a>> {
+    let size = |block: &UsageBlock<'_>| block.reported(reading.habits).normalised().total();
     let whole = blocks.iter().filter(|block| block.is_whole());
     whole.max_by_key(|block| {
         (
@@ -224,7 +227,7 @@ fn fullest<'b, 'a>(blocks: &'b [Block<'a>], reading: &Reading<'_, '_>) -> Option
 }
 
 /// Code that trims or budgets a prompt counts tokens too, and asks no model.
-fn measures_text(block: &Block<'_>, reading: &Reading<'_, '_>) -> bool {
+fn measures_text(block: &UsageBlock<'_>, reading: &Reading<'_, '_>) -> bool {
     let names_request = || {
         let name = reading.span.name.text().to_lowercase();
         REQUEST_WORDS.iter().any(|word| name.contains(word))
@@ -237,7 +240,7 @@ fn measures_text(block: &Block<'_>, reading: &Reading<'_, '_>) -> bool {
 }
 
 /// A request that stopped after its compaction has no other counts, so no block agrees with it.
-fn own_iterations(agreeing: &[&Block<'_>], all: &[Block<'_>]) -> Option<Iterations> {
+fn own_iterations(agreeing: &[&UsageBlock<'_>], all: &[UsageBlock<'_>]) -> Option<Iterations> {
     let without_counts = all.iter().filter(|block| !block.is_whole());
     let mut own = agreeing.iter().copied().chain(without_counts);
     own.find_map(|block| block.iterations)
@@ -245,8 +248,8 @@ fn own_iterations(agreeing: &[&Block<'_>], all: &[Block<'_>]) -> Option<Iteratio
 
 /// The largest usage object, if none has the span's input. Beside one that has, the others are a history's.
 fn rival_usage(
-    agreeing: &[&Block<'_>],
-    all: &[Block<'_>],
+    agreeing: &[&UsageBlock<'_>],
+    all: &[UsageBlock<'_>],
     reading: &Reading<'_, '_>,
 ) -> Option<Usage> {
     if agreeing
@@ -275,15 +278,15 @@ fn check_rival(usage: Usage, rival: Usage, billing: &mut Billing, reading: &mut 
 /// Corrects the counts by the blocks that are of the same request, and returns those blocks.
 fn complete<'b, 'a>(
     reported: &mut Reported,
-    blocks: &'b [Block<'a>],
+    blocks: &'b [UsageBlock<'a>],
     reading: &Reading<'_, '_>,
-) -> Vec<&'b Block<'a>> {
+) -> Vec<&'b UsageBlock<'a>> {
     let mut agreeing = Vec::new();
     if reported.usage.is_zero() {
         return agreeing;
     }
     let is_final = reported.habits.is_normalised;
-    let (whole, parts): (Vec<&Block<'a>>, Vec<_>) =
+    let (whole, parts): (Vec<&UsageBlock<'a>>, Vec<_>) =
         blocks.iter().partition(|block| block.is_whole());
     for block in parts {
         if !is_final {
@@ -374,7 +377,7 @@ fn check_total(usage: &mut Usage, reported: Reported, reading: &mut Reading<'_, 
     0
 }
 
-fn listed<'a>(block: &Block<'a>, reading: &Reading<'_, 'a>) -> &'a str {
+fn listed<'a>(block: &UsageBlock<'a>, reading: &Reading<'_, 'a>) -> &'a str {
     let keys = block.keys.iter().filter(|key| !key.is_empty());
     let keys: Vec<_> = keys.map(|key| Value::String(key).text()).collect();
     reading.arena.alloc_str(&keys.join(", "))

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::attributes::attributes_of;
 use super::encode::write_attributes;
 use super::span::Surroundings;
-use super::writer::Writer;
+use super::writer::JsonWriter;
 use super::{Attribute, RawSpan, Reader, SpanId, TraceId, Value};
 use crate::base::{Nanos, privacy};
 
@@ -51,8 +51,8 @@ impl Origin {
             resource: decode(&resource),
             scope_name: name.text().into_owned(),
             scope_version: version.text().into_owned(),
-            resource_json: Writer::of_object(|out| write_attributes(out, &resource)),
-            scope_json: Writer::of_object(|out| {
+            resource_json: JsonWriter::of_object(|out| write_attributes(out, &resource)),
+            scope_json: JsonWriter::of_object(|out| {
                 out.key("name").text(name);
                 out.key("version").text(version);
                 write_attributes(out, &scope_attributes);

@@ -7,14 +7,14 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use super::container::List;
-use super::framer::Window;
+use super::framer::Unframed;
 use super::json::Cursor;
 use super::layouts::{Layout, Nature};
 use super::resync;
 use super::walk::{Stride, Walk};
 use super::{Attribute, Chunk};
 
-pub enum Progress {
+pub enum DocumentStep {
     Chunk(Chunk),
     /// Something at the start of the window was skipped, for this cause.
     Skipped(String),
@@ -33,7 +33,7 @@ struct Shelved {
 }
 
 #[derive(Default)]
-pub struct Document {
+pub struct DocumentFramer {
     walk: Walk,
     runs: usize,
     /// Any large JSON is taken apart, but only one with spans counts as a record.
@@ -42,22 +42,22 @@ pub struct Document {
     shelf: Option<File>,
 }
 
-impl Document {
+impl DocumentFramer {
     /// Gives up the element at the start of the window, all of which is one value.
-    pub fn skip_window(&mut self, window: &mut Window) {
+    pub fn skip_window(&mut self, window: &mut Unframed) {
         window.take(window.bytes.len());
         self.walk.lose_track();
     }
 
-    pub fn advance(&mut self, window: &mut Window, has_ended: bool) -> Progress {
+    pub fn advance(&mut self, window: &mut Unframed, has_ended: bool) -> DocumentStep {
         loop {
             if !self.walk.is_waiting()
                 && let Some(shelved) = self.shelved.pop_front()
             {
                 return match self.unshelve(shelved) {
-                    Ok(chunk) => Progress::Chunk(chunk),
+                    Ok(chunk) => DocumentStep::Chunk(chunk),
                     Err(error) => {
-                        Progress::Skipped(format!("cannot read back a temporary file: {error}"))
+                        DocumentStep::Skipped(format!("cannot read back a temporary file: {error}"))
                     }
                 };
             }
@@ -70,10 +70,10 @@ impl Document {
                     self.runs += 1;
                     self.has_spans = self.has_spans || has_spans(&chunk);
                     if !self.walk.is_waiting() {
-                        return Progress::Chunk(chunk);
+                        return DocumentStep::Chunk(chunk);
                     }
                     if let Err(error) = self.shelve(chunk) {
-                        return Progress::Skipped(format!(
+                        return DocumentStep::Skipped(format!(
                             "cannot write a temporary file: {error}"
                         ));
                     }
@@ -95,22 +95,22 @@ impl Document {
                 Stride::Fault(fault) => {
                     let place = format!("byte {}", window.offset + fault.at as u64 + 1);
                     self.drop_stepped(window);
-                    return Progress::Skipped(fault.describe(&place));
+                    return DocumentStep::Skipped(fault.describe(&place));
                 }
                 Stride::Hungry => {
                     self.drop_stepped(window);
-                    return Progress::Hungry;
+                    return DocumentStep::Hungry;
                 }
                 Stride::Done if self.shelved.is_empty() => {
                     self.drop_stepped(window);
-                    return Progress::Done;
+                    return DocumentStep::Done;
                 }
                 Stride::Done => {}
             }
         }
     }
 
-    fn drop_stepped(&mut self, window: &mut Window) {
+    fn drop_stepped(&mut self, window: &mut Unframed) {
         window.take(std::mem::take(&mut self.walk.position));
     }
 

@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 use serde_json::Value as Json;
 
-use super::writer::Writer;
+use super::writer::JsonWriter;
 use super::{Attribute, Origin, RawSpan, Reader, Status, Value};
 use crate::base::privacy;
 use crate::base::text::inert_json;
@@ -16,14 +16,14 @@ const NO_TRACE: [u8; 16] = [0xff; 16];
 const KINDS: [&str; 5] = ["internal", "server", "client", "producer", "consumer"];
 
 /// What to write in place of the span's own.
-pub struct Edit<'e, 'a> {
+pub struct SpanEdit<'e, 'a> {
     pub name: Value<'a>,
     pub attributes: &'e [Attribute<'a>],
     /// Whether an attribute of an event or link may be written. With a filter, all other private text is left out too.
     pub filter: Option<fn(&Attribute<'_>) -> bool>,
 }
 
-impl<'e, 'a> Edit<'e, 'a> {
+impl<'e, 'a> SpanEdit<'e, 'a> {
     /// Keeps all of a span but its attributes.
     pub fn keeping(span: &RawSpan<'a>, attributes: &'e [Attribute<'a>]) -> Self {
         Self {
@@ -40,7 +40,7 @@ impl<'e, 'a> Edit<'e, 'a> {
 
 #[derive(Default)]
 pub struct OtlpWriter {
-    out: Writer,
+    out: JsonWriter,
     line: Option<OpenLine>,
 }
 
@@ -57,7 +57,7 @@ impl OtlpWriter {
         &mut self,
         span: &RawSpan<'a>,
         origin: &Origin,
-        edit: &Edit<'_, 'a>,
+        edit: &SpanEdit<'_, 'a>,
         arena: &'a Bump,
     ) {
         self.prepare_line(origin, span.around.is_log);
@@ -122,7 +122,7 @@ impl OtlpWriter {
     }
 }
 
-fn write_ids(out: &mut Writer, span: &RawSpan<'_>) {
+fn write_ids(out: &mut JsonWriter, span: &RawSpan<'_>) {
     let trace = if span.trace.is_set() {
         span.trace.bytes()
     } else {
@@ -133,7 +133,12 @@ fn write_ids(out: &mut Writer, span: &RawSpan<'_>) {
 }
 
 /// The members that a span has and a log record has not.
-fn write_span<'a>(out: &mut Writer, span: &RawSpan<'a>, edit: &Edit<'_, 'a>, arena: &'a Bump) {
+fn write_span<'a>(
+    out: &mut JsonWriter,
+    span: &RawSpan<'a>,
+    edit: &SpanEdit<'_, 'a>,
+    arena: &'a Bump,
+) {
     if span.parent.is_set() {
         out.key("parentSpanId").hex(&span.parent.bytes());
     }
@@ -157,7 +162,7 @@ fn write_span<'a>(out: &mut Writer, span: &RawSpan<'a>, edit: &Edit<'_, 'a>, are
 }
 
 /// A logging bridge uses the whole message as the name.
-fn event_name<'a>(event: &RawSpan<'a>, edit: &Edit<'_, '_>) -> Value<'a> {
+fn event_name<'a>(event: &RawSpan<'a>, edit: &SpanEdit<'_, '_>) -> Value<'a> {
     let name = event.name;
     if edit.keeps_private_text() || !name.contains(" ") && privacy::is_name(&name.text()) {
         name
@@ -168,12 +173,12 @@ fn event_name<'a>(event: &RawSpan<'a>, edit: &Edit<'_, '_>) -> Value<'a> {
 
 /// A span's events or links. `write_own` writes the members that only the one or the other has.
 fn write_entries<'a>(
-    out: &mut Writer,
+    out: &mut JsonWriter,
     key: &str,
     list: Value<'a>,
-    edit: &Edit<'_, 'a>,
+    edit: &SpanEdit<'_, 'a>,
     arena: &'a Bump,
-    write_own: impl Fn(&mut Writer, &RawSpan<'a>),
+    write_own: impl Fn(&mut JsonWriter, &RawSpan<'a>),
 ) {
     if matches!(list.bytes(), b"" | b"[]") {
         return;
@@ -191,7 +196,7 @@ fn write_entries<'a>(
 }
 
 /// The members that mean nothing here, and that another reader may want.
-fn write_kept(out: &mut Writer, span: &RawSpan<'_>, edit: &Edit<'_, '_>) {
+fn write_kept(out: &mut JsonWriter, span: &RawSpan<'_>, edit: &SpanEdit<'_, '_>) {
     for Attribute { key, value } in span.kept.iter().filter(|kept| kept.value.is_set()) {
         let key = str::from_utf8(key).unwrap_or_default();
         match (key, value.whole()) {
@@ -209,7 +214,7 @@ fn write_kept(out: &mut Writer, span: &RawSpan<'_>, edit: &Edit<'_, '_>) {
 }
 
 pub(super) fn write_attributes<'e, 'a: 'e>(
-    out: &mut Writer,
+    out: &mut JsonWriter,
     attributes: impl IntoIterator<Item = &'e Attribute<'a>>,
 ) {
     out.key("attributes").objects(attributes, |out, attribute| {
@@ -220,7 +225,7 @@ pub(super) fn write_attributes<'e, 'a: 'e>(
 }
 
 /// The member of an `AnyValue`. The usual values are copied without being decoded.
-fn write_value(out: &mut Writer, value: Value<'_>) {
+fn write_value(out: &mut JsonWriter, value: Value<'_>) {
     match value {
         Value::String(_) => out.key("stringValue").text(value),
         Value::Int(digits) if atoi_simd::parse::<i64, false, false>(digits).is_ok() => {
@@ -239,7 +244,7 @@ fn write_value(out: &mut Writer, value: Value<'_>) {
 }
 
 /// The recursion is bounded by the depth limit of [`Value::to_json`].
-fn write_decoded(out: &mut Writer, json: &Json) {
+fn write_decoded(out: &mut JsonWriter, json: &Json) {
     match json {
         Json::Null => {}
         Json::Bool(truth) => out.key("boolValue").serialized(truth),

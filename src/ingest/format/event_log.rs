@@ -1,7 +1,7 @@
 //! Rows of the runtime's own event log.
 
 use super::json::Cursor;
-use super::records::{self, Problem, Records, Suspicion};
+use super::records::{self, RecordFault, Records, Suspicion};
 use super::time::read_time;
 use super::{Chunk, TraceId, Value};
 use crate::base::intern::Name;
@@ -11,7 +11,7 @@ use crate::base::{Nanos, privacy};
 const EVENTS: [&str; 4] = ["turn", "tool_call", "llm_call", "counters"];
 
 #[derive(Clone, Debug, Hash)]
-pub struct Row {
+pub struct EventRow {
     pub conversation: Name,
     pub turn_index: Option<u32>,
     pub time: Nanos,
@@ -73,7 +73,7 @@ impl From<[Option<u64>; 4]> for Figures {
     }
 }
 
-pub fn read(chunk: &Chunk) -> (Vec<Row>, Vec<Problem>) {
+pub fn read(chunk: &Chunk) -> (Vec<EventRow>, Vec<RecordFault>) {
     let mut rows = Vec::new();
     let mut faults = Vec::new();
     let mut records = Records::new(&chunk.bytes);
@@ -89,7 +89,7 @@ pub fn read(chunk: &Chunk) -> (Vec<Row>, Vec<Problem>) {
         };
         records.accept(cursor.position());
         for object in objects {
-            match Columns(object.members()).row() {
+            match RowMembers(object.members()).row() {
                 Ok(row) => rows.push(row),
                 Err(cause) => faults.push((start, Suspicion::Span, cause)),
             }
@@ -99,17 +99,17 @@ pub fn read(chunk: &Chunk) -> (Vec<Row>, Vec<Problem>) {
 }
 
 /// The members of a row, whose keys may be in any letter case.
-struct Columns<'a>(Vec<(&'a [u8], Value<'a>)>);
+struct RowMembers<'a>(Vec<(&'a [u8], Value<'a>)>);
 
-impl<'a> Columns<'a> {
-    fn row(&self) -> Result<Row, String> {
+impl<'a> RowMembers<'a> {
+    fn row(&self) -> Result<EventRow, String> {
         let conversation = self
             .get("conversation_id")
             .ok_or("an event with no `conversation_id`")?;
         let event = self.event()?;
         let turn_index = self.count("turn_index")?.map(u32::try_from).transpose();
         let time = self.get("time_unix_nano").unwrap_or_default();
-        Ok(Row {
+        Ok(EventRow {
             conversation: Name::new(&conversation.text()),
             turn_index: turn_index.map_err(|_| "`turn_index` is too large")?,
             time: time.whole().unwrap_or_else(|| read_time(time)),

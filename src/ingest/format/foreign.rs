@@ -1,6 +1,6 @@
 //! Files that are refused by their first bytes. Their insides may look like spans, so none of them is read.
 
-use super::records::{Problem, Suspicion};
+use super::records::{RecordFault, Suspicion};
 
 /// Each with its first bytes. A rotated trace file may be one of the first three; an archive may hold anything.
 const PACKINGS: [(&str, &[u8], Suspicion); 5] = [
@@ -12,7 +12,7 @@ const PACKINGS: [(&str, &[u8], Suspicion); 5] = [
 ];
 
 /// Why a stream that starts so is not read.
-pub fn recognise(head: &[u8]) -> Option<Problem> {
+pub fn recognise(head: &[u8]) -> Option<RecordFault> {
     let packing = PACKINGS
         .iter()
         .find(|(_, magic, _)| head.starts_with(magic));
@@ -35,7 +35,7 @@ pub fn recognise(head: &[u8]) -> Option<Problem> {
     } else {
         return None;
     };
-    Some(Problem {
+    Some(RecordFault {
         line: 1,
         suspicion,
         cause,

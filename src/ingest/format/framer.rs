@@ -7,14 +7,14 @@ use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 use super::RECORD_LIMIT;
 use super::buffer::Buffer;
 use super::container;
-use super::document::{Document, Progress};
+use super::document::{DocumentFramer, DocumentStep};
 use super::foreign;
 use super::json::Cursor;
-use super::records::{Problem, Records, Suspicion};
+use super::records::{RecordFault, Records, Suspicion};
 use super::resync::is_boundary;
 use super::runs;
 use super::unpack::Unpacker;
-use super::walk::Context;
+use super::walk::RunContext;
 use crate::ingest::journal::Program;
 
 /// Large enough to hold most traces whole, and small enough to stay in the cache between the read and the parse.
@@ -34,7 +34,7 @@ pub struct Chunk {
     /// The program whose journal this is a part of.
     pub journal: Option<Program>,
     /// Present when the bytes are elements of a list in a large document.
-    pub(super) context: Option<Context>,
+    pub(super) context: Option<RunContext>,
 }
 
 impl Chunk {
@@ -54,21 +54,21 @@ pub enum Frame {
     Chunk(Chunk),
     /// A large document was read to its end.
     Document,
-    Problem(Problem),
+    Problem(RecordFault),
     /// Nothing more for now.
     Waiting,
     End,
 }
 
 /// The bytes that have been read and not yet handed on.
-pub(super) struct Window {
+pub(super) struct Unframed {
     pub bytes: Buffer,
     pub offset: u64,
     line: u64,
     journal: Option<Program>,
 }
 
-impl Window {
+impl Unframed {
     /// Takes the first `length` bytes off.
     pub fn take(&mut self, length: usize) -> Chunk {
         let chunk = Chunk {
@@ -102,7 +102,7 @@ impl Window {
     }
 
     fn problem(&self, cause: String) -> Frame {
-        Frame::Problem(Problem {
+        Frame::Problem(RecordFault {
             line: self.line,
             suspicion: Suspicion::Span,
             cause,
@@ -112,7 +112,7 @@ impl Window {
 
 enum Cutting {
     Records,
-    Document(Box<Document>),
+    Document(Box<DocumentFramer>),
     /// Dropping the rest of a line that cannot be read.
     Discarding,
 }
@@ -127,7 +127,7 @@ enum Supply {
 
 pub struct Framer {
     input: Unpacker,
-    window: Window,
+    window: Unframed,
     mode: Cutting,
     supply: Supply,
     /// The window has not changed since it was last found wanting.
@@ -167,7 +167,7 @@ impl Framer {
     fn at(input: Unpacker, at: Bookmark) -> Self {
         Self {
             input,
-            window: Window {
+            window: Unframed {
                 bytes: Buffer::spare(),
                 offset: at.offset,
                 line: at.line,
@@ -346,15 +346,15 @@ impl Framer {
             _ => return None,
         };
         let frame = match document.advance(&mut self.window, self.supply == Supply::Ended) {
-            Progress::Chunk(chunk) => Frame::Chunk(chunk),
-            Progress::Skipped(cause) => self.window.problem(cause),
-            Progress::Hungry if self.window.bytes.len() > RECORD_LIMIT => {
+            DocumentStep::Chunk(chunk) => Frame::Chunk(chunk),
+            DocumentStep::Skipped(cause) => self.window.problem(cause),
+            DocumentStep::Hungry if self.window.bytes.len() > RECORD_LIMIT => {
                 let problem = self.window.problem(too_large());
                 document.skip_window(&mut self.window);
                 problem
             }
-            Progress::Hungry => return self.await_more(true),
-            Progress::Done => {
+            DocumentStep::Hungry => return self.await_more(true),
+            DocumentStep::Done => {
                 let is_record = document.has_spans;
                 self.enter(Cutting::Records);
                 return if is_record {

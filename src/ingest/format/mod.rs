@@ -34,11 +34,11 @@ mod walk;
 mod writer;
 
 pub use decoded::{Attributes, Event, Origin, Record};
-pub use encode::{Edit, OtlpWriter};
+pub use encode::{OtlpWriter, SpanEdit};
 pub use framer::{Bookmark, Chunk, Frame, Framer};
 pub use ids::{SpanId, TraceId};
-pub use reader::{Outcome, Reader, Visitor};
-pub use records::{Problem, Suspicion};
+pub use reader::{ReadOutcome, Reader, Visitor};
+pub use records::{RecordFault, Suspicion};
 pub use span::{Attribute, RawSpan, Status};
 pub use template::Templates;
 pub use value::Value;

@@ -13,7 +13,7 @@ use opentelemetry_proto::tonic::resource::v1::Resource;
 use opentelemetry_proto::tonic::trace::v1::Span;
 use opentelemetry_proto::tonic::trace::v1::span::{Event, Link};
 
-use super::writer::Writer;
+use super::writer::JsonWriter;
 
 pub fn of_traces(request: &ExportTraceServiceRequest) -> Vec<u8> {
     line("resourceSpans", &request.resource_spans, |out, group| {
@@ -38,15 +38,15 @@ pub fn of_logs(request: &ExportLogsServiceRequest) -> Vec<u8> {
     })
 }
 
-fn line<T>(key: &str, groups: &[T], members: impl FnMut(&mut Writer, &T)) -> Vec<u8> {
-    let mut out = Writer::default();
+fn line<T>(key: &str, groups: &[T], members: impl FnMut(&mut JsonWriter, &T)) -> Vec<u8> {
+    let mut out = JsonWriter::default();
     out.object(|out| out.key(key).objects(groups, members));
     out.end_line();
     out.bytes
 }
 
 /// It is written even if there is none, so that a reader need not look for it after the spans. So is a scope.
-fn resource(out: &mut Writer, resource: Option<&Resource>, schema_url: &str) {
+fn resource(out: &mut JsonWriter, resource: Option<&Resource>, schema_url: &str) {
     out.key("resource").object(|out| {
         let Some(resource) = resource else { return };
         attributes(out, &resource.attributes, resource.dropped_attributes_count);
@@ -57,7 +57,7 @@ fn resource(out: &mut Writer, resource: Option<&Resource>, schema_url: &str) {
     text(out, "schemaUrl", schema_url);
 }
 
-fn scope(out: &mut Writer, scope: Option<&InstrumentationScope>, schema_url: &str) {
+fn scope(out: &mut JsonWriter, scope: Option<&InstrumentationScope>, schema_url: &str) {
     out.key("scope").object(|out| {
         let Some(scope) = scope else { return };
         text(out, "name", &scope.name);
@@ -67,7 +67,7 @@ fn scope(out: &mut Writer, scope: Option<&InstrumentationScope>, schema_url: &st
     text(out, "schemaUrl", schema_url);
 }
 
-fn span(out: &mut Writer, span: &Span) {
+fn span(out: &mut JsonWriter, span: &Span) {
     id(out, "traceId", &span.trace_id);
     id(out, "spanId", &span.span_id);
     text(out, "traceState", &span.trace_state);
@@ -96,13 +96,13 @@ fn span(out: &mut Writer, span: &Span) {
     }
 }
 
-fn event(out: &mut Writer, event: &Event) {
+fn event(out: &mut JsonWriter, event: &Event) {
     out.key("timeUnixNano").quoted_number(event.time_unix_nano);
     text(out, "name", &event.name);
     attributes(out, &event.attributes, event.dropped_attributes_count);
 }
 
-fn link(out: &mut Writer, link: &Link) {
+fn link(out: &mut JsonWriter, link: &Link) {
     id(out, "traceId", &link.trace_id);
     id(out, "spanId", &link.span_id);
     text(out, "traceState", &link.trace_state);
@@ -110,7 +110,7 @@ fn link(out: &mut Writer, link: &Link) {
     number(out, "flags", link.flags);
 }
 
-fn log_record(out: &mut Writer, record: &LogRecord) {
+fn log_record(out: &mut JsonWriter, record: &LogRecord) {
     out.key("timeUnixNano").quoted_number(record.time_unix_nano);
     out.key("observedTimeUnixNano")
         .quoted_number(record.observed_time_unix_nano);
@@ -126,12 +126,12 @@ fn log_record(out: &mut Writer, record: &LogRecord) {
     text(out, "eventName", &record.event_name);
 }
 
-fn attributes(out: &mut Writer, attributes: &[KeyValue], dropped: u32) {
+fn attributes(out: &mut JsonWriter, attributes: &[KeyValue], dropped: u32) {
     out.key("attributes").objects(attributes, key_value);
     number(out, "droppedAttributesCount", dropped);
 }
 
-fn key_value(out: &mut Writer, pair: &KeyValue) {
+fn key_value(out: &mut JsonWriter, pair: &KeyValue) {
     out.key("key").serialized(&pair.key);
     if let Some(value) = &pair.value {
         out.key("value").object(|out| any_value(out, value));
@@ -139,7 +139,7 @@ fn key_value(out: &mut Writer, pair: &KeyValue) {
 }
 
 /// The recursion is bounded by prost's limit on depth.
-fn any_value(out: &mut Writer, value: &AnyValue) {
+fn any_value(out: &mut JsonWriter, value: &AnyValue) {
     match &value.value {
         Some(Value::StringValue(text)) => out.key("stringValue").serialized(text),
         Some(Value::BoolValue(truth)) => out.key("boolValue").serialized(truth),
@@ -159,19 +159,19 @@ fn any_value(out: &mut Writer, value: &AnyValue) {
     }
 }
 
-fn id(out: &mut Writer, key: &str, id: &[u8]) {
+fn id(out: &mut JsonWriter, key: &str, id: &[u8]) {
     if !id.is_empty() {
         out.key(key).hex(id);
     }
 }
 
-fn text(out: &mut Writer, key: &str, text: &str) {
+fn text(out: &mut JsonWriter, key: &str, text: &str) {
     if !text.is_empty() {
         out.key(key).serialized(text);
     }
 }
 
-fn number(out: &mut Writer, key: &str, number: impl Into<i64>) {
+fn number(out: &mut JsonWriter, key: &str, number: impl Into<i64>) {
     let number = number.into();
     if number != 0 {
         out.key(key).number(number);

@@ -10,10 +10,10 @@ use super::container::{self, Around, DEPTH_LIMIT, List};
 use super::json::{Cursor, Parsed, offset_in};
 use super::layouts::{ENTRY, Field, LOG_RECORD, Layout, Nature, OTLP};
 use super::object::Object;
-use super::records::{self, Problem, Records, Suspicion, Unlocated};
+use super::records::{self, RecordFault, Records, Suspicion, Unlocated};
 use super::span::Surroundings;
 use super::template::{Filling, Templates};
-use super::walk::Context;
+use super::walk::RunContext;
 use super::{Attribute, Chunk, Origin, RawSpan, Value};
 use crate::base::digest;
 
@@ -35,10 +35,10 @@ pub trait Visitor<'a> {
 
 /// What reading a chunk found, beside its spans.
 #[derive(Default)]
-pub struct Outcome {
+pub struct ReadOutcome {
     pub records: u64,
     pub log_records: u64,
-    pub problems: Vec<Problem>,
+    pub problems: Vec<RecordFault>,
     /// It is a program's console, so text between the spans is normal.
     pub is_console: bool,
     /// Where some spans lie that no template fitted.
@@ -82,7 +82,7 @@ pub struct Reader<'a> {
     /// Inside a broken record, where links and references can be mistaken for spans.
     is_salvaging: bool,
     faults: Vec<Unlocated>,
-    outcome: Outcome,
+    outcome: ReadOutcome,
     templates: Option<&'a Templates>,
     /// How many more bytes may be tried against the templates in vain.
     template_budget: usize,
@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
             visits: 0,
             is_salvaging: false,
             faults: Vec::new(),
-            outcome: Outcome::default(),
+            outcome: ReadOutcome::default(),
             templates: None,
             template_budget: 0,
         }
@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn read(&mut self, chunk: &'a Chunk, visitor: &mut impl Visitor<'a>) -> Outcome {
+    pub fn read(&mut self, chunk: &'a Chunk, visitor: &mut impl Visitor<'a>) -> ReadOutcome {
         self.bytes = &chunk.bytes;
         self.template_budget = chunk.bytes.len() / 8;
         match &chunk.context {
@@ -206,7 +206,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads some elements of a list, which a walk has found whole.
-    fn run(&mut self, run: Range<usize>, context: &Context, visitor: &mut impl Visitor<'a>) {
+    fn run(&mut self, run: Range<usize>, context: &RunContext, visitor: &mut impl Visitor<'a>) {
         let mut nesting = Nesting {
             depth: 1,
             ..Nesting::default()

@@ -10,8 +10,8 @@ use memchr::{memchr, memchr_iter, memmem, memrchr};
 use super::Chunk;
 use super::container::{self, List};
 use super::json::{CUT_SHORT, Cursor, Fault};
-use super::resync::{Candidate, Found, Resync};
-use super::walk::{Context, Stride, Walk};
+use super::resync::{Candidate, Resync, ResyncPoint};
+use super::walk::{RunContext, Stride, Walk};
 
 /// How likely it is that something unreadable was meant to be a span.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub enum Suspicion {
 
 /// A record that was skipped.
 #[derive(Clone, Debug)]
-pub struct Problem {
+pub struct RecordFault {
     pub line: u64,
     pub suspicion: Suspicion,
     pub cause: String,
@@ -162,12 +162,12 @@ impl<'a> Records<'a> {
         start: usize,
         fault: &Fault,
         faults: &mut Vec<Unlocated>,
-    ) -> Option<Vec<(Range<usize>, Context)>> {
+    ) -> Option<Vec<(Range<usize>, RunContext)>> {
         if self.resync.is_spent() || !self.is_broken_container(start, fault) {
             return None;
         }
         let mut walk = Walk::at(start, std::mem::take(&mut self.resync));
-        let mut runs: Vec<(_, Context)> = Vec::new();
+        let mut runs: Vec<(_, RunContext)> = Vec::new();
         let mut broken = Vec::new();
         loop {
             match walk.step(self.bytes, true) {
@@ -263,8 +263,8 @@ impl<'a> Records<'a> {
     fn resume_in_line(&mut self, from: usize) -> usize {
         let end = self.line_of(from).end;
         match self.resync.find(self.bytes, from..end, true) {
-            Found::Candidate(at, _) => at,
-            Found::Unfinished(_) | Found::Nothing => end,
+            ResyncPoint::Candidate(at, _) => at,
+            ResyncPoint::Unfinished(_) | ResyncPoint::Nothing => end,
         }
     }
 
@@ -295,7 +295,9 @@ impl<'a> Records<'a> {
         let line = self.rest_of_line(stump);
         let opening = memchr(b':', line).map_or(line, |colon| &line[..colon]);
         let end = self.line_of(stump).end;
-        while let Found::Candidate(at, candidate) = self.resync.find(self.bytes, from..end, true) {
+        while let ResyncPoint::Candidate(at, candidate) =
+            self.resync.find(self.bytes, from..end, true)
+        {
             if candidate == Candidate::Container(List::Resources)
                 || self.bytes[at..].starts_with(opening)
             {
@@ -319,7 +321,7 @@ impl<'a> Records<'a> {
 }
 
 /// Gives each problem its line number.
-pub fn locate(mut faults: Vec<Unlocated>, chunk: &Chunk) -> Vec<Problem> {
+pub fn locate(mut faults: Vec<Unlocated>, chunk: &Chunk) -> Vec<RecordFault> {
     faults.sort_by_key(|(at, ..)| *at);
     let mut problems = Vec::new();
     let mut line = chunk.line;
@@ -327,7 +329,7 @@ pub fn locate(mut faults: Vec<Unlocated>, chunk: &Chunk) -> Vec<Problem> {
     for (at, suspicion, cause) in faults {
         line += memchr_iter(b'\n', &chunk.bytes[counted..at]).count() as u64;
         counted = at;
-        problems.push(Problem {
+        problems.push(RecordFault {
             line,
             suspicion,
             cause,

@@ -22,7 +22,7 @@ pub enum Candidate {
     Container(List),
 }
 
-pub enum Found {
+pub enum ResyncPoint {
     Candidate(usize, Candidate),
     /// The bytes end within the object that starts here, before it has shown what it is.
     Unfinished(usize),
@@ -51,7 +51,7 @@ impl Resync {
     }
 
     /// The first candidate that starts `within` a part of the bytes. It may itself be broken further on.
-    pub fn find(&mut self, bytes: &[u8], within: Range<usize>, has_ended: bool) -> Found {
+    pub fn find(&mut self, bytes: &[u8], within: Range<usize>, has_ended: bool) -> ResyncPoint {
         let mut next = within.start;
         for start in memchr_iter(b'{', &bytes[within.clone()]).map(|at| within.start + at) {
             if start < next {
@@ -59,13 +59,15 @@ impl Resync {
             }
             let mut cursor = Cursor::at(bytes, start);
             next = match judge(&mut cursor) {
-                Ok(Some(candidate)) => return Found::Candidate(start, candidate),
+                Ok(Some(candidate)) => return ResyncPoint::Candidate(start, candidate),
                 Ok(None) => cursor.position(),
-                Err(fault) if fault.is_cut_short && !has_ended => return Found::Unfinished(start),
+                Err(fault) if fault.is_cut_short && !has_ended => {
+                    return ResyncPoint::Unfinished(start);
+                }
                 Err(fault) => self.after_fault(start, fault.at),
             };
         }
-        Found::Nothing
+        ResyncPoint::Nothing
     }
 }
 

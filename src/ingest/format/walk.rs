@@ -11,14 +11,14 @@ use memchr::memchr_iter;
 use super::container::{self, Around, DEPTH_LIMIT, List};
 use super::framer::CHUNK;
 use super::json::{Cursor, Fault, Parsed};
-use super::resync::{Candidate, Found, Resync, is_boundary};
+use super::resync::{Candidate, Resync, ResyncPoint, is_boundary};
 
 /// A member that stands around a list, as JSON.
 pub type Member = (Around, Arc<[u8]>);
 
 /// What surrounds a run, outermost first.
 #[derive(Default)]
-pub struct Context {
+pub struct RunContext {
     pub members: Vec<Member>,
     pub lists: Vec<List>,
 }
@@ -115,8 +115,8 @@ impl Walk {
     }
 
     /// Of the latest run.
-    pub fn context(&self) -> Context {
-        let mut context = Context::default();
+    pub fn context(&self) -> RunContext {
+        let mut context = RunContext::default();
         for level in &self.levels {
             match &level.kind {
                 LevelKind::List(list) => context.lists.push(*list),
@@ -308,13 +308,13 @@ impl Walk {
         let from = self.position;
         let found = self.resync.find(bytes, from..bytes.len(), has_ended);
         let reach = match found {
-            Found::Candidate(at, _) | Found::Unfinished(at) => at,
-            Found::Nothing => bytes.len(),
+            ResyncPoint::Candidate(at, _) | ResyncPoint::Unfinished(at) => at,
+            ResyncPoint::Nothing => bytes.len(),
         };
         let mut line_starts = memchr_iter(b'\n', &bytes[from..reach]).map(|at| from + at + 1);
         let boundary = line_starts.find(|at| is_boundary(bytes, *at));
         match (boundary, found) {
-            (None, Found::Candidate(at, candidate)) => {
+            (None, ResyncPoint::Candidate(at, candidate)) => {
                 self.position = at;
                 self.climb_to(candidate);
             }

@@ -5,11 +5,11 @@
 use super::Value;
 
 #[derive(Default)]
-pub(super) struct Writer {
+pub(super) struct JsonWriter {
     pub bytes: Vec<u8>,
 }
 
-impl Writer {
+impl JsonWriter {
     /// Starts a member. The key needs no escapes.
     #[inline(always)]
     pub fn key(&mut self, key: &str) -> &mut Self {

@@ -6,26 +6,26 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::Journal;
-use super::entry::Role;
-use super::thread::{Exchange, Source, ThreadId, TurnId};
+use super::entry::ThreadRole;
+use super::thread::{JournalRequest, JournalSource, ThreadId, TurnId};
 use crate::base::{Nanos, SECOND};
 
 /// Two sources time one request so far apart at most.
 pub const CLOCK_SLACK: Nanos = 2 * SECOND;
 
 /// A turn, and for a request its place there.
-type Claim = (TurnId, u32);
+type Claimant = (TurnId, u32);
 
 /// Nothing is taken out when a turn is cleared, so each use checks that a claim still holds.
 #[derive(Default)]
 pub struct Claims {
-    by_key: HashMap<u64, SmallVec<Claim, 1>>,
+    by_key: HashMap<u64, SmallVec<Claimant, 1>>,
     /// Sources share no id, but they agree on a request's time and input. For each source, by that input.
-    by_input: HashMap<(Source, u32), SmallVec<Claim, 1>>,
+    by_input: HashMap<(JournalSource, u32), SmallVec<Claimant, 1>>,
     has_telemetry: bool,
 }
 
-fn add(claims: &mut SmallVec<Claim, 1>, claim: Claim) {
+fn add(claims: &mut SmallVec<Claimant, 1>, claim: Claimant) {
     if !claims.iter().rev().take(16).any(|known| *known == claim) {
         claims.push(claim);
     }
@@ -44,7 +44,7 @@ impl Journal {
         }
         if input != 0 {
             let source = self.thread_of(turn).source;
-            self.claims.has_telemetry |= source != Source::OwnLog;
+            self.claims.has_telemetry |= source != JournalSource::OwnLog;
             add(
                 self.claims.by_input.entry((source, input)).or_default(),
                 (turn, index),
@@ -52,23 +52,23 @@ impl Journal {
         }
     }
 
-    fn claims_to(&self, key: u64) -> &[Claim] {
+    fn claims_to(&self, key: u64) -> &[Claimant] {
         self.claims.by_key.get(&key).map_or(&[], SmallVec::as_slice)
     }
 
-    fn exchange_at(&self, (turn, index): Claim) -> Option<&Exchange> {
+    fn exchange_at(&self, (turn, index): Claimant) -> Option<&JournalRequest> {
         self[turn].exchanges.get(index as usize)
     }
 
     /// Every record of the request with this key.
-    pub(super) fn records_of(&self, key: u64) -> impl Iterator<Item = (Claim, &Exchange)> {
+    pub(super) fn records_of(&self, key: u64) -> impl Iterator<Item = (Claimant, &JournalRequest)> {
         self.claims_to(key).iter().filter_map(move |claim| {
             let exchange = self.exchange_at(*claim)?;
             (exchange.request.key == key).then_some((*claim, exchange))
         })
     }
 
-    pub(super) fn request_in(&self, thread: ThreadId, key: u64) -> Option<Claim> {
+    pub(super) fn request_in(&self, thread: ThreadId, key: u64) -> Option<Claimant> {
         let mut claims = self.records_of(key).map(|(claim, _)| claim);
         claims.find(|(turn, _)| self[*turn].thread == thread)
     }
@@ -77,7 +77,7 @@ impl Journal {
     fn seniority(&self, turn: TurnId) -> impl Ord + use<> {
         let header = &self.thread_of(turn).header;
         (
-            header.role != Role::Main,
+            header.role != ThreadRole::Main,
             header.born,
             header.id,
             self[turn].number,
@@ -110,12 +110,12 @@ impl Journal {
     }
 
     /// The turn that owns a request which `turn` has. One with no key goes with its prompt.
-    pub(super) fn owner_of_request(&self, turn: TurnId, exchange: &Exchange) -> TurnId {
+    pub(super) fn owner_of_request(&self, turn: TurnId, exchange: &JournalRequest) -> TurnId {
         let owner = match exchange.request.key {
             0 => self.owner_of(self[turn].key),
             key => self
                 .records_of(key)
-                .min_by_key(|((turn, _), Exchange { request, .. })| {
+                .min_by_key(|((turn, _), JournalRequest { request, .. })| {
                     (
                         request.tokens.is_zero(),
                         request.is_copy,
@@ -131,8 +131,8 @@ impl Journal {
     fn echoes(
         &self,
         turn: TurnId,
-        exchange: &Exchange,
-        source: Source,
+        exchange: &JournalRequest,
+        source: JournalSource,
     ) -> impl Iterator<Item = TurnId> {
         let program = self.thread_of(turn).program;
         let claims = self
@@ -150,9 +150,9 @@ impl Journal {
     }
 
     /// The turn in which a better source has this request.
-    pub(super) fn better_record(&self, turn: TurnId, exchange: &Exchange) -> Option<TurnId> {
+    pub(super) fn better_record(&self, turn: TurnId, exchange: &JournalRequest) -> Option<TurnId> {
         let own = self.thread_of(turn).source;
-        [Source::OwnLog, Source::LogRecords]
+        [JournalSource::OwnLog, JournalSource::LogRecords]
             .into_iter()
             .filter(|source| *source < own)
             .find_map(|source| self.echoes(turn, exchange, source).next())
@@ -177,7 +177,11 @@ impl Journal {
                 continue;
             }
             let own = self.thread_of(id).source;
-            for source in [Source::OwnLog, Source::LogRecords, Source::Spans] {
+            for source in [
+                JournalSource::OwnLog,
+                JournalSource::LogRecords,
+                JournalSource::Spans,
+            ] {
                 if source == own {
                     continue;
                 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::draft::{ARGUMENTS, Content, Datum, Draft};
-use super::entry::Said;
+use super::draft::{ARGUMENTS, Datum, Draft, DraftContent};
+use super::entry::Utterance;
 use super::excerpt::Excerpt;
 use crate::base::text::unquoted;
 use crate::ingest::source::{Gone, Store};
@@ -14,7 +14,7 @@ const FRAME: usize = 1024;
 impl Draft {
     /// Roughly the length of the composed span.
     pub fn size(&self) -> u32 {
-        let lengths = self.content.iter().filter_map(Content::excerpt);
+        let lengths = self.content.iter().filter_map(DraftContent::excerpt);
         let size = FRAME
             + lengths
                 .map(|excerpt| excerpt.locator.length())
@@ -38,25 +38,29 @@ impl Draft {
                 .excerpt()
                 .map_or(Ok(Json::Null), |excerpt| excerpt.read(store))?;
             match content {
-                Content::Prompt(_) => {
+                DraftContent::Prompt(_) => {
                     input.push(json!({"role": "user", "parts": parts(value, "text")}))
                 }
-                Content::ToolResponse { id, .. } => {
+                DraftContent::ToolResponse { id, .. } => {
                     let part =
                         json!({"type": "tool_call_response", "id": id, "response": result(value)});
                     input.push(json!({"role": "tool", "parts": [part]}));
                 }
-                Content::Said(Said::Words(_)) => output.extend(parts(value, "text")),
-                Content::Said(Said::Thought(_)) => output.extend(parts(value, "reasoning")),
-                Content::ToolCall { id, tool, .. } => {
+                DraftContent::Said(Utterance::Words(_)) => output.extend(parts(value, "text")),
+                DraftContent::Said(Utterance::Thought(_)) => {
+                    output.extend(parts(value, "reasoning"))
+                }
+                DraftContent::ToolCall { id, tool, .. } => {
                     output.push(
                         json!({"type": "tool_call", "id": id, "name": tool, "arguments": value}),
                     );
                 }
-                Content::Arguments(_) => add_text(ARGUMENTS, unquoted(&value)),
-                Content::Result(_) if value.is_null() => {}
-                Content::Result(_) => add_text("gen_ai.tool.call.result", unquoted(&result(value))),
-                Content::ErrorMessage(_) => status["message"] = unquoted(&value).into(),
+                DraftContent::Arguments(_) => add_text(ARGUMENTS, unquoted(&value)),
+                DraftContent::Result(_) if value.is_null() => {}
+                DraftContent::Result(_) => {
+                    add_text("gen_ai.tool.call.result", unquoted(&result(value)))
+                }
+                DraftContent::ErrorMessage(_) => status["message"] = unquoted(&value).into(),
             }
         }
         if !input.is_empty() {
@@ -85,7 +89,7 @@ impl Draft {
     }
 }
 
-impl Content {
+impl DraftContent {
     fn excerpt(&self) -> Option<Excerpt> {
         match *self {
             Self::Said(said) => Some(said.excerpt()),

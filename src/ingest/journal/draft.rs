@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bumpalo::Bump;
 
-use super::entry::{Failure, Said, Tokens};
+use super::entry::{JournalFailure, JournalTokens, Utterance};
 use super::{Excerpt, Program, SCOPE};
 use crate::base::Nanos;
 use crate::base::intern::Name;
@@ -37,7 +37,7 @@ pub struct Draft {
     pub(super) attributes: Vec<(&'static str, Datum)>,
     /// Stands in for a call's arguments, which are compared and not read; 0 if there are none.
     pub(super) arguments_digest: u64,
-    pub(super) content: Vec<Content>,
+    pub(super) content: Vec<DraftContent>,
 }
 
 pub enum Datum {
@@ -47,14 +47,14 @@ pub enum Datum {
     True,
 }
 
-pub enum Content {
+pub enum DraftContent {
     Prompt(Excerpt),
     /// The result of an earlier call, as a request's input.
     ToolResponse {
         id: Option<Box<str>>,
         result: Excerpt,
     },
-    Said(Said),
+    Said(Utterance),
     ToolCall {
         id: Option<Box<str>>,
         tool: Name,
@@ -101,7 +101,7 @@ impl Draft {
         self.attributes.push((key, Datum::True));
     }
 
-    pub(super) fn usage(&mut self, tokens: Tokens) {
+    pub(super) fn usage(&mut self, tokens: JournalTokens) {
         if tokens.is_zero() {
             return;
         }
@@ -125,18 +125,18 @@ impl Draft {
         }
     }
 
-    pub(super) fn failure(&mut self, failure: Option<Failure>) {
+    pub(super) fn failure(&mut self, failure: Option<JournalFailure>) {
         self.has_failed = failure.is_some();
         match failure {
-            Some(Failure::Exit(code)) => {
+            Some(JournalFailure::Exit(code)) => {
                 self.text("error.type", format!("exit {code}"));
                 if let Ok(code) = u32::try_from(code) {
                     self.count("process.exit.code", code);
                 }
             }
-            Some(Failure::Error(kind, message)) => {
+            Some(JournalFailure::Error(kind, message)) => {
                 self.name("error.type", Some(kind));
-                self.content.extend(message.map(Content::ErrorMessage));
+                self.content.extend(message.map(DraftContent::ErrorMessage));
             }
             None => {}
         }

@@ -10,13 +10,13 @@ use crate::ingest::format::Value;
 /// Names and ids are cut to this many bytes.
 const NAME_LIMIT: usize = 512;
 
-pub struct Entry {
+pub struct JournalEntry {
     pub time: Nanos,
-    pub event: Event,
+    pub event: JournalEvent,
 }
 
 #[derive(Clone)]
-pub enum Event {
+pub enum JournalEvent {
     /// Names the thread of the entries that follow.
     Header(Box<Header>),
     /// The number of the row that the next entries come from.
@@ -28,24 +28,24 @@ pub enum Event {
         model: Option<Name>,
         tier: Option<Name>,
     },
-    Prompt(Box<Prompt>),
+    Prompt(Box<PromptEntry>),
     /// The next request has started.
     Asking {
         since: Nanos,
     },
     /// A request, or more about the one with its key.
-    Request(Box<Request>),
+    Request(Box<RequestEntry>),
     /// A request that shows only as a rise of the thread's running total, to this input and output.
     Rise {
         total: [u64; 2],
-        request: Box<Request>,
+        request: Box<RequestEntry>,
     },
     /// Words or thoughts of the latest request.
-    Said(Said),
+    Said(Utterance),
     /// A tool call of the latest request, or more about the one with its id.
-    Call(Box<Call>),
+    Call(Box<CallEntry>),
     /// The result of a call that has no id, and is known by its tool and arguments.
-    Outcome(Box<Call>),
+    Outcome(Box<CallEntry>),
     Delegation(Box<Delegation>),
     /// The history was summarised.
     Compaction {
@@ -63,7 +63,7 @@ pub enum Event {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum ThreadRole {
     #[default]
     Main,
     SubAgent,
@@ -74,7 +74,7 @@ pub enum Role {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Header {
     pub id: Name,
-    pub role: Role,
+    pub role: ThreadRole,
     pub parent: Option<Name>,
     /// The thread whose history it may replay, header and all.
     pub origin: Option<Name>,
@@ -93,7 +93,7 @@ impl Header {
     pub fn new(id: Name, parent: Option<Name>) -> Self {
         Self {
             id,
-            role: parent.map_or(Role::Main, |_| Role::SubAgent),
+            role: parent.map_or(ThreadRole::Main, |_| ThreadRole::SubAgent),
             parent,
             origin: None,
             agent: None,
@@ -116,7 +116,7 @@ pub enum Opening {
 }
 
 #[derive(Clone, Default)]
-pub struct Prompt {
+pub struct PromptEntry {
     /// The same in every copy; 0 if the program gives it no id.
     pub key: u64,
     /// Stands for the row that it follows, if known. A second prompt after one row is a rewind.
@@ -127,7 +127,7 @@ pub struct Prompt {
 
 /// Input includes the cache, and output includes reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tokens {
+pub struct JournalTokens {
     pub input: u32,
     pub output: u32,
     pub cache_read: u32,
@@ -136,7 +136,7 @@ pub struct Tokens {
     pub reasoning: u32,
 }
 
-impl Tokens {
+impl JournalTokens {
     pub fn is_zero(self) -> bool {
         self.input == 0 && self.output == 0
     }
@@ -179,7 +179,7 @@ impl Tokens {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Purpose {
+pub enum RequestPurpose {
     /// The agent's next step.
     #[default]
     Step,
@@ -201,7 +201,7 @@ pub enum Finish {
 }
 
 #[derive(Clone, Default)]
-pub struct Request {
+pub struct RequestEntry {
     /// The same in every row and copy of it. With 0 it is the request that is still open, or else a new one.
     pub key: u64,
     pub id: Option<Box<str>>,
@@ -212,19 +212,19 @@ pub struct Request {
     pub start: Nanos,
     /// More is to come: its usage or its failure.
     pub is_open: bool,
-    pub tokens: Tokens,
+    pub tokens: JournalTokens,
     /// In dollars, as the program reckons it.
     pub cost: Option<f64>,
     /// The web searches that the provider made for it, each for a fee.
     pub searches: u32,
-    pub purpose: Purpose,
+    pub purpose: RequestPurpose,
     pub finish: Finish,
-    pub failure: Option<Failure>,
+    pub failure: Option<JournalFailure>,
     /// The row itself says that another conversation made the request.
     pub is_copy: bool,
 }
 
-impl Request {
+impl RequestEntry {
     /// Stands for a request whose content comes before its usage.
     pub fn open(key: u64) -> Self {
         Self {
@@ -236,7 +236,7 @@ impl Request {
 
     /// Takes in a later row of the same request.
     pub fn merge(&mut self, later: Self) {
-        if later.purpose != Purpose::Step {
+        if later.purpose != RequestPurpose::Step {
             self.purpose = later.purpose;
         }
         if later.is_open {
@@ -264,12 +264,12 @@ impl Request {
 }
 
 #[derive(Clone, Copy)]
-pub enum Said {
+pub enum Utterance {
     Words(Excerpt),
     Thought(Excerpt),
 }
 
-impl Said {
+impl Utterance {
     pub fn excerpt(self) -> Excerpt {
         let (Self::Words(excerpt) | Self::Thought(excerpt)) = self;
         excerpt
@@ -277,7 +277,7 @@ impl Said {
 }
 
 #[derive(Clone, Default)]
-pub struct Call {
+pub struct CallEntry {
     pub id: Option<Box<str>>,
     /// Absent from a row that only has the result.
     pub tool: Option<Name>,
@@ -289,14 +289,14 @@ pub struct Call {
     /// Equal for equal arguments; 0 if they were not logged.
     pub arguments_digest: u64,
     pub result: Option<Excerpt>,
-    pub failure: Option<Failure>,
+    pub failure: Option<JournalFailure>,
     /// The web searches that the provider made for it, each for a fee.
     pub searches: u32,
     /// Made by a script that another call runs.
     pub is_nested: bool,
 }
 
-impl Call {
+impl CallEntry {
     /// Takes in a later row of the same call.
     pub fn merge(&mut self, later: Self) {
         if self.end == 0 {
@@ -314,14 +314,14 @@ impl Call {
 }
 
 #[derive(Clone, Copy)]
-pub enum Failure {
+pub enum JournalFailure {
     /// A command's exit code, which is not 0.
     Exit(i32),
     /// An HTTP status or a word, and the message if it is not the result.
     Error(Name, Option<Excerpt>),
 }
 
-impl Failure {
+impl JournalFailure {
     pub fn of_tool() -> Self {
         Self::Error(Name::new("tool_error"), None)
     }

@@ -9,12 +9,12 @@ use crate::ingest::source::{Gone, Locator, Store};
 #[derive(Clone, Copy)]
 pub struct Excerpt {
     pub locator: Locator,
-    pub form: Form,
+    pub form: ExcerptForm,
 }
 
 /// What the bytes are, and which part of them is meant.
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum ExcerptForm {
     Json,
     /// The inside of a JSON string.
     Text,
@@ -35,11 +35,11 @@ impl Excerpt {
         let mut bytes = Vec::new();
         store.read(self.locator, &mut bytes)?;
         Ok(match self.form {
-            Form::Json => Value::Json(&bytes).to_json(),
-            Form::Text => Value::String(&bytes).to_json(),
-            Form::GeminiResponse => telemetry::gemini_cli::response_parts(&bytes),
-            Form::GeminiResult(part) => telemetry::gemini_cli::result(&bytes, part.into()),
-            Form::ClaudeCodeToolSpan => telemetry::claude_code::tool_output(&bytes),
+            ExcerptForm::Json => Value::Json(&bytes).to_json(),
+            ExcerptForm::Text => Value::String(&bytes).to_json(),
+            ExcerptForm::GeminiResponse => telemetry::gemini_cli::response_parts(&bytes),
+            ExcerptForm::GeminiResult(part) => telemetry::gemini_cli::result(&bytes, part.into()),
+            ExcerptForm::ClaudeCodeToolSpan => telemetry::claude_code::tool_output(&bytes),
         })
     }
 }

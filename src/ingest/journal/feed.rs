@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::entry::Event;
-use super::fold::{FeedState, Fold};
-use super::thread::{Focus, Source, ThreadId};
-use super::{Dispatch, Journal, Passage, Program};
+use super::entry::JournalEvent;
+use super::fold::{Fold, FoldState};
+use super::thread::{Focus, JournalSource, ThreadId};
+use super::{Dispatch, Journal, Program, TranslatedChunk};
 use crate::base::intern::Name;
 use crate::base::privacy;
 use crate::base::text::listing;
@@ -20,10 +20,10 @@ const UNKNOWN_TYPES: usize = 64;
 #[derive(Default)]
 pub struct Feeds {
     /// Those of files that repeat a thread, which must not be mixed with the passages of its first file.
-    waiting: BTreeMap<SegmentId, Vec<Passage>>,
-    files: HashMap<SegmentId, FeedState>,
+    waiting: BTreeMap<SegmentId, Vec<TranslatedChunk>>,
+    files: HashMap<SegmentId, FoldState>,
     dispatches: Vec<Dispatch>,
-    subjects: HashMap<Name, Subject>,
+    subjects: HashMap<Name, ConversationRecords>,
     /// How many rows of each unknown type were passed over.
     unknown: BTreeMap<Program, BTreeMap<Box<str>, u64>>,
     /// The files that show work, or rows that may be work, and no usage.
@@ -32,37 +32,40 @@ pub struct Feeds {
 
 /// The log records about one conversation. They are kept, since one that comes late changes what the others mean.
 #[derive(Default)]
-struct Subject {
+struct ConversationRecords {
     dispatches: Vec<Dispatch>,
     digests: HashSet<u64>,
-    feed: FeedState,
+    feed: FoldState,
     threads: HashSet<ThreadId>,
 }
 
 impl Journal {
     /// The passages of one file must come in their order.
-    pub fn add_passage(&mut self, passage: Passage) {
-        if self.is_of_second_file(&passage) {
+    pub fn add_chunk(&mut self, translated: TranslatedChunk) {
+        if self.is_of_second_file(&translated) {
             self.feeds
                 .waiting
-                .entry(passage.segment)
+                .entry(translated.segment)
                 .or_default()
-                .push(passage);
+                .push(translated);
         } else {
-            self.fold_passage(passage);
+            self.fold_translated(translated);
         }
     }
 
     /// Whether its file starts with a thread that another file has told of, as an archived copy does.
-    fn is_of_second_file(&self, passage: &Passage) -> bool {
-        if self.feeds.files.contains_key(&passage.segment) {
+    fn is_of_second_file(&self, translated: &TranslatedChunk) -> bool {
+        if self.feeds.files.contains_key(&translated.segment) {
             return false;
         }
-        let thread = passage.entries.iter().find_map(|entry| match &entry.event {
-            Event::Header(header) => Some(header.id),
-            _ => None,
-        });
-        self.feeds.waiting.contains_key(&passage.segment)
+        let thread = translated
+            .entries
+            .iter()
+            .find_map(|entry| match &entry.event {
+                JournalEvent::Header(header) => Some(header.id),
+                _ => None,
+            });
+        self.feeds.waiting.contains_key(&translated.segment)
             || thread.is_some_and(|id| !self.threads_named(id).is_empty())
     }
 
@@ -71,11 +74,11 @@ impl Journal {
     }
 
     pub(super) fn fold_feeds(&mut self) {
-        for passage in std::mem::take(&mut self.feeds.waiting)
+        for translated in std::mem::take(&mut self.feeds.waiting)
             .into_values()
             .flatten()
         {
-            self.fold_passage(passage);
+            self.fold_translated(translated);
         }
         let mut by_subject: BTreeMap<Name, Vec<Dispatch>> = BTreeMap::new();
         for dispatch in self.feeds.dispatches.drain(..) {
@@ -91,12 +94,12 @@ impl Journal {
         }
     }
 
-    fn fold_passage(&mut self, passage: Passage) {
-        let Passage {
+    fn fold_translated(&mut self, translated: TranslatedChunk) {
+        let TranslatedChunk {
             program, segment, ..
-        } = passage;
+        } = translated;
         let mut feed = self.feeds.files.remove(&segment).unwrap_or_default();
-        for (kind, count) in passage.unknown {
+        for (kind, count) in translated.unknown {
             let kinds = self.feeds.unknown.entry(program).or_default();
             let is_listed = kinds.len() < UNKNOWN_TYPES || kinds.contains_key(&kind);
             *kinds
@@ -104,8 +107,8 @@ impl Journal {
                 .or_default() += count;
             feed.has_work = true;
         }
-        let mut fold = Fold::new(self, &mut feed, program, Source::OwnLog, segment);
-        for entry in passage.entries {
+        let mut fold = Fold::new(self, &mut feed, program, JournalSource::OwnLog, segment);
+        for entry in translated.entries {
             fold.add(entry.time, entry.event);
         }
         if feed.has_work && !feed.has_usage {
@@ -116,7 +119,7 @@ impl Journal {
         self.feeds.files.insert(segment, feed);
     }
 
-    fn fold_dispatches(&mut self, subject: &mut Subject, mut new: Vec<Dispatch>) {
+    fn fold_dispatches(&mut self, subject: &mut ConversationRecords, mut new: Vec<Dispatch>) {
         new.retain(|dispatch| subject.digests.insert(dispatch.digest));
         let mut from = subject.dispatches.len();
         new.sort_unstable_by_key(Dispatch::order);
@@ -127,7 +130,7 @@ impl Journal {
         subject.dispatches.append(&mut new);
         if is_late {
             subject.dispatches.sort_by_key(Dispatch::order);
-            subject.feed = FeedState::default();
+            subject.feed = FoldState::default();
             for thread in subject.threads.drain() {
                 self.clear_thread(thread);
             }
@@ -141,7 +144,7 @@ impl Journal {
                 self,
                 &mut subject.feed,
                 program,
-                Source::LogRecords,
+                JournalSource::LogRecords,
                 segment,
             );
             for event in &dispatch.events {

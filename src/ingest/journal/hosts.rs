@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::claims::CLOCK_SLACK;
-use super::entry::{Delegation, Header, Role};
-use super::thread::{Source, ThreadId, TurnId};
-use super::{Changes, Journal};
+use super::entry::{Delegation, Header, ThreadRole};
+use super::thread::{JournalSource, ThreadId, TurnId};
+use super::{Journal, JournalChanges};
 use crate::base::Nanos;
 use crate::base::intern::Name;
 
@@ -55,7 +55,7 @@ impl Journal {
             .filter_map(|(teller, _)| *teller);
         let tellers = tellers.map(|teller| &self[teller].header);
         let is_other_sub_agent =
-            |teller: &&Header| teller.role == Role::SubAgent && teller.id != header.id;
+            |teller: &&Header| teller.role == ThreadRole::SubAgent && teller.id != header.id;
         if let Some(caller) = tellers.clone().find(is_other_sub_agent) {
             return Some(caller.id);
         }
@@ -128,7 +128,7 @@ impl Journal {
         chain.all(|(depth, turn)| depth < DEPTH_LIMIT && turn != guest)
     }
 
-    pub(super) fn find_hosts(&mut self, changed: BTreeSet<TurnId>) -> Changes {
+    pub(super) fn find_hosts(&mut self, changed: BTreeSet<TurnId>) -> JournalChanges {
         let threads: BTreeSet<_> = changed.iter().map(|turn| self[*turn].thread).collect();
         let mut seekers = changed.clone();
         for thread in threads {
@@ -148,7 +148,7 @@ impl Journal {
                 affected.extend(before);
             }
         }
-        let mut changes = Changes::default();
+        let mut changes = JournalChanges::default();
         let mut drafted = BTreeSet::new();
         for turn in affected {
             let root = self.root_of(turn);
@@ -177,7 +177,7 @@ impl Journal {
     fn rehost(&mut self, turn: TurnId) -> bool {
         let mut sought = Vec::from_iter(self.parent_of(turn));
         let mut host = None;
-        if self.thread_of(turn).source != Source::OwnLog {
+        if self.thread_of(turn).source != JournalSource::OwnLog {
             sought.extend(self.names_of(turn));
             host = self.better_telling(turn);
         }

@@ -1,13 +1,13 @@
 //! A *journal* is input whose records only together make spans: a coding agent's own log, or the log records of
 //! its telemetry.
 //!
-//! - A [`Scribe`] translates the *rows* of a chunk into *entries*, on any worker and in any order.
+//! - A [`Translator`] translates the *rows* of a chunk into *entries*, on any worker and in any order.
 //! - A *feed* is a run of entries whose order matters: one file, or one conversation's log records by time.
 //! - The [`Journal`] folds them into *threads*: one agent's turns, as one *source* tells them.
 //! - Several threads may *claim* a prompt or a request, as a fork does. One of them *owns* it, and the rest are copies.
 //! - A turn may have a *host*: the turn of its parent, or the same turn from a better source. A turn with no host is
 //!   a *root*, and with its *guests* it makes one trace of [`Draft`]s.
-//! - Content stays in its row. An [`Excerpt`] points at it, and a draft is *composed* into a span when it is read.
+//! - Content stays in its row. An *excerpt* points at it, and a draft is *composed* into a span when it is read.
 
 mod claims;
 mod compose;
@@ -19,13 +19,13 @@ mod feed;
 mod fold;
 mod folders;
 mod hosts;
+mod json_index;
 mod logs;
+mod native_span;
 mod program;
-mod scribe;
-mod sighting;
-mod tape;
 mod telemetry;
 mod thread;
+mod translator;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -33,19 +33,19 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub use draft::{Draft, Drafts};
-pub use entry::Tokens;
+pub use entry::JournalTokens;
 use excerpt::Excerpt;
 pub use folders::{is_log, usual_folders};
+pub use json_index::JsonIndex;
+pub use native_span::{NativeSpan, NativeWork};
 pub use program::Program;
-pub use scribe::{Dispatch, Passage, Scribe};
-pub use sighting::{Sighting, Work};
-pub use tape::Tape;
 pub use thread::TurnId;
+pub use translator::{Dispatch, TranslatedChunk, Translator};
 
 use crate::base::intern::Name;
 use crate::ingest::format::TraceId;
 use crate::ingest::source::Store;
-use thread::{Thread, ThreadId, Turn};
+use thread::{JournalThread, JournalTurn, ThreadId};
 
 /// The scope of every span that is made from a journal.
 pub const SCOPE: &str = "tracetail.journal";
@@ -61,10 +61,10 @@ pub const REWOUND_NAME: &str = "rewound turn";
 pub struct Journal {
     store: Arc<Store>,
     feeds: feed::Feeds,
-    threads: Vec<Thread>,
+    threads: Vec<JournalThread>,
     /// One thread for each source that tells of it.
     threads_by_id: HashMap<Name, Vec<ThreadId>>,
-    turns: Vec<Turn>,
+    turns: Vec<JournalTurn>,
     turns_by_key: HashMap<(ThreadId, u64), TurnId>,
     /// The latest call with each id in a thread, by its turn and its place there.
     calls_by_id: HashMap<u64, (TurnId, u32)>,
@@ -76,7 +76,7 @@ pub struct Journal {
 
 /// What the engine has to bring up to date.
 #[derive(Default)]
-pub struct Changes {
+pub struct JournalChanges {
     /// The turns whose traces are to be drafted anew. One that is no root any more has no drafts.
     pub turns: Vec<TurnId>,
     /// Those of them that have new entries themselves, or whose guests do.
@@ -94,7 +94,7 @@ impl Journal {
     }
 
     /// Folds in what still waits, and works out what all that has been added has changed.
-    pub fn settle(&mut self) -> Changes {
+    pub fn settle(&mut self) -> JournalChanges {
         self.fold_feeds();
         let grown = std::mem::take(&mut self.changed);
         let mut changed = grown.clone();

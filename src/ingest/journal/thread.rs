@@ -2,7 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::entry::{Call, Finish, Header, Opening, Prompt, Purpose, Request, Said, Tokens};
+use super::entry::{
+    CallEntry, Finish, Header, JournalTokens, Opening, PromptEntry, RequestEntry, RequestPurpose,
+    Utterance,
+};
 use super::{Excerpt, Journal, Program};
 use crate::base::Nanos;
 use crate::base::intern::Name;
@@ -17,16 +20,16 @@ pub struct TurnId(pub(super) u32);
 
 /// The best comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Source {
+pub enum JournalSource {
     OwnLog,
     LogRecords,
     /// These are in the input as they are. The journal only needs to know what they tell.
     Spans,
 }
 
-pub struct Thread {
+pub struct JournalThread {
     pub program: Program,
-    pub source: Source,
+    pub source: JournalSource,
     /// All that its headers have said. Here `born` is the first sign of life, or the end of time.
     pub header: Header,
     pub turns: Vec<TurnId>,
@@ -45,13 +48,13 @@ pub struct Focus {
     pub request: Option<(TurnId, u32)>,
     pub asking_since: Option<Nanos>,
     /// A command that has had no answer yet.
-    pub command: Option<(Nanos, Prompt)>,
+    pub command: Option<(Nanos, PromptEntry)>,
     pub restating_since: Option<Nanos>,
     pub model: Option<Name>,
     pub tier: Option<Name>,
 }
 
-pub struct Turn {
+pub struct JournalTurn {
     pub thread: ThreadId,
     /// That of its prompt.
     pub key: u64,
@@ -67,9 +70,9 @@ pub struct Turn {
     pub opening: Option<Opening>,
     /// What the user said, each with the number of requests before it.
     pub heard: Vec<(u32, Excerpt)>,
-    pub exchanges: Vec<Exchange>,
+    pub exchanges: Vec<JournalRequest>,
     /// Each with the place of the exchange that asked for it.
-    pub calls: Vec<(Option<u32>, Call)>,
+    pub calls: Vec<(Option<u32>, CallEntry)>,
     /// Their keys and times.
     pub compactions: Vec<(u64, Nanos)>,
     /// The log says that it ended.
@@ -84,17 +87,17 @@ pub struct Turn {
 }
 
 /// A request with its response.
-pub struct Exchange {
-    pub request: Request,
+pub struct JournalRequest {
+    pub request: RequestEntry,
     pub end: Nanos,
-    pub said: Vec<Said>,
+    pub said: Vec<Utterance>,
     pub has_calls: bool,
     /// The sum over all the rows that have stated its usage.
-    pub stated: Tokens,
+    pub stated: JournalTokens,
 }
 
-impl Exchange {
-    pub fn new(request: Request) -> Self {
+impl JournalRequest {
+    pub fn new(request: RequestEntry) -> Self {
         Self {
             end: request.start,
             stated: request.tokens,
@@ -105,7 +108,7 @@ impl Exchange {
     }
 }
 
-impl Turn {
+impl JournalTurn {
     pub fn new(thread: ThreadId, key: u64, segment: SegmentId, start: Nanos) -> Self {
         Self {
             thread,
@@ -144,13 +147,13 @@ impl Turn {
         self.reach = self.reach.max(time);
     }
 
-    pub fn requests(&self) -> impl DoubleEndedIterator<Item = &Request> {
+    pub fn requests(&self) -> impl DoubleEndedIterator<Item = &RequestEntry> {
         self.exchanges.iter().map(|exchange| &exchange.request)
     }
 
     /// Few logs say when a turn ends. Otherwise it is over when the model has answered and asked for nothing.
     pub fn is_over(&self) -> bool {
-        let is_step = |exchange: &&Exchange| exchange.request.purpose == Purpose::Step;
+        let is_step = |exchange: &&JournalRequest| exchange.request.purpose == RequestPurpose::Step;
         let Some(last) = self.exchanges.iter().rfind(is_step) else {
             return self.is_ended
                 || !self.exchanges.is_empty() && self.opening != Some(Opening::Always);
@@ -162,35 +165,35 @@ impl Turn {
 }
 
 impl Index<ThreadId> for Journal {
-    type Output = Thread;
+    type Output = JournalThread;
 
-    fn index(&self, id: ThreadId) -> &Thread {
+    fn index(&self, id: ThreadId) -> &JournalThread {
         &self.threads[id.0 as usize]
     }
 }
 
 impl IndexMut<ThreadId> for Journal {
-    fn index_mut(&mut self, id: ThreadId) -> &mut Thread {
+    fn index_mut(&mut self, id: ThreadId) -> &mut JournalThread {
         &mut self.threads[id.0 as usize]
     }
 }
 
 impl Index<TurnId> for Journal {
-    type Output = Turn;
+    type Output = JournalTurn;
 
-    fn index(&self, id: TurnId) -> &Turn {
+    fn index(&self, id: TurnId) -> &JournalTurn {
         &self.turns[id.0 as usize]
     }
 }
 
 impl IndexMut<TurnId> for Journal {
-    fn index_mut(&mut self, id: TurnId) -> &mut Turn {
+    fn index_mut(&mut self, id: TurnId) -> &mut JournalTurn {
         &mut self.turns[id.0 as usize]
     }
 }
 
 impl Journal {
-    pub(super) fn thread_of(&self, turn: TurnId) -> &Thread {
+    pub(super) fn thread_of(&self, turn: TurnId) -> &JournalThread {
         &self[self[turn].thread]
     }
 
@@ -203,7 +206,7 @@ impl Journal {
     pub(super) fn enter_thread(
         &mut self,
         program: Program,
-        source: Source,
+        source: JournalSource,
         header: &Header,
     ) -> ThreadId {
         let known = self.threads_named(header.id);
@@ -216,7 +219,7 @@ impl Journal {
                     .entry(header.id)
                     .or_default()
                     .insert(place, id);
-                self.threads.push(Thread {
+                self.threads.push(JournalThread {
                     program,
                     source,
                     header: Header {
@@ -269,7 +272,8 @@ impl Journal {
         start: Nanos,
     ) -> TurnId {
         *self.turns_by_key.entry((thread, key)).or_insert_with(|| {
-            self.turns.push(Turn::new(thread, key, segment, start));
+            self.turns
+                .push(JournalTurn::new(thread, key, segment, start));
             TurnId(self.turns.len() as u32 - 1)
         })
     }

@@ -14,10 +14,10 @@ use foldhash::HashMap;
 use super::file::{FileId, Stamp};
 use super::files::{Files, SeenFile};
 use super::pipe::{self, Pipe};
-use super::rota::Rota;
+use super::poll_schedule::PollSchedule;
 use super::store::Whereabouts;
 use super::watch::PathWatch;
-use super::{FileFilter, Scan, SegmentId, Store, Stream, Unread, Waker, backup};
+use super::{FileFilter, InputWaker, Scan, SegmentId, Store, Stream, Unread, backup};
 
 /// File times come from a coarser clock than ours.
 const CLOCK_SLACK: Duration = Duration::from_millis(20);
@@ -66,7 +66,7 @@ pub struct Follower {
     pipes: Vec<SegmentId>,
     /// Absent when each file is read once, to its present end.
     watch: Option<PathWatch>,
-    rota: Rota,
+    poll_schedule: PollSchedule,
     first_scan: Option<SystemTime>,
     /// The paths that this scan has yet to look at, the next one last.
     agenda: Vec<PathBuf>,
@@ -75,7 +75,7 @@ pub struct Follower {
 
 impl Follower {
     /// With a waker the paths are followed; `-` is standard input.
-    pub fn new(paths: &[PathBuf], store: Arc<Store>, waker: Option<Waker>) -> Self {
+    pub fn new(paths: &[PathBuf], store: Arc<Store>, waker: Option<InputWaker>) -> Self {
         Self {
             files: Files::new(store.clone()),
             store,
@@ -94,7 +94,7 @@ impl Follower {
                 Some(waker) if !paths.is_empty() => Some(PathWatch::new(waker)),
                 _ => None,
             },
-            rota: Rota::default(),
+            poll_schedule: PollSchedule::default(),
             first_scan: None,
             agenda: Vec::new(),
             scan: Scan::default(),
@@ -173,16 +173,16 @@ impl Follower {
     }
 
     fn poll_some(&mut self) {
-        let mut always = self.rota.active();
+        let mut always = self.poll_schedule.active();
         always.extend(self.named.iter().take(NAMED_POLLED).cloned());
         self.poll(always);
 
         let found = |scan: &Scan| scan.streams.len() + scan.touched.len();
         let before = found(&self.scan);
-        let due = self.rota.sweep(&self.entries);
+        let due = self.poll_schedule.sweep(&self.entries);
         self.poll(due);
         if found(&self.scan) > before {
-            self.rota.speed_up();
+            self.poll_schedule.speed_up();
         }
     }
 
@@ -376,7 +376,7 @@ impl Follower {
         };
         self.files.see(seen, replaced, &mut self.scan);
         if self.first_scan.is_some() {
-            self.rota.note_change(path);
+            self.poll_schedule.note_change(path);
         }
     }
 

@@ -15,8 +15,8 @@ mod follow;
 mod handles;
 mod locator;
 mod pipe;
+mod poll_schedule;
 mod ring;
-mod rota;
 mod store;
 mod tail;
 mod watch;
@@ -29,7 +29,7 @@ pub use follow::Follower;
 pub use locator::{Locator, SegmentId};
 pub use store::{Composer, Gone, SPOOL_LIMIT, Store};
 pub use tail::Tail;
-pub use watch::{Waker, announce_write};
+pub use watch::{InputWaker, announce_write};
 
 /// Says by its path whether a file in a folder is to be opened.
 pub type FileFilter = fn(&Path) -> bool;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 
-use super::Waker;
+use super::InputWaker;
 #[cfg(unix)]
 use super::fifo::Fifo;
 
@@ -33,7 +33,7 @@ pub struct Pipe {
 }
 
 impl Pipe {
-    pub fn spawn(path: &Path, waker: Waker) -> io::Result<Self> {
+    pub fn spawn(path: &Path, waker: InputWaker) -> io::Result<Self> {
         let reader = open_to_follow(path)?;
         let (sender, blocks) = crossbeam_channel::bounded(BLOCKS_AHEAD);
         std::thread::spawn(move || {
@@ -58,7 +58,7 @@ fn open_to_follow(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     open(path)
 }
 
-fn pump(mut reader: impl Read, sender: &Sender<PipeRead>, waker: &Waker) -> io::Result<()> {
+fn pump(mut reader: impl Read, sender: &Sender<PipeRead>, waker: &InputWaker) -> io::Result<()> {
     let mut buffer = vec![0; BLOCK];
     loop {
         let block = match reader.read(&mut buffer) {

@@ -47,7 +47,7 @@ impl Backing {
 
 /// Where a copy lies in the backing.
 #[derive(Clone, Copy)]
-struct Kept {
+struct KeptCopy {
     start: u64,
     length: u64,
 }
@@ -58,7 +58,7 @@ pub struct Ring {
     /// Where the next copy goes.
     cursor: u64,
     /// By the position of the original.
-    copies: BTreeMap<u64, Kept>,
+    copies: BTreeMap<u64, KeptCopy>,
     oldest_first: VecDeque<u64>,
     /// Why a write failed, if one has.
     pub failure: Option<io::Error>,
@@ -107,7 +107,7 @@ impl Ring {
         {
             copy.length += length;
         } else {
-            self.copies.insert(position, Kept { start, length });
+            self.copies.insert(position, KeptCopy { start, length });
             self.oldest_first.push_back(position);
         }
         true
@@ -116,7 +116,7 @@ impl Ring {
     /// Forgets the copies that start between the cursor and `end`. They are always the oldest.
     fn forget_up_to(&mut self, end: u64) {
         while let Some(oldest) = self.oldest_first.front() {
-            let is_clear = |copy: &Kept| !(self.cursor..end).contains(&copy.start);
+            let is_clear = |copy: &KeptCopy| !(self.cursor..end).contains(&copy.start);
             if self.copies.get(oldest).is_some_and(is_clear) {
                 return;
             }

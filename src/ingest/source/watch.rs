@@ -25,19 +25,19 @@ pub fn announce_write(real_path: &Path) {
 
 /// Ends the sleep of whoever waits for input.
 #[derive(Clone)]
-pub struct Waker {
+pub struct InputWaker {
     sender: Sender<()>,
     receiver: Receiver<()>,
 }
 
-impl Default for Waker {
+impl Default for InputWaker {
     fn default() -> Self {
         let (sender, receiver) = crossbeam_channel::bounded(1);
         Self { sender, receiver }
     }
 }
 
-impl Waker {
+impl InputWaker {
     pub fn wake(&self) {
         self.sender.try_send(()).ok();
     }
@@ -56,7 +56,7 @@ pub struct Hints {
 
 struct Inbox {
     hints: Mutex<Hints>,
-    waker: Waker,
+    waker: InputWaker,
 }
 
 impl Inbox {
@@ -86,7 +86,7 @@ pub struct PathWatch {
 }
 
 impl PathWatch {
-    pub fn new(waker: Waker) -> Self {
+    pub fn new(waker: InputWaker) -> Self {
         let inbox = Arc::new(Inbox {
             hints: Mutex::default(),
             waker,
@@ -104,7 +104,7 @@ impl PathWatch {
         }
     }
 
-    pub fn waker(&self) -> Waker {
+    pub fn waker(&self) -> InputWaker {
         self.inbox.waker.clone()
     }
 

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use super::chosen_keys;
 use super::ottl::{ANYTHING, Statements, any, attribute, is_match, literal, one_of};
 use crate::dialect::definition::{
-    Condition, Declaration, Dialect, List, Mark, Operation, Pattern, Place, Rule, Source,
+    Declaration, Dialect, DialectRule, Location, Mark, OneOrMany, Operation, Pattern,
+    RuleCondition, Source,
 };
 use crate::dialect::{Catalog, Kind, OPERATIONS, Slot, Vocabulary, keys_for};
 
@@ -25,7 +26,7 @@ const SPAN_NAME: &str = "span.name";
 const SCOPE: &str = "scope.name";
 
 pub fn write(vocabulary: &Vocabulary, on_events: &mut Statements, on_spans: &mut Statements) {
-    let mut writer = Writer {
+    let mut writer = StatementWriter {
         vocabulary,
         on_events,
         on_spans: Statements::default(),
@@ -83,21 +84,21 @@ fn alternatives(patterns: &[Pattern]) -> Option<String> {
     Some(forms?.join("|"))
 }
 
-fn bears_on_quarantine(rule: &Rule) -> bool {
+fn bears_on_quarantine(rule: &DialectRule) -> bool {
     rule.declaration.is_some() || rule.marks.contains(&Mark::AsksCalls)
 }
 
 /// A family that a rule declares, and what must hold for that beside the rule's own conditions.
-type Case = (Kind, Vec<String>);
+type FamilyCase = (Kind, Vec<String>);
 
-struct Writer<'w> {
+struct StatementWriter<'w> {
     vocabulary: &'w Vocabulary,
     on_events: &'w mut Statements,
     on_spans: Statements,
     key_ends: BTreeSet<String>,
 }
 
-impl Writer<'_> {
+impl StatementWriter<'_> {
     fn declare(&mut self, kind: Kind, conditions: &[String]) {
         let editor = format!("set({FAMILY}, {})", family(kind));
         self.on_spans.add(&editor, conditions);
@@ -157,15 +158,15 @@ impl Writer<'_> {
     }
 
     /// `None` if OTTL cannot say the rule.
-    fn rule(&mut self, rule: &Rule, label: &str, recognised: &str) -> Option<()> {
+    fn rule(&mut self, rule: &DialectRule, label: &str, recognised: &str) -> Option<()> {
         let mut conditions = vec![recognised.to_owned()];
         if !rule.on.is_empty() {
             conditions.push(family_in(&rule.on));
         }
-        for Condition { source, patterns } in &rule.when {
+        for RuleCondition { source, patterns } in &rule.when {
             conditions.push(self.fits(source, patterns)?);
         }
-        for Condition { source, patterns } in &rule.unless {
+        for RuleCondition { source, patterns } in &rule.unless {
             conditions.push(format!("not {}", self.fits(source, patterns)?));
         }
         let cases = match &rule.declaration {
@@ -192,9 +193,9 @@ impl Writer<'_> {
     fn translations(
         &mut self,
         sources: &[Source],
-        table: &[(Operation, List<Pattern>)],
+        table: &[(Operation, OneOrMany<Pattern>)],
         overrules: bool,
-    ) -> Option<Vec<Case>> {
+    ) -> Option<Vec<FamilyCase>> {
         let mut cases = Vec::new();
         for source in sources {
             if !source.place.is_ambiguous() {
@@ -224,16 +225,16 @@ impl Writer<'_> {
             (Some(_), _) => return None,
         };
         let path = match &source.place {
-            Place::SpanName => SPAN_NAME.into(),
-            Place::Scope => SCOPE.into(),
-            Place::Attribute(key) => match key.strip_prefix('*') {
+            Location::SpanName => SPAN_NAME.into(),
+            Location::Scope => SCOPE.into(),
+            Location::Attribute(key) => match key.strip_prefix('*') {
                 None => attribute(key),
                 Some(end) if source.members.is_empty() => return self.fits_by_end(end, patterns),
                 Some(_) => return None,
             },
-            Place::Event { name, key } => self.copy_from_event(name, key.as_deref()),
-            Place::Slot(slot) => return Some(slot_matches(self.vocabulary, *slot, &pattern)),
-            Place::Subject | Place::Text(_) => return None,
+            Location::Event { name, key } => self.copy_from_event(name, key.as_deref()),
+            Location::Slot(slot) => return Some(slot_matches(self.vocabulary, *slot, &pattern)),
+            Location::Subject | Location::Text(_) => return None,
         };
         Some(is_match(&path, &pattern))
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use Field::{Count, Flag, Real, Text, Time};
+use ColumnSource::{Count, Flag, Real, Text, Time};
 
 use super::{Cell, CellType, Column};
 use crate::answer::scores::Score;
@@ -14,7 +14,7 @@ use crate::trace::{Bucket, Outcome};
 type Words = Option<Cow<'static, str>>;
 
 /// A column's type, and the way from an answer to its value.
-pub enum Field<T> {
+pub enum ColumnSource<T> {
     Text(fn(&T) -> Words),
     Count(fn(&T) -> Option<u64>),
     Real(fn(&T) -> Option<f64>),
@@ -23,11 +23,11 @@ pub enum Field<T> {
 }
 
 /// Neighbouring columns that come from one answer.
-pub struct Fields<T: 'static>(&'static [(&'static str, Field<T>)]);
+pub struct ColumnGroup<T: 'static>(&'static [(&'static str, ColumnSource<T>)]);
 
-impl<T> Fields<T> {
+impl<T> ColumnGroup<T> {
     pub fn columns(&self) -> Vec<Column> {
-        let column = |(name, field): &(&str, Field<T>)| Column {
+        let column = |(name, field): &(&str, ColumnSource<T>)| Column {
             name: (*name).into(),
             cell_type: match field {
                 Text(_) => CellType::Text,
@@ -71,14 +71,14 @@ fn findings(totals: &Totals) -> Words {
 
 /// The conversation and turn that a row is of. A trace that is no turn has neither.
 #[derive(Default)]
-pub struct Position {
+pub struct TurnPosition {
     pub conversation: Words,
     pub mode: Option<&'static str>,
     pub number: Option<Number>,
 }
 
 #[rustfmt::skip]
-pub const POSITION: Fields<Position> = Fields(&[
+pub const POSITION: ColumnGroup<TurnPosition> = ColumnGroup(&[
     ("conversation", Text(|at| at.conversation.clone())),
     ("mode", Text(|at| word(at.mode))),
     ("turn", Count(|at| Some(at.number?.value().into()))),
@@ -86,7 +86,7 @@ pub const POSITION: Fields<Position> = Fields(&[
 ]);
 
 #[rustfmt::skip]
-pub const SPAN: Fields<SpanAnswer> = Fields(&[
+pub const SPAN: ColumnGroup<SpanAnswer> = ColumnGroup(&[
     ("trace_id", Text(|span| trace_id(span.trace_id))),
     ("span_id", Text(|span| written(Some(span.span_id)))),
     ("parent_span_id", Text(|span| written(span.parent_span_id))),
@@ -111,7 +111,7 @@ pub const SPAN: Fields<SpanAnswer> = Fields(&[
 ]);
 
 #[rustfmt::skip]
-pub const TOKENS: Fields<Totals> = Fields(&[
+pub const TOKENS: ColumnGroup<Totals> = ColumnGroup(&[
     ("input_tokens", Count(|totals| Some(totals.input_tokens))),
     ("output_tokens", Count(|totals| Some(totals.output_tokens))),
     ("cached_tokens", Count(|totals| Some(totals.cached_tokens))),
@@ -127,7 +127,7 @@ fn spans(call: &CallAnswer) -> Option<&CallSpans> {
 }
 
 #[rustfmt::skip]
-pub const CALL: Fields<CallAnswer> = Fields(&[
+pub const CALL: ColumnGroup<CallAnswer> = ColumnGroup(&[
     ("trace_id", Text(|call| trace_id(spans(call)?.first.0.trace.id))),
     ("span_id", Text(|call| written(Some(spans(call)?.span_id)))),
     ("call_id", Text(|call| written(call.id.as_ref()))),
@@ -143,7 +143,7 @@ pub const CALL: Fields<CallAnswer> = Fields(&[
 ]);
 
 #[rustfmt::skip]
-pub const TURN: Fields<WholeTurn> = Fields(&[
+pub const TURN: ColumnGroup<WholeTurn> = ColumnGroup(&[
     ("trace_id", Text(|turn| trace_id(turn.trace_id()?))),
     ("start", Time(WholeTurn::start)),
     ("duration_ms", Real(WholeTurn::duration_ms)),
@@ -152,7 +152,7 @@ pub const TURN: Fields<WholeTurn> = Fields(&[
 ]);
 
 #[rustfmt::skip]
-pub const COUNTS: Fields<Totals> = Fields(&[
+pub const COUNTS: ColumnGroup<Totals> = ColumnGroup(&[
     ("spans", Count(|totals| Some(totals.spans.into()))),
     ("llm_calls", Count(|totals| Some(totals.llm_calls.into()))),
     ("tool_calls", Count(|totals| Some(totals.tool_calls.into()))),
@@ -164,25 +164,25 @@ pub const COUNTS: Fields<Totals> = Fields(&[
 ]);
 
 #[rustfmt::skip]
-pub const SCORED_SPAN: Fields<(TraceId, SpanId)> = Fields(&[
+pub const SCORED_SPAN: ColumnGroup<(TraceId, SpanId)> = ColumnGroup(&[
     ("trace_id", Text(|(trace, _)| trace_id(*trace))),
     ("span_id", Text(|(_, span)| written(Some(span)))),
 ]);
 
 #[rustfmt::skip]
-pub const SCORE: Fields<Score> = Fields(&[
+pub const SCORE: ColumnGroup<Score> = ColumnGroup(&[
     ("name", Text(|score| written(Some(&score.name)))),
     ("value", Real(|score| score.value)),
     ("label", Text(|score| written(score.label.as_ref()))),
 ]);
 
-pub const EXPLANATION: Fields<Score> = Fields(&[(
+pub const EXPLANATION: ColumnGroup<Score> = ColumnGroup(&[(
     "explanation",
     Text(|score| written(score.explanation.as_ref())),
 )]);
 
 #[rustfmt::skip]
-pub const EXCHANGE: Fields<Exchange> = Fields(&[
+pub const EXCHANGE: ColumnGroup<Exchange> = ColumnGroup(&[
     ("input", Text(|exchange| written(exchange.input.as_ref()))),
     ("output", Text(|exchange| written(exchange.output.as_ref()))),
     ("error", Text(|exchange| written(exchange.error.as_ref()))),

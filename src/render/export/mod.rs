@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::path::Path;
 
-use rows::Rows;
+use rows::RowMaker;
 use strum::{EnumString, VariantNames};
 
 use super::output::in_order;
@@ -103,7 +103,7 @@ impl Export {
         prices: &Prices,
     ) -> anyhow::Result<()> {
         let columns = &self.columns()?;
-        let rows = &Rows::new(self, snapshot, prices);
+        let rows = &RowMaker::new(self, snapshot, prices);
         let turns = &WholeTurn::all_in(snapshot);
         match self.format {
             Format::Csv => {
@@ -119,7 +119,7 @@ impl Export {
             Format::Parquet => anyhow::bail!("this build lacks the `parquet` feature"),
             #[cfg(feature = "parquet")]
             Format::Parquet => {
-                let mut writer = parquet::Writer::new(out, columns)?;
+                let mut writer = parquet::ParquetWriter::new(out, columns)?;
                 let encode = |cells| Ok(parquet::by_column(columns, cells));
                 self.stream(rows, turns, encode, |part| writer.add(part))?;
                 writer.close()
@@ -130,7 +130,7 @@ impl Export {
     /// Makes and encodes rows on all cores, a few at a time: several short turns, or a slice of a long one.
     fn stream<E: Send>(
         &self,
-        rows: &Rows<'_>,
+        rows: &RowMaker<'_>,
         turns: &[WholeTurn],
         encode: impl Fn(Vec<Cell>) -> anyhow::Result<E> + Sync,
         mut take: impl FnMut(E) -> anyhow::Result<()>,
@@ -162,7 +162,7 @@ impl Export {
                 continue;
             }
             let values = rows.values(turn);
-            let encode_slice = |slice: &[rows::Row<'_>]| {
+            let encode_slice = |slice: &[rows::ExportRow<'_>]| {
                 let mut cells = Vec::new();
                 rows.append(turn, slice, &mut values.clone(), &mut cells)?;
                 encode(cells)

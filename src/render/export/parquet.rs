@@ -112,7 +112,7 @@ fn field(column: &Column) -> anyhow::Result<Arc<Type>> {
     Ok(Arc::new(field))
 }
 
-pub struct Writer<'c, W: Write + Send> {
+pub struct ParquetWriter<'c, W: Write + Send> {
     file: SerializedFileWriter<W>,
     columns: &'c [Column],
     /// Those of the open row group, each with all its columns.
@@ -120,7 +120,7 @@ pub struct Writer<'c, W: Write + Send> {
     size: usize,
 }
 
-impl<'c, W: Write + Send> Writer<'c, W> {
+impl<'c, W: Write + Send> ParquetWriter<'c, W> {
     pub fn new(out: W, columns: &'c [Column]) -> anyhow::Result<Self> {
         let fields = columns.iter().map(field).collect::<Result<_, _>>()?;
         let schema = Type::group_type_builder("tracetail")

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 
 use super::columns::{
-    CALL, COUNTS, EXCHANGE, EXPLANATION, POSITION, Position, SCORE, SCORED_SPAN, SPAN, TOKENS, TURN,
+    CALL, COUNTS, EXCHANGE, EXPLANATION, POSITION, SCORE, SCORED_SPAN, SPAN, TOKENS, TURN,
+    TurnPosition,
 };
 use super::{Cell, CellType, Column, Export, Table};
 use crate::answer::keys::{KeyValue, Lookup, TurnLookup};
@@ -18,7 +19,7 @@ use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeId;
 
 /// What a row is about. It holds no content but a score's explanation, so a long turn's may all be listed at once.
-pub enum Row<'t> {
+pub enum ExportRow<'t> {
     Span(&'t Arc<Turn>, NodeId),
     Call(CallAnswer),
     Turn,
@@ -55,14 +56,14 @@ impl Export {
 }
 
 /// Makes the rows of one export.
-pub struct Rows<'e> {
+pub struct RowMaker<'e> {
     export: &'e Export,
     prices: &'e Prices,
     store: &'e Store,
     lookup: Lookup,
 }
 
-impl<'e> Rows<'e> {
+impl<'e> RowMaker<'e> {
     pub fn new(export: &'e Export, snapshot: &'e Snapshot, prices: &'e Prices) -> Self {
         Self {
             export,
@@ -72,28 +73,28 @@ impl<'e> Rows<'e> {
         }
     }
 
-    pub fn of_turn<'t>(&self, turn: &'t WholeTurn) -> anyhow::Result<Vec<Row<'t>>> {
+    pub fn of_turn<'t>(&self, turn: &'t WholeTurn) -> anyhow::Result<Vec<ExportRow<'t>>> {
         let mut rows = Vec::new();
         match self.export.table {
             Table::Spans => {
                 for part in turn.parts() {
                     let analysis = part.analysis();
                     let spans = analysis.members(part.index);
-                    let present = spans.filter(|site| site.kind != Kind::Missing);
-                    rows.extend(present.map(|site| Row::Span(part, site.id)));
+                    let present = spans.filter(|span| span.kind != Kind::Missing);
+                    rows.extend(present.map(|span| ExportRow::Span(part, span.id)));
                 }
             }
             Table::Calls => {
                 let calls = turn.calls(self.export.disclosure);
-                rows.extend(calls.map(Row::Call));
+                rows.extend(calls.map(ExportRow::Call));
             }
-            Table::Turns if turn.is_turn() => rows.push(Row::Turn),
+            Table::Turns if turn.is_turn() => rows.push(ExportRow::Turn),
             Table::Turns => {}
             Table::Scores => {
                 for part in turn.parts() {
                     let scores = scores::of_turn(part, self.store).with_context(|| failed(turn))?;
                     for (node, score) in scores {
-                        rows.push(Row::Score(
+                        rows.push(ExportRow::Score(
                             part,
                             node,
                             score.disclosed(self.export.disclosure),
@@ -114,14 +115,14 @@ impl<'e> Rows<'e> {
     pub fn append(
         &self,
         turn: &WholeTurn,
-        rows: &[Row<'_>],
+        rows: &[ExportRow<'_>],
         values: &mut TurnLookup<'_>,
         cells: &mut Vec<Cell>,
     ) -> anyhow::Result<()> {
         let conversation = turn.conversation();
         let position = match self.export.disclosure.conversation_id(conversation.key) {
-            None => Position::default(),
-            id => Position {
+            None => TurnPosition::default(),
+            id => TurnPosition {
                 conversation: id,
                 mode: Some(conversation.mode().name()),
                 number: Some(turn.number()),
@@ -140,23 +141,23 @@ impl<'e> Rows<'e> {
         Ok(())
     }
 
-    fn append_own(&self, turn: &WholeTurn, row: &Row<'_>, cells: &mut Vec<Cell>) {
+    fn append_own(&self, turn: &WholeTurn, row: &ExportRow<'_>, cells: &mut Vec<Cell>) {
         match row {
-            Row::Span(part, node) => {
-                let span = turn.span(part, part.analysis().site(*node), self.prices);
+            ExportRow::Span(part, node) => {
+                let span = turn.span(part, part.analysis().node(*node), self.prices);
                 let span = span.disclosed(self.export.disclosure);
                 SPAN.append(&span, cells);
                 TOKENS.append(&span.totals, cells);
             }
-            Row::Call(call) => CALL.append(call, cells),
-            Row::Turn => {
+            ExportRow::Call(call) => CALL.append(call, cells),
+            ExportRow::Turn => {
                 let totals = turn.totals();
                 TURN.append(turn, cells);
                 COUNTS.append(&totals, cells);
                 TOKENS.append(&totals, cells);
             }
-            Row::Score(part, node, score) => {
-                let span_id = part.analysis().site(*node).span().id;
+            ExportRow::Score(part, node, score) => {
+                let span_id = part.analysis().node(*node).span().id;
                 SCORED_SPAN.append(&(part.trace.id, span_id), cells);
                 SCORE.append(score, cells);
             }
@@ -166,14 +167,16 @@ impl<'e> Rows<'e> {
     fn append_content(
         &self,
         turn: &WholeTurn,
-        row: &Row<'_>,
+        row: &ExportRow<'_>,
         cells: &mut Vec<Cell>,
     ) -> Result<(), Gone> {
         let exchange = match row {
-            Row::Span(part, node) => Exchange::of_span(part.analysis().site(*node), self.store)?,
-            Row::Call(call) => Exchange::of_call(call, self.store)?,
-            Row::Turn => Exchange::of_turn(turn, self.store)?,
-            Row::Score(_, _, score) => {
+            ExportRow::Span(part, node) => {
+                Exchange::of_span(part.analysis().node(*node), self.store)?
+            }
+            ExportRow::Call(call) => Exchange::of_call(call, self.store)?,
+            ExportRow::Turn => Exchange::of_turn(turn, self.store)?,
+            ExportRow::Score(_, _, score) => {
                 EXPLANATION.append(score, cells);
                 return Ok(());
             }
@@ -184,7 +187,7 @@ impl<'e> Rows<'e> {
 
     fn append_extra(
         &self,
-        row: &Row<'_>,
+        row: &ExportRow<'_>,
         values: &mut TurnLookup<'_>,
         cells: &mut Vec<Cell>,
     ) -> Result<(), Gone> {
@@ -198,13 +201,17 @@ impl<'e> Rows<'e> {
     }
 }
 
-fn value_of(row: &Row<'_>, position: usize, values: &mut TurnLookup<'_>) -> Result<KeyValue, Gone> {
+fn value_of(
+    row: &ExportRow<'_>,
+    position: usize,
+    values: &mut TurnLookup<'_>,
+) -> Result<KeyValue, Gone> {
     match row {
-        Row::Span(part, node) | Row::Score(part, node, _) => {
-            values.of_span(position, part.analysis().site(*node))
+        ExportRow::Span(part, node) | ExportRow::Score(part, node, _) => {
+            values.of_span(position, part.analysis().node(*node))
         }
-        Row::Call(call) => values.of_call(position, call),
-        Row::Turn => values.of_turn(position),
+        ExportRow::Call(call) => values.of_call(position, call),
+        ExportRow::Turn => values.of_turn(position),
     }
 }
 

@@ -36,12 +36,12 @@ pub fn csv(columns: &[Column], mut cells: Vec<Cell>) -> anyhow::Result<Vec<u8>> 
     Ok(writer.into_inner()?)
 }
 
-struct Object<'r> {
+struct JsonRow<'r> {
     columns: &'r [Column],
     cells: &'r [Cell],
 }
 
-impl Serialize for Object<'_> {
+impl Serialize for JsonRow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let names = self.columns.iter().map(|column| &column.name);
         serializer.collect_map(names.zip(self.cells))
@@ -51,7 +51,7 @@ impl Serialize for Object<'_> {
 pub fn json_lines(columns: &[Column], cells: Vec<Cell>) -> anyhow::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for cells in cells.chunks(columns.len()) {
-        serde_json::to_writer(&mut bytes, &Object { columns, cells })?;
+        serde_json::to_writer(&mut bytes, &JsonRow { columns, cells })?;
         bytes.push(b'\n');
     }
     Ok(inert_json(bytes))

@@ -1,5 +1,5 @@
 //! The transcript as one page with no script, which loads nothing. Whatever came from a trace
-//! passes through [`Writer::text`], and so is never markup, a link or a picture.
+//! passes through [`HtmlWriter::text`], and so is never markup, a link or a picture.
 
 use std::io::Write;
 
@@ -28,7 +28,7 @@ const LONG: usize = 2000;
 const DEEPEST: u32 = 8;
 
 pub fn write(out: &mut impl Write, document: &Document<'_>) -> anyhow::Result<()> {
-    let (conversation, writer) = (&document.subject.conversation, Writer(document.masker));
+    let (conversation, writer) = (&document.subject.conversation, HtmlWriter(document.masker));
     let (id, tally) = (
         writer.text(&document.conversation_id()),
         &conversation.tally,
@@ -70,9 +70,9 @@ pub fn write(out: &mut impl Write, document: &Document<'_>) -> anyhow::Result<()
     )?)
 }
 
-struct Writer<'m>(&'m Masker);
+struct HtmlWriter<'m>(&'m Masker);
 
-impl Writer<'_> {
+impl HtmlWriter<'_> {
     fn text(&self, text: &str) -> String {
         html_escape::encode_safe(&safe_block(&self.0.text(&without_colours(text))))
             .replace("&#x2F;", "/")
@@ -168,7 +168,7 @@ impl Writer<'_> {
         } else {
             Masker::off()
         };
-        let brief = |text: &str| Writer(&uncounted).text(text);
+        let brief = |text: &str| HtmlWriter(&uncounted).text(text);
         let has_failed = step.run.as_ref().is_some_and(|run| run.has_failed);
         format!(
             "<b>{}</b><code>{}</code><span class={}>{} {}</span><small>{}</small>",

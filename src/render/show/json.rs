@@ -5,7 +5,7 @@ use std::io::Write;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Document, Window};
+use super::{ByteWindow, Document};
 use crate::answer::Totals;
 use crate::answer::transcript::{Passage, StepAnswer, TurnHead};
 use crate::base::text::inert_json;
@@ -15,7 +15,7 @@ fn encoded(value: &impl Serialize) -> Vec<u8> {
 }
 
 /// Takes whole steps while they fit, with the heads of their turns.
-struct Page<'o, W> {
+struct JsonPage<'o, W> {
     out: &'o mut W,
     offset: usize,
     room: usize,
@@ -28,7 +28,11 @@ struct Page<'o, W> {
     heads: Vec<Vec<u8>>,
 }
 
-pub fn write(out: &mut impl Write, document: &Document<'_>, window: Window) -> anyhow::Result<()> {
+pub fn write(
+    out: &mut impl Write,
+    document: &Document<'_>,
+    window: ByteWindow,
+) -> anyhow::Result<()> {
     /// The keys and brackets around the steps and turns.
     const FRAME: usize = 100;
     let conversation = &document.subject.conversation;
@@ -45,7 +49,7 @@ pub fn write(out: &mut impl Write, document: &Document<'_>, window: Window) -> a
         ]
         .concat(),
     )?;
-    let mut page = Page {
+    let mut page = JsonPage {
         out,
         offset: window.offset,
         room: window.size.saturating_sub(about.len() + FRAME),
@@ -62,7 +66,7 @@ pub fn write(out: &mut impl Write, document: &Document<'_>, window: Window) -> a
         ))
     };
     document.each_passage(read, |(head, steps)| Ok(page.add(head, steps)?))?;
-    let Page {
+    let JsonPage {
         out,
         heads,
         next_offset,
@@ -76,7 +80,7 @@ pub fn write(out: &mut impl Write, document: &Document<'_>, window: Window) -> a
     )?)
 }
 
-impl<W: Write> Page<'_, W> {
+impl<W: Write> JsonPage<'_, W> {
     fn add(&mut self, head: Option<TurnHead>, steps: Vec<StepAnswer>) -> std::io::Result<()> {
         if let Some(head) = head {
             self.waiting = Some(encoded(&head));

@@ -16,7 +16,10 @@ use crate::render::text::{Page, summary, words};
 const DEEPEST: u32 = 8;
 
 pub fn write(out: &mut impl Write, document: &Document<'_>) -> anyhow::Result<()> {
-    let (conversation, writer) = (&document.subject.conversation, Writer(document.masker));
+    let (conversation, writer) = (
+        &document.subject.conversation,
+        MarkdownWriter(document.masker),
+    );
     let mut totals = Page::new(120);
     summary::totals(&mut totals, &conversation.tally);
     write!(
@@ -34,9 +37,9 @@ pub fn write(out: &mut impl Write, document: &Document<'_>) -> anyhow::Result<()
     Ok(())
 }
 
-struct Writer<'m>(&'m Masker);
+struct MarkdownWriter<'m>(&'m Masker);
 
-impl Writer<'_> {
+impl MarkdownWriter<'_> {
     fn passage(
         &self,
         document: &Document<'_>,
@@ -72,7 +75,9 @@ impl Writer<'_> {
                 text.push('\n');
             }
         }
-        if let Some(turn) = passage.entry.turn.as_ref().filter(|_| passage.is_last) {
+        if passage.is_last
+            && let Some(turn) = &passage.entry.turn
+        {
             for finding in Finding::all_of(turn, between) {
                 let (code, severity) = (finding.mark.rule.code, finding.mark.severity.name());
                 text += &format!(

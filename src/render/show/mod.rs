@@ -11,7 +11,7 @@ mod text;
 use std::io::Write;
 use std::path::Path;
 
-pub use paging::{Rest, Window};
+pub use paging::{ByteWindow, Rest};
 pub use text::write as write_text;
 
 use super::otlp;
@@ -60,7 +60,7 @@ impl Document<'_> {
         match form {
             Form::Markdown => markdown::write(out, self),
             Form::Html => html::write(out, self),
-            Form::Json => self.write_json(out, Window::ALL),
+            Form::Json => self.write_json(out, ByteWindow::ALL),
             Form::Outline => outline::write(out, self),
             Form::Otlp => {
                 let turns: Vec<_> = self.subject.turns().collect();
@@ -70,7 +70,7 @@ impl Document<'_> {
     }
 
     /// Here the window's offset counts steps, and the document says where the next begins.
-    pub fn write_json(&self, out: &mut impl Write, window: Window) -> anyhow::Result<()> {
+    pub fn write_json(&self, out: &mut impl Write, window: ByteWindow) -> anyhow::Result<()> {
         json::write(out, self, window)
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 /// So many bytes from an offset on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Window {
+pub struct ByteWindow {
     pub offset: usize,
     pub size: usize,
 }
@@ -18,7 +18,7 @@ pub struct Rest {
 
 /// Keeps what falls in the window, and counts the rest.
 struct Sieve {
-    window: Window,
+    window: ByteWindow,
     seen: usize,
     kept: Vec<u8>,
 }
@@ -41,7 +41,7 @@ impl Write for Sieve {
     }
 }
 
-impl Window {
+impl ByteWindow {
     pub const ALL: Self = Self {
         offset: 0,
         size: usize::MAX,
@@ -93,7 +93,7 @@ mod tests {
         for size in 4..40 {
             let (mut offset, mut joined) = (Some(0), String::new());
             while let Some(from) = offset {
-                let window = Window { offset: from, size };
+                let window = ByteWindow { offset: from, size };
                 let (text, rest) = window
                     .cut(|out| Ok(out.write_all(whole.as_bytes())?))
                     .unwrap();

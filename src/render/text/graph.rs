@@ -6,14 +6,14 @@ use foldhash::HashSet;
 
 use super::style::{AGENT, BAD, MODEL, STRONG, TOOL, faint, plain, styled};
 use super::{Page, Spans};
-use crate::answer::graph::{Graph, Party, Traffic};
+use crate::answer::graph::{AgentGraph, Party, Traffic};
 use crate::base::units::count;
 
 /// Callers are not indented further than this many bytes of rails.
 const DEEPEST: usize = 60;
 
 /// A line that is still to be written.
-struct Row {
+struct PendingLine {
     party: Party,
     traffic: Traffic,
     /// What is drawn before it.
@@ -22,9 +22,9 @@ struct Row {
     rails: String,
 }
 
-pub fn of(page: &mut Page, graph: &Graph) {
+pub fn of(page: &mut Page, graph: &AgentGraph) {
     let mut opened = HashSet::default();
-    let mut pending = vec![Row {
+    let mut pending = vec![PendingLine {
         party: Party::User,
         traffic: Traffic::default(),
         branch: String::new(),
@@ -41,7 +41,7 @@ pub fn of(page: &mut Page, graph: &Graph) {
     }
 }
 
-impl Row {
+impl PendingLine {
     fn line(&self) -> Spans {
         let (kind, name, style) = match self.party {
             Party::User => ("", "user", STRONG),
@@ -63,7 +63,7 @@ impl Row {
     }
 
     /// Models, then tools, then agents; of each, the busiest first.
-    fn callees(&self, graph: &Graph) -> Vec<Self> {
+    fn callees(&self, graph: &AgentGraph) -> Vec<Self> {
         let mut edges: Vec<_> = graph.edges(self.party).collect();
         edges.sort_by_key(|(_, callee, traffic)| {
             let family = match callee {

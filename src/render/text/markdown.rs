@@ -11,7 +11,7 @@ use crate::base::text::clip;
 const DEEPEST: usize = 8;
 
 #[derive(Default)]
-struct Writer {
+struct MarkdownPainter {
     styles: Vec<Style>,
     /// The next number of each open list.
     lists: Vec<Option<u64>>,
@@ -27,9 +27,9 @@ struct Writer {
 impl Page {
     pub fn markdown(&mut self, text: &str, style: Style) {
         self.limited(text, |page, text| {
-            let mut writer = Writer {
+            let mut writer = MarkdownPainter {
                 styles: vec![style],
-                ..Writer::default()
+                ..MarkdownPainter::default()
             };
             let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
             for event in Parser::new_ext(text, options) {
@@ -40,7 +40,7 @@ impl Page {
     }
 }
 
-impl Writer {
+impl MarkdownPainter {
     fn style(&self) -> Style {
         self.styles.last().copied().unwrap_or(PLAIN)
     }

@@ -182,7 +182,7 @@ impl Page {
         let rows: Vec<Spans> = has_names.then_some(names).into_iter().chain(rows).collect();
         let mut columns: Vec<_> = headings
             .iter()
-            .map(|heading| Column {
+            .map(|heading| TableColumn {
                 cells: 0,
                 is_numeric: heading.starts_with('>'),
             })
@@ -208,12 +208,12 @@ impl Page {
     }
 }
 
-struct Column {
+struct TableColumn {
     cells: usize,
     is_numeric: bool,
 }
 
-fn narrow(columns: &mut Vec<Column>, room: usize) {
+fn narrow(columns: &mut Vec<TableColumn>, room: usize) {
     loop {
         let needed: usize = columns
             .iter()
@@ -233,7 +233,7 @@ fn narrow(columns: &mut Vec<Column>, room: usize) {
     }
 }
 
-fn table_row(row: &[Span<'_>], columns: &[Column]) -> Spans {
+fn table_row(row: &[Span<'_>], columns: &[TableColumn]) -> Spans {
     let mut line = Spans::new();
     for (at, (cell, column)) in row.iter().zip(columns).enumerate() {
         let gutter = if at == 0 { "" } else { GUTTER };

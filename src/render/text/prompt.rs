@@ -10,7 +10,7 @@ use super::style::{
 };
 use super::{Page, content, edit, words};
 use crate::answer::overview::{Band, PromptSize, Prompts, TOOL_BANDS};
-use crate::answer::prompt::{Changes, Difference, Source};
+use crate::answer::prompt::{Changes, ContextPart, Difference};
 use crate::base::units::{count, plural, short_count};
 
 use crate::trace::NodeRef;
@@ -68,12 +68,14 @@ pub fn rejection(page: &mut Page, complaint: &str) {
 fn legend(bands: &[Band]) -> Vec<(String, Paint)> {
     let mut result_paints = RESULT_PAINTS.into_iter();
     let describe = |band: &Band| match band {
-        Band::Of(Source::Unknown) => ("not captured".into(), ('░', FAINT)),
-        Band::Of(Source::Unlogged) => ("system prompt and tools (not logged)".into(), ('░', MODEL)),
-        Band::Of(Source::System) => ("system prompt".into(), ('▓', AGENT)),
-        Band::Of(Source::Tools) => ("tool definitions".into(), ('░', MODEL)),
-        Band::Of(Source::History) => ("messages".into(), ('▒', GOOD)),
-        Band::Of(Source::Results(tool)) => {
+        Band::Of(ContextPart::Unknown) => ("not captured".into(), ('░', FAINT)),
+        Band::Of(ContextPart::Unlogged) => {
+            ("system prompt and tools (not logged)".into(), ('░', MODEL))
+        }
+        Band::Of(ContextPart::System) => ("system prompt".into(), ('▓', AGENT)),
+        Band::Of(ContextPart::Tools) => ("tool definitions".into(), ('░', MODEL)),
+        Band::Of(ContextPart::History) => ("messages".into(), ('▒', GOOD)),
+        Band::Of(ContextPart::Results(tool)) => {
             let paint = result_paints.next().unwrap_or(OTHER_RESULTS);
             (format!("results of {tool}"), paint)
         }

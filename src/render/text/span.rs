@@ -70,7 +70,7 @@ pub fn turn(
     prices: &Prices,
 ) {
     let analysis = turn.analysis();
-    let head = analysis.site(analysis.turns[turn.index as usize].head);
+    let head = analysis.node(analysis.turns[turn.index as usize].head);
     if head.has_failed()
         && let Some(error) = Detail::of(head, store)
             .ok()
@@ -97,7 +97,7 @@ pub fn turn(
         score_line(page, &score);
     }
     errors_and_warnings(page, findings);
-    page.heading(&head.shape.name);
+    page.heading(&head.class.name);
     facts(page, head, prices);
     notes(page, findings);
 }
@@ -158,7 +158,7 @@ fn fact(page: &mut Page, name: &str, text: &str) {
 }
 
 fn facts(page: &mut Page, span: NodeRef<'_>, prices: &Prices) {
-    let class = span.shape;
+    let class = span.class;
     if span.kind == Kind::Missing {
         fact(
             page,
@@ -281,9 +281,9 @@ pub fn attributes(page: &mut Page, span: NodeRef<'_>, detail: &Detail, findings:
         page.heading("Link");
         page.wrapped([plain(format!("trace {trace}  span {span}"))]);
     }
-    if !span.shape.emitter.origin.resource.is_empty() {
+    if !span.class.emitter.origin.resource.is_empty() {
         page.heading("Resource");
-        list(page, &span.shape.emitter.origin.resource);
+        list(page, &span.class.emitter.origin.resource);
     }
 }
 

@@ -110,10 +110,10 @@ fn write_tokens(page: &mut Page, tally: &Tally) {
             WARNING,
         );
         page.hanging(
-            faint("omitted "),
+            faint("held    "),
             [
                 held,
-                faint(" left out of the total: their spans break a rule"),
+                faint(" left out of the total, as their spans break a rule"),
             ],
         );
     }

@@ -15,17 +15,17 @@ const LISTED: usize = 500;
 
 /// Such a span stands for copies in a coding agent's log, and is named for where they were.
 fn stands_for_copies(span: NodeRef<'_>) -> bool {
-    span.shape.is(Flags::MIRROR) && span.shape.emitter.origin.scope_name == journal::SCOPE
+    span.class.is(Flags::MIRROR) && span.class.emitter.origin.scope_name == journal::SCOPE
 }
 
 pub fn reason(span: NodeRef<'_>) -> String {
     match span.bucket {
-        Some(_) if stands_for_copies(span) => span.shape.name.to_string(),
+        Some(_) if stands_for_copies(span) => span.class.name.to_string(),
         Some(Bucket::RollUp) => "sums the spans below it".into(),
         Some(Bucket::Duplicate) => "second record of a request".into(),
         Some(Bucket::Held) => format!(
             "its span breaks the rule {}",
-            quarantine(span.shape).map_or("", |rule| rule.get().code)
+            quarantine(span.class).map_or("", |rule| rule.get().code)
         ),
         Some(Bucket::Counted) if span.is_request => "a request".into(),
         Some(Bucket::Counted) => "the only record of these".into(),
@@ -84,7 +84,7 @@ fn equation(page: &mut Page, tally: &Tally) {
 pub fn of(page: &mut Page, whole: &Tally, conversation: &Conversation) {
     page.heading("This conversation");
     equation(page, &conversation.tally);
-    let mut lists = ["Left out", "Repeated", "Counted"].map(|title| List {
+    let mut lists = ["Left out", "Repeated", "Counted"].map(|title| TermSpans {
         title,
         rows: Vec::new(),
         total: 0,
@@ -109,13 +109,13 @@ pub fn of(page: &mut Page, whole: &Tally, conversation: &Conversation) {
 }
 
 /// The spans of one term of the equation.
-struct List {
+struct TermSpans {
     title: &'static str,
     rows: Vec<Spans>,
     total: usize,
 }
 
-impl List {
+impl TermSpans {
     fn add(&mut self, turn: Number, span: NodeRef<'_>) {
         self.total += 1;
         if self.rows.len() < LISTED {

@@ -45,7 +45,7 @@ pub fn step(
 ) {
     let analysis = turn.analysis();
     for block in transcript::blocks_at(turn, steps, at, store) {
-        let span = analysis.site(block.step.node);
+        let span = analysis.node(block.step.node);
         if starts_paragraph(&block, span) {
             page.line([]);
         }
@@ -93,7 +93,7 @@ pub fn title(page: &mut Page, entry: &Entry) {
 pub fn blocks(page: &mut Page, turn: &Turn, blocks: &[Block], follows_other_blocks: bool) {
     let analysis = turn.analysis();
     for (at, block) in blocks.iter().enumerate() {
-        let span = analysis.site(block.step.node);
+        let span = analysis.node(block.step.node);
         if starts_paragraph(block, span) && (at > 0 || follows_other_blocks) {
             page.line([]);
         }
@@ -139,7 +139,7 @@ fn heading(Block { step, said }: &Block, span: NodeRef<'_>, number: Option<u32>)
                 .map(|number| format!("step {number}"))
                 .unwrap_or_default();
             heading.push(match step.role {
-                steps::Role::Span | steps::Role::Attempt(_) => figures(span, &number),
+                steps::StepRole::Span | steps::StepRole::Attempt(_) => figures(span, &number),
                 _ => faint(format!("  {number}")),
             });
             heading
@@ -164,7 +164,7 @@ fn body(page: &mut Page, Block { step, said }: &Block) {
             result,
             error,
         } => {
-            let is_retry = matches!(step.role, steps::Role::Attempt(2..));
+            let is_retry = matches!(step.role, steps::StepRole::Attempt(2..));
             if !arguments.is_null() && !is_retry {
                 value::write(page, "", arguments);
             }

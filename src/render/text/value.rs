@@ -68,7 +68,7 @@ fn nested(page: &mut Page, value: &Json, depth: usize) {
     match value {
         Json::String(own) => text(page, own),
         _ if !has_text(value, depth) => page.json("", value),
-        Json::Object(members) => match Document::of(members) {
+        Json::Object(members) => match RetrievedText::of(members) {
             Some(document) => document.write(page),
             None => object(page, members, depth),
         },
@@ -90,7 +90,7 @@ fn has_text(value: &Json, depth: usize) -> bool {
         Json::Array(items) => items.iter().any(any),
         Json::Object(members) => {
             Edit::of(members).is_some()
-                || Document::of(members).is_some()
+                || RetrievedText::of(members).is_some()
                 || members.values().any(any)
         }
         _ => false,
@@ -130,13 +130,13 @@ fn object(page: &mut Page, members: &Map<String, Json>, depth: usize) {
 }
 
 /// A retrieved text with its score.
-struct Document<'j> {
+struct RetrievedText<'j> {
     score: f64,
     name: Option<&'j Json>,
     text: &'j str,
 }
 
-impl<'j> Document<'j> {
+impl<'j> RetrievedText<'j> {
     /// OpenInference puts `document.` before each key.
     fn of(members: &'j Map<String, Json>) -> Option<Self> {
         let first = |names: &[&str]| {

@@ -7,13 +7,13 @@ use super::Spans;
 use super::style::{
     ACCENT, AGENT, BAD, FAINT, MODEL, PLAIN, TOOL, WARNING, faint, of_severity, plain, styled,
 };
-use crate::answer::steps::{self, Fault, Role, Step};
+use crate::answer::steps::{self, Step, StepError, StepRole};
 use crate::answer::undated;
 use crate::base::Nanos;
 use crate::base::units::{duration, money, plural, short_count};
 use crate::conversation::{Conversation, ConversationKey, Entry, Presence, Tally};
 use crate::dialect::Kind;
-use crate::rules::{Group, Severity};
+use crate::rules::{FindingGroup, Severity};
 use crate::trace::{Anchor, Bucket, Loss, NodeRef, Outcome};
 
 /// Steps are not indented further than this.
@@ -149,12 +149,12 @@ pub fn flags(tally: &Tally) -> Spans {
 
 /// `⚠ 3 warnings on missing parents`, for each group that has findings.
 pub fn finding_groups(tally: &Tally) -> Vec<Spans> {
-    const GROUPS: [(Group, &str); 5] = [
-        (Group::Closure, "in span attributes"),
-        (Group::Orphans, "on missing parents"),
-        (Group::Retries, "on repeated calls"),
-        (Group::Trust, "on turn order"),
-        (Group::Tokens, "on token counts"),
+    const GROUPS: [(FindingGroup, &str); 5] = [
+        (FindingGroup::Closure, "in span attributes"),
+        (FindingGroup::Orphans, "on missing parents"),
+        (FindingGroup::Retries, "on repeated calls"),
+        (FindingGroup::Trust, "on turn order"),
+        (FindingGroup::Tokens, "on token counts"),
     ];
     let describe = |(group, topic)| {
         let own = || tally.marks().filter(|(key, _)| key.rule.group == group);
@@ -240,7 +240,7 @@ pub fn style_of(kind: Kind) -> Style {
 
 /// A span's label; for a model, without the date that its responses add.
 pub fn short_label(span: NodeRef<'_>) -> &'static str {
-    let label = span.shape.label();
+    let label = span.class.label();
     if span.kind.is_model() {
         undated(label)
     } else {
@@ -259,7 +259,7 @@ pub fn margin(step: Step, is_first: bool) -> Span<'static> {
         }
     });
     let own = match (step.role, step.in_set) {
-        (Role::Set { .. }, _) => "┌ ",
+        (StepRole::Set { .. }, _) => "┌ ",
         (_, Some((_, true))) if !is_first => "  ",
         (_, Some((_, true))) => "└ ",
         (_, Some(_)) if is_first => "├ ",
@@ -275,7 +275,7 @@ pub fn margin(step: Step, is_first: bool) -> Span<'static> {
 
 /// A step's name, and then its outcome.
 pub fn step(step: Step, span: NodeRef<'_>) -> (Spans, Spans) {
-    if let Role::Set { size, is_ordered } = step.role {
+    if let StepRole::Set { size, is_ordered } = step.role {
         let text = if is_ordered {
             "calls, in the order given"
         } else {
@@ -290,14 +290,14 @@ pub fn step(step: Step, span: NodeRef<'_>) -> (Spans, Spans) {
         name.push(faint(format!("{position}. ")));
     }
     match step.role {
-        Role::Attempt(number) => name.push(faint(format!("attempt {number}"))),
+        StepRole::Attempt(number) => name.push(faint(format!("attempt {number}"))),
         _ => name.extend(span_name(span)),
     }
     (name, step_outcome(step, span))
 }
 
 fn span_name(span: NodeRef<'_>) -> Spans {
-    let class = span.shape;
+    let class = span.class;
     let label = styled(short_label(span), style_of(span.kind));
     match span.kind {
         Kind::Missing => vec![placeholder(span)],
@@ -317,8 +317,8 @@ fn span_name(span: NodeRef<'_>) -> Spans {
 
 /// Each part starts with a space.
 fn step_outcome(step: Step, span: NodeRef<'_>) -> Spans {
-    let last = span.analysis.site(steps::shown_node(span.analysis, step));
-    let outcome = outcome(last, matches!(step.role, Role::Attempt(_)));
+    let last = span.analysis.node(steps::shown_node(span.analysis, step));
+    let outcome = outcome(last, matches!(step.role, StepRole::Attempt(_)));
     [attempts(step, span), outcome, worst_finding(step, span)]
         .into_iter()
         .flatten()
@@ -326,7 +326,7 @@ fn step_outcome(step: Step, span: NodeRef<'_>) -> Spans {
 }
 
 /// The outcome of a step whose error has been read. That comes last, as it may be cut.
-pub fn failure(step: Step, span: NodeRef<'_>, fault: &Fault) -> Spans {
+pub fn failure(step: Step, span: NodeRef<'_>, fault: &StepError) -> Spans {
     let error = styled(format!(" ✗ {}", fault.words), BAD);
     [attempts(step, span), worst_finding(step, span), Some(error)]
         .into_iter()
@@ -335,7 +335,7 @@ pub fn failure(step: Step, span: NodeRef<'_>, fault: &Fault) -> Spans {
 }
 
 fn attempts(step: Step, span: NodeRef<'_>) -> Option<Span<'static>> {
-    let call = span.tool_call().filter(|_| step.role == Role::Call)?;
+    let call = span.tool_call().filter(|_| step.role == StepRole::Call)?;
     Some(styled(
         format!(" ↻{}", span.analysis.attempts(call).len()),
         WARNING,
@@ -344,7 +344,7 @@ fn attempts(step: Step, span: NodeRef<'_>) -> Option<Span<'static>> {
 
 /// A call with several attempts leaves its findings to their rows.
 fn worst_finding(step: Step, span: NodeRef<'_>) -> Option<Span<'static>> {
-    if step.role == Role::Call {
+    if step.role == StepRole::Call {
         return None;
     }
     let serious = span.marks().filter(|key| key.severity > Severity::Note);
@@ -373,7 +373,7 @@ fn outcome(span: NodeRef<'_>, shows_success: bool) -> Option<Span<'static>> {
         Outcome::Failed => Some(styled(
             format!(
                 " ✗ {}",
-                span.shape
+                span.class
                     .error_type
                     .map_or("failed", |name| steps::short_type(name.as_str()))
             ),

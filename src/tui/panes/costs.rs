@@ -17,7 +17,7 @@ use crate::render::text::style::{ACCENT, HEADING, faint, plain, styled};
 use crate::render::text::words;
 use crate::tui::App;
 use crate::tui::arrangement::Pane;
-use crate::tui::costs::Table;
+use crate::tui::costs::CostTable;
 
 const BEFORE_TABS: &str = "by";
 const NARROWEST_NAME: usize = 8;
@@ -31,7 +31,7 @@ const CENTS_SUFFICE: u128 = 1_000_000_000;
 /// From left to right.
 #[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
-enum Column {
+enum CostColumn {
     Cost,
     Share,
     Tokens,
@@ -44,7 +44,7 @@ enum Column {
     Conversations,
 }
 
-impl Column {
+impl CostColumn {
     /// Where room is short, the last ones go.
     const BY_WORTH: [Self; 10] = [
         Self::Cost,
@@ -80,7 +80,7 @@ impl Column {
         }
     }
 
-    fn cell(self, table: &Table, group: &Group) -> Line<'static> {
+    fn cell(self, table: &CostTable, group: &Group) -> Line<'static> {
         let totals = &group.totals;
         let latency = table.groups.latency_of(group);
         let text = match self {
@@ -189,7 +189,7 @@ fn name_of(group: &Group, key: &Key) -> Span<'static> {
     }
 }
 
-fn draw_groups(app: &App, table: &Table, buffer: &mut Buffer, area: Rect) {
+fn draw_groups(app: &App, table: &CostTable, buffer: &mut Buffer, area: Rect) {
     let name_of = |group| name_of(group, &table.groups.keys[0]);
     let visible = app.costs.window.rows.iter();
     let groups: Vec<_> = visible
@@ -205,7 +205,7 @@ fn draw_groups(app: &App, table: &Table, buffer: &mut Buffer, area: Rect) {
         .min(usize::from(area.width) / 2);
     let columns = columns_within(area.width - name_cells as u16);
 
-    let row = |name: Span<'static>, cell: &dyn Fn(Column) -> Line<'static>| {
+    let row = |name: Span<'static>, cell: &dyn Fn(CostColumn) -> Line<'static>| {
         let name = Line::from(styled(clip(&name.content, name_cells), name.style));
         let figures = columns.iter().map(|column| cell(*column).right_aligned());
         Row::new(std::iter::once(name).chain(figures))
@@ -223,16 +223,16 @@ fn draw_groups(app: &App, table: &Table, buffer: &mut Buffer, area: Rect) {
         .render(area, buffer);
 }
 
-fn columns_within(mut room: u16) -> Vec<Column> {
+fn columns_within(mut room: u16) -> Vec<CostColumn> {
     let mut fitting = Vec::new();
-    for column in Column::BY_WORTH {
+    for column in CostColumn::BY_WORTH {
         let Some(left) = room.checked_sub(column.cells()) else {
             break;
         };
         room = left;
         fitting.push(column);
     }
-    let all = Column::VARIANTS.iter().copied();
+    let all = CostColumn::VARIANTS.iter().copied();
     all.filter(|column| fitting.contains(column)).collect()
 }
 

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use strum::VariantArray;
 
 use super::frame::{self, TabStrip, border};
-use crate::answer::steps::Role;
+use crate::answer::steps::StepRole;
 use crate::base::text::{clip, width};
 use crate::render::text::style::strong;
 use crate::render::text::words;
@@ -57,7 +57,7 @@ fn title(app: &App) -> String {
     let label = place.look(words::short_label);
     let title = match (tree.step().map(|step| step.role), tree.step_number()) {
         (None, _) if is_summary => format!("turn {}", tree.timeline[tree.cursor.entry].number),
-        (Some(Role::Set { .. }), _) if is_summary => "parallel calls".into(),
+        (Some(StepRole::Set { .. }), _) if is_summary => "parallel calls".into(),
         (_, Some(number)) => format!("step {number} · {label}"),
         _ => label.into(),
     };

@@ -7,7 +7,7 @@ use super::bars::Scale;
 use super::frame::{cursor, fitted, padded, put, width};
 use super::step_text::{Alignment, StepText};
 use super::timeline;
-use crate::answer::steps::{self, Label, Role, Step};
+use crate::answer::steps::{self, Label, Step, StepRole};
 use crate::base::text::clip;
 use crate::base::units::{local_time, money, plural};
 use crate::base::{Nanos, elapsed};
@@ -27,7 +27,7 @@ use crate::tui::views::View;
 
 /// The widths of a row's parts. A part with no room has 0.
 #[derive(Clone, Copy, Default)]
-struct Columns {
+struct ColumnWidths {
     /// All that is left of the bar.
     text: usize,
     bar: usize,
@@ -37,7 +37,7 @@ struct Columns {
     cost: usize,
 }
 
-impl Columns {
+impl ColumnWidths {
     fn of_log(cells: usize) -> Self {
         let from = |needed: usize, own: usize| if cells >= needed { own } else { 0 };
         let mut columns = Self {
@@ -67,15 +67,15 @@ impl Columns {
 }
 
 #[derive(Default)]
-struct Figures {
+struct RowFigures {
     time: Nanos,
     tokens: Span<'static>,
     cached: String,
     cost: String,
 }
 
-impl Figures {
-    fn spans(&self, columns: Columns) -> Spans {
+impl RowFigures {
+    fn spans(&self, columns: ColumnWidths) -> Spans {
         let cell =
             |text: &str, cells: usize| format!("{:>cells$}", clip(text, cells.saturating_sub(1)));
         vec![
@@ -93,7 +93,7 @@ impl Figures {
 struct Painter<'a> {
     app: &'a App,
     tree: &'a Tree,
-    columns: Columns,
+    columns: ColumnWidths,
     is_timeline: bool,
     /// The steps have no figures, and a request has no name unless its model changes.
     is_narrow: bool,
@@ -110,9 +110,9 @@ pub fn draw(app: &App, tree: &Tree, buffer: &mut Buffer) {
         app,
         tree,
         columns: if is_timeline {
-            Columns::of_timeline(cells)
+            ColumnWidths::of_timeline(cells)
         } else {
-            Columns::of_log(cells)
+            ColumnWidths::of_log(cells)
         },
         is_timeline,
         is_narrow: app.layout.medium(app.arrangement.view) == Medium::NarrowLog,
@@ -203,7 +203,7 @@ impl<'a> Painter<'a> {
             return left;
         };
         let totals = turn.tally();
-        let head = analysis.site(analysis.turns[turn.index as usize].head);
+        let head = analysis.node(analysis.turns[turn.index as usize].head);
         if head.has_failed() && head.call.is_none() && !head.is_request {
             left.push(styled("✗ failed ", BAD));
         }
@@ -212,7 +212,7 @@ impl<'a> Painter<'a> {
         match (caption, turn.anchor) {
             (Some(RowCaption::Question(question)), _) => left.push(strong(question)),
             (_, Anchor::Agent | Anchor::Nothing) => {
-                left.extend([strong(head.shape.label()), started])
+                left.extend([strong(head.class.label()), started])
             }
             _ => left.extend([strong(plural(totals.spans, "span")), started]),
         }
@@ -225,7 +225,7 @@ impl<'a> Painter<'a> {
         };
         let room = self.columns.text + self.columns.bar;
         let left = fitted(left, room.saturating_sub(width(&flags)));
-        let figures = Figures {
+        let figures = RowFigures {
             time: turn.duration(),
             tokens: strong(words::counted(&totals)),
             cached: words::cache_rate(&totals),
@@ -257,7 +257,10 @@ impl<'a> Painter<'a> {
         if let Some(caption) = caption {
             self.add_caption(&mut text, &row, caption);
         }
-        let opens_call = matches!(row.step.role, Role::Span | Role::Call | Role::Attempt(2..));
+        let opens_call = matches!(
+            row.step.role,
+            StepRole::Span | StepRole::Call | StepRole::Attempt(2..)
+        );
         if opens_call && self.tree.conversation.is_unlogged(turn, row.span.id) {
             text.result.insert(0, styled(" ⚠ not in the log", WARNING));
             text.is_alarm = true;
@@ -288,7 +291,7 @@ impl<'a> Painter<'a> {
 
     /// Adds what a step's content says to what its span does.
     fn add_caption(&self, text: &mut StepText<'a>, row: &StepRow<'_>, caption: &'a StepCaption) {
-        let is_attempt = matches!(row.step.role, Role::Attempt(_));
+        let is_attempt = matches!(row.step.role, StepRole::Attempt(_));
         if !(is_attempt || self.is_timeline && row.span.is_request) {
             text.argument = &caption.argument;
         }
@@ -341,15 +344,15 @@ impl<'a> Painter<'a> {
     }
 
     /// Tokens that are not counted stand in brackets.
-    fn figures(&self, row: &StepRow<'_>) -> Figures {
+    fn figures(&self, row: &StepRow<'_>) -> RowFigures {
         let span = row.span;
-        let mut figures = Figures {
+        let mut figures = RowFigures {
             tokens: faint(row.label.added_tokens.map(words::added).unwrap_or_default()),
-            ..Figures::default()
+            ..RowFigures::default()
         };
         match (row.step.role, span.tool_call()) {
-            (Role::Set { .. }, _) => return figures,
-            (Role::Call, Some(call)) => {
+            (StepRole::Set { .. }, _) => return figures,
+            (StepRole::Call, Some(call)) => {
                 figures.time = elapsed(call.start, call.end);
                 return figures;
             }

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 
 use super::bars::{Bar, Scale};
 use super::frame::put;
-use crate::answer::steps::{Role, Step};
+use crate::answer::steps::{Step, StepRole};
 use crate::answer::timing::{Activity, Timing};
 use crate::base::units::duration;
 use crate::conversation::Turn;
@@ -77,11 +77,11 @@ pub fn bars(step: Step, span: NodeRef<'_>, timing: Option<&Timing>) -> Vec<Bar> 
             || timing.is_some_and(|timing| !timing.critical.contains(&span.id)),
     };
     match (step.role, span.tool_call()) {
-        (Role::Set { .. }, _) => Vec::new(),
-        (Role::Call, Some(call)) => {
+        (StepRole::Set { .. }, _) => Vec::new(),
+        (StepRole::Call, Some(call)) => {
             let attempts = span.analysis.attempts(call).iter().take(ATTEMPTS);
             attempts
-                .map(|attempt| bar(span.analysis.site(attempt.node)))
+                .map(|attempt| bar(span.analysis.node(attempt.node)))
                 .collect()
         }
         _ => vec![bar(span)],

@@ -5,7 +5,7 @@ use crate::render::text;
 use crate::tui::App;
 use crate::tui::arrangement::Pane;
 use crate::tui::inspector::version_of;
-use crate::tui::scroll::Draft;
+use crate::tui::scroll::LazyPage;
 
 pub const VIEW: View = View {
     keys: "8",
@@ -22,7 +22,7 @@ pub const VIEW: View = View {
     ..View::PLAIN
 };
 
-fn draft(app: &App) -> Option<Draft> {
+fn draft(app: &App) -> Option<LazyPage> {
     let tree = app.tree.as_ref()?;
     let timeline = tree.timeline.clone();
     let at = tree.cursor.entry;
@@ -30,7 +30,7 @@ fn draft(app: &App) -> Option<Draft> {
     let store = app.data.snapshot.store.clone();
     let lines = usize::from(app.layout.text(Pane::Main).height);
     let version = (version_of(&tree.conversation), tree.cursor, lines);
-    Some(Draft::new(
+    Some(LazyPage::new(
         (VIEW, tree.conversation.key),
         version,
         move |page| {

@@ -3,7 +3,7 @@ use crate::answer::Disclosure;
 use crate::answer::diff::Comparison;
 use crate::render::text;
 use crate::tui::App;
-use crate::tui::scroll::Draft;
+use crate::tui::scroll::LazyPage;
 
 pub const VIEW: View = View {
     keys: "d",
@@ -14,13 +14,13 @@ pub const VIEW: View = View {
     ..View::PLAIN
 };
 
-fn draft(app: &App) -> Option<Draft> {
+fn draft(app: &App) -> Option<LazyPage> {
     let snapshot = app.data.snapshot.clone();
     let marked = app.listing.marked.and_then(|key| snapshot.get(key));
     let sides = match (marked, app.selected()) {
         (Some(marked), Some(selected)) if marked.key != selected.key => [marked.clone(), selected],
         _ => {
-            return Some(Draft::new(VIEW, (), |page| {
+            return Some(LazyPage::new(VIEW, (), |page| {
                 page.paragraph(
                     "Mark one conversation with `x`, select another, and they are compared here.",
                 )
@@ -33,7 +33,7 @@ fn draft(app: &App) -> Option<Draft> {
         disclosure: Disclosure::WithContent,
     };
     let names = sides.each_ref().map(|side| side.key.to_string());
-    Some(Draft::new(
+    Some(LazyPage::new(
         (VIEW, names.clone()),
         app.data.version,
         move |page| {

@@ -2,7 +2,7 @@ use super::{Body, Title, View};
 use crate::answer::graph;
 use crate::render::text;
 use crate::tui::App;
-use crate::tui::scroll::Draft;
+use crate::tui::scroll::LazyPage;
 
 pub const VIEW: View = View {
     keys: "6",
@@ -13,9 +13,9 @@ pub const VIEW: View = View {
     ..View::PLAIN
 };
 
-fn draft(app: &App) -> Option<Draft> {
+fn draft(app: &App) -> Option<LazyPage> {
     let scope = app.scope()?;
-    Some(Draft::new(
+    Some(LazyPage::new(
         (VIEW, app.listing.subject()),
         scope.version,
         move |page| {

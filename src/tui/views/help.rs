@@ -1,6 +1,6 @@
 use super::{Body, Title, View};
 use crate::tui::keys;
-use crate::tui::scroll::Draft;
+use crate::tui::scroll::LazyPage;
 
 pub const VIEW: View = View {
     keys: "?",
@@ -8,6 +8,6 @@ pub const VIEW: View = View {
     title: Title::Fixed("Keys"),
     hints: &["j/k scroll", "Esc back"],
     toggles: true,
-    body: Body::Page(|_| Some(Draft::new("help", (), keys::help))),
+    body: Body::Page(|_| Some(LazyPage::new("help", (), keys::help))),
     ..View::PLAIN
 };

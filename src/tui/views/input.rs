@@ -1,7 +1,7 @@
 use super::{Body, Title, View};
 use crate::render::text;
 use crate::tui::App;
-use crate::tui::scroll::Draft;
+use crate::tui::scroll::LazyPage;
 
 pub const VIEW: View = View {
     keys: "7",
@@ -12,11 +12,11 @@ pub const VIEW: View = View {
     ..View::PLAIN
 };
 
-fn draft(app: &App) -> Option<Draft> {
+fn draft(app: &App) -> Option<LazyPage> {
     let selected = app.selected();
     let input = app.data.snapshot.input.clone();
     let key = selected.as_ref().map(|conversation| conversation.key);
-    Some(Draft::new((VIEW, key), app.data.version, move |page| {
+    Some(LazyPage::new((VIEW, key), app.data.version, move |page| {
         text::input::sources(page, &input, selected.as_deref())
     }))
 }

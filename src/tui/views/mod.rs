@@ -6,8 +6,8 @@ mod diff;
 mod graph;
 mod help;
 mod input;
+mod keyless;
 mod output;
-mod standing_in;
 mod timeline;
 mod tokens;
 mod transcript;
@@ -18,7 +18,7 @@ use std::hash::{Hash, Hasher};
 
 use super::App;
 use super::arrangement::Pane;
-use super::scroll::Draft;
+use super::scroll::LazyPage;
 use super::tree::Medium;
 
 /// In the order of their tabs and of the help.
@@ -67,7 +67,7 @@ pub enum Body {
     Transcript,
     Costs,
     /// `None` while what the page needs is being worked out.
-    Page(fn(&App) -> Option<Draft>),
+    Page(fn(&App) -> Option<LazyPage>),
 }
 
 impl View {
@@ -123,12 +123,12 @@ impl App {
     pub(super) fn shown_view(&self) -> View {
         let chosen = self.arrangement.view;
         match self.arrangement.focus {
-            Pane::Findings if self.rule.is_some() => standing_in::RULE,
-            Pane::Problems if self.problems.selected().is_some() => standing_in::PROBLEM,
+            Pane::Findings if self.rule.is_some() => keyless::RULE,
+            Pane::Problems if self.problems.selected().is_some() => keyless::PROBLEM,
             _ if self.tree.is_some() || matches!(chosen.title, Title::Fixed(_)) => chosen,
-            _ if self.has_crashed() => standing_in::CRASH,
-            _ if self.listing.is_narrowed() => standing_in::NO_MATCH,
-            _ => standing_in::NOTHING,
+            _ if self.has_crashed() => keyless::CRASH,
+            _ if self.listing.is_narrowed() => keyless::NO_MATCH,
+            _ => keyless::NOTHING,
         }
     }
 
@@ -140,7 +140,7 @@ impl App {
         self.shown_view().body
     }
 
-    pub(super) fn main_draft(&self) -> Option<Draft> {
+    pub(super) fn main_draft(&self) -> Option<LazyPage> {
         match self.body() {
             Body::Page(draft) => draft(self),
             _ => None,

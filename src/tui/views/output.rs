@@ -1,7 +1,7 @@
 use super::{Body, Title, View};
 use crate::render::text;
 use crate::tui::App;
-use crate::tui::scroll::Draft;
+use crate::tui::scroll::LazyPage;
 
 pub const VIEW: View = View {
     keys: "0",
@@ -13,15 +13,15 @@ pub const VIEW: View = View {
     ..View::PLAIN
 };
 
-pub fn draft(app: &App) -> Option<Draft> {
+pub fn draft(app: &App) -> Option<LazyPage> {
     let Some(program) = app.program.clone() else {
-        return Some(Draft::new(VIEW, (), |page| {
+        return Some(LazyPage::new(VIEW, (), |page| {
             page.paragraph(
                 "With `tracetail run --watch -- COMMAND`, what the program prints is here.",
             )
         }));
     };
-    let draft = Draft::new(VIEW, program.written(), move |page| {
+    let draft = LazyPage::new(VIEW, program.written(), move |page| {
         match program.output().as_str() {
             "" => page.paragraph("The program has printed nothing."),
             output => text::value::terminal_output(page, output),

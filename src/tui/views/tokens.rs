@@ -1,7 +1,7 @@
 use super::{Body, View};
 use crate::render::text;
 use crate::tui::App;
-use crate::tui::scroll::Draft;
+use crate::tui::scroll::LazyPage;
 
 pub const VIEW: View = View {
     keys: "4",
@@ -11,10 +11,10 @@ pub const VIEW: View = View {
     ..View::PLAIN
 };
 
-fn draft(app: &App) -> Option<Draft> {
+fn draft(app: &App) -> Option<LazyPage> {
     let conversation = app.selected()?;
     let snapshot = app.data.snapshot.clone();
-    Some(Draft::new(
+    Some(LazyPage::new(
         (VIEW, conversation.key),
         app.data.version,
         move |page| text::tokens::of(page, &snapshot.tally, &conversation),

@@ -2,7 +2,7 @@ use super::{Body, View};
 use crate::render::text;
 use crate::tui::App;
 use crate::tui::inspector::version_of;
-use crate::tui::scroll::Draft;
+use crate::tui::scroll::LazyPage;
 
 pub const VIEW: View = View {
     keys: "v",
@@ -12,9 +12,9 @@ pub const VIEW: View = View {
     ..View::PLAIN
 };
 
-fn draft(app: &App) -> Option<Draft> {
+fn draft(app: &App) -> Option<LazyPage> {
     let conversation = app.selected()?;
-    Some(Draft::new(
+    Some(LazyPage::new(
         (VIEW, conversation.key),
         version_of(&conversation),
         move |page| text::conversation::verdict(page, &conversation),

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
-use tracetail::answer::steps::{self, Role};
+use tracetail::answer::steps::{self, StepRole};
 use tracetail::answer::timing::Timing;
 use tracetail::{Engine, Options, Snapshot};
 
@@ -106,30 +106,30 @@ fn nothing_is_dropped_or_counted_twice() {
             let analysis = turn.analysis();
             let raw = steps::raw(&analysis, turn.index)
                 .into_iter()
-                .map(|step| analysis.site(step.node))
-                .filter(|site| site.loss.is_none());
-            (shown, repeated) = raw.fold((shown, repeated), |(shown, repeated), site| {
+                .map(|step| analysis.node(step.node))
+                .filter(|node| node.loss.is_none());
+            (shown, repeated) = raw.fold((shown, repeated), |(shown, repeated), node| {
                 (
                     shown + 1,
                     repeated
-                        + if site.bucket.is_some_and(|bucket| bucket.is_repeated()) {
-                            site.usage.tokens()[0]
+                        + if node.bucket.is_some_and(|bucket| bucket.is_repeated()) {
+                            node.usage.tokens()[0]
                         } else {
                             0
                         },
                 )
             });
             // A request with no usage of its own takes that of its twin in another trace.
-            for site in analysis.members(turn.index) {
-                if analysis.trace.facts(site.span()).usage.is_zero() {
-                    naive += u64::from(site.usage.input);
+            for node in analysis.members(turn.index) {
+                if analysis.trace.facts(node.span()).usage.is_zero() {
+                    naive += u64::from(node.usage.input);
                 }
             }
             let rows = steps::of(&analysis, turn.index)
                 .into_iter()
-                .filter(|step| matches!(step.role, Role::Span | Role::Attempt(_)));
+                .filter(|step| matches!(step.role, StepRole::Span | StepRole::Attempt(_)));
             attempts += rows
-                .filter(|step| analysis.site(step.node).call.is_some())
+                .filter(|step| analysis.node(step.node).call.is_some())
                 .count();
             assert_eq!(
                 Timing::of(&analysis, turn.index).spent.iter().sum::<u64>(),

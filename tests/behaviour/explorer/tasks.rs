@@ -1,7 +1,7 @@
 //! What people come to do. Each job takes at most five keys from the opening screen, at 80 by 24.
 
 use ratatui::style::Modifier;
-use tracetail::tui::Request;
+use tracetail::tui::TerminalRequest;
 
 use crate::support::explorer::Explorer;
 use crate::support::spans::{lines, turn};
@@ -56,7 +56,7 @@ fn see_what_the_model_saw() {
             .has(&["system", "tool definitions"])
             .press("o Enter")
     });
-    let Some(Request::Page(text)) = explorer.requests.pop() else {
+    let Some(TerminalRequest::Page(text)) = explorer.requests.pop() else {
         panic!("no page was handed over")
     };
     assert_has(
@@ -64,7 +64,7 @@ fn see_what_the_model_saw() {
         &["system", "tool definitions", "History", "Response"],
     );
     let mut explorer = on_demo(|explorer| _ = explorer.press("m y j Enter"));
-    let Some(Request::Copy(text)) = explorer.requests.pop() else {
+    let Some(TerminalRequest::Copy(text)) = explorer.requests.pop() else {
         panic!("nothing was copied")
     };
     let body: serde_json::Value = serde_json::from_str(&text).unwrap();

@@ -78,7 +78,7 @@ fn every_view_shows_a_sign_for_what_a_terminal_would_obey() {
     }
     explorer.press("1 m y j Enter");
     assert!(
-        matches!(&explorer.requests[..], [tracetail::tui::Request::Copy(text)] if !text.contains('\x1b'))
+        matches!(&explorer.requests[..], [tracetail::tui::TerminalRequest::Copy(text)] if !text.contains('\x1b'))
     );
 }
 

@@ -42,15 +42,15 @@ fn readable(snapshot: &Snapshot) -> Vec<bool> {
     let mut readable = Vec::new();
     for turn in snapshot.turns_by_trace() {
         let analysis = turn.analysis();
-        for site in analysis
+        for node in analysis
             .members(turn.index)
-            .filter(|site| site.loss.is_none())
+            .filter(|node| node.loss.is_none())
         {
-            let detail = Detail::of(site, &snapshot.store);
+            let detail = Detail::of(node, &snapshot.store);
             if let Ok(detail) = &detail {
                 let raw = String::from_utf8_lossy(&detail.raw);
                 assert!(raw.contains(&turn.trace.id.to_string()));
-                assert!(raw.contains(&site.span().id.to_string()));
+                assert!(raw.contains(&node.span().id.to_string()));
             }
             readable.push(detail.is_ok());
         }

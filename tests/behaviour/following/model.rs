@@ -41,7 +41,7 @@ impl Model {
     }
 
     fn with_receiver(mut self, name: &str) -> Self {
-        let options = receiver::Options {
+        let options = receiver::ReceiverOptions {
             out: self.folder.path(name),
             addresses: vec![Endpoint {
                 address: SocketAddr::from(([127, 0, 0, 1], 0)),

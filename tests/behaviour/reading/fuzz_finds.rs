@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use tracetail::Snapshot;
 use tracetail::render::text::{Page, style::PLAIN};
 
-use crate::support::{Folder, assert_has, load};
+use crate::support::{Folder, PATIENCE, assert_has, load};
 
 const GOOD: &str = r#"{"trace_id":"t","span_id":"good","gen_ai.operation.name":"chat"}"#;
 
@@ -135,13 +135,11 @@ fn broken_records_are_not_searched_again_and_again() {
         (r#"{"a":x{"a":1}"#, 80_000),
         ("{", 3 << 20),
     ] {
-        assert_eq!(
-            load_bytes(format!("{}x\n{GOOD}\n", broken.repeat(count)))
-                .tally
-                .spans,
-            1,
-            "{broken}"
-        );
+        // Searching from each of them anew would take hours.
+        let (sender, loaded) = std::sync::mpsc::channel();
+        let text = format!("{}x\n{GOOD}\n", broken.repeat(count));
+        std::thread::spawn(move || sender.send(load_bytes(text).tally.spans));
+        assert_eq!(loaded.recv_timeout(PATIENCE), Ok(1), "{broken}");
     }
 }
 

@@ -9,7 +9,7 @@ use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use tracetail::Snapshot;
 use tracetail::render::text::style::Looks;
-use tracetail::tui::{App, Request, Source};
+use tracetail::tui::{App, InputSource, TerminalRequest};
 
 pub struct Explorer {
     app: App,
@@ -18,13 +18,13 @@ pub struct Explorer {
     frame: Buffer,
     /// How many keys were pressed, typed text aside.
     pub keys: usize,
-    pub requests: Vec<Request>,
+    pub requests: Vec<TerminalRequest>,
 }
 
 impl Explorer {
     pub fn new(size: [u16; 2], looks: Looks) -> Self {
         let app = App::new(
-            Source::of(&["spans.jsonl".into()]),
+            InputSource::of(&["spans.jsonl".into()]),
             looks,
             Default::default(),
             "",

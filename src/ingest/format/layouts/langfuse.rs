@@ -3,7 +3,7 @@
 
 use bumpalo::Bump;
 
-use super::{Around, Field, Keys, Layout, Nature, Spellings, nothing_more};
+use super::{Around, Field, Layout, Nature, RecordKeys, Spellings, nothing_more};
 use crate::ingest::format::attributes::attributes_of;
 use crate::ingest::format::{Attribute, RawSpan, Status, Value};
 
@@ -58,7 +58,7 @@ const ATTRIBUTES: [(&str, &[&str]); 8] = [
 ];
 
 /// A dump that leaves out nulls has neither a parent nor usage on its root.
-fn claims(keys: &Keys<'_>) -> bool {
+fn claims(keys: &RecordKeys<'_>) -> bool {
     let has_own_key = keys.has_any(&[
         "parentObservationId",
         "parent_observation_id",

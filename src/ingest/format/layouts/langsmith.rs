@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 
-use super::{Field, Keys, Layout, Nature, Spellings};
+use super::{Field, Layout, Nature, RecordKeys, Spellings};
 use crate::ingest::format::{RawSpan, Status, Value};
 
 pub static RUN: Layout = Layout::new(Nature::Span, claims, &[FIELDS], finish);
@@ -19,7 +19,7 @@ const FIELDS: Spellings = &[
     (Field::Children, &["child_runs"]),
 ];
 
-fn claims(keys: &Keys<'_>) -> bool {
+fn claims(keys: &RecordKeys<'_>) -> bool {
     keys.has_any(&["run_type", "dotted_order"])
         && keys.has_any(&["id", "run_id"])
         && !keys.has_any(&["span_id", "spanId"])

@@ -1,6 +1,6 @@
 //! A log record on its own: from Python's console exporter, or a program's JSON log that names the current span.
 
-use super::{Field, Keys, Layout, Nature, flat, nothing_more, otlp};
+use super::{Field, Layout, Nature, RecordKeys, flat, nothing_more, otlp};
 
 pub static LOG_RECORD: Layout = Layout::new(
     Nature::Log,
@@ -14,7 +14,7 @@ pub static LOG_RECORD: Layout = Layout::new(
     nothing_more,
 );
 
-fn claims(keys: &Keys<'_>) -> bool {
+fn claims(keys: &RecordKeys<'_>) -> bool {
     let has_severity = keys.has_any(&[
         "severityNumber",
         "severity_number",

@@ -51,7 +51,7 @@ type Spellings = &'static [(Field, &'static [&'static str])];
 
 pub struct Layout {
     pub nature: Nature,
-    claims: fn(&Keys<'_>) -> bool,
+    claims: fn(&RecordKeys<'_>) -> bool,
     spellings: &'static [Spellings],
     /// What remains to be done once all the members have been read.
     pub finish: for<'a> fn(&mut RawSpan<'a>, &'a Bump),
@@ -134,7 +134,7 @@ pub struct Meaning {
 impl Layout {
     const fn new(
         nature: Nature,
-        claims: fn(&Keys<'_>) -> bool,
+        claims: fn(&RecordKeys<'_>) -> bool,
         spellings: &'static [Spellings],
         finish: for<'a> fn(&mut RawSpan<'a>, &'a Bump),
     ) -> Self {
@@ -151,7 +151,7 @@ impl Layout {
     pub fn of(members: &[Attribute<'_>]) -> &'static Self {
         let claimant = LAYOUTS
             .iter()
-            .find(|layout| (layout.claims)(&Keys(members)));
+            .find(|layout| (layout.claims)(&RecordKeys(members)));
         claimant.copied().unwrap_or(&FLAT)
     }
 
@@ -181,9 +181,9 @@ impl Layout {
 }
 
 /// The keys of a record.
-struct Keys<'k>(&'k [Attribute<'k>]);
+struct RecordKeys<'k>(&'k [Attribute<'k>]);
 
-impl Keys<'_> {
+impl RecordKeys<'_> {
     fn has(&self, key: &str) -> bool {
         self.0.iter().any(|member| member.key == key.as_bytes())
     }
@@ -198,7 +198,7 @@ impl Keys<'_> {
 }
 
 /// For a layout that is never decided by its keys.
-fn never(_: &Keys<'_>) -> bool {
+fn never(_: &RecordKeys<'_>) -> bool {
     false
 }
 

@@ -4,8 +4,8 @@ use super::{Drafter, OPERATION, Piece, not_before};
 use crate::base::{Nanos, SECOND};
 use crate::ingest::format::SpanId;
 use crate::ingest::journal::REWOUND_NAME;
-use crate::ingest::journal::draft::{Content, PROJECT};
-use crate::ingest::journal::entry::{Call, Purpose, Role, Said};
+use crate::ingest::journal::draft::{DraftContent, PROJECT};
+use crate::ingest::journal::entry::{CallEntry, RequestPurpose, ThreadRole, Utterance};
 use crate::ingest::journal::thread::TurnId;
 
 /// The tools that start a sub-agent, for the sources that do not say which call did.
@@ -40,14 +40,14 @@ impl Drafter<'_> {
                 continue;
             }
             let mut span = self.request(id, index, agent);
-            if exchange.request.purpose == Purpose::Step {
+            if exchange.request.purpose == RequestPurpose::Step {
                 span.start = span.start.max(earliest);
                 span.end = not_before(span.end, span.start);
                 earliest = span.start.saturating_add(1);
                 span.content.extend(self.tool_responses(turn, answered));
                 while let Some((_, words)) = heard.next_if(|(before, _)| *before as usize <= index)
                 {
-                    span.content.push(Content::Prompt(*words));
+                    span.content.push(DraftContent::Prompt(*words));
                 }
                 if exchange.request.failure.is_none() {
                     answered = set;
@@ -76,7 +76,7 @@ impl Drafter<'_> {
         let (turn, thread) = (&journal[id], journal.thread_of(id));
         let header = &thread.header;
         let name = match header.role {
-            Role::SubAgent => {
+            ThreadRole::SubAgent => {
                 let delegated = journal
                     .delegations_to(header.id)
                     .find_map(|delegation| delegation.agent);
@@ -84,7 +84,7 @@ impl Drafter<'_> {
                     .or(header.agent)
                     .map_or("sub-agent", |name| name.as_str())
             }
-            Role::Main | Role::Annex => thread.program.service(),
+            ThreadRole::Main | ThreadRole::Annex => thread.program.service(),
         };
         let mut span = self.span(
             id,
@@ -113,7 +113,7 @@ impl Drafter<'_> {
             span.name(PROJECT, header.project);
             // The numbers of a lesser source would clash with those of the best.
             let is_best = journal.threads_named(header.id).first() == Some(&turn.thread);
-            if header.role == Role::Main && is_best {
+            if header.role == ThreadRole::Main && is_best {
                 span.count("gen_ai.turn.index", turn.number);
             }
         }
@@ -121,18 +121,21 @@ impl Drafter<'_> {
             span.name = REWOUND_NAME.into();
             span.flag("tracetail.rewound");
         }
-        span.content
-            .extend(turn.heard.first().map(|(_, words)| Content::Prompt(*words)));
+        span.content.extend(
+            turn.heard
+                .first()
+                .map(|(_, words)| DraftContent::Prompt(*words)),
+        );
         let last_step = turn
             .exchanges
             .iter()
-            .rfind(|exchange| exchange.request.purpose == Purpose::Step);
+            .rfind(|exchange| exchange.request.purpose == RequestPurpose::Step);
         if let Some(answer) = last_step.filter(|exchange| !exchange.has_calls) {
             let words = answer
                 .said
                 .iter()
-                .filter(|said| matches!(said, Said::Words(_)));
-            span.content.extend(words.copied().map(Content::Said));
+                .filter(|said| matches!(said, Utterance::Words(_)));
+            span.content.extend(words.copied().map(DraftContent::Said));
         }
         self.spans.push(span);
     }
@@ -145,10 +148,10 @@ impl Drafter<'_> {
         let delegations: Vec<_> = journal
             .delegations_to(journal.thread_of(id).header.id)
             .collect();
-        let is_named = |call: &Call| {
+        let is_named = |call: &CallEntry| {
             call.id.is_some() && delegations.iter().any(|named| named.call == call.id)
         };
-        let may_be_it = |call: &Call| {
+        let may_be_it = |call: &CallEntry| {
             call.tool
                 .is_some_and(|tool| DELEGATING_TOOLS.contains(&tool.as_str()))
                 && call.start <= start

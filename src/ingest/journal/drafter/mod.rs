@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::draft::{Draft, Drafts};
-use super::entry::{Role, Tokens};
+use super::entry::{JournalTokens, ThreadRole};
 use super::thread::TurnId;
 use super::{Excerpt, Journal};
 use crate::base::{Nanos, digest};
@@ -35,7 +35,7 @@ struct Drafter<'j> {
     trace: TraceId,
     keeps_content: bool,
     spans: Vec<Draft>,
-    copies: BTreeMap<&'static str, Tokens>,
+    copies: BTreeMap<&'static str, JournalTokens>,
     /// The results that only the program's own spans have, by call id.
     lent_results: HashMap<&'j str, Excerpt>,
     /// Whether a request that was billed is missing, or its final count.
@@ -97,11 +97,11 @@ impl Journal {
         let is_retelling = |host: TurnId| {
             let hosts = self.thread_of(host);
             hosts.source < thread.source
-                && (thread.header.role == Role::Main || hosts.header.id == thread.header.id)
+                && (thread.header.role == ThreadRole::Main || hosts.header.id == thread.header.id)
         };
         self[id]
             .host
-            .is_some_and(|host| thread.header.role == Role::Annex || is_retelling(host))
+            .is_some_and(|host| thread.header.role == ThreadRole::Annex || is_retelling(host))
     }
 }
 

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::{COMPACTION, Drafter, Piece};
 use crate::ingest::format::SpanId;
-use crate::ingest::journal::entry::{Purpose, Role, Tokens};
-use crate::ingest::journal::thread::{Exchange, Source, TurnId};
+use crate::ingest::journal::entry::{JournalTokens, RequestPurpose, ThreadRole};
+use crate::ingest::journal::thread::{JournalRequest, JournalSource, TurnId};
 use crate::ingest::journal::{COMPACTION_NAME, Journal};
 
 /// Why usage was left out. Each names a span.
@@ -29,7 +29,7 @@ impl Drafter<'_> {
             let request = &exchange.request;
             if journal.better_record(id, exchange).is_some() {
                 // The program's own spans show as copies themselves.
-                if source != Source::Spans {
+                if source != JournalSource::Spans {
                     self.leave_out(IN_TELEMETRY, request.tokens);
                 }
             } else if !request.tokens.is_zero() || request.failure.is_some() && lacks_failures {
@@ -39,18 +39,18 @@ impl Drafter<'_> {
         }
     }
 
-    pub(super) fn count_copies(&mut self, owner: TurnId, exchange: &Exchange) {
+    pub(super) fn count_copies(&mut self, owner: TurnId, exchange: &JournalRequest) {
         let journal = self.journal;
         self.leave_out(RESTATED, exchange.stated.minus(exchange.request.tokens));
         for ((turn, _), copy) in journal.records_of(exchange.request.key) {
             if turn != owner {
-                let is_fork = journal.thread_of(turn).header.role == Role::Main;
+                let is_fork = journal.thread_of(turn).header.role == ThreadRole::Main;
                 self.leave_out(if is_fork { FORKED } else { HANDED_DOWN }, copy.stated);
             }
         }
     }
 
-    fn leave_out(&mut self, reason: &'static str, tokens: Tokens) {
+    fn leave_out(&mut self, reason: &'static str, tokens: JournalTokens) {
         if !tokens.is_zero() {
             let sum = self.copies.entry(reason).or_default();
             *sum = sum.plus(tokens);
@@ -62,7 +62,7 @@ impl Drafter<'_> {
         let journal = self.journal;
         let requests = turns.iter().flat_map(|turn| journal[*turn].requests());
         let mut logged = requests
-            .filter(|request| request.purpose == Purpose::Compaction)
+            .filter(|request| request.purpose == RequestPurpose::Compaction)
             .count();
         for &turn in turns.iter().filter(|turn| !journal.is_inline(**turn)) {
             for (index, &(key, time)) in journal[turn].compactions.iter().enumerate() {

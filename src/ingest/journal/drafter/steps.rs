@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use super::{COMPACTION, Drafter, OPERATION, Piece, not_before};
 use crate::base::Nanos;
 use crate::ingest::format::SpanId;
-use crate::ingest::journal::draft::{Content, Datum, Draft};
-use crate::ingest::journal::entry::{Call, Finish, Purpose};
-use crate::ingest::journal::thread::{Turn, TurnId};
+use crate::ingest::journal::draft::{Datum, Draft, DraftContent};
+use crate::ingest::journal::entry::{CallEntry, Finish, RequestPurpose};
+use crate::ingest::journal::thread::{JournalTurn, TurnId};
 use crate::ingest::journal::{COMPACTION_NAME, Excerpt};
 
 impl<'j> Drafter<'j> {
@@ -16,7 +16,7 @@ impl<'j> Drafter<'j> {
         let exchange = &journal[id].exchanges[index];
         let request = &exchange.request;
         let name: Cow<'_, str> = match (request.purpose, request.model) {
-            (Purpose::Compaction, _) => COMPACTION_NAME.into(),
+            (RequestPurpose::Compaction, _) => COMPACTION_NAME.into(),
             (_, Some(model)) => format!("chat {model}").into(),
             (_, None) => "chat".into(),
         };
@@ -46,19 +46,19 @@ impl<'j> Drafter<'j> {
             span.attributes
                 .push(("gen_ai.usage.cost", Datum::Dollars(cost)));
         }
-        if request.purpose == Purpose::Compaction {
+        if request.purpose == RequestPurpose::Compaction {
             span.flag(COMPACTION);
         }
         span.failure(request.failure);
         span.content
-            .extend(exchange.said.iter().copied().map(Content::Said));
+            .extend(exchange.said.iter().copied().map(DraftContent::Said));
         self.lacks_usage |= request.finish == Finish::Partial && !may_grow;
         self.count_copies(id, exchange);
         span
     }
 
     /// The calls of a set that the model itself made and saw, if content is wanted.
-    fn visible(&self, turn: &'j Turn, set: &[usize]) -> impl Iterator<Item = &'j Call> {
+    fn visible(&self, turn: &'j JournalTurn, set: &[usize]) -> impl Iterator<Item = &'j CallEntry> {
         let set = if self.keeps_content { set } else { &[] };
         set.iter()
             .map(|index| &turn.calls[*index].1)
@@ -67,11 +67,11 @@ impl<'j> Drafter<'j> {
 
     pub(super) fn tool_calls(
         &self,
-        turn: &'j Turn,
+        turn: &'j JournalTurn,
         set: &[usize],
-    ) -> impl Iterator<Item = Content> {
+    ) -> impl Iterator<Item = DraftContent> {
         self.visible(turn, set).filter_map(|call| {
-            Some(Content::ToolCall {
+            Some(DraftContent::ToolCall {
                 id: call.id.clone(),
                 tool: call.tool?,
                 arguments: call.arguments,
@@ -81,18 +81,18 @@ impl<'j> Drafter<'j> {
 
     pub(super) fn tool_responses(
         &self,
-        turn: &'j Turn,
+        turn: &'j JournalTurn,
         set: &[usize],
-    ) -> impl Iterator<Item = Content> {
+    ) -> impl Iterator<Item = DraftContent> {
         self.visible(turn, set).filter_map(|call| {
-            Some(Content::ToolResponse {
+            Some(DraftContent::ToolResponse {
                 id: call.id.clone(),
                 result: self.result_of(call)?,
             })
         })
     }
 
-    fn result_of(&self, call: &Call) -> Option<Excerpt> {
+    fn result_of(&self, call: &CallEntry) -> Option<Excerpt> {
         call.result
             .or_else(|| self.lent_results.get(call.id.as_deref()?).copied())
     }
@@ -139,9 +139,10 @@ impl<'j> Drafter<'j> {
             }
             span.failure(call.failure);
             span.arguments_digest = call.arguments_digest;
-            span.content.extend(call.arguments.map(Content::Arguments));
             span.content
-                .extend(self.result_of(call).map(Content::Result));
+                .extend(call.arguments.map(DraftContent::Arguments));
+            span.content
+                .extend(self.result_of(call).map(DraftContent::Result));
             self.spans.push(span);
         }
         after

@@ -2,10 +2,10 @@
 
 use super::{Fold, RECENT};
 use crate::base::digest;
-use crate::ingest::journal::entry::Call;
+use crate::ingest::journal::entry::CallEntry;
 
 impl Fold<'_> {
-    pub(super) fn call(&mut self, mut call: Call) {
+    pub(super) fn call(&mut self, mut call: CallEntry) {
         let thread = self.thread();
         let request = self.focus().request;
         let key = call.id.as_ref().map(|id| digest((thread, id)));
@@ -47,7 +47,7 @@ impl Fold<'_> {
         }
     }
 
-    pub(super) fn outcome(&mut self, outcome: Call) {
+    pub(super) fn outcome(&mut self, outcome: CallEntry) {
         let Some((turn, _)) = self.focus().request else {
             return;
         };

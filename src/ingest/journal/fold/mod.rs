@@ -8,8 +8,8 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-use super::entry::{Event, Header};
-use super::thread::{Focus, Source, ThreadId, TurnId};
+use super::entry::{Header, JournalEvent};
+use super::thread::{Focus, JournalSource, ThreadId, TurnId};
 use super::{Journal, Program};
 use crate::base::Nanos;
 use crate::base::intern::Name;
@@ -20,7 +20,7 @@ const RECENT: usize = 64;
 
 /// How far a feed has come.
 #[derive(Default)]
-pub struct FeedState {
+pub struct FoldState {
     pub thread: Option<ThreadId>,
     pub has_work: bool,
     pub has_usage: bool,
@@ -39,9 +39,9 @@ pub struct FeedState {
 
 pub struct Fold<'j> {
     journal: &'j mut Journal,
-    feed: &'j mut FeedState,
+    feed: &'j mut FoldState,
     program: Program,
-    source: Source,
+    source: JournalSource,
     segment: SegmentId,
     /// Of the entry at hand.
     time: Nanos,
@@ -52,9 +52,9 @@ pub struct Fold<'j> {
 impl<'j> Fold<'j> {
     pub fn new(
         journal: &'j mut Journal,
-        feed: &'j mut FeedState,
+        feed: &'j mut FoldState,
         program: Program,
-        source: Source,
+        source: JournalSource,
         segment: SegmentId,
     ) -> Self {
         Self {
@@ -68,53 +68,53 @@ impl<'j> Fold<'j> {
         }
     }
 
-    pub fn add(&mut self, time: Nanos, event: Event) {
+    pub fn add(&mut self, time: Nanos, event: JournalEvent) {
         self.time = time;
         let is_inherited = self
             .feed
             .row
             .is_some_and(|row| row < self.feed.first_own_row);
         match event {
-            Event::Row(row) => self.feed.row = Some(row),
+            JournalEvent::Row(row) => self.feed.row = Some(row),
             _ if is_inherited => {}
-            Event::Header(header) => self.header(&header),
-            Event::SignOfLife => match self.feed.thread {
+            JournalEvent::Header(header) => self.header(&header),
+            JournalEvent::SignOfLife => match self.feed.thread {
                 Some(thread) => self.journal.note_life(thread, time),
                 None => self.feed.born = time,
             },
-            Event::Delegation(delegation) => {
+            JournalEvent::Delegation(delegation) => {
                 self.journal.add_delegation(self.feed.thread, *delegation)
             }
-            Event::Settings { model, tier } => {
+            JournalEvent::Settings { model, tier } => {
                 let focus = self.focus();
                 focus.model = model.or(focus.model);
                 focus.tier = tier.or(focus.tier);
             }
-            Event::Prompt(prompt) => self.prompt(*prompt),
-            Event::Asking { since } => self.focus().asking_since = Some(since),
-            Event::Request(request) => {
+            JournalEvent::Prompt(prompt) => self.prompt(*prompt),
+            JournalEvent::Asking { since } => self.focus().asking_since = Some(since),
+            JournalEvent::Request(request) => {
                 self.feed.has_request_rows |= !request.tokens.is_zero();
                 self.request(*request);
             }
-            Event::Rise { total, request } => self.rise(total, *request),
-            Event::Said(said) => self.said(said),
-            Event::Call(call) => self.call(*call),
-            Event::Outcome(outcome) => self.outcome(*outcome),
-            Event::Compaction { key } => self.compaction(key),
-            Event::Restating(is_on) => self.focus().restating_since = is_on.then_some(time),
-            Event::RewindTo(key) => {
+            JournalEvent::Rise { total, request } => self.rise(total, *request),
+            JournalEvent::Said(said) => self.said(said),
+            JournalEvent::Call(call) => self.call(*call),
+            JournalEvent::Outcome(outcome) => self.outcome(*outcome),
+            JournalEvent::Compaction { key } => self.compaction(key),
+            JournalEvent::Restating(is_on) => self.focus().restating_since = is_on.then_some(time),
+            JournalEvent::RewindTo(key) => {
                 let thread = self.thread();
                 if let Some(&turn) = self.journal.turns_by_key.get(&(thread, key)) {
                     self.rewind_to(turn);
                 }
             }
-            Event::RewindBy(count) => self.rewind_by(count as usize),
-            Event::TurnEnd => {
+            JournalEvent::RewindBy(count) => self.rewind_by(count as usize),
+            JournalEvent::TurnEnd => {
                 if let Some(turn) = self.focus().turn {
                     self.end(turn);
                 }
             }
-            Event::Total(total) => self.total(total),
+            JournalEvent::Total(total) => self.total(total),
         }
     }
 

@@ -2,11 +2,11 @@
 
 use super::{Fold, RECENT};
 use crate::base::digest;
-use crate::ingest::journal::entry::{Purpose, Request, Said};
-use crate::ingest::journal::thread::{Exchange, TurnId};
+use crate::ingest::journal::entry::{RequestEntry, RequestPurpose, Utterance};
+use crate::ingest::journal::thread::{JournalRequest, TurnId};
 
 impl Fold<'_> {
-    pub(super) fn request(&mut self, request: Request) {
+    pub(super) fn request(&mut self, request: RequestEntry) {
         self.feed.has_work = true;
         self.feed.has_usage |= !request.tokens.is_zero();
         let thread = self.thread();
@@ -38,7 +38,7 @@ impl Fold<'_> {
         request.model = request.model.or(model);
         request.tier = request.tier.or(tier);
         let (purpose, model) = (request.purpose, request.model);
-        if purpose == Purpose::Step {
+        if purpose == RequestPurpose::Step {
             self.journal[turn].note_step(time);
             self.focus().model = model;
         } else {
@@ -47,8 +47,8 @@ impl Fold<'_> {
         self.journal.claim_request(turn, index);
     }
 
-    fn new_exchange(&mut self, request: &Request) -> (TurnId, u32) {
-        let is_step = request.purpose == Purpose::Step;
+    fn new_exchange(&mut self, request: &RequestEntry) -> (TurnId, u32) {
+        let is_step = request.purpose == RequestPurpose::Step;
         if is_step && let Some((start, command)) = self.focus().command.take() {
             self.open_turn(start, &command);
         }
@@ -62,16 +62,16 @@ impl Fold<'_> {
             self.time
         };
         let exchanges = &mut self.journal[id].exchanges;
-        exchanges.push(Exchange::new(Request {
+        exchanges.push(JournalRequest::new(RequestEntry {
             start,
             is_copy: request.is_copy,
-            ..Request::open(request.key)
+            ..RequestEntry::open(request.key)
         }));
         (id, exchanges.len() as u32 - 1)
     }
 
     /// The total is written again unchanged, and a fork starts with its origin's.
-    pub(super) fn rise(&mut self, total: [u64; 2], mut request: Request) {
+    pub(super) fn rise(&mut self, total: [u64; 2], mut request: RequestEntry) {
         let before = self.feed.running_total.replace(total);
         if self.feed.has_request_rows || request.tokens.is_zero() {
             return;
@@ -100,7 +100,7 @@ impl Fold<'_> {
         self.request(request);
     }
 
-    pub(super) fn said(&mut self, said: Said) {
+    pub(super) fn said(&mut self, said: Utterance) {
         if let Some((turn, index)) = self.focus().request {
             let texts = &mut self.journal[turn].exchanges[index as usize].said;
             let mut recent = texts.iter().rev().take(RECENT);

@@ -2,11 +2,11 @@
 
 use super::{Fold, RECENT};
 use crate::base::{Nanos, SECOND, digest};
-use crate::ingest::journal::entry::{Opening, Prompt};
-use crate::ingest::journal::thread::{Turn, TurnId};
+use crate::ingest::journal::entry::{Opening, PromptEntry};
+use crate::ingest::journal::thread::{JournalTurn, TurnId};
 
 impl Fold<'_> {
-    pub(super) fn prompt(&mut self, prompt: Prompt) {
+    pub(super) fn prompt(&mut self, prompt: PromptEntry) {
         let time = self.time;
         let focus = self.focus();
         if focus
@@ -35,7 +35,7 @@ impl Fold<'_> {
     fn replayed_turn(&mut self) -> Option<TurnId> {
         let thread = self.thread();
         let turn = self.journal.turn_at(thread, self.time)?;
-        let Turn {
+        let JournalTurn {
             start, last_step, ..
         } = self.journal[turn];
         (start == self.time && start < last_step).then_some(turn)
@@ -48,7 +48,7 @@ impl Fold<'_> {
         is_during || !turn.is_ended && (turn.opening == Some(Opening::Always) || !turn.is_over())
     }
 
-    fn hear(&mut self, id: TurnId, prompt: &Prompt) {
+    fn hear(&mut self, id: TurnId, prompt: &PromptEntry) {
         self.touch(id);
         let turn = &mut self.journal[id];
         let mut recent = turn.heard.iter().rev().take(RECENT);
@@ -59,7 +59,7 @@ impl Fold<'_> {
         }
     }
 
-    pub(super) fn open_turn(&mut self, start: Nanos, prompt: &Prompt) -> TurnId {
+    pub(super) fn open_turn(&mut self, start: Nanos, prompt: &PromptEntry) -> TurnId {
         self.feed.has_work = true;
         let mut key = prompt.key;
         if key == 0 {

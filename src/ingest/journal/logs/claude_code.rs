@@ -5,11 +5,11 @@ use crate::base::digest;
 use crate::base::intern::Name;
 use crate::ingest::format::Value;
 use crate::ingest::journal::entry::{
-    Call, Delegation, Event, Failure, Finish, Header, Opening, Prompt, Purpose, Request, Role,
-    Said, Tokens, id, key, name,
+    CallEntry, Delegation, Finish, Header, JournalEvent, JournalFailure, JournalTokens, Opening,
+    PromptEntry, RequestEntry, RequestPurpose, ThreadRole, Utterance, id, key, name,
 };
-use crate::ingest::journal::scribe::Scribe;
-use crate::ingest::journal::tape::Node;
+use crate::ingest::journal::json_index::JsonNode;
+use crate::ingest::journal::translator::Translator;
 
 /// The `agentId` of the file that holds the requests for compactions.
 const MODEL_CALLS: &[u8] = b"model-calls";
@@ -61,7 +61,7 @@ const ECHOES: [&str; 7] = [
     "Caveat: The messages below",
 ];
 
-pub fn read(row: Node<'_>, scribe: &mut Scribe<'_>) {
+pub fn read(row: JsonNode<'_>, translator: &mut Translator<'_>) {
     let kind = row.get("type");
     let read_row = match kind.bytes() {
         b"assistant" => assistant,
@@ -71,7 +71,7 @@ pub fn read(row: Node<'_>, scribe: &mut Scribe<'_>) {
         b"cost-state" => running_total,
         b"api-request" => asking,
         b"queue-operation" | b"file-history-snapshot" => sign_of_life,
-        b"" if row.get("agentType").is_set() => return sub_agent_metadata(row, scribe),
+        b"" if row.get("agentType").is_set() => return sub_agent_metadata(row, translator),
         other
             if BOOKKEEPING
                 .iter()
@@ -79,15 +79,15 @@ pub fn read(row: Node<'_>, scribe: &mut Scribe<'_>) {
         {
             return;
         }
-        _ => return scribe.pass_over(kind),
+        _ => return translator.pass_over(kind),
     };
-    scribe.time = row.get("timestamp").time();
-    name_thread(row, scribe);
-    read_row(row, scribe);
+    translator.time = row.get("timestamp").time();
+    name_thread(row, translator);
+    read_row(row, translator);
 }
 
 /// Every row names its thread, and old versions mix a sub-agent's rows with the main agent's.
-fn name_thread(row: Node<'_>, scribe: &mut Scribe<'_>) {
+fn name_thread(row: JsonNode<'_>, translator: &mut Translator<'_>) {
     let [session, agent, folder] = ["sessionId", "agentId", "cwd"].map(|key| row.get(key));
     let is_sidechain = agent.is_set() || row.get("isSidechain").is_true();
     let thread = digest((
@@ -96,47 +96,51 @@ fn name_thread(row: Node<'_>, scribe: &mut Scribe<'_>) {
         is_sidechain,
         folder.is_set(),
     ));
-    if thread == scribe.thread {
+    if thread == translator.thread {
         return;
     }
     let Some(session) = name(session.value()) else {
         return;
     };
-    scribe.thread = thread;
+    translator.thread = thread;
     let within_session =
         |part: &str| Header::new(Name::new(&format!("{session}/{part}")), Some(session));
     let header = match name(agent.value()) {
         Some(_) if agent.bytes() == MODEL_CALLS => Header {
-            role: Role::Annex,
+            role: ThreadRole::Annex,
             ..within_session("model-calls")
         },
         Some(agent) => Header::new(agent, Some(session)),
         None if is_sidechain => within_session("sidechain"),
         None => Header::new(session, None),
     };
-    scribe.header(Header {
+    translator.header(Header {
         project: name(folder.value()),
         ..header
     });
 }
 
-fn sign_of_life(row: Node<'_>, scribe: &mut Scribe<'_>) {
-    scribe.time = scribe.time.max(row.get("snapshot").get("timestamp").time());
-    scribe.write(Event::SignOfLife);
+fn sign_of_life(row: JsonNode<'_>, translator: &mut Translator<'_>) {
+    translator.time = translator
+        .time
+        .max(row.get("snapshot").get("timestamp").time());
+    translator.write(JournalEvent::SignOfLife);
 }
 
-fn asking(_: Node<'_>, scribe: &mut Scribe<'_>) {
-    scribe.write(Event::Asking { since: scribe.time });
+fn asking(_: JsonNode<'_>, translator: &mut Translator<'_>) {
+    translator.write(JournalEvent::Asking {
+        since: translator.time,
+    });
 }
 
-fn assistant(row: Node<'_>, scribe: &mut Scribe<'_>) {
+fn assistant(row: JsonNode<'_>, translator: &mut Translator<'_>) {
     let message = row.get("message");
     let (model, content) = (message.get("model"), message.get("content"));
     if model.bytes() == b"<synthetic>" {
         if row.get("isApiErrorMessage").is_true() {
             let status = row.get("apiErrorStatus").or(row.get("error"));
-            failed_request(row, status, content.first().get("text"), scribe);
-            scribe.write(Event::TurnEnd);
+            failed_request(row, status, content.first().get("text"), translator);
+            translator.write(JournalEvent::TurnEnd);
         }
         return;
     }
@@ -155,33 +159,33 @@ fn assistant(row: Node<'_>, scribe: &mut Scribe<'_>) {
     request.is_copy = maker.is_set() && maker.bytes() != row.get("sessionId").bytes();
     for (index, iteration) in usage.get("iterations").children().enumerate() {
         if iteration.get("type").bytes() == b"advisor_message" {
-            scribe.request(Request {
+            translator.request(RequestEntry {
                 key: digest((request.key, index)),
-                purpose: Purpose::Errand,
+                purpose: RequestPurpose::Errand,
                 is_copy: request.is_copy,
                 ..billed(iteration, iteration.get("model"))
             });
         }
     }
-    scribe.request(request);
+    translator.request(request);
     if !content.is_array() {
-        scribe.say(Said::Words, content.value());
+        translator.say(Utterance::Words, content.value());
     }
     for block in content.children() {
         match block.get("type").bytes() {
-            b"text" => scribe.say(Said::Words, block.get("text").value()),
-            b"thinking" => scribe.say(Said::Thought, block.get("thinking").value()),
+            b"text" => translator.say(Utterance::Words, block.get("text").value()),
+            b"thinking" => translator.say(Utterance::Thought, block.get("thinking").value()),
             b"tool_use" => {
                 let [id, tool, input] = ["id", "name", "input"].map(|key| block.get(key).value());
-                scribe.call(scribe.asked(id, tool, input));
+                translator.call(translator.asked(id, tool, input));
             }
             _ => {}
         }
     }
 }
 
-fn billed(usage: Node<'_>, model: Node<'_>) -> Request {
-    let tokens = Tokens {
+fn billed(usage: JsonNode<'_>, model: JsonNode<'_>) -> RequestEntry {
+    let tokens = JournalTokens {
         input: usage.get("input_tokens").count(),
         output: usage.get("output_tokens").count(),
         cache_read: usage.get("cache_read_input_tokens").count(),
@@ -199,7 +203,7 @@ fn billed(usage: Node<'_>, model: Node<'_>) -> Request {
         .into_iter()
         .map(|key| usage.get(key))
         .find(|tier| tier.is_set() && tier.bytes() != b"standard");
-    Request {
+    RequestEntry {
         model: name(model.value()),
         tier: tier.and_then(|tier| name(tier.value())),
         tokens: tokens.with_cache_added(),
@@ -207,11 +211,11 @@ fn billed(usage: Node<'_>, model: Node<'_>) -> Request {
             .get("server_tool_use")
             .get("web_search_requests")
             .count(),
-        ..Request::default()
+        ..RequestEntry::default()
     }
 }
 
-fn finish(stop_reason: Node<'_>) -> Finish {
+fn finish(stop_reason: JsonNode<'_>) -> Finish {
     match stop_reason.source() {
         b"" => Finish::Unstated,
         b"null" => Finish::Partial,
@@ -221,24 +225,29 @@ fn finish(stop_reason: Node<'_>) -> Finish {
     }
 }
 
-fn failed_request(row: Node<'_>, status: Node<'_>, message: Node<'_>, scribe: &mut Scribe<'_>) {
-    scribe.request(Request {
-        key: digest((row.get("uuid").bytes(), scribe.time)),
-        failure: Some(Failure::of_request(
+fn failed_request(
+    row: JsonNode<'_>,
+    status: JsonNode<'_>,
+    message: JsonNode<'_>,
+    translator: &mut Translator<'_>,
+) {
+    translator.request(RequestEntry {
+        key: digest((row.get("uuid").bytes(), translator.time)),
+        failure: Some(JournalFailure::of_request(
             status.value(),
-            scribe.excerpt(message.value()),
+            translator.excerpt(message.value()),
         )),
-        ..Request::default()
+        ..RequestEntry::default()
     });
 }
 
-fn user(row: Node<'_>, scribe: &mut Scribe<'_>) {
+fn user(row: JsonNode<'_>, translator: &mut Translator<'_>) {
     let content = row.get("message").get("content");
     let mut has_result = false;
     for block in content.children() {
         if block.get("type").bytes() == b"tool_result" {
             has_result = true;
-            tool_result(row, block, scribe);
+            tool_result(row, block, translator);
         }
     }
     if has_result || row.get("isMeta").is_true() || row.get("isCompactSummary").is_true() {
@@ -246,7 +255,7 @@ fn user(row: Node<'_>, scribe: &mut Scribe<'_>) {
     }
     let starts_with = |start: &str| first_text(content).starts_with(start.as_bytes());
     if starts_with("[Request interrupted by user") {
-        return scribe.write(Event::TurnEnd);
+        return translator.write(JournalEvent::TurnEnd);
     }
     let is_alone = content.children().nth(1).is_none();
     let opening = if starts_with("<command-") || is_alone && starts_with("<ide_") {
@@ -256,47 +265,58 @@ fn user(row: Node<'_>, scribe: &mut Scribe<'_>) {
     } else {
         Opening::Always
     };
-    scribe.prompt(Prompt {
+    translator.prompt(PromptEntry {
         key: key(row.get("uuid").value()),
         follows: key(row.get("parentUuid").value()),
         opening,
-        words: scribe.excerpt(content.value()),
+        words: translator.excerpt(content.value()),
     });
 }
 
-fn tool_result(row: Node<'_>, block: Node<'_>, scribe: &mut Scribe<'_>) {
+fn tool_result(row: JsonNode<'_>, block: JsonNode<'_>, translator: &mut Translator<'_>) {
     let (call, content) = (block.get("tool_use_id").value(), block.get("content"));
     let failure = block.get("is_error").is_true().then(|| {
         let text = first_text(content);
         let first_line = &text[..text.len().min(24)];
-        Failure::of_exit_after("Exit code ", first_line).unwrap_or_else(Failure::of_tool)
+        JournalFailure::of_exit_after("Exit code ", first_line)
+            .unwrap_or_else(JournalFailure::of_tool)
     });
     let details = row.get("toolUseResult");
-    scribe.call(Call {
+    translator.call(CallEntry {
         failure,
         searches: details.get("searchCount").count(),
-        ..scribe.answered(call, content.value())
+        ..translator.answered(call, content.value())
     });
     delegation(
         details.get("agentId").value(),
         call,
         details.get("agentType"),
-        scribe,
+        translator,
     );
 }
 
 /// `agent-ID.meta.json`, which is there before the call has its result.
-fn sub_agent_metadata(row: Node<'_>, scribe: &mut Scribe<'_>) {
-    let file = scribe.path.file_name().and_then(|file| file.to_str());
+fn sub_agent_metadata(row: JsonNode<'_>, translator: &mut Translator<'_>) {
+    let file = translator.path.file_name().and_then(|file| file.to_str());
     if let Some(child) = file.and_then(|file| file.strip_prefix("agent-")?.split('.').next()) {
         let call = row.get("toolUseId").value();
-        delegation(Value::literal(child), call, row.get("agentType"), scribe);
+        delegation(
+            Value::literal(child),
+            call,
+            row.get("agentType"),
+            translator,
+        );
     }
 }
 
-fn delegation(child: Value<'_>, call: Value<'_>, agent: Node<'_>, scribe: &mut Scribe<'_>) {
+fn delegation(
+    child: Value<'_>,
+    call: Value<'_>,
+    agent: JsonNode<'_>,
+    translator: &mut Translator<'_>,
+) {
     if let Some(child) = name(child) {
-        scribe.write(Event::Delegation(Box::new(Delegation {
+        translator.write(JournalEvent::Delegation(Box::new(Delegation {
             child,
             call: id(call),
             agent: name(agent.value()),
@@ -304,63 +324,63 @@ fn delegation(child: Value<'_>, call: Value<'_>, agent: Node<'_>, scribe: &mut S
     }
 }
 
-fn system(row: Node<'_>, scribe: &mut Scribe<'_>) {
+fn system(row: JsonNode<'_>, translator: &mut Translator<'_>) {
     match row.get("subtype").bytes() {
         b"api_error" => {
             let error = row.get("error");
             let message = error.get("formatted").or(error.get("message"));
-            failed_request(row, error.get("status"), message, scribe);
+            failed_request(row, error.get("status"), message, translator);
         }
-        b"compact_boundary" => scribe.write(Event::Compaction {
+        b"compact_boundary" => translator.write(JournalEvent::Compaction {
             key: key(row.get("uuid").value()),
         }),
-        b"turn_duration" => scribe.write(Event::TurnEnd),
+        b"turn_duration" => translator.write(JournalEvent::TurnEnd),
         _ => {}
     }
 }
 
-fn attachment(row: Node<'_>, scribe: &mut Scribe<'_>) {
+fn attachment(row: JsonNode<'_>, translator: &mut Translator<'_>) {
     let attachment = row.get("attachment");
     match attachment.get("type").bytes() {
-        b"model_call" => model_call(attachment, scribe),
-        b"queued_command" => scribe.prompt(Prompt {
+        b"model_call" => model_call(attachment, translator),
+        b"queued_command" => translator.prompt(PromptEntry {
             key: key(row.get("uuid").value()),
             opening: Opening::IfIdle,
-            words: scribe.excerpt(attachment.get("prompt").value()),
-            ..Prompt::default()
+            words: translator.excerpt(attachment.get("prompt").value()),
+            ..PromptEntry::default()
         }),
         _ => {}
     }
 }
 
 /// One row says what was sent, and a later one what came.
-fn model_call(attachment: Node<'_>, scribe: &mut Scribe<'_>) {
+fn model_call(attachment: JsonNode<'_>, translator: &mut Translator<'_>) {
     let (sent, came) = (attachment.get("sent"), attachment.get("came"));
     if sent.is_set() {
-        scribe.write(Event::Settings {
+        translator.write(JournalEvent::Settings {
             model: name(sent.get("model").value()),
             tier: None,
         });
         // Each is a turn of its own, so that it finds the turn that it served.
-        scribe.prompt(Prompt {
-            key: digest(scribe.time),
-            ..Prompt::default()
+        translator.prompt(PromptEntry {
+            key: digest(translator.time),
+            ..PromptEntry::default()
         });
     }
     if came.get("usage").is_set() {
-        scribe.request(Request {
-            key: digest((came.get("requestId").bytes(), scribe.time)),
+        translator.request(RequestEntry {
+            key: digest((came.get("requestId").bytes(), translator.time)),
             id: id(came.get("requestId").value()),
             purpose: match attachment.get("source").bytes() {
-                b"compact" => Purpose::Compaction,
-                _ => Purpose::Errand,
+                b"compact" => RequestPurpose::Compaction,
+                _ => RequestPurpose::Errand,
             },
             ..billed(came.get("usage"), came.get("model"))
         });
     }
 }
 
-fn running_total(row: Node<'_>, scribe: &mut Scribe<'_>) {
+fn running_total(row: JsonNode<'_>, translator: &mut Translator<'_>) {
     let sum = |keys: &[&str]| {
         let models = row.get("modelUsage").children();
         models
@@ -375,5 +395,5 @@ fn running_total(row: Node<'_>, scribe: &mut Scribe<'_>) {
         "cacheReadInputTokens",
         "cacheCreationInputTokens",
     ]);
-    scribe.write(Event::Total([input, sum(&["outputTokens"])]));
+    translator.write(JournalEvent::Total([input, sum(&["outputTokens"])]));
 }

@@ -3,50 +3,50 @@
 use crate::base::digest;
 use crate::ingest::format::Value;
 use crate::ingest::journal::entry::{
-    Call, Delegation, Event, Failure, Header, Opening, Prompt, Purpose, Request, Said, Tokens, id,
-    key, name,
+    CallEntry, Delegation, Header, JournalEvent, JournalFailure, JournalTokens, Opening,
+    PromptEntry, RequestEntry, RequestPurpose, Utterance, id, key, name,
 };
-use crate::ingest::journal::scribe::Scribe;
-use crate::ingest::journal::tape::Node;
+use crate::ingest::journal::json_index::JsonNode;
+use crate::ingest::journal::translator::Translator;
 
 /// In code mode the model calls `exec` with a script, and the script makes the real calls.
 pub fn is_nested(call: Value<'_>) -> bool {
     call.bytes().starts_with(b"exec-")
 }
 
-pub fn read(row: Node<'_>, scribe: &mut Scribe<'_>) {
+pub fn read(row: JsonNode<'_>, translator: &mut Translator<'_>) {
     let (kind, payload) = (row.get("type"), row.get("payload"));
-    scribe.time = row.get("timestamp").time();
+    translator.time = row.get("timestamp").time();
     if let Some(ordinal) = row.get("ordinal").value().whole() {
-        scribe.write(Event::Row(ordinal));
+        translator.write(JournalEvent::Row(ordinal));
     }
     match kind.bytes() {
-        b"session_meta" => header(payload, scribe),
-        b"turn_context" => settings(payload, scribe),
-        b"response_item" => response_item(payload, row.get("metadata"), scribe),
-        b"event_msg" => event(payload, scribe),
+        b"session_meta" => header(payload, translator),
+        b"turn_context" => settings(payload, translator),
+        b"response_item" => response_item(payload, row.get("metadata"), translator),
+        b"event_msg" => event(payload, translator),
         b"token_usage_record" => {
             let response = payload.get("response_id").value();
-            scribe.request(Request {
+            translator.request(RequestEntry {
                 key: digest((response.bytes(), payload.get("usage").bytes())),
                 id: id(response),
                 model: name(payload.get("model").value()),
                 tokens: tokens(payload.get("usage")),
-                ..Request::default()
+                ..RequestEntry::default()
             });
         }
-        b"compacted" => scribe.write(Event::Compaction {
+        b"compacted" => translator.write(JournalEvent::Compaction {
             key: digest((
                 payload.get("message").bytes(),
                 payload.get("replacement_history").bytes(),
             )),
         }),
         b"world_state" | b"inter_agent_communication_metadata" | b"realtime_item" => {}
-        _ => scribe.pass_over(kind),
+        _ => translator.pass_over(kind),
     }
 }
 
-fn header(meta: Node<'_>, scribe: &mut Scribe<'_>) {
+fn header(meta: JsonNode<'_>, translator: &mut Translator<'_>) {
     let Some(thread) = name(meta.get("id").value()) else {
         return;
     };
@@ -64,25 +64,25 @@ fn header(meta: Node<'_>, scribe: &mut Scribe<'_>) {
         .value()
         .or(Value::String(task.unwrap_or_default()));
     let first_own_row = meta.get("subagent_history_start_ordinal").value().whole();
-    scribe.header(Header {
+    translator.header(Header {
         origin: name(meta.get("forked_from_id").or(parent).value()),
         agent: name(agent.or(meta.get("agent_nickname").value())),
         project: name(meta.get("cwd").value()),
-        born: scribe.time,
+        born: translator.time,
         first_own_row: first_own_row.unwrap_or(0),
         ..Header::new(thread, name(parent.value()))
     });
 }
 
-fn settings(settings: Node<'_>, scribe: &mut Scribe<'_>) {
-    scribe.write(Event::Settings {
+fn settings(settings: JsonNode<'_>, translator: &mut Translator<'_>) {
+    translator.write(JournalEvent::Settings {
         model: name(settings.get("model").value()),
         tier: name(settings.get("service_tier").value()),
     });
 }
 
-fn tokens(usage: Node<'_>) -> Tokens {
-    Tokens {
+fn tokens(usage: JsonNode<'_>) -> JournalTokens {
+    JournalTokens {
         input: usage.get("input_tokens").count(),
         output: usage.get("output_tokens").count(),
         cache_read: usage.get("cached_input_tokens").count(),
@@ -92,38 +92,42 @@ fn tokens(usage: Node<'_>) -> Tokens {
     }
 }
 
-fn response_item(item: Node<'_>, metadata: Node<'_>, scribe: &mut Scribe<'_>) {
+fn response_item(item: JsonNode<'_>, metadata: JsonNode<'_>, translator: &mut Translator<'_>) {
     let kind = item.get("type");
     let call = item.get("call_id").value();
     match kind.bytes() {
         b"message" if item.get("role").bytes() == b"assistant" => {
-            let mut request = Request::open(0);
+            let mut request = RequestEntry::open(0);
             if metadata.get("compaction_output").is_true() {
-                request.purpose = Purpose::Compaction;
+                request.purpose = RequestPurpose::Compaction;
             }
-            scribe.request(request);
-            scribe.say(Said::Words, item.get("content").value());
+            translator.request(request);
+            translator.say(Utterance::Words, item.get("content").value());
         }
         b"reasoning" => {
-            scribe.request(Request::open(0));
-            scribe.say(Said::Thought, item.get("summary").value());
+            translator.request(RequestEntry::open(0));
+            translator.say(Utterance::Thought, item.get("summary").value());
         }
         b"function_call" | b"custom_tool_call" | b"local_shell_call" | b"tool_search_call" => {
             let arguments = item
                 .get("arguments")
                 .or(item.get("input"))
                 .or(item.get("action"));
-            scribe.request(Request::open(0));
-            scribe.call(scribe.asked(call, item.get("name").or(kind).value(), arguments.value()));
+            translator.request(RequestEntry::open(0));
+            translator.call(translator.asked(
+                call,
+                item.get("name").or(kind).value(),
+                arguments.value(),
+            ));
         }
         b"function_call_output" | b"custom_tool_call_output" | b"tool_search_output" => {
             let output = item.get("output").or(item.get("tools"));
-            scribe.call(Call {
+            translator.call(CallEntry {
                 failure: failure_in_output(super::first_text(output)),
-                ..scribe.answered(call, output.value())
+                ..translator.answered(call, output.value())
             });
         }
-        b"agent_message" => prompt(item.get("content").first().get("text"), scribe),
+        b"agent_message" => prompt(item.get("content").first().get("text"), translator),
         // The user's words come again as an event, without the context that the program adds.
         b"message"
         | b"additional_tools"
@@ -132,41 +136,48 @@ fn response_item(item: Node<'_>, metadata: Node<'_>, scribe: &mut Scribe<'_>) {
         | b"configuration_update" => {}
         // The provider runs these itself.
         b"web_search_call" | b"image_generation_call" => {}
-        _ => scribe.pass_over(kind),
+        _ => translator.pass_over(kind),
     }
 }
 
 /// A command that failed says so only in the lines before its output, or in old versions after it.
-pub fn failure_in_output(output: &[u8]) -> Option<Failure> {
+pub fn failure_in_output(output: &[u8]) -> Option<JournalFailure> {
     if output.starts_with(b"{") {
-        return Failure::of_exit_after(r#"\"metadata\":{\"exit_code\":"#, output);
+        return JournalFailure::of_exit_after(r#"\"metadata\":{\"exit_code\":"#, output);
     }
     let head = &output[..output.len().min(200)];
     let head = &head[..memchr::memmem::find(head, b"Output:").unwrap_or(0)];
-    Failure::of_exit_after("exited with code ", head)
-        .or_else(|| Failure::of_exit_after("Exit code: ", head))
-        .or_else(|| head.starts_with(b"Script failed").then(Failure::of_tool))
+    JournalFailure::of_exit_after("exited with code ", head)
+        .or_else(|| JournalFailure::of_exit_after("Exit code: ", head))
+        .or_else(|| {
+            head.starts_with(b"Script failed")
+                .then(JournalFailure::of_tool)
+        })
 }
 
-fn prompt(words: Node<'_>, scribe: &mut Scribe<'_>) {
-    scribe.prompt(Prompt {
+fn prompt(words: JsonNode<'_>, translator: &mut Translator<'_>) {
+    translator.prompt(PromptEntry {
         opening: Opening::IfIdle,
-        words: scribe.excerpt(words.value()),
-        ..Prompt::default()
+        words: translator.excerpt(words.value()),
+        ..PromptEntry::default()
     });
 }
 
-fn event(event: Node<'_>, scribe: &mut Scribe<'_>) {
+fn event(event: JsonNode<'_>, translator: &mut Translator<'_>) {
     match event.get("type").bytes() {
-        b"task_started" | b"turn_started" => scribe.prompt(Prompt {
+        b"task_started" | b"turn_started" => translator.prompt(PromptEntry {
             key: key(event.get("turn_id").value()),
-            ..Prompt::default()
+            ..PromptEntry::default()
         }),
-        b"user_message" => prompt(event.get("message"), scribe),
-        b"task_complete" | b"turn_complete" | b"turn_aborted" => scribe.write(Event::TurnEnd),
-        b"thread_rolled_back" => scribe.write(Event::RewindBy(event.get("num_turns").count())),
-        b"thread_settings_applied" => settings(event.get("thread_settings"), scribe),
-        b"item_completed" => completed_item(event, scribe),
+        b"user_message" => prompt(event.get("message"), translator),
+        b"task_complete" | b"turn_complete" | b"turn_aborted" => {
+            translator.write(JournalEvent::TurnEnd)
+        }
+        b"thread_rolled_back" => {
+            translator.write(JournalEvent::RewindBy(event.get("num_turns").count()))
+        }
+        b"thread_settings_applied" => settings(event.get("thread_settings"), translator),
+        b"item_completed" => completed_item(event, translator),
         b"token_count" if event.get("info").is_set() => {
             let info = event.get("info");
             let total = ["input_tokens", "output_tokens"].map(|key| {
@@ -176,24 +187,24 @@ fn event(event: Node<'_>, scribe: &mut Scribe<'_>) {
                     .whole()
                     .unwrap_or(0)
             });
-            let request = Box::new(Request {
+            let request = Box::new(RequestEntry {
                 tokens: tokens(info.get("last_token_usage")),
-                ..Request::default()
+                ..RequestEntry::default()
             });
-            scribe.write(Event::Rise { total, request });
+            translator.write(JournalEvent::Rise { total, request });
         }
         // The other events repeat response items for the screen.
         _ => {}
     }
 }
 
-fn completed_item(event: Node<'_>, scribe: &mut Scribe<'_>) {
+fn completed_item(event: JsonNode<'_>, translator: &mut Translator<'_>) {
     let item = event.get("item");
     let (tool, arguments, result) = match item.get("type").bytes() {
-        b"UserMessage" => return prompt(item.get("content"), scribe),
+        b"UserMessage" => return prompt(item.get("content"), translator),
         b"SubAgentActivity" if item.get("kind").bytes() == b"started" => {
             if let Some(child) = name(item.get("agent_thread_id").value()) {
-                scribe.write(Event::Delegation(Box::new(Delegation {
+                translator.write(JournalEvent::Delegation(Box::new(Delegation {
                     child,
                     call: id(item.get("id").value()),
                     agent: None,
@@ -224,15 +235,15 @@ fn completed_item(event: Node<'_>, scribe: &mut Scribe<'_>) {
     let call = item.get("id").value();
     let is_nested = is_nested(call);
     let has_failed = matches!(item.get("status").bytes(), b"failed" | b"declined");
-    let asked = scribe.asked(call, tool, arguments.value());
-    scribe.call(Call {
+    let asked = translator.asked(call, tool, arguments.value());
+    translator.call(CallEntry {
         // Any other is a call that the model made, or a command that the user ran.
         tool: if is_nested { asked.tool } else { None },
         start: event.get("started_at_ms").time(),
-        end: scribe.time,
-        result: scribe.excerpt(result.value()),
-        failure: Failure::of_exit(item.get("exit_code").value())
-            .or(has_failed.then(Failure::of_tool)),
+        end: translator.time,
+        result: translator.excerpt(result.value()),
+        failure: JournalFailure::of_exit(item.get("exit_code").value())
+            .or(has_failed.then(JournalFailure::of_tool)),
         is_nested,
         ..asked
     });

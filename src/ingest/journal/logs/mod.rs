@@ -7,21 +7,21 @@ mod opencode;
 mod pi;
 
 use super::Program;
-use super::scribe::Scribe;
-use super::tape::Node;
+use super::json_index::JsonNode;
+use super::translator::Translator;
 
-pub fn read(program: Program, row: Node<'_>, scribe: &mut Scribe<'_>) {
+pub fn read(program: Program, row: JsonNode<'_>, translator: &mut Translator<'_>) {
     match program {
-        Program::ClaudeCode => claude_code::read(row, scribe),
-        Program::Codex => codex::read(row, scribe),
-        Program::GeminiCli => gemini_cli::read(row, scribe),
-        Program::Opencode => opencode::read(row, scribe),
-        Program::Pi => pi::read(row, scribe),
+        Program::ClaudeCode => claude_code::read(row, translator),
+        Program::Codex => codex::read(row, translator),
+        Program::GeminiCli => gemini_cli::read(row, translator),
+        Program::Opencode => opencode::read(row, translator),
+        Program::Pi => pi::read(row, translator),
     }
 }
 
 /// The text that a message starts with, whether it is a string or a list of blocks.
-fn first_text(content: Node<'_>) -> &[u8] {
+fn first_text(content: JsonNode<'_>) -> &[u8] {
     if content.is_array() {
         content.first().get("text").bytes()
     } else {

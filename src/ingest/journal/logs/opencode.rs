@@ -2,17 +2,18 @@
 
 use crate::base::digest;
 use crate::ingest::journal::entry::{
-    Delegation, Event, Failure, Finish, Header, Prompt, Purpose, Request, Said, Tokens, id, name,
+    Delegation, Finish, Header, JournalEvent, JournalFailure, JournalTokens, PromptEntry,
+    RequestEntry, RequestPurpose, Utterance, id, name,
 };
-use crate::ingest::journal::scribe::Scribe;
-use crate::ingest::journal::tape::Node;
+use crate::ingest::journal::json_index::JsonNode;
+use crate::ingest::journal::translator::Translator;
 
-pub fn read(export: Node<'_>, scribe: &mut Scribe<'_>) {
+pub fn read(export: JsonNode<'_>, translator: &mut Translator<'_>) {
     let session = export.get("info");
     let Some(thread) = name(session.get("id").value()) else {
-        return scribe.pass_over(export.get("type"));
+        return translator.pass_over(export.get("type"));
     };
-    scribe.header(Header {
+    translator.header(Header {
         agent: name(session.get("agent").value()),
         project: name(session.get("directory").value()),
         born: session.get("time").get("created").time(),
@@ -20,29 +21,30 @@ pub fn read(export: Node<'_>, scribe: &mut Scribe<'_>) {
     });
     for message in export.get("messages").children() {
         let (info, parts) = (message.get("info"), message.get("parts"));
-        scribe.time = info.get("time").get("created").time();
+        translator.time = info.get("time").get("created").time();
         match info.get("role").bytes() {
-            b"user" => prompt(parts, scribe),
-            b"assistant" => response(info, parts, scribe),
-            _ => scribe.pass_over(info.get("role")),
+            b"user" => prompt(parts, translator),
+            b"assistant" => response(info, parts, translator),
+            _ => translator.pass_over(info.get("role")),
         }
     }
 }
 
-fn prompt(parts: Node<'_>, scribe: &mut Scribe<'_>) {
-    let is_typed =
-        |part: &Node<'_>| part.get("type").bytes() == b"text" && !part.get("synthetic").is_true();
+fn prompt(parts: JsonNode<'_>, translator: &mut Translator<'_>) {
+    let is_typed = |part: &JsonNode<'_>| {
+        part.get("type").bytes() == b"text" && !part.get("synthetic").is_true()
+    };
     if let Some(words) = parts.children().find(is_typed).map(|part| part.get("text")) {
-        scribe.prompt(Prompt {
-            key: digest((scribe.time, words.bytes())),
-            words: scribe.excerpt(words.value()),
-            ..Prompt::default()
+        translator.prompt(PromptEntry {
+            key: digest((translator.time, words.bytes())),
+            words: translator.excerpt(words.value()),
+            ..PromptEntry::default()
         });
     }
 }
 
-fn tokens(usage: Node<'_>) -> Tokens {
-    let tokens = Tokens {
+fn tokens(usage: JsonNode<'_>) -> JournalTokens {
+    let tokens = JournalTokens {
         input: usage.get("input").count(),
         output: usage.get("output").count(),
         cache_read: usage.get("cache").get("read").count(),
@@ -59,23 +61,23 @@ fn tokens(usage: Node<'_>) -> Tokens {
     }
 }
 
-fn response(info: Node<'_>, parts: Node<'_>, scribe: &mut Scribe<'_>) {
-    let (start, tokens) = (scribe.time, tokens(info.get("tokens")));
+fn response(info: JsonNode<'_>, parts: JsonNode<'_>, translator: &mut Translator<'_>) {
+    let (start, tokens) = (translator.time, tokens(info.get("tokens")));
     let error = info.get("error");
     let end = info.get("time").get("completed").time();
     if end == 0 && tokens.is_zero() && !error.is_set() {
         // It was killed, or still runs and comes whole in the next export.
         return;
     }
-    scribe.time = end.max(start);
+    translator.time = end.max(start);
     let failure = error.is_set().then(|| {
         let status = error.get("data").get("statusCode").or(error.get("name"));
-        Failure::of_request(
+        JournalFailure::of_request(
             status.value(),
-            scribe.excerpt(error.get("data").get("message").value()),
+            translator.excerpt(error.get("data").get("message").value()),
         )
     });
-    scribe.request(Request {
+    translator.request(RequestEntry {
         key: digest((start, tokens.input, tokens.output)),
         model: name(info.get("modelID").value()),
         provider: name(info.get("providerID").value()),
@@ -83,9 +85,9 @@ fn response(info: Node<'_>, parts: Node<'_>, scribe: &mut Scribe<'_>) {
         tokens,
         cost: info.get("cost").value().number(),
         purpose: if info.get("summary").is_true() {
-            Purpose::Compaction
+            RequestPurpose::Compaction
         } else {
-            Purpose::Step
+            RequestPurpose::Step
         },
         finish: match info.get("finish").bytes() {
             b"stop" => Finish::Stop,
@@ -94,19 +96,19 @@ fn response(info: Node<'_>, parts: Node<'_>, scribe: &mut Scribe<'_>) {
             _ => Finish::Unstated,
         },
         failure,
-        ..Request::default()
+        ..RequestEntry::default()
     });
     for part in parts.children() {
         match part.get("type").bytes() {
-            b"text" => scribe.say(Said::Words, part.get("text").value()),
-            b"reasoning" => scribe.say(Said::Thought, part.get("text").value()),
-            b"tool" => tool_call(part, scribe),
+            b"text" => translator.say(Utterance::Words, part.get("text").value()),
+            b"reasoning" => translator.say(Utterance::Thought, part.get("text").value()),
+            b"tool" => tool_call(part, translator),
             _ => {}
         }
     }
 }
 
-fn tool_call(part: Node<'_>, scribe: &mut Scribe<'_>) {
+fn tool_call(part: JsonNode<'_>, translator: &mut Translator<'_>) {
     let (call_id, tool, state) = (
         part.get("callID").value(),
         part.get("tool"),
@@ -114,15 +116,15 @@ fn tool_call(part: Node<'_>, scribe: &mut Scribe<'_>) {
     );
     let metadata = state.get("metadata");
     let has_failed = state.get("status").bytes() == b"error" || tool.bytes() == b"invalid";
-    let mut call = scribe.asked(call_id, tool.value(), state.get("input").value());
+    let mut call = translator.asked(call_id, tool.value(), state.get("input").value());
     call.start = state.get("time").get("start").time();
     call.end = state.get("time").get("end").time();
-    call.result = scribe.excerpt(state.get("output").or(state.get("error")).value());
-    call.failure =
-        Failure::of_exit(metadata.get("exit").value()).or(has_failed.then(Failure::of_tool));
-    scribe.call(call);
+    call.result = translator.excerpt(state.get("output").or(state.get("error")).value());
+    call.failure = JournalFailure::of_exit(metadata.get("exit").value())
+        .or(has_failed.then(JournalFailure::of_tool));
+    translator.call(call);
     if let Some(child) = name(metadata.get("sessionId").value()) {
-        scribe.write(Event::Delegation(Box::new(Delegation {
+        translator.write(JournalEvent::Delegation(Box::new(Delegation {
             child,
             call: id(call_id),
             agent: name(state.get("input").get("subagent_type").value()),

@@ -3,40 +3,41 @@
 use crate::base::digest;
 use crate::ingest::format::Value;
 use crate::ingest::journal::entry::{
-    Call, Event, Failure, Finish, Header, Prompt, Purpose, Request, Said, Tokens, id, key, name,
+    CallEntry, Finish, Header, JournalEvent, JournalFailure, JournalTokens, PromptEntry,
+    RequestEntry, RequestPurpose, Utterance, id, key, name,
 };
-use crate::ingest::journal::scribe::Scribe;
-use crate::ingest::journal::tape::Node;
+use crate::ingest::journal::json_index::JsonNode;
+use crate::ingest::journal::translator::Translator;
 
-pub fn read(row: Node<'_>, scribe: &mut Scribe<'_>) {
-    scribe.time = row.get("timestamp").time();
+pub fn read(row: JsonNode<'_>, translator: &mut Translator<'_>) {
+    translator.time = row.get("timestamp").time();
     let message = row.get("message");
     // An id has only eight digits, and the oldest logs have none.
     let key = digest((
         row.get("id").bytes(),
-        scribe.time,
+        translator.time,
         message.get("timestamp").bytes(),
     ));
     let kind = row.get("type");
     match (kind.bytes(), message.get("role").bytes()) {
-        (b"session", _) => header(row, scribe),
-        (b"message", b"user") => scribe.prompt(Prompt {
+        (b"session", _) => header(row, translator),
+        (b"message", b"user") => translator.prompt(PromptEntry {
             key,
             follows: self::key(row.get("parentId").value()),
-            words: scribe.excerpt(message.get("content").value()),
-            ..Prompt::default()
+            words: translator.excerpt(message.get("content").value()),
+            ..PromptEntry::default()
         }),
-        (b"message", b"assistant") => response(key, message, scribe),
+        (b"message", b"assistant") => response(key, message, translator),
         (b"message", b"toolResult") => {
-            tool_result(message, scribe);
-            side_request(key, message, Purpose::Errand, scribe);
+            tool_result(message, translator);
+            side_request(key, message, RequestPurpose::Errand, translator);
         }
         (b"compaction", _) => {
-            side_request(key, row, Purpose::Compaction, scribe);
-            scribe.write(Event::Compaction { key: digest(key) });
+            side_request(key, row, RequestPurpose::Compaction, translator);
+            translator.write(JournalEvent::Compaction { key: digest(key) });
         }
-        (b"branch_summary", _) => side_request(key, row, Purpose::Errand, scribe),
-        (b"model_change", _) => scribe.write(Event::Settings {
+        (b"branch_summary", _) => side_request(key, row, RequestPurpose::Errand, translator),
+        (b"model_change", _) => translator.write(JournalEvent::Settings {
             model: name(row.get("modelId").value()),
             tier: None,
         }),
@@ -50,22 +51,22 @@ pub fn read(row: Node<'_>, scribe: &mut Scribe<'_>) {
             | b"session_info",
             _,
         ) => {}
-        _ => scribe.pass_over(kind),
+        _ => translator.pass_over(kind),
     }
 }
 
-fn header(row: Node<'_>, scribe: &mut Scribe<'_>) {
+fn header(row: JsonNode<'_>, translator: &mut Translator<'_>) {
     if let Some(session) = name(row.get("id").value()) {
-        scribe.header(Header {
+        translator.header(Header {
             project: name(row.get("cwd").value()),
-            born: scribe.time,
+            born: translator.time,
             ..Header::new(session, None)
         });
     }
 }
 
-fn billed(key: u64, usage: Node<'_>) -> Request {
-    let tokens = Tokens {
+fn billed(key: u64, usage: JsonNode<'_>) -> RequestEntry {
+    let tokens = JournalTokens {
         input: usage.get("input").count(),
         output: usage.get("output").count(),
         cache_read: usage.get("cacheRead").count(),
@@ -73,26 +74,31 @@ fn billed(key: u64, usage: Node<'_>) -> Request {
         cache_write_1h: usage.get("cacheWrite1h").count(),
         reasoning: usage.get("reasoning").count(),
     };
-    Request {
+    RequestEntry {
         key,
         tokens: tokens.with_cache_added(),
         cost: usage.get("cost").get("total").value().number(),
-        ..Request::default()
+        ..RequestEntry::default()
     }
 }
 
 /// A summary or a tool may have made a request of its own.
-fn side_request(key: u64, holder: Node<'_>, purpose: Purpose, scribe: &mut Scribe<'_>) {
+fn side_request(
+    key: u64,
+    holder: JsonNode<'_>,
+    purpose: RequestPurpose,
+    translator: &mut Translator<'_>,
+) {
     if holder.get("usage").is_set() {
-        scribe.request(Request {
+        translator.request(RequestEntry {
             purpose,
             ..billed(key, holder.get("usage"))
         });
-        scribe.say(Said::Words, holder.get("summary").value());
+        translator.say(Utterance::Words, holder.get("summary").value());
     }
 }
 
-fn response(key: u64, message: Node<'_>, scribe: &mut Scribe<'_>) {
+fn response(key: u64, message: JsonNode<'_>, translator: &mut Translator<'_>) {
     let stop_reason = message.get("stopReason").bytes();
     let error = message.get("errorMessage");
     let status = error
@@ -104,7 +110,7 @@ fn response(key: u64, message: Node<'_>, scribe: &mut Scribe<'_>) {
         b"aborted" => Some(Value::literal("aborted")),
         _ => None,
     };
-    scribe.request(Request {
+    translator.request(RequestEntry {
         id: id(message.get("responseId").value()),
         model: name(message.get("model").value()),
         provider: name(message.get("provider").value()),
@@ -115,36 +121,37 @@ fn response(key: u64, message: Node<'_>, scribe: &mut Scribe<'_>) {
             b"length" => Finish::Length,
             _ => Finish::Unstated,
         },
-        failure: failure.map(|status| Failure::of_request(status, scribe.excerpt(error.value()))),
+        failure: failure
+            .map(|status| JournalFailure::of_request(status, translator.excerpt(error.value()))),
         ..billed(key, message.get("usage"))
     });
     for block in message.get("content").children() {
         match block.get("type").bytes() {
-            b"text" => scribe.say(Said::Words, block.get("text").value()),
-            b"thinking" => scribe.say(Said::Thought, block.get("thinking").value()),
+            b"text" => translator.say(Utterance::Words, block.get("text").value()),
+            b"thinking" => translator.say(Utterance::Thought, block.get("thinking").value()),
             // The calls of a broken response are never run.
             b"toolCall" if failure.is_none() => {
                 let [id, tool, arguments] =
                     ["id", "name", "arguments"].map(|key| block.get(key).value());
-                scribe.call(scribe.asked(id, tool, arguments));
+                translator.call(translator.asked(id, tool, arguments));
             }
             _ => {}
         }
     }
     if stop_reason == b"aborted" {
-        scribe.write(Event::TurnEnd);
+        translator.write(JournalEvent::TurnEnd);
     }
 }
 
-fn tool_result(message: Node<'_>, scribe: &mut Scribe<'_>) {
+fn tool_result(message: JsonNode<'_>, translator: &mut Translator<'_>) {
     let content = message.get("content");
     let failure = message.get("isError").is_true().then(|| {
-        Failure::of_exit_after("Command exited with code ", content.bytes())
-            .unwrap_or_else(Failure::of_tool)
+        JournalFailure::of_exit_after("Command exited with code ", content.bytes())
+            .unwrap_or_else(JournalFailure::of_tool)
     });
-    scribe.call(Call {
-        start: scribe.start_before(message.get("durationMs").value()),
+    translator.call(CallEntry {
+        start: translator.start_before(message.get("durationMs").value()),
         failure,
-        ..scribe.answered(message.get("toolCallId").value(), content.value())
+        ..translator.answered(message.get("toolCallId").value(), content.value())
     });
 }

@@ -3,19 +3,24 @@
 use bumpalo::Bump;
 use serde_json::Value as Json;
 
-use super::{Attributes, unless_redacted};
+use super::{AttributeLookup, unless_redacted};
 use crate::base::digest;
 use crate::base::intern::Name;
 use crate::ingest::format::{Reader, Value};
 use crate::ingest::journal::entry::{
-    Call, Event, Failure, Header, Opening, Prompt, Purpose, Request, Said, Tokens, id, key, name,
+    CallEntry, Header, JournalEvent, JournalFailure, JournalTokens, Opening, PromptEntry,
+    RequestEntry, RequestPurpose, Utterance, id, key, name,
 };
-use crate::ingest::journal::scribe::Scribe;
-use crate::ingest::journal::tape::count;
+use crate::ingest::journal::json_index::count;
+use crate::ingest::journal::translator::Translator;
 
-pub fn read(event: &[u8], attribute: Attributes<'_, '_>, scribe: &mut Scribe<'_>) -> Option<Name> {
+pub fn read(
+    event: &[u8],
+    attribute: AttributeLookup<'_, '_>,
+    translator: &mut Translator<'_>,
+) -> Option<Name> {
     let session = name(attribute("session.id"))?;
-    scribe.header(match name(attribute("agent_id")) {
+    translator.header(match name(attribute("agent_id")) {
         Some(agent) => Header {
             agent: name(attribute("agent.name").or(attribute("agent_type"))),
             ..Header::new(agent, Some(session))
@@ -23,78 +28,85 @@ pub fn read(event: &[u8], attribute: Attributes<'_, '_>, scribe: &mut Scribe<'_>
         None => Header::new(session, None),
     });
     let request = key(attribute("request_id"));
-    let own_key = digest((session.as_str(), scribe.time, attribute("event.sequence")));
+    let own_key = digest((
+        session.as_str(),
+        translator.time,
+        attribute("event.sequence"),
+    ));
     match event {
-        b"user_prompt" => scribe.prompt(Prompt {
+        b"user_prompt" => translator.prompt(PromptEntry {
             key: own_key,
             opening: if attribute("command_name").is_set() {
                 Opening::IfAnswered
             } else {
                 Opening::Always
             },
-            words: scribe.excerpt(unless_redacted(attribute("prompt"))),
-            ..Prompt::default()
+            words: translator.excerpt(unless_redacted(attribute("prompt"))),
+            ..PromptEntry::default()
         }),
-        b"api_request" => scribe.request(Request {
+        b"api_request" => translator.request(RequestEntry {
             key: if request == 0 { own_key } else { request },
-            ..billed(attribute, scribe)
+            ..billed(attribute, translator)
         }),
         b"api_error" => {
-            let message = scribe.excerpt(attribute("error"));
-            scribe.request(Request {
+            let message = translator.excerpt(attribute("error"));
+            translator.request(RequestEntry {
                 key: own_key,
-                failure: Some(Failure::of_request(attribute("status_code"), message)),
-                ..billed(attribute, scribe)
+                failure: Some(JournalFailure::of_request(
+                    attribute("status_code"),
+                    message,
+                )),
+                ..billed(attribute, translator)
             });
         }
         b"assistant_response" => {
-            return_to(request, scribe);
-            scribe.say(Said::Words, unless_redacted(attribute("response")));
+            return_to(request, translator);
+            translator.say(Utterance::Words, unless_redacted(attribute("response")));
         }
         b"tool_decision" if attribute("tool_use_id").is_set() => {
-            return_to(request, scribe);
-            let mut call = scribe.asked(
+            return_to(request, translator);
+            let mut call = translator.asked(
                 attribute("tool_use_id"),
                 attribute("tool_name"),
                 Value::Null,
             );
             if attribute("decision").is("reject") {
-                call.end = scribe.time;
-                call.failure = Some(Failure::of_tool());
+                call.end = translator.time;
+                call.failure = Some(JournalFailure::of_tool());
             }
-            scribe.call(call);
+            translator.call(call);
         }
         b"tool_result" => {
-            return_to(request, scribe);
+            return_to(request, translator);
             let arguments = attribute("tool_input").or(attribute("tool_parameters"));
             let failure = attribute("success").is("false").then(|| {
                 let kind = name(attribute("error_type"));
-                kind.map_or_else(Failure::of_tool, |kind| {
-                    Failure::Error(kind, scribe.excerpt(attribute("error")))
+                kind.map_or_else(JournalFailure::of_tool, |kind| {
+                    JournalFailure::Error(kind, translator.excerpt(attribute("error")))
                 })
             });
-            scribe.call(Call {
-                start: scribe.start_before(attribute("duration_ms")),
-                end: scribe.time,
+            translator.call(CallEntry {
+                start: translator.start_before(attribute("duration_ms")),
+                end: translator.time,
                 failure,
-                ..scribe.asked(attribute("tool_use_id"), attribute("tool_name"), arguments)
+                ..translator.asked(attribute("tool_use_id"), attribute("tool_name"), arguments)
             });
         }
-        b"compaction" => scribe.write(Event::Compaction { key: own_key }),
+        b"compaction" => translator.write(JournalEvent::Compaction { key: own_key }),
         _ => {}
     }
     Some(session)
 }
 
 /// Makes the request with this key the latest. Old versions name none.
-fn return_to(request: u64, scribe: &mut Scribe<'_>) {
+fn return_to(request: u64, translator: &mut Translator<'_>) {
     if request != 0 {
-        scribe.request(Request::open(request));
+        translator.request(RequestEntry::open(request));
     }
 }
 
-fn billed(attribute: Attributes<'_, '_>, scribe: &Scribe<'_>) -> Request {
-    let tokens = Tokens {
+fn billed(attribute: AttributeLookup<'_, '_>, translator: &Translator<'_>) -> RequestEntry {
+    let tokens = JournalTokens {
         input: count(attribute("input_tokens")),
         output: count(attribute("output_tokens")),
         cache_read: count(attribute("cache_read_tokens")),
@@ -106,19 +118,19 @@ fn billed(attribute: Attributes<'_, '_>, scribe: &Scribe<'_>) -> Request {
     let is_step = ["sdk", "repl_main_thread", "agent"]
         .iter()
         .any(|start| source.starts_with(start.as_bytes()));
-    Request {
+    RequestEntry {
         id: id(attribute("request_id")),
         model: name(attribute("model")),
         tier: attribute("speed").is("fast").then(|| Name::new("fast")),
-        start: scribe.start_before(attribute("duration_ms")),
+        start: translator.start_before(attribute("duration_ms")),
         tokens: tokens.with_cache_added(),
         cost: attribute("cost_usd").number(),
         purpose: match source {
-            b"compact" => Purpose::Compaction,
-            _ if is_step || source.is_empty() => Purpose::Step,
-            _ => Purpose::Errand,
+            b"compact" => RequestPurpose::Compaction,
+            _ if is_step || source.is_empty() => RequestPurpose::Step,
+            _ => RequestPurpose::Errand,
         },
-        ..Request::default()
+        ..RequestEntry::default()
     }
 }
 

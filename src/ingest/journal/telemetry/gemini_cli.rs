@@ -3,21 +3,26 @@
 use bumpalo::Bump;
 use serde_json::Value as Json;
 
-use super::Attributes;
+use super::AttributeLookup;
 use crate::base::digest;
 use crate::base::intern::Name;
 use crate::ingest::format::Value;
 use crate::ingest::journal::entry::{
-    Call, Event, Failure, Header, Prompt, Purpose, Request, Said, Tokens, id, name,
+    CallEntry, Header, JournalEvent, JournalFailure, JournalTokens, PromptEntry, RequestEntry,
+    RequestPurpose, Utterance, id, name,
 };
-use crate::ingest::journal::excerpt::{Excerpt, Form};
+use crate::ingest::journal::excerpt::{Excerpt, ExcerptForm};
+use crate::ingest::journal::json_index::count;
 use crate::ingest::journal::logs::gemini_cli::failure_in_response;
-use crate::ingest::journal::scribe::Scribe;
-use crate::ingest::journal::tape::count;
+use crate::ingest::journal::translator::Translator;
 
-pub fn read(event: &[u8], attribute: Attributes<'_, '_>, scribe: &mut Scribe<'_>) -> Option<Name> {
+pub fn read(
+    event: &[u8],
+    attribute: AttributeLookup<'_, '_>,
+    translator: &mut Translator<'_>,
+) -> Option<Name> {
     let session = name(attribute("session.id"))?;
-    scribe.header(match sub_agent(attribute) {
+    translator.header(match sub_agent(attribute) {
         Some(agent) => Header {
             agent: name(attribute("agent_name")),
             ..Header::new(agent, Some(session))
@@ -26,53 +31,61 @@ pub fn read(event: &[u8], attribute: Attributes<'_, '_>, scribe: &mut Scribe<'_>
     });
     let key = digest((
         session.as_str(),
-        scribe.time,
+        translator.time,
         event,
         attribute("prompt_id"),
         attribute("role"),
     ));
     match event {
-        b"user_prompt" | b"agent.start" => scribe.prompt(Prompt {
+        b"user_prompt" | b"agent.start" => translator.prompt(PromptEntry {
             key,
-            words: scribe.excerpt(attribute("prompt")),
-            ..Prompt::default()
+            words: translator.excerpt(attribute("prompt")),
+            ..PromptEntry::default()
         }),
-        b"agent.finish" => scribe.write(Event::TurnEnd),
-        b"api_request" if purpose(attribute) == Purpose::Step => {
-            results(attribute("request_text"), scribe)
+        b"agent.finish" => translator.write(JournalEvent::TurnEnd),
+        b"api_request" if purpose(attribute) == RequestPurpose::Step => {
+            results(attribute("request_text"), translator)
         }
         b"api_response" => {
-            scribe.request(billed(key, attribute, scribe));
-            if let Some(excerpt) = scribe.excerpt(attribute("response_text")) {
-                let form = Form::GeminiResponse;
-                scribe.write(Event::Said(Said::Words(Excerpt { form, ..excerpt })));
+            translator.request(billed(key, attribute, translator));
+            if let Some(excerpt) = translator.excerpt(attribute("response_text")) {
+                let form = ExcerptForm::GeminiResponse;
+                translator.write(JournalEvent::Said(Utterance::Words(Excerpt {
+                    form,
+                    ..excerpt
+                })));
             }
         }
         b"api_error" => {
-            let message = scribe.excerpt(attribute("error.message").or(attribute("error")));
-            scribe.request(Request {
-                failure: Some(Failure::of_request(attribute("status_code"), message)),
-                ..billed(key, attribute, scribe)
+            let message = translator.excerpt(attribute("error.message").or(attribute("error")));
+            translator.request(RequestEntry {
+                failure: Some(JournalFailure::of_request(
+                    attribute("status_code"),
+                    message,
+                )),
+                ..billed(key, attribute, translator)
             });
         }
         b"tool_call" => {
             let arguments = attribute("function_args");
-            scribe.call(Call {
-                start: scribe.start_before(attribute("duration_ms")),
-                end: scribe.time,
+            translator.call(CallEntry {
+                start: translator.start_before(attribute("duration_ms")),
+                end: translator.time,
                 arguments_digest: arguments_digest(arguments.structure(&Bump::new())),
-                failure: attribute("success").is("false").then(Failure::of_tool),
-                ..scribe.asked(attribute("call_id"), attribute("function_name"), arguments)
+                failure: attribute("success")
+                    .is("false")
+                    .then(JournalFailure::of_tool),
+                ..translator.asked(attribute("call_id"), attribute("function_name"), arguments)
             });
         }
-        b"chat_compression" => scribe.write(Event::Compaction { key }),
+        b"chat_compression" => translator.write(JournalEvent::Compaction { key }),
         _ => {}
     }
     Some(session)
 }
 
 /// A sub-agent's prompts are `AGENT#N`, and the user's are `SESSION########N`.
-fn sub_agent(attribute: Attributes<'_, '_>) -> Option<Name> {
+fn sub_agent(attribute: AttributeLookup<'_, '_>) -> Option<Name> {
     name(attribute("agent_id")).or_else(|| {
         let prompt = attribute("prompt_id").text();
         let (agent, number) = prompt.rsplit_once('#')?;
@@ -81,30 +94,34 @@ fn sub_agent(attribute: Attributes<'_, '_>) -> Option<Name> {
     })
 }
 
-fn purpose(attribute: Attributes<'_, '_>) -> Purpose {
+fn purpose(attribute: AttributeLookup<'_, '_>) -> RequestPurpose {
     match attribute("role").bytes() {
-        b"utility_compressor" => Purpose::Compaction,
-        role if role.starts_with(b"utility") => Purpose::Errand,
-        _ => Purpose::Step,
+        b"utility_compressor" => RequestPurpose::Compaction,
+        role if role.starts_with(b"utility") => RequestPurpose::Errand,
+        _ => RequestPurpose::Step,
     }
 }
 
-fn billed(key: u64, attribute: Attributes<'_, '_>, scribe: &Scribe<'_>) -> Request {
-    let tokens = Tokens {
+fn billed(
+    key: u64,
+    attribute: AttributeLookup<'_, '_>,
+    translator: &Translator<'_>,
+) -> RequestEntry {
+    let tokens = JournalTokens {
         input: count(attribute("input_token_count"))
             .saturating_add(count(attribute("tool_token_count"))),
         output: count(attribute("output_token_count")),
         cache_read: count(attribute("cached_content_token_count")),
         reasoning: count(attribute("thoughts_token_count")),
-        ..Tokens::default()
+        ..JournalTokens::default()
     };
-    Request {
+    RequestEntry {
         key,
         model: name(attribute("model")),
-        start: scribe.start_before(attribute("duration_ms")),
+        start: translator.start_before(attribute("duration_ms")),
         tokens: tokens.with_reasoning_added(),
         purpose: purpose(attribute),
-        ..Request::default()
+        ..RequestEntry::default()
     }
 }
 
@@ -128,10 +145,10 @@ fn output(function_response: Value<'_>) -> Value<'_> {
     response.get(&["output", "error"]).or(response)
 }
 
-fn results(request: Value<'_>, scribe: &mut Scribe<'_>) {
+fn results(request: Value<'_>, translator: &mut Translator<'_>) {
     let arena = Bump::new();
     let [answers, asked] = last_exchange(request, &arena);
-    let whole = scribe.excerpt(request);
+    let whole = translator.excerpt(request);
     let mut calls = asked
         .iter()
         .map(|part| part.get(&["functionCall"]))
@@ -141,14 +158,14 @@ fn results(request: Value<'_>, scribe: &mut Scribe<'_>) {
         if !answer.is_set() {
             continue;
         }
-        let (tool, form) = (answer.get(&["name"]), Form::GeminiResult(index));
-        scribe.write(Event::Outcome(Box::new(Call {
+        let (tool, form) = (answer.get(&["name"]), ExcerptForm::GeminiResult(index));
+        translator.write(JournalEvent::Outcome(Box::new(CallEntry {
             id: id(answer.get(&["id"])),
             tool: name(tool),
             arguments_digest: arguments_digest(calls.next().unwrap_or_default().get(&["args"])),
             result: whole.map(|excerpt| Excerpt { form, ..excerpt }),
             failure: failure_in_response(tool, output(answer)),
-            ..Call::default()
+            ..CallEntry::default()
         })));
     }
 }

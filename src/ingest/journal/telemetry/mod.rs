@@ -5,16 +5,16 @@ mod codex;
 pub mod gemini_cli;
 
 use super::Program;
-use super::scribe::Scribe;
+use super::translator::Translator;
 use crate::base::intern::Name;
 use crate::ingest::format::Value;
 use crate::ingest::format::time::read_time;
 
 /// Looks up an attribute of the record.
-pub type Attributes<'f, 'a> = &'f dyn Fn(&str) -> Value<'a>;
+pub type AttributeLookup<'f, 'a> = &'f dyn Fn(&str) -> Value<'a>;
 
 /// Reads the event of this name, and returns the conversation or thread that it is about.
-type Read = fn(&[u8], Attributes<'_, '_>, &mut Scribe<'_>) -> Option<Name>;
+type Read = fn(&[u8], AttributeLookup<'_, '_>, &mut Translator<'_>) -> Option<Name>;
 
 const READERS: [(&str, Program, Read); 3] = [
     ("claude_code.", Program::ClaudeCode, claude_code::read),
@@ -25,8 +25,8 @@ const READERS: [(&str, Program, Read); 3] = [
 /// Returns the record's program and subject, if one of `names` is that of a coding agent's event.
 pub fn read(
     names: [Value<'_>; 2],
-    attribute: Attributes<'_, '_>,
-    scribe: &mut Scribe<'_>,
+    attribute: AttributeLookup<'_, '_>,
+    translator: &mut Translator<'_>,
 ) -> Option<(Program, Name)> {
     for (prefix, program, read) in READERS {
         if let Some(event) = names
@@ -34,9 +34,9 @@ pub fn read(
             .find_map(|name| name.bytes().strip_prefix(prefix.as_bytes()))
         {
             if let time @ 1.. = read_time(attribute("event.timestamp")) {
-                scribe.time = time;
+                translator.time = time;
             }
-            return Some((program, read(event, attribute, scribe)?));
+            return Some((program, read(event, attribute, translator)?));
         }
     }
     None

@@ -2,25 +2,25 @@
 
 use ratatui::text::Span;
 
-use super::Figure;
+use super::DiffFigure;
 use crate::answer::Totals;
-use crate::answer::diff::{Diff, Pair, TurnDiff};
+use crate::answer::diff::{ConversationPair, Diff, TurnDiff};
 use crate::base::text::{clip, width};
 use crate::render::text::style::{TOOL, faint, plain, strong, styled};
 use crate::render::text::{Page, Spans, summary};
 
 const QUESTION_CELLS: usize = 100;
 /// Those in a turn's line, each with its unit.
-const FIGURES: [(Figure, &str); 5] = [
-    (Figure::Failures, " failed"),
-    (Figure::Input, " in"),
-    (Figure::Output, " out"),
-    (Figure::Cost, ""),
-    (Figure::Time, ""),
+const FIGURES: [(DiffFigure, &str); 5] = [
+    (DiffFigure::Failures, " failed"),
+    (DiffFigure::Input, " in"),
+    (DiffFigure::Output, " out"),
+    (DiffFigure::Cost, ""),
+    (DiffFigure::Time, ""),
 ];
 
 /// Returns whether there was a difference to write.
-pub fn write_pair(page: &mut Page, diff: &Diff, pair: &Pair) -> bool {
+pub fn write_pair(page: &mut Page, diff: &Diff, pair: &ConversationPair) -> bool {
     if pair.by.is_none() {
         write_heading(page, diff, pair);
         for conversation in pair.conversations.a.iter().chain(&pair.conversations.b) {
@@ -45,7 +45,7 @@ pub fn write_pair(page: &mut Page, diff: &Diff, pair: &Pair) -> bool {
     true
 }
 
-fn write_heading(page: &mut Page, diff: &Diff, pair: &Pair) {
+fn write_heading(page: &mut Page, diff: &Diff, pair: &ConversationPair) {
     let ids = diff.ids_of(pair);
     page.heading(&match (ids.a, ids.b) {
         (Some(a), Some(b)) if a == b => a,

@@ -11,7 +11,7 @@ use crate::render::text::{summary, words};
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Figure {
+pub enum DiffFigure {
     Turns,
     #[strum(to_string = "model requests")]
     Requests,
@@ -28,7 +28,7 @@ pub enum Figure {
     Time,
 }
 
-impl Figure {
+impl DiffFigure {
     pub const ALL: [Self; 9] = [
         Self::Turns,
         Self::Requests,

@@ -7,11 +7,11 @@ mod reasons;
 use std::io::Write;
 
 use detail::write_pair;
-use figures::{Figure, change};
+use figures::{DiffFigure, change};
 
 use super::style::{Looks, faint, plain, strong};
 use super::{Page, summary};
-use crate::answer::diff::{Diff, Pair, Sides};
+use crate::answer::diff::{ConversationPair, Diff, Sides};
 use crate::base::text::listing;
 use crate::base::units::{count, plural};
 use crate::render::output::{in_order, write_page};
@@ -50,7 +50,7 @@ pub fn stream(
     let mut page = blank.clone();
     write_summary(&mut page, diff, names.into());
     write_page(out, &page, looks)?;
-    let draw = |pairs: &[Pair]| {
+    let draw = |pairs: &[ConversationPair]| {
         let mut page = blank.clone();
         for pair in pairs {
             write_pair(&mut page, diff, pair);
@@ -58,7 +58,7 @@ pub fn stream(
         page
     };
     let mut has_detail = false;
-    in_order(&diff.pairs, Pair::span_count, draw, |page| {
+    in_order(&diff.pairs, ConversationPair::span_count, draw, |page| {
         if !page.lines.is_empty() {
             has_detail = true;
             writeln!(out)?;
@@ -91,7 +91,7 @@ fn write_no_detail(page: &mut Page) {
 fn write_totals(page: &mut Page, diff: &Diff) {
     let totals = diff.totals.as_ref();
     let mut rows = Vec::new();
-    for figure in Figure::ALL {
+    for figure in DiffFigure::ALL {
         let texts = totals.map(|totals| figure.text(totals));
         let change = figure.change(totals).unwrap_or_default();
         rows.push(vec![plain(figure), plain(texts.a), plain(texts.b), change]);

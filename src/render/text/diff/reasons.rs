@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{Figure, change};
+use super::{DiffFigure, change};
 use crate::answer::diff::{Cause, ChangedLine, Diff, Factor, ProblemChanges, SetupChange, Sides};
 use crate::base::units::{count, duration, money, plural, short_count};
 use crate::render::text::style::{BAD, GOOD, faint, plain, strong, styled};
@@ -32,7 +32,10 @@ pub fn write(page: &mut Page, diff: &Diff) {
 fn headline(diff: &Diff) -> String {
     let totals = diff.totals.as_ref();
     let (verb, texts) = if diff.is_priced() {
-        ("B's cost is", totals.map(|side| Figure::Cost.text(side)))
+        (
+            "B's cost is",
+            totals.map(|side| DiffFigure::Cost.text(side)),
+        )
     } else {
         let texts = totals.map(|side| summary::tokens(side, side.tokens()));
         ("B's tokens are", texts)

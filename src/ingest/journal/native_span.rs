@@ -1,8 +1,8 @@
 //! Takes note of the programs' own spans, which a log may tell again or leave out.
 
-use super::entry::{Call, Header, Purpose, Request, Tokens};
-use super::excerpt::{Excerpt, Form};
-use super::thread::{Exchange, Source};
+use super::entry::{CallEntry, Header, JournalTokens, RequestEntry, RequestPurpose};
+use super::excerpt::{Excerpt, ExcerptForm};
+use super::thread::{JournalRequest, JournalSource};
 use super::{Journal, Program};
 use crate::base::intern::Name;
 use crate::base::{Nanos, digest};
@@ -10,27 +10,32 @@ use crate::ingest::format::TraceId;
 use crate::ingest::source::Locator;
 
 /// What the journal needs to know of a span.
-pub struct Sighting {
+pub struct NativeSpan {
     pub program: Program,
     pub trace: TraceId,
     pub locator: Locator,
     pub conversation: Option<Name>,
     pub start: Nanos,
     pub end: Nanos,
-    pub work: Work,
+    pub work: NativeWork,
 }
 
-pub enum Work {
-    Request { model: Option<Name>, tokens: Tokens },
-    Call { id: Box<str> },
+pub enum NativeWork {
+    Request {
+        model: Option<Name>,
+        tokens: JournalTokens,
+    },
+    Call {
+        id: Box<str>,
+    },
     Other,
 }
 
 impl Journal {
     /// Each trace is one turn, in one thread for all of a program's spans.
-    pub fn add_sighting(&mut self, span: Sighting) {
+    pub fn add_native_span(&mut self, span: NativeSpan) {
         let header = Header::new(Name::new(span.program.service()), None);
-        let thread = self.enter_thread(span.program, Source::Spans, &header);
+        let thread = self.enter_thread(span.program, JournalSource::Spans, &header);
         let id = self.enter_turn(
             thread,
             digest(span.trace),
@@ -48,36 +53,36 @@ impl Journal {
         turn.start = turn.start.min(span.start);
         turn.note_step(span.end);
         match span.work {
-            Work::Request { model, tokens } => {
+            NativeWork::Request { model, tokens } => {
                 // A span that is sent again, or that wraps another, has the same counts.
                 let key = digest((span.trace, tokens.input, tokens.output));
                 if self.request_in(thread, key).is_some() {
                     return;
                 }
-                let mut exchange = Exchange::new(Request {
+                let mut exchange = JournalRequest::new(RequestEntry {
                     key,
                     model,
                     start: span.start,
                     tokens,
-                    purpose: Purpose::Errand,
-                    ..Request::default()
+                    purpose: RequestPurpose::Errand,
+                    ..RequestEntry::default()
                 });
                 exchange.end = span.end;
                 self[id].exchanges.push(exchange);
                 self.claim_request(id, self[id].exchanges.len() as u32 - 1);
             }
-            Work::Call { id } if span.program == Program::ClaudeCode => {
-                let call = Call {
+            NativeWork::Call { id } if span.program == Program::ClaudeCode => {
+                let call = CallEntry {
                     id: Some(id),
                     result: Some(Excerpt {
                         locator: span.locator,
-                        form: Form::ClaudeCodeToolSpan,
+                        form: ExcerptForm::ClaudeCodeToolSpan,
                     }),
-                    ..Call::default()
+                    ..CallEntry::default()
                 };
                 turn.calls.push((None, call));
             }
-            Work::Call { .. } | Work::Other => {}
+            NativeWork::Call { .. } | NativeWork::Other => {}
         }
     }
 }

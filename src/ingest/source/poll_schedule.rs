@@ -14,14 +14,14 @@ const FAST_SWEEP: usize = 4096;
 const FAST_POLLS: u32 = 60;
 
 #[derive(Default)]
-pub struct Rota {
+pub struct PollSchedule {
     active: VecDeque<PathBuf>,
     /// The last path that had its turn.
     cursor: OsString,
     fast_polls_left: u32,
 }
 
-impl Rota {
+impl PollSchedule {
     pub fn note_change(&mut self, path: &Path) {
         self.active.retain(|known| known.as_os_str() != path);
         self.active.truncate(ACTIVE - 1);
@@ -60,15 +60,15 @@ mod tests {
     #[test]
     fn a_poll_costs_the_same_in_any_folder_and_every_path_gets_its_turn() {
         let all: BTreeMap<OsString, ()> = (0..1000).map(|n| (n.to_string().into(), ())).collect();
-        let mut rota = Rota::default();
+        let mut poll_schedule = PollSchedule::default();
         let mut seen = std::collections::BTreeSet::new();
         for _ in 0..all.len().div_ceil(SLOW_SWEEP) {
-            let due = rota.sweep(&all);
+            let due = poll_schedule.sweep(&all);
             assert_eq!(due.len(), SLOW_SWEEP);
             seen.extend(due);
         }
         assert_eq!(seen.len(), all.len());
-        rota.speed_up();
-        assert_eq!(rota.sweep(&all).len(), all.len());
+        poll_schedule.speed_up();
+        assert_eq!(poll_schedule.sweep(&all).len(), all.len());
     }
 }

@@ -13,7 +13,7 @@ use crate::render::text::{self, Page};
 use crate::render::triage;
 use crate::rules::RuleId;
 use crate::tui::App;
-use crate::tui::scroll::Draft;
+use crate::tui::scroll::LazyPage;
 
 /// So many occurrences of a finding, and so many conversations with a problem, are listed.
 const LISTED: usize = 50;
@@ -52,11 +52,11 @@ pub const CRASH: View = View {
 
 const ENDED_ADVICE: &str = "The program has ended. `0` shows its output, and `q` lists the likely reasons why nothing came.";
 
-fn problem_draft(app: &App) -> Option<Draft> {
+fn problem_draft(app: &App) -> Option<LazyPage> {
     let problem = app.problems.selected()?.clone();
     let snapshot = app.data.snapshot.clone();
     let subject = (problem.kind, app.problems.cursor());
-    Some(Draft::new(subject, Arc::as_ptr(&problem), move |page| {
+    Some(LazyPage::new(subject, Arc::as_ptr(&problem), move |page| {
         triage::problem(page, &problem);
         conversations_with(page, &problem, &snapshot);
     }))
@@ -80,10 +80,10 @@ fn conversations_with(page: &mut Page, problem: &Problem, snapshot: &Snapshot) {
     }
 }
 
-fn rule_draft(app: &App) -> Option<Draft> {
+fn rule_draft(app: &App) -> Option<LazyPage> {
     let rule = app.rule?;
     let scope = app.scope()?;
-    Some(Draft::new(rule, scope.version, move |page| {
+    Some(LazyPage::new(rule, scope.version, move |page| {
         text::finding::explain(page, &rule);
         occurrences(page, rule, &scope.snapshot);
     }))
@@ -104,7 +104,7 @@ fn occurrences(page: &mut Page, rule: RuleId, snapshot: &Snapshot) {
     }
 }
 
-fn nothing_draft(app: &App) -> Option<Draft> {
+fn nothing_draft(app: &App) -> Option<LazyPage> {
     let snapshot = app.data.snapshot.clone();
     let has_ended = app.exit_status().is_some();
     let advice = if has_ended {
@@ -115,7 +115,7 @@ fn nothing_draft(app: &App) -> Option<Draft> {
     let query = app.listing.query.clone();
     let is_searching = app.listing.is_searching();
     let version = (app.data.version, is_searching, has_ended);
-    Some(Draft::new(query.clone(), version, move |page| {
+    Some(LazyPage::new(query.clone(), version, move |page| {
         if snapshot.newest_first().next().is_none() {
             no_spans(page, &snapshot, &advice, has_ended);
         } else if is_searching {

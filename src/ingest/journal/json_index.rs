@@ -7,12 +7,12 @@ use crate::base::Nanos;
 use crate::ingest::format::Value;
 use crate::ingest::format::time::read_time;
 
-/// A row with more values than this is refused, since its tape would be many times its size.
+/// A row with more values than this is refused, since its index would be many times its size.
 pub const VALUE_LIMIT: usize = 8 << 20;
 
 /// One value, by offsets in its row.
 #[derive(Clone, Copy, Default)]
-struct Token {
+struct JsonToken {
     key_start: u32,
     key_end: u32,
     start: u32,
@@ -22,15 +22,15 @@ struct Token {
 }
 
 #[derive(Default)]
-pub struct Tape {
-    tokens: Vec<Token>,
+pub struct JsonIndex {
+    tokens: Vec<JsonToken>,
     /// The objects and arrays that have begun and not ended, each with its closing byte.
     open: Vec<(usize, u8)>,
 }
 
-impl Tape {
+impl JsonIndex {
     /// The value that `bytes` start with, unless its structure is broken or it is past the limit.
-    pub fn skim<'a>(&'a mut self, bytes: &'a [u8]) -> Option<Node<'a>> {
+    pub fn skim<'a>(&'a mut self, bytes: &'a [u8]) -> Option<JsonNode<'a>> {
         let bytes = &bytes[..bytes.len().min(u32::MAX as usize)];
         self.tokens.clear();
         self.open.clear();
@@ -39,7 +39,7 @@ impl Tape {
             at = self.enter_value(bytes, at)?;
             at = self.leave_finished(bytes, at)?;
             if self.open.is_empty() {
-                return Some(Node {
+                return Some(JsonNode {
                     bytes,
                     tokens: &self.tokens,
                     index: 0,
@@ -52,7 +52,7 @@ impl Tape {
     /// Moves past a key and then a scalar or an opening bracket.
     #[inline(always)]
     fn enter_value(&mut self, bytes: &[u8], from: usize) -> Option<usize> {
-        let mut token = Token::default();
+        let mut token = JsonToken::default();
         let (mut at, mut first) = next_byte(bytes, from)?;
         if let Some((_, b'}')) = self.open.last() {
             if first != b'"' {
@@ -159,13 +159,13 @@ fn likely_closing_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
 
 /// A value in a skimmed row. One that is absent reads as null, so that lookups can be chained.
 #[derive(Clone, Copy, Default)]
-pub struct Node<'a> {
+pub struct JsonNode<'a> {
     bytes: &'a [u8],
-    tokens: &'a [Token],
+    tokens: &'a [JsonToken],
     index: usize,
 }
 
-impl<'a> Node<'a> {
+impl<'a> JsonNode<'a> {
     /// The members of an object, or the elements of an array.
     #[inline]
     pub fn children(self) -> impl Iterator<Item = Self> {
@@ -260,13 +260,13 @@ mod tests {
     #[test]
     fn a_string_ends_where_a_parser_says_whatever_its_escapes() {
         let mut random = fastrand::Rng::with_seed(7);
-        let mut tape = Tape::default();
+        let mut json_index = JsonIndex::default();
         for _ in 0..2000 {
             let text: String = (0..random.usize(..70))
                 .map(|_| ['"', '\\', '\\', 'a', '}', 'é'][random.usize(..6)])
                 .collect();
             let row = serde_json::json!({"a": [text, {}], "b": {"c": []}, "n": 7}).to_string();
-            let node = tape.skim(row.as_bytes()).unwrap();
+            let node = json_index.skim(row.as_bytes()).unwrap();
             assert_eq!(node.get("a").first().value().text(), text);
             assert_eq!((node.get("n").count(), node.source().len()), (7, row.len()));
         }
@@ -276,7 +276,10 @@ mod tests {
     fn a_row_that_is_cut_anywhere_is_refused() {
         let row = br#"{"a": [1, "x\"y"], "b": {"c": null}}"#;
         for length in 0..row.len() {
-            assert!(Tape::default().skim(&row[..length]).is_none(), "{length}");
+            assert!(
+                JsonIndex::default().skim(&row[..length]).is_none(),
+                "{length}"
+            );
         }
     }
 }

@@ -4,15 +4,17 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-use super::entry::{self, Call, Entry, Event, Header, Prompt, Request, Said};
-use super::excerpt::{Excerpt, Form};
-use super::tape::{Node, Tape, VALUE_LIMIT};
+use super::entry::{
+    self, CallEntry, Header, JournalEntry, JournalEvent, PromptEntry, RequestEntry, Utterance,
+};
+use super::excerpt::{Excerpt, ExcerptForm};
+use super::json_index::{JsonIndex, JsonNode, VALUE_LIMIT};
 use super::{COPY, Program, logs, telemetry};
 use crate::base::intern::Name;
 use crate::base::{Nanos, digest};
 use crate::ingest::format::json::Cursor;
 use crate::ingest::format::records::{self, Records};
-use crate::ingest::format::{Chunk, Outcome, RawSpan, Suspicion, Value};
+use crate::ingest::format::{Chunk, RawSpan, ReadOutcome, Suspicion, Value};
 use crate::ingest::source::{Locator, SegmentId};
 
 /// So many unknown types of row are told apart in a chunk.
@@ -21,10 +23,10 @@ const UNKNOWN_TYPES: usize = 32;
 const USER_KEYS: [&str; 2] = ["user.id", "user.email"];
 
 /// What one chunk of a program's own log says.
-pub struct Passage {
+pub struct TranslatedChunk {
     pub program: Program,
     pub segment: SegmentId,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<JournalEntry>,
     /// How many rows it has of each type that is unknown.
     pub unknown: HashMap<Box<str>, u64>,
 }
@@ -38,7 +40,7 @@ pub struct Dispatch {
     pub time: Nanos,
     /// The same for a record that is sent again.
     pub digest: u64,
-    pub events: Vec<Event>,
+    pub events: Vec<JournalEvent>,
     /// Tells the order of those that one process wrote within a millisecond.
     sequence: u64,
 }
@@ -47,16 +49,16 @@ impl Dispatch {
     /// The same however the records arrive. A prompt comes before a request, and that before its calls.
     pub fn order(&self) -> impl Ord + use<> {
         let stage = match self.events.last() {
-            Some(Event::Header(_) | Event::Prompt(_)) => 0,
-            Some(Event::Request(_) | Event::Said(_)) => 1,
-            Some(Event::Call(_)) => 2,
+            Some(JournalEvent::Header(_) | JournalEvent::Prompt(_)) => 0,
+            Some(JournalEvent::Request(_) | JournalEvent::Said(_)) => 1,
+            Some(JournalEvent::Call(_)) => 2,
             _ => 3,
         };
         (self.time, self.sequence, stage, self.digest)
     }
 }
 
-pub struct Scribe<'a> {
+pub struct Translator<'a> {
     chunk: &'a Chunk,
     segment: SegmentId,
     pub(super) path: &'a Path,
@@ -65,12 +67,12 @@ pub struct Scribe<'a> {
     pub(super) time: Nanos,
     /// Stands for the thread that the last header named.
     pub(super) thread: u64,
-    entries: Vec<Entry>,
+    entries: Vec<JournalEntry>,
     unknown: HashMap<Box<str>, u64>,
     pub dispatches: Vec<Dispatch>,
 }
 
-impl<'a> Scribe<'a> {
+impl<'a> Translator<'a> {
     pub fn new(chunk: &'a Chunk, segment: SegmentId, path: &'a Path, keeps_content: bool) -> Self {
         Self {
             chunk,
@@ -86,13 +88,17 @@ impl<'a> Scribe<'a> {
     }
 
     /// Reads the chunk as a part of a program's journal.
-    pub fn read_rows(&mut self, program: Program, tape: &mut Tape) -> (Passage, Outcome) {
+    pub fn read_rows(
+        &mut self,
+        program: Program,
+        json_index: &mut JsonIndex,
+    ) -> (TranslatedChunk, ReadOutcome) {
         let bytes = &self.chunk.bytes;
-        let mut outcome = Outcome::default();
+        let mut outcome = ReadOutcome::default();
         let mut faults = Vec::new();
         let mut rows = Records::new(bytes);
         while let Some(start) = rows.next(&mut faults) {
-            if let Some(row) = tape.skim(&bytes[start..]) {
+            if let Some(row) = json_index.skim(&bytes[start..]) {
                 rows.accept(start + row.source().len());
                 if !rows.is_salvaging() {
                     outcome.records += 1;
@@ -111,13 +117,13 @@ impl<'a> Scribe<'a> {
             }
         }
         outcome.problems = records::locate(faults, self.chunk);
-        let passage = Passage {
+        let translated = TranslatedChunk {
             program,
             segment: self.segment,
             entries: std::mem::take(&mut self.entries),
             unknown: std::mem::take(&mut self.unknown),
         };
-        (passage, outcome)
+        (translated, outcome)
     }
 
     /// Adds a dispatch if the log record is a coding agent's, and tells of its work.
@@ -135,7 +141,7 @@ impl<'a> Scribe<'a> {
         &mut self,
         names: [Value<'_>; 2],
         time: Nanos,
-        attribute: telemetry::Attributes<'_, '_>,
+        attribute: telemetry::AttributeLookup<'_, '_>,
         bytes: &[u8],
     ) {
         let before = self.entries.len();
@@ -147,13 +153,12 @@ impl<'a> Scribe<'a> {
             .map(|entry| entry.event)
             .collect();
         // A header alone is worth nothing, but for that of a sub-agent.
-        let is_news =
-            |event: &Event| !matches!(event, Event::Header(header) if header.parent.is_none());
+        let is_news = |event: &JournalEvent| !matches!(event, JournalEvent::Header(header) if header.parent.is_none());
         if let Some((program, subject)) = source
             && events.iter().any(is_news)
         {
             for event in &mut events {
-                if let Event::Header(header) = event {
+                if let JournalEvent::Header(header) = event {
                     header.user = USER_KEYS
                         .into_iter()
                         .find_map(|key| Some((key, entry::name(attribute(key))?)));
@@ -171,52 +176,52 @@ impl<'a> Scribe<'a> {
         }
     }
 
-    pub(super) fn write(&mut self, event: Event) {
+    pub(super) fn write(&mut self, event: JournalEvent) {
         let time = self.time;
-        self.entries.push(Entry { time, event });
+        self.entries.push(JournalEntry { time, event });
     }
 
     pub(super) fn header(&mut self, header: Header) {
-        self.write(Event::Header(header.into()));
+        self.write(JournalEvent::Header(header.into()));
     }
 
-    pub(super) fn prompt(&mut self, prompt: Prompt) {
-        self.write(Event::Prompt(prompt.into()));
+    pub(super) fn prompt(&mut self, prompt: PromptEntry) {
+        self.write(JournalEvent::Prompt(prompt.into()));
     }
 
-    pub(super) fn request(&mut self, request: Request) {
-        self.write(Event::Request(request.into()));
+    pub(super) fn request(&mut self, request: RequestEntry) {
+        self.write(JournalEvent::Request(request.into()));
     }
 
-    pub(super) fn call(&mut self, call: Call) {
-        self.write(Event::Call(call.into()));
+    pub(super) fn call(&mut self, call: CallEntry) {
+        self.write(JournalEvent::Call(call.into()));
     }
 
     /// Adds words or a thought to the latest request.
-    pub(super) fn say(&mut self, kind: fn(Excerpt) -> Said, content: Value<'_>) {
+    pub(super) fn say(&mut self, kind: fn(Excerpt) -> Utterance, content: Value<'_>) {
         if let Some(excerpt) = self.excerpt(content) {
-            self.write(Event::Said(kind(excerpt)));
+            self.write(JournalEvent::Said(kind(excerpt)));
         }
     }
 
     /// A call as the model asked for it.
-    pub(super) fn asked(&self, id: Value<'_>, tool: Value<'_>, arguments: Value<'_>) -> Call {
-        Call {
+    pub(super) fn asked(&self, id: Value<'_>, tool: Value<'_>, arguments: Value<'_>) -> CallEntry {
+        CallEntry {
             id: entry::id(id),
             tool: Some(entry::name(tool).unwrap_or_else(|| Name::new("tool"))),
             arguments: self.excerpt(arguments),
             arguments_digest: entry::key(arguments),
-            ..Call::default()
+            ..CallEntry::default()
         }
     }
 
     /// A call that ends now.
-    pub(super) fn answered(&self, id: Value<'_>, result: Value<'_>) -> Call {
-        Call {
+    pub(super) fn answered(&self, id: Value<'_>, result: Value<'_>) -> CallEntry {
+        CallEntry {
             id: entry::id(id),
             end: self.time.max(1),
             result: self.excerpt(result),
-            ..Call::default()
+            ..CallEntry::default()
         }
     }
 
@@ -232,8 +237,8 @@ impl<'a> Scribe<'a> {
         let form = match content {
             _ if !self.keeps_content => return None,
             Value::Null | Value::String([]) | Value::Json(b"[]") => return None,
-            Value::Json(_) => Form::Json,
-            _ => Form::Text,
+            Value::Json(_) => ExcerptForm::Json,
+            _ => ExcerptForm::Text,
         };
         let bytes = content.bytes();
         let offset = self.chunk.bytes.element_offset(&bytes[0])?;
@@ -242,7 +247,7 @@ impl<'a> Scribe<'a> {
     }
 
     /// Counts a row that no reader knows.
-    pub(super) fn pass_over(&mut self, kind: Node<'_>) {
+    pub(super) fn pass_over(&mut self, kind: JsonNode<'_>) {
         let kind = entry::id(kind.value()).unwrap_or_else(|| "no type".into());
         let is_listed = self.unknown.len() < UNKNOWN_TYPES || self.unknown.contains_key(&kind);
         let kind = if is_listed { kind } else { "others".into() };
