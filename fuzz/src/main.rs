@@ -11,7 +11,9 @@ use std::sync::LazyLock;
 
 use bumpalo::Bump;
 use tracetail::answer::{Filter, content};
-use tracetail::ingest::format::{Chunk, Edit, Origin, OtlpWriter, Record, Templates, event_log};
+use tracetail::ingest::format::{
+    Chunk, Origin, OtlpWriter, Record, SpanEdit, Templates, event_log,
+};
 use tracetail::render::text::{self as view, Page};
 use tracetail::{Options, Snapshot, receiver};
 
@@ -68,7 +70,7 @@ fn writer(bytes: &[u8]) {
             writer.write(
                 span,
                 &Origin::of(&span.around, arena),
-                &Edit::keeping(span, &span.attributes),
+                &SpanEdit::keeping(span, &span.attributes),
                 arena,
             );
             written.extend(writer.finish());

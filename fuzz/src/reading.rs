@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bumpalo::Bump;
 use tracetail::dialect::{Extractor, Vocabulary};
 use tracetail::ingest::format::{
-    Chunk, Frame, Framer, Outcome, RawSpan, Reader, Templates, TraceId, Visitor,
+    Chunk, Frame, Framer, RawSpan, ReadOutcome, Reader, Templates, TraceId, Visitor,
 };
 use tracetail::ingest::source::Locator;
 use tracetail::trace::{Arrivals, Span, Trace};
@@ -37,7 +37,7 @@ impl<'a, F: FnMut(&RawSpan<'a>, &'a [u8], &'a Bump)> Visitor<'a> for Each<'a, F>
 pub fn each_span(
     chunk: &Chunk,
     each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump),
-) -> Outcome {
+) -> ReadOutcome {
     each_span_with(&Templates::default(), chunk, each)
 }
 
@@ -45,7 +45,7 @@ pub fn each_span_with(
     templates: &Templates,
     chunk: &Chunk,
     each: impl for<'a> FnMut(&RawSpan<'a>, &'a [u8], &'a Bump),
-) -> Outcome {
+) -> ReadOutcome {
     let arena = Bump::new();
     Reader::new(&arena)
         .with(templates)
@@ -65,13 +65,13 @@ pub fn analyse(chunks: &[Chunk]) {
                 }
                 let (extracted, mut facts) = (extractor.span(raw, arena), Vec::new());
                 extracted.facts.pack(&mut facts);
-                let origin = &extracted.shape.emitter.get().origin;
+                let origin = &extracted.class.emitter.get().origin;
                 assert!(
                     Reader::new(arena).reread(bytes, Some(origin)).is_some(),
                     "a span that was read is gone"
                 );
                 let locator = Locator::new(Locator::default().segment(), 0, bytes, 0);
-                let span = Span::new(raw.id, raw.start, raw.end, locator, extracted.shape);
+                let span = Span::new(raw.id, raw.start, raw.end, locator, extracted.class);
                 traces
                     .entry(raw.trace)
                     .or_default()
