@@ -3,7 +3,7 @@
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 use serde::de::IgnoredAny;
 
-use super::Value;
+use super::{StringEnd, Value};
 
 /// Why some bytes are not JSON.
 #[derive(Debug)]
@@ -26,6 +26,8 @@ impl Fault {
 }
 
 pub const CUT_SHORT: &str = "the record is cut short";
+
+const QUOTES: usize = 2;
 
 pub type Parsed<T> = Result<T, Box<Fault>>;
 
@@ -146,13 +148,12 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn value(&mut self) -> Parsed<Value<'a>> {
         let peek = self.peek()?;
+        if let Some(text) = valid_string(self.rest()) {
+            self.advance(text.len() + QUOTES);
+            return Ok(Value::String(text));
+        }
         let start = self.position();
-        let skipped = if peek == Peek::String {
-            self.parser.known_bytes().map(drop)
-        } else {
-            self.parser.known_skip(peek)
-        };
-        if let Err(error) = skipped {
+        if let Err(error) = self.parser.known_skip(peek) {
             self.recover(start, error)?;
         }
         let bytes = self.since(start);
@@ -241,6 +242,28 @@ impl<'a> Cursor<'a> {
             cause: error.error_type.to_string(),
         })
     }
+}
+
+/// Takes the value that `bytes` start with off their front. For a string, as most values are, that needs no parser.
+#[inline(always)]
+pub fn take_value<'a>(bytes: &mut &'a [u8]) -> Option<Value<'a>> {
+    let (value, length) = match valid_string(bytes) {
+        Some(text) => (Value::String(text), text.len() + QUOTES),
+        None => {
+            let mut cursor = Cursor::new(bytes);
+            (cursor.value().ok()?, cursor.position())
+        }
+    };
+    *bytes = &bytes[length..];
+    Some(value)
+}
+
+/// The text, with its escapes, of the string that `bytes` start with. What is wrong with one is for the parser to say.
+#[inline(always)]
+fn valid_string(bytes: &[u8]) -> Option<&[u8]> {
+    let text = bytes.strip_prefix(b"\"")?;
+    let end = StringEnd::of(text).filter(|end| end.is_valid)?;
+    Some(&text[..end.length])
 }
 
 /// Where `part`, a slice of `whole`, starts in it.

@@ -26,6 +26,7 @@ pub mod records;
 mod resync;
 mod runs;
 mod span;
+mod string_end;
 mod template;
 pub mod time;
 mod unpack;
@@ -40,6 +41,7 @@ pub use ids::{SpanId, TraceId};
 pub use reader::{ReadOutcome, Reader, Visitor};
 pub use records::{RecordFault, Suspicion};
 pub use span::{Attribute, RawSpan, Status};
+pub use string_end::StringEnd;
 pub use template::Templates;
 pub use value::Value;
 

@@ -19,6 +19,7 @@ use crate::base::digest;
 
 /// So many spans of a chunk are offered for templates.
 const NOVELTIES: usize = 32;
+const USUAL_ATTRIBUTES: usize = 24;
 const NO_ID: &str = "a span with no id";
 const UNKNOWN: &str = "JSON that is no span in any known format";
 
@@ -127,6 +128,7 @@ impl<'a> Reader<'a> {
     pub fn reread(&mut self, bytes: &'a [u8], origin: Option<&'a Origin>) -> Option<&RawSpan<'a>> {
         self.bytes = bytes;
         self.template_budget = bytes.len();
+        self.span.attributes.reserve(USUAL_ATTRIBUTES);
         let around = origin.map(Origin::surroundings).unwrap_or_default();
         let mut cursor = Cursor::new(bytes);
         if origin.is_some() && self.fit(&mut cursor, around).is_some() {

@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use jiter::Peek;
+use wide::u8x16;
 
 use super::attributes::PairMember;
 use super::container::{self, List};
-use super::json::{Cursor, Parsed};
+use super::json::{Cursor, Parsed, take_value};
 use super::layouts::{Field, Layout, Meaning, Nature, OTLP};
 use super::value::Scalar;
 use super::{Attribute, Value};
@@ -23,6 +24,12 @@ const LARGEST: usize = 64 << 10;
 const CHOICES: usize = 48;
 /// Few stretches of compact JSON are longer.
 const HEAD: usize = 80;
+/// `HEAD` bytes of ones and then as many of zeros, so that it has the mask for every length in it.
+const MASKS: [u8; 2 * HEAD] = {
+    let mut masks = [0; 2 * HEAD];
+    masks.split_at_mut(HEAD).0.copy_from_slice(&[u8::MAX; HEAD]);
+    masks
+};
 
 /// What a value means under its key.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,19 +56,16 @@ struct Stretch {
 struct Literal {
     bytes: Box<[u8]>,
     head: [u8; HEAD],
-    mask: [u8; HEAD],
 }
 
 impl Literal {
     fn new(bytes: &[u8]) -> Self {
         let length = bytes.len().min(HEAD);
-        let (mut head, mut mask) = ([0; HEAD], [0; HEAD]);
+        let mut head = [0; HEAD];
         head[..length].copy_from_slice(&bytes[..length]);
-        mask[..length].fill(u8::MAX);
         Self {
             bytes: bytes.into(),
             head,
-            mask,
         }
     }
 
@@ -70,12 +74,19 @@ impl Literal {
         let Some(head) = input.first_chunk::<HEAD>() else {
             return input.starts_with(&self.bytes);
         };
-        let mut differing_bits = 0;
-        for ((byte, own), mask) in head.iter().zip(&self.head).zip(&self.mask) {
-            differing_bits |= (byte ^ own) & mask;
+        let mask = &MASKS[HEAD.saturating_sub(self.bytes.len())..][..HEAD];
+        let mut differing_bits = u8x16::ZERO;
+        for ((given, own), mask) in vectors(head).zip(vectors(&self.head)).zip(vectors(mask)) {
+            differing_bits |= (given ^ own) & mask;
         }
-        differing_bits == 0 && (self.bytes.len() <= HEAD || input.starts_with(&self.bytes))
+        differing_bits == u8x16::ZERO
+            && (self.bytes.len() <= HEAD || input.starts_with(&self.bytes))
     }
+}
+
+#[inline(always)]
+fn vectors(bytes: &[u8]) -> impl Iterator<Item = u8x16> {
+    bytes.as_chunks().0.iter().copied().map(u8x16::from_array)
 }
 
 enum Then {
@@ -123,9 +134,7 @@ impl Templates {
             match stretch.then {
                 Then::Value(next) => {
                     place = next;
-                    let mut cursor = Cursor::new(rest);
-                    value = cursor.value().ok()?;
-                    *rest = &rest[cursor.position()..];
+                    value = take_value(rest)?;
                 }
                 Then::End(layout) => return Some(layout),
             }

@@ -1,11 +1,11 @@
 //! Skims a row of JSON once, and notes where each of its values lies.
 //!
-//! Most of a journal is text that no figure needs. The skim finds where a string ends and checks nothing inside it,
-//! which is several times as fast as parsing. Text is decoded only when somebody reads it.
+//! Most of a journal is text that no figure needs. The skim finds where a string ends, and accepts whatever is
+//! inside it. Text is decoded only when somebody reads it.
 
 use crate::base::Nanos;
-use crate::ingest::format::Value;
 use crate::ingest::format::time::read_time;
+use crate::ingest::format::{StringEnd, Value};
 
 /// A row with more values than this is refused, since its index would be many times its size.
 pub const VALUE_LIMIT: usize = 8 << 20;
@@ -121,40 +121,8 @@ fn next_byte(bytes: &[u8], mut at: usize) -> Option<(usize, u8)> {
 
 /// Where the string ends whose text starts at `from`.
 #[inline(always)]
-fn closing_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
-    loop {
-        let quote = likely_closing_quote(bytes, from)?;
-        let backslashes = bytes[..quote]
-            .iter()
-            .rev()
-            .take_while(|byte| **byte == b'\\');
-        if backslashes.count() % 2 == 0 {
-            return Some(quote);
-        }
-        from = quote + 1;
-    }
-}
-
-/// The next quote, but for those after a lone backslash, of which source code is full.
-#[inline(always)]
-fn likely_closing_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
-    const LANES: usize = 16;
-    const BEHIND: usize = 2;
-    while let Some(window) = bytes
-        .get(from.wrapping_sub(BEHIND)..)
-        .and_then(<[u8]>::first_chunk::<{ BEHIND + LANES }>)
-    {
-        // With no branch in it, this compiles to a few vector instructions.
-        let lanes: [u8; LANES] = std::array::from_fn(|lane| {
-            let may_be_unescaped = (window[lane + 1] != b'\\') | (window[lane] == b'\\');
-            u8::from((window[lane + 2] == b'"') & may_be_unescaped).wrapping_neg()
-        });
-        match u128::from_le_bytes(lanes) {
-            0 => from += LANES,
-            found => return Some(from + found.trailing_zeros() as usize / 8),
-        }
-    }
-    memchr::memchr(b'"', bytes.get(from..)?).map(|at| from + at)
+fn closing_quote(bytes: &[u8], from: usize) -> Option<usize> {
+    StringEnd::of(&bytes[from..]).map(|end| from + end.length)
 }
 
 /// A value in a skimmed row. One that is absent reads as null, so that lookups can be chained.
