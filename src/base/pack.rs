@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use postcard::de_flavors::Slice;
 use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
@@ -40,5 +41,21 @@ pub fn unpack_each<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> impl Iterator<Ite
 /// The default, if there are no bytes.
 #[inline(always)]
 pub fn unpack<'a, T: Deserialize<'a> + Default>(bytes: &'a [u8]) -> T {
-    unpack_each(bytes).next().unwrap_or_default()
+    Unpacker::new(bytes).take()
+}
+
+/// For values of different types that were packed one after another.
+pub struct Unpacker<'a>(postcard::Deserializer<'a, Slice<'a>>);
+
+impl<'a> Unpacker<'a> {
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(postcard::Deserializer::from_bytes(bytes))
+    }
+
+    /// The default, if there are no more bytes.
+    #[inline(always)]
+    pub fn take<T: Deserialize<'a> + Default>(&mut self) -> T {
+        T::deserialize(&mut self.0).unwrap_or_default()
+    }
 }

@@ -168,9 +168,10 @@ impl ClassFacts {
             let adviser = reading.adviser.map(|dialect| &dialect.name);
             identity = digest((identity, reading.translated_from, unread_keys, adviser));
         }
+        // A sum, so that no digest waits for the one before.
         for slot in SHARED_SLOTS {
             if reading.has(slot) {
-                identity = digest((identity, slot as u8, reading.get(slot).bytes()));
+                identity = identity.wrapping_add(digest((slot as u8, reading.get(slot).bytes())));
             }
         }
         identity

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use super::{Billing, ClassFacts, Flags, Usage};
 use crate::base::intern::Name;
-use crate::base::pack::{pack, unpack};
+use crate::base::pack::{Unpacker, pack};
 
 /// A turn's explicit number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,8 +31,17 @@ pub struct Facts<'a> {
     pub call_id: &'a [u8],
 }
 
-/// The conversation, ordinal, usage, fingerprint and call id.
-type Packed<'a> = (u32, u32, Option<[u32; 4]>, Option<[u8; 8]>, &'a [u8]);
+bitflags::bitflags! {
+    /// Packed facts begin with this, and go on with those that are present, in this order.
+    #[derive(Clone, Copy)]
+    struct Present: u8 {
+        const CONVERSATION = 1;
+        const ORDINAL = 1 << 1;
+        const USAGE = 1 << 2;
+        const FINGERPRINT = 1 << 3;
+        const CALL_ID = 1 << 4;
+    }
+}
 
 /// A span's facts as they come from the extractor.
 pub struct NewFacts<'a> {
@@ -44,27 +53,9 @@ impl NewFacts<'_> {
     /// No facts take no bytes.
     #[inline]
     pub fn pack(&self, into: &mut Vec<u8>) {
-        let facts = &self.facts;
-        if *facts == Facts::default() && self.billing.is_none() {
-            return;
+        if self.facts != Facts::default() || self.billing.is_some() {
+            self.facts.pack(into);
         }
-        let usage = facts.usage;
-        let counts = [
-            usage.input,
-            usage.output,
-            usage.cache_read,
-            usage.cache_write,
-        ];
-        // The id is appended apart, as one copy instead of a byte at a time.
-        let head = (
-            facts.conversation.map_or(0, Name::slot),
-            facts.ordinal.map_or(0, |ordinal| ordinal.0.get()),
-            (counts != [0; 4]).then_some(counts),
-            (facts.fingerprint != 0).then(|| facts.fingerprint.to_le_bytes()),
-            facts.call_id.len(),
-        );
-        pack(&head, into);
-        into.extend_from_slice(facts.call_id);
         if let Some(billing) = self.billing {
             pack(billing, into);
         }
@@ -72,22 +63,59 @@ impl NewFacts<'_> {
 }
 
 impl<'a> Facts<'a> {
+    #[inline]
+    fn pack(&self, into: &mut Vec<u8>) {
+        let (start, mut present) = (into.len(), Present::empty());
+        into.push(0);
+        if let Some(conversation) = self.conversation {
+            present |= Present::CONVERSATION;
+            pack(&conversation.slot(), into);
+        }
+        if let Some(Ordinal(ordinal)) = self.ordinal {
+            present |= Present::ORDINAL;
+            pack(&ordinal, into);
+        }
+        if self.usage != Usage::default() {
+            present |= Present::USAGE;
+            pack(&self.usage, into);
+        }
+        if self.fingerprint != 0 {
+            present |= Present::FINGERPRINT;
+            into.extend(self.fingerprint.to_le_bytes());
+        }
+        if !self.call_id.is_empty() {
+            present |= Present::CALL_ID;
+            pack(&self.call_id.len(), into);
+            into.extend_from_slice(self.call_id);
+        }
+        into[start] = present.bits();
+    }
+
     #[inline(always)]
     pub fn unpack(bytes: &'a [u8]) -> Self {
-        let (conversation, ordinal, usage, fingerprint, call_id): Packed<'a> = unpack(bytes);
-        let [input, output, cache_read, cache_write] = usage.unwrap_or_default();
-        Self {
-            conversation: Name::from_slot(conversation),
-            ordinal: NonZeroU32::new(ordinal).map(Ordinal),
-            usage: Usage {
-                input,
-                output,
-                cache_read,
-                cache_write,
-            },
-            fingerprint: fingerprint.map_or(0, u64::from_le_bytes),
-            call_id,
+        Self::take_from(&mut Unpacker::new(bytes))
+    }
+
+    #[inline(always)]
+    fn take_from(packed: &mut Unpacker<'a>) -> Self {
+        let mut facts = Self::default();
+        let present = Present::from_bits_retain(packed.take());
+        if present.contains(Present::CONVERSATION) {
+            facts.conversation = Name::from_slot(packed.take());
         }
+        if present.contains(Present::ORDINAL) {
+            facts.ordinal = NonZeroU32::new(packed.take()).map(Ordinal);
+        }
+        if present.contains(Present::USAGE) {
+            facts.usage = packed.take();
+        }
+        if present.contains(Present::FINGERPRINT) {
+            facts.fingerprint = u64::from_le_bytes(packed.take());
+        }
+        if present.contains(Present::CALL_ID) {
+            facts.call_id = packed.take();
+        }
+        facts
     }
 }
 
@@ -97,6 +125,8 @@ impl Billing {
         if !class.is(Flags::HAS_BILLING) {
             return Self::default();
         }
-        unpack::<(Packed<'_>, Self)>(bytes).1
+        let mut packed = Unpacker::new(bytes);
+        Facts::take_from(&mut packed);
+        packed.take()
     }
 }

@@ -21,7 +21,7 @@ pub(super) use search::may_be_in;
 pub(super) use settle::{Settled, of_log, of_span};
 
 /// A count above `u32::MAX` is no real request's, and is read as absent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Usage {
     pub input: u32,
     pub output: u32,

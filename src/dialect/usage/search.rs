@@ -337,9 +337,12 @@ pub fn may_be_in(attribute: &Attribute<'_>) -> bool {
 /// A quick test, in either letter case, that spares most keys the splitting into words.
 #[inline]
 fn names_usage(key: &[u8]) -> bool {
-    key.windows(4)
-        .any(|part| matches!(part, b"oken" | b"sage" | b"cost" | b"OKEN"))
-        && !key.ends_with(b"message")
+    // With no early exit, this compiles to vector instructions.
+    let mut has_sign = false;
+    for part in key.array_windows() {
+        has_sign |= (part == b"oken") | (part == b"sage") | (part == b"cost") | (part == b"OKEN");
+    }
+    has_sign && !key.ends_with(b"message")
 }
 
 /// A quick test that spares most values the reading.

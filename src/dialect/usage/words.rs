@@ -1,10 +1,15 @@
 //! What the name of a count means. Providers and emitters spell the same few words in many ways (`cacheReadInputTokens`,
 //! `prompt_tokens_details.cached_tokens`), so a name is read as a set of words and not looked up in a list.
 
+use std::cell::Cell;
+
 use strum::EnumCount;
+
+use crate::base::digest;
 
 /// No word below is longer.
 const LONGEST_WORD: usize = 12;
+const REMEMBERED: usize = 1024;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,9 +80,25 @@ impl Words {
     pub const ANY_INPUT: Self = Self::INPUT.union(Self::PROMPT);
     pub const ANY_OUTPUT: Self = Self::OUTPUT.union(Self::CANDIDATES);
 
+    /// An emitter uses the same few names on every span, so each thread remembers the latest by their digests.
+    pub fn of(name: &[u8]) -> Self {
+        thread_local! {
+            static LATEST: [Cell<(u64, Words)>; REMEMBERED] =
+                const { [const { Cell::new((0, Words::empty())) }; REMEMBERED] };
+        }
+        let identity = digest(name);
+        LATEST.with(|latest| {
+            let slot = &latest[identity as usize % REMEMBERED];
+            if slot.get().0 != identity {
+                slot.set((identity, Self::read(name)));
+            }
+            slot.get().1
+        })
+    }
+
     /// Words end at punctuation and where a capital follows a small letter. Whatever comes before `usage` only says
     /// where the usage lies, and is dropped.
-    pub fn of(name: &[u8]) -> Self {
+    fn read(name: &[u8]) -> Self {
         let mut words = Self::empty();
         let is_one_word = |a: &u8, b: &u8| {
             a.is_ascii_alphanumeric()
