@@ -14,6 +14,8 @@ from tables import cells, ratio, table
 
 LOAD = "load"
 GOAL = 4.0
+# For these, a load is that of both their inputs.
+READS_TWO = {"diff", "check --baseline"}
 GOALS = {("content", "triage"): 3.0}
 MCP_SESSION: list[dict[str, object]] = [
     {
@@ -138,7 +140,8 @@ def run(bench: Bench) -> None:
         cost, load = costs[name][command], costs[name][LOAD]
         if command == LOAD or name == "small":
             return ", ".join(cells(cost))
-        loads = ratio(cost.seconds / load.seconds, GOALS.get((name, command), GOAL))
+        files = 2 if command in READS_TWO else 1
+        loads = ratio(cost.seconds / (files * load.seconds), GOALS.get((name, command), GOAL))
         return f"{loads}, {cells(cost)[1]}"
 
     header = [

@@ -1,11 +1,16 @@
 //! Reads a span's record again, with the log records that belong to it.
 
+use std::cell::RefCell;
+
 use bumpalo::Bump;
 
 use crate::dialect::Kind;
 use crate::ingest::format::{Event, Origin, RawSpan, Reader, Record};
 use crate::ingest::source::{Gone, Locator, Store};
 use crate::trace::NodeRef;
+
+/// The memory of a larger record is given back.
+const SPARE_LIMIT: usize = 1 << 20;
 
 /// Parses the record at `locator`: a span if it has an `origin`, else a log record.
 pub fn with_raw<T>(
@@ -14,14 +19,29 @@ pub fn with_raw<T>(
     origin: Option<&'static Origin>,
     read: impl for<'a> FnOnce(&RawSpan<'a>, &'a [u8], &'a Bump) -> T,
 ) -> Result<T, Gone> {
-    let (mut bytes, arena) = (Vec::new(), Bump::new());
+    with_bytes(store, locator, |bytes| {
+        let arena = Bump::new();
+        let mut reader = Reader::new(&arena);
+        let record = reader.reread(bytes, origin).ok_or(Gone)?;
+        Ok(read(record, bytes, &arena))
+    })?
+}
+
+/// Reads the record at `locator` into memory that the thread has used before, and so has in its cache.
+pub(super) fn with_bytes<T>(
+    store: &Store,
+    locator: Locator,
+    look: impl FnOnce(&[u8]) -> T,
+) -> Result<T, Gone> {
+    // A list, since `look` may read another record.
+    thread_local!(static SPARE: RefCell<Vec<Vec<u8>>> = RefCell::default());
+    let mut bytes = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
     store.read(locator, &mut bytes)?;
-    let mut reader = Reader::new(&arena);
-    Ok(read(
-        reader.reread(&bytes, origin).ok_or(Gone)?,
-        &bytes,
-        &arena,
-    ))
+    let seen = look(&bytes);
+    if bytes.capacity() <= SPARE_LIMIT {
+        SPARE.with_borrow_mut(|spare| spare.push(bytes));
+    }
+    Ok(seen)
 }
 
 #[derive(Clone, Debug, Default)]

@@ -2,11 +2,10 @@
 //!
 //! Their raw bytes are tried first, so that few are decoded.
 
-use std::cell::RefCell;
-
 use memchr::memmem::Finder;
 use serde_json::Value as Json;
 
+use super::detail::with_bytes;
 use super::{Detail, with_raw};
 use crate::dialect::Kind;
 use crate::ingest::format::{Origin, RawSpan, Reader, Value};
@@ -26,14 +25,6 @@ fn records_of(node: NodeRef<'_>) -> impl Iterator<Item = (Locator, Option<&'stat
     [own].into_iter().chain(of_logs).take(count)
 }
 
-fn test_bytes(locator: Locator, store: &Store, test: impl Fn(&[u8]) -> bool) -> Result<bool, Gone> {
-    thread_local!(static BYTES: RefCell<Vec<u8>> = RefCell::default());
-    BYTES.with_borrow_mut(|bytes| {
-        store.read(locator, bytes)?;
-        Ok(test(bytes))
-    })
-}
-
 /// All of a span's records, if the bytes of one of them look promising.
 pub(super) fn read_if(
     node: NodeRef<'_>,
@@ -41,7 +32,7 @@ pub(super) fn read_if(
     is_promising: impl Fn(&[u8]) -> bool,
 ) -> Result<Option<Detail>, Gone> {
     for (locator, _) in records_of(node) {
-        if test_bytes(locator, store, &is_promising)? {
+        if with_bytes(store, locator, &is_promising)? {
             return Detail::of(node, store).map(Some);
         }
     }
@@ -109,7 +100,7 @@ impl Wanted {
         let value_in = |entry: &RawSpan<'_>| self.keys.iter().find_map(|key| key.value_in(entry));
         let mut values = Vec::new();
         for (locator, origin) in records_of(node) {
-            if test_bytes(locator, store, is_promising)? {
+            if with_bytes(store, locator, is_promising)? {
                 with_raw(store, locator, origin, |record, _, arena| {
                     values.extend(value_in(record));
                     Reader::entries(record.events, arena, |event| values.extend(value_in(event)));

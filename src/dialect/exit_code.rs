@@ -86,6 +86,8 @@ fn in_line(line: &str) -> Option<i64> {
             (?: :\x20 | [\])>.]?[\x20\r]*$ )";
         Regex::new(pattern).expect("the pattern is valid")
     });
+    // Capturing allocates, even for a line that does not match.
+    let line = Some(line).filter(|line| SENTENCE.is_match(line))?;
     SENTENCE.captures(line)?[1].parse().ok()
 }
 

@@ -11,6 +11,7 @@ use raw::Extent;
 pub use raw::{Growth, growth};
 
 use crate::dialect::Kind;
+use crate::dialect::messages::read_without_definitions;
 pub use crate::dialect::messages::{Content, Message, Part, Role, decoded, of_record};
 use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
@@ -39,7 +40,11 @@ impl Content {
     fn gather(node: NodeRef<'_>, extent: Extent, store: &Store) -> Result<Self, Gone> {
         let own = |node: NodeRef<'_>| {
             let is_tool = matches!(node.kind, Kind::Tool | Kind::Phase | Kind::Auxiliary);
-            raw::record(node, extent, store).map(|record| of_record(&record, is_tool))
+            let record = raw::record(node, extent, store)?;
+            Ok(match extent {
+                Extent::All => of_record(&record, is_tool),
+                Extent::Recent => read_without_definitions(&record, is_tool),
+            })
         };
         let mut content = own(node)?;
         for twin in node.twins().take(MOST_TWINS) {

@@ -14,7 +14,7 @@ use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
 
 /// A shorter list of messages is decoded whole.
-const FIRST_WINDOW: usize = 2048;
+const FIRST_WINDOW: usize = 1024;
 
 /// The fact that a key gives, alone or as one of the indexed keys that spell out a list.
 fn content_slot(key: &[u8]) -> Option<Slot> {

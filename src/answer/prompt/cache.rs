@@ -1,5 +1,8 @@
 //! Whether a request missed the provider's prompt cache, and why.
 
+use std::collections::VecDeque;
+use std::rc::Rc;
+
 use serde::Serialize;
 
 use super::difference::has_history;
@@ -7,9 +10,11 @@ use super::{Difference, Request};
 use crate::answer::content::{self, Content, Growth};
 use crate::answer::place::Place;
 use crate::answer::thresholds::Thresholds;
+use crate::base::intern::Name;
 use crate::base::{Nanos, SECOND};
 use crate::dialect::Usage;
-use crate::ingest::source::{Gone, Store};
+use crate::ingest::source::{Gone, Locator, Store};
+use crate::trace::NodeRef;
 
 /// Providers cache in blocks, so up to this much of a prompt's end is never cached.
 const BLOCK_TOKENS: u32 = 256;
@@ -37,12 +42,39 @@ pub struct Miss {
     pub tokens: u32,
     /// The request whose prompt it should have reused.
     pub earlier: Place,
+    pub earlier_model: Option<Name>,
     pub pause: Nanos,
     /// How long the earlier prompt stayed in the cache, at least.
     pub lifetime: Nanos,
     pub difference: Option<Difference>,
     /// Whether both prompts were captured. Otherwise only the counts speak.
     pub is_compared: bool,
+}
+
+/// Decodes requests, and keeps the latest few: each is compared with several others, and then they with it.
+pub struct Prompts<'s> {
+    store: &'s Store,
+    latest: VecDeque<(Locator, Rc<Content>)>,
+}
+
+impl<'s> Prompts<'s> {
+    pub fn new(store: &'s Store) -> Self {
+        Self {
+            store,
+            latest: VecDeque::new(),
+        }
+    }
+
+    pub(super) fn of(&mut self, request: NodeRef<'_>) -> Result<Rc<Content>, Gone> {
+        let locator = request.span().locator;
+        if let Some((_, known)) = self.latest.iter().find(|(own, _)| *own == locator) {
+            return Ok(known.clone());
+        }
+        let content = Rc::new(Content::of(request, self.store)?);
+        self.latest.truncate(CANDIDATES);
+        self.latest.push_front((locator, content.clone()));
+        Ok(content)
+    }
 }
 
 enum PromptComparison {
@@ -112,13 +144,13 @@ pub fn find_miss(
     request: &Request,
     minimum: u32,
     thresholds: &Thresholds,
-    store: &Store,
+    prompts: &mut Prompts<'_>,
 ) -> Result<Option<Miss>, Gone> {
     for (before, tokens) in candidates(earlier, request, minimum) {
         let pause = request.start - before.end;
         let lifetime = lifetime(earlier, pause, thresholds);
         let is_same_model = before.class.model == request.class.model;
-        let comparison = compare(&before.place, &request.place, store)?;
+        let comparison = compare(&before.place, &request.place, prompts)?;
         let is_compared = !matches!(comparison, PromptComparison::NotCaptured);
         let (cause, difference) = match comparison {
             PromptComparison::Unrelated => continue,
@@ -138,6 +170,7 @@ pub fn find_miss(
             cause,
             tokens,
             earlier: before.place.clone(),
+            earlier_model: before.class.model,
             pause,
             lifetime,
             difference,
@@ -155,19 +188,23 @@ fn cause_of(difference: &Difference) -> MissCause {
     }
 }
 
-fn compare(earlier: &Place, later: &Place, store: &Store) -> Result<PromptComparison, Gone> {
+fn compare(
+    earlier: &Place,
+    later: &Place,
+    prompts: &mut Prompts<'_>,
+) -> Result<PromptComparison, Gone> {
     let analyses = [earlier, later].map(|place| place.turn.analysis());
     let (earlier, later) = (analyses[0].node(earlier.node), analyses[1].node(later.node));
-    match content::growth(earlier, later, store)? {
+    match content::growth(earlier, later, prompts.store)? {
         Growth::Appended => return Ok(PromptComparison::Intact),
         Growth::NoContent => return Ok(PromptComparison::NotCaptured),
         Growth::Unproven => {}
     }
-    let later = Content::of(later, store)?;
+    let later = prompts.of(later)?;
     if later.input.is_empty() || later.is_only_new {
         return Ok(PromptComparison::NotCaptured);
     }
-    let earlier = Content::of(earlier, store)?;
+    let earlier = prompts.of(earlier)?;
     if earlier.input.is_empty() {
         return Ok(PromptComparison::NotCaptured);
     }

@@ -1,7 +1,7 @@
 //! What differs between a request and the one before it, and what that did to the cache.
 
-use super::{Difference, Miss, MissCause, Request, find_miss};
-use crate::answer::content::{Content, Message};
+use super::{Difference, Miss, MissCause, Prompts, Request, find_miss};
+use crate::answer::content::Message;
 use crate::answer::place::Place;
 use crate::answer::thresholds::Thresholds;
 use crate::base::units::{duration, plural, short_count};
@@ -49,14 +49,15 @@ impl Changes {
         };
         earlier.retain(|other| other.usage.input > 0);
         let minimum = thresholds.cache_min_tokens;
-        let mut miss = find_miss(&earlier, request, minimum, thresholds, store)?;
+        let prompts = &mut Prompts::new(store);
+        let mut miss = find_miss(&earlier, request, minimum, thresholds, prompts)?;
         let has_cache_counts =
             conversation.tally.cached_tokens > 0 || request.usage.cache_write > 0;
         // With no cache counts at all, only a changed prompt is a sure sign.
         miss.take_if(|miss| !has_cache_counts && miss.difference.is_none());
         let before = miss.as_ref().map_or(&last.place, |miss| &miss.earlier);
-        let old = before.look(|node| Content::of(node, store))?;
-        let new = place.look(|node| Content::of(node, store))?;
+        let old = before.look(|node| prompts.of(node))?;
+        let new = place.look(|node| prompts.of(node))?;
         let mut changes = Self {
             earlier: before.clone(),
             difference: Difference::between(&old, &new),

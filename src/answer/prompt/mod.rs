@@ -10,7 +10,7 @@ mod context;
 mod difference;
 mod request;
 
-pub use cache::{Miss, MissCause, could_miss, find_miss};
+pub use cache::{Miss, MissCause, Prompts, could_miss, find_miss};
 pub use changes::Changes;
 pub use context::{Context, ContextFilling, ContextPart};
 pub use difference::{Difference, Line, ToolChanges, system_prompt};

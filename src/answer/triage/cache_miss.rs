@@ -10,7 +10,7 @@ use super::problem::Occurrence;
 use super::scene::{Scene, by_frequency, grouped, median, threads};
 use super::{MissCause, Problem, ProblemKind, wording};
 use crate::answer::Detail;
-use crate::answer::prompt::{Difference, Miss, Request, could_miss, find_miss};
+use crate::answer::prompt::{Difference, Miss, Prompts, Request, could_miss, find_miss};
 use crate::base::intern::Name;
 use crate::base::text::listing;
 use crate::base::units::{count, duration, plural, short_count};
@@ -120,6 +120,7 @@ fn misses<'s>(
     minimums: &HashMap<Reporter, u32>,
 ) -> Vec<(&'s Request, Miss)> {
     let mut found: Vec<(&Request, Miss)> = Vec::new();
+    let prompts = &mut Prompts::new(&scene.snapshot.store);
     for thread in threads(turns).into_values() {
         let mut streak = 0;
         for (at, request) in thread.iter().copied().enumerate() {
@@ -144,11 +145,11 @@ fn misses<'s>(
                         .min(request.usage.input)
                         .saturating_sub(request.usage.cache_read),
                     earlier: last.place.clone(),
+                    earlier_model: last.class.model,
                     ..miss.clone()
                 }),
                 _ => {
-                    let store = &scene.snapshot.store;
-                    find_miss(earlier, request, minimum, scene.thresholds, store).unwrap_or(None)
+                    find_miss(earlier, request, minimum, scene.thresholds, prompts).unwrap_or(None)
                 }
             };
             let Some(miss) = miss else {
@@ -196,11 +197,7 @@ fn describe(
             duration(median(missed.iter().map(|(_, miss)| miss.lifetime)))
         )),
         MissCause::Model => {
-            let earlier = |miss: &Miss| {
-                miss.earlier
-                    .look(|node| node.class.model)
-                    .map_or("another", Name::as_str)
-            };
+            let earlier = |miss: &Miss| miss.earlier_model.map_or("another", Name::as_str);
             let before = scene.names(missed.iter().map(|(_, miss)| earlier(miss)));
             problem
                 .evidence

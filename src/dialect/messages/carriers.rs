@@ -40,6 +40,15 @@ fn is_guess(key: &[u8], slot: Slot) -> bool {
 
 /// `is_tool` is for a span that has arguments and a result, and no messages.
 pub fn read(record: &Record, is_tool: bool) -> Content {
+    let mut content = read_without_definitions(record, is_tool);
+    if !is_tool {
+        add_definitions(record, &mut content);
+    }
+    content
+}
+
+/// The same, without the search for tool definitions, which may decode a request's body once more.
+pub fn read_without_definitions(record: &Record, is_tool: bool) -> Content {
     let content = if record.attributes.is_empty() && record.events.is_empty() {
         Content::default()
     } else if is_tool {
@@ -130,7 +139,7 @@ fn documents(record: &Record) -> Option<Cow<'_, Json>> {
 }
 
 fn of_request(record: &Record) -> Content {
-    let mut content = verbatim(record);
+    let mut content = messages_of(record);
     let messages = content.input.iter_mut().chain(&mut content.output);
     for part in messages.flat_map(|message| &mut message.parts) {
         match part {
@@ -144,6 +153,13 @@ fn of_request(record: &Record) -> Content {
 
 /// A request's content with arguments and results as the model saw them: not decoded, and in their envelopes.
 pub fn verbatim(record: &Record) -> Content {
+    let mut content = messages_of(record);
+    add_definitions(record, &mut content);
+    content
+}
+
+/// Definitions that stand among the messages are set apart.
+fn messages_of(record: &Record) -> Content {
     let said = |slot, role| {
         let mut lists = facts(record, slot).map(|value| envelopes::messages(&value, role));
         lists.find(|messages| !messages.is_empty())
@@ -168,14 +184,18 @@ pub fn verbatim(record: &Record) -> Content {
             .input
             .splice(..0, said(Slot::System, Role::System).unwrap_or_default());
     }
-    let in_messages = take_definitions(&mut content.input);
+    content.definitions = take_definitions(&mut content.input).unwrap_or_default();
+    content
+}
+
+fn add_definitions(record: &Record, content: &mut Content) {
+    let in_messages = Some(content.definitions.take()).filter(|listed| !listed.is_null());
     let in_request =
         || facts(record, Slot::Prompt).find_map(|request| envelopes::definitions_in(&request));
     let listed = facts(record, Slot::Definitions).next();
     if let Some(listed) = listed.or_else(|| in_messages.or_else(in_request).map(Cow::Owned)) {
         content.definitions = envelopes::definitions(&listed);
     }
-    content
 }
 
 /// The Responses API gives one answer as an item for each of its parts.

@@ -116,7 +116,7 @@ fn in_list(elements: &[Json], role: Role, depth: usize) -> Option<Vec<Message>> 
 }
 
 fn in_envelope(envelope: &Json, role: Role, depth: usize) -> Option<Vec<Message>> {
-    let inside = |key: &&str| match &*opened(envelope.get(key)?) {
+    let inside = |key: &&str| match &*opened(member(envelope, &[key])?) {
         Json::String(text) if HOLDERS_OF_WORDS.contains(key) => {
             let parts = vec![Part::Text(text.clone())];
             Some(vec![Message { role, parts }])
@@ -125,7 +125,9 @@ fn in_envelope(envelope: &Json, role: Role, depth: usize) -> Option<Vec<Message>
     };
     // A decorator records a function's arguments, and an agent's first is the question.
     let first_argument = || {
-        let parts = vec![Part::Text(envelope.pointer("/args/0")?.as_str()?.into())];
+        let parts = vec![Part::Text(
+            member(envelope, &["args"])?.get(0)?.as_str()?.into(),
+        )];
         Some(vec![Message { role, parts }])
     };
     let mut found = HOLDERS.iter().find_map(inside).or_else(first_argument)?;
@@ -149,6 +151,10 @@ fn in_envelope(envelope: &Json, role: Role, depth: usize) -> Option<Vec<Message>
 
 /// The tool definitions that a request's body has.
 pub fn definitions_in(request: &Json) -> Option<Json> {
+    // A bare list of messages has none, and is long.
+    if request.as_str().is_some_and(|text| text.starts_with('[')) {
+        return None;
+    }
     let request = opened(request);
     let pointers = ["/tools", "/config/tools", "/toolConfig/tools"];
     pointers

@@ -37,8 +37,17 @@ pub fn decoded(value: &Json) -> Json {
 
 /// The first member with one of these keys that is not null.
 pub fn member<'j>(value: &'j Json, keys: &[&str]) -> Option<&'j Json> {
-    let mut found = keys.iter().filter_map(|key| value.get(key));
-    found.find(|member| !member.is_null())
+    /// Up to so many members are sooner compared than a key is hashed.
+    const FEW: usize = 16;
+    let members = value.as_object()?;
+    let get = |key: &&str| match members.len() {
+        ..=FEW => members
+            .iter()
+            .find(|(own, _)| own == key)
+            .map(|(_, member)| member),
+        _ => members.get(*key),
+    };
+    keys.iter().filter_map(get).find(|member| !member.is_null())
 }
 
 /// That member as text; empty if there is none.

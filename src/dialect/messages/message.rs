@@ -15,11 +15,11 @@ pub fn role_of(value: &Json) -> Option<Role> {
         return Some(named(role).unwrap_or_else(|| Role::Other(Name::new(&clip(role, 24)))));
     }
     // LangChain puts the role in the type, or in the class of a serialised message.
-    if value.pointer("/kwargs/content").is_some() {
+    if member(value, &["kwargs"]).is_some_and(|kwargs| kwargs.get("content").is_some()) {
         return named(value.get("id")?.as_array()?.last()?.as_str()?);
     }
-    let kind = value.get("content").and(value.get("type"))?.as_str()?;
-    named(kind)
+    let kind = member(value, &["type"])?.as_str()?;
+    value.get("content").and_then(|_| named(kind))
 }
 
 /// As `role_of`, but for the elements of a list of messages. There the Responses API has calls,

@@ -12,7 +12,7 @@ mod parts;
 #[cfg(test)]
 mod tests;
 
-pub use carriers::{is_also_read, read as of_record, verbatim};
+pub use carriers::{is_also_read, read as of_record, read_without_definitions, verbatim};
 pub use envelopes::result as unwrapped_result;
 pub use indexed::stem;
 pub use lenient::decoded;
