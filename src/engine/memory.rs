@@ -10,9 +10,11 @@ const SURELY_ALLOWED: u64 = 64 << 20;
 
 /// In percent of the limit: where eviction begins, how much more use is taken for growth, and where the use is so
 /// low that the allowance is lifted.
-const HIGH: u64 = 75;
+const HIGH: u64 = 70;
 const GROWTH: u64 = 3;
 const LOW: u64 = 50;
+/// From this percentage on, work that takes as much memory as the spans do would pass the limit.
+const SHORT: u64 = 45;
 /// The allocator takes this long to give memory back.
 const RETURN_TIME: Duration = Duration::from_secs(2);
 /// Evicting from fewer spans than this frees nothing to speak of.
@@ -32,6 +34,7 @@ pub struct MemoryGuard {
     /// Present while following.
     allowance: Option<SpanAllowance>,
     checked: Instant,
+    has_been_short: bool,
 }
 
 impl MemoryGuard {
@@ -40,12 +43,18 @@ impl MemoryGuard {
             limit: limit.or_else(|| is_following.then(half_of_the_machine)),
             allowance: is_following.then(SpanAllowance::default),
             checked: Instant::now(),
+            has_been_short: false,
         }
     }
 
     /// The limit that a follower stays within; none for a load.
     pub fn follower_limit(&self) -> Option<u64> {
         self.allowance.as_ref().and(self.limit)
+    }
+
+    /// Once it is, it stays so: giving up such work frees memory, and taking it up again would not fit.
+    pub fn is_short(&self) -> bool {
+        self.has_been_short
     }
 
     /// `held` is how many spans are in memory.
@@ -58,6 +67,7 @@ impl MemoryGuard {
         if used > SURELY_ALLOWED {
             self.limit.get_or_insert_with(half_of_the_machine);
         }
+        self.has_been_short |= self.limit.is_some_and(|limit| used > limit / 100 * SHORT);
         match (self.limit, &mut self.allowance) {
             (Some(limit), Some(allowance)) => allowance.judge(used, limit, held, self.checked),
             (Some(limit), None) if used > limit => Pressure::Exceeded(limit),

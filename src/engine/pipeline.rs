@@ -291,10 +291,14 @@ fn build(
             Pressure::Evict(spans) => builder.evict(spans, now()),
             Pressure::Exceeded(limit) => phase = Phase::OutOfMemory(limit),
         }
+        let snapshot = |builder: &mut Builder, phase| Snapshot {
+            is_short_of_memory: memory.is_short(),
+            ..builder.snapshot(phase)
+        };
         let began = Instant::now();
         if !matches!(phase, Phase::Loading | Phase::Following) {
             builder.catch_up(now(), phase == Phase::Ended);
-            publish(builder.snapshot(phase));
+            publish(snapshot(builder, phase));
             return Ok(());
         }
         if is_due && began >= rest_ends {
@@ -305,7 +309,7 @@ fn build(
         } else if began - published < PROGRESS {
             continue;
         }
-        publish(builder.snapshot(phase));
+        publish(snapshot(builder, phase));
         published = Instant::now();
     }
 }

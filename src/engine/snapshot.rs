@@ -34,6 +34,8 @@ pub struct Snapshot {
     pub advisory: u32,
     /// What is in the totals above, but no longer among the conversations.
     pub evicted: Evicted,
+    /// There is no room within the limit for as much again as the spans take.
+    pub is_short_of_memory: bool,
     pub input: Arc<Input>,
     /// When the newest span arrived or, if it was there before us, ended.
     pub latest: Nanos,

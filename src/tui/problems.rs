@@ -73,9 +73,9 @@ impl ProblemList {
         if scope.snapshot.phase == Phase::Loading {
             return;
         }
-        let is_short_of_memory = scope.snapshot.evicted.spans > 0;
+        let is_short_of_memory = data.snapshot.is_short_of_memory;
         if is_short_of_memory {
-            // What a triage remembers would keep the evicted turns in memory.
+            // What a triage remembers is large, and would keep evicted turns in memory.
             self.triages = None;
         }
         let triages = self

@@ -13,10 +13,12 @@ pub fn draw(app: &App, buffer: &mut Buffer) {
     let has_keys = app.has_keys(Pane::Problems);
     let problems = app.problems.list().unwrap_or_default();
     let selected = has_keys.then(|| app.problems.cursor());
-    let title = vec![
-        strong("Problems"),
-        more_below(problems.len(), selected, area),
-    ];
+    let subject = if app.data.snapshot.is_short_of_memory {
+        "Problems of the newest"
+    } else {
+        "Problems"
+    };
+    let title = vec![strong(subject), more_below(problems.len(), selected, area)];
     border(buffer, app.layout.pane(Pane::Problems), has_keys, title);
     match app.problems.list() {
         _ if app.listing.is_empty() => {

@@ -4,6 +4,7 @@ use tracetail::base::{SECOND, now};
 use tracetail::{Engine, Options, load};
 
 use super::{conversation, follow_with, gzip};
+use crate::support::explorer::Explorer;
 use crate::support::spans::{Span, lines};
 use crate::support::{Folder, assert_has, wait_for};
 
@@ -95,6 +96,9 @@ fn at_the_memory_limit_conversations_go_and_the_totals_stay_exact() {
     }
     assert_eq!(snapshot.tally.input_tokens, 100 * written);
     assert_eq!(u64::from(snapshot.authoritative), written);
+    Explorer::new([120, 30], Default::default())
+        .show(snapshot)
+        .has(&["oldest let go", "Problems of the newest"]);
 }
 
 #[cfg(unix)]
