@@ -8,12 +8,14 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{ConversationKey, Prices, Tally};
-use crate::base::pack::{pack, unpack, unpack_each};
+use crate::base::pack::{Unpacker, pack, unpack, unpack_each};
 use crate::base::{Nanos, elapsed};
 use crate::dialect::{Kind, Ordinal};
 use crate::ingest::format::{SpanId, TraceId};
 use crate::rules;
-use crate::trace::{Analysis, Anchor, Bucket, Link, NodeId, NodeRef, Trace, TwinVerdict};
+use crate::trace::{
+    Analysis, Anchor, Bucket, Link, NodeId, NodeRef, SpanIndex, Trace, TwinVerdict,
+};
 
 /// A smaller trace is analysed again in less than a millisecond.
 const KEEP_ANALYSIS_FROM: usize = 2048;
@@ -41,20 +43,23 @@ pub struct Turn {
     pub is_running: bool,
     /// Its spans name no conversation, so the runtime's log may.
     pub is_anonymous: bool,
-    is_live: bool,
-    head: SpanId,
-    /// Its links, its tally, and where the tally starts.
+    /// The index of the span at its head, its links as bytes, and its tally.
     /// Most of their numbers are small, so packing them saves a quarter of all memory.
     packed: Box<[u8]>,
     /// `None` if its trace alone gives its analysis, and quickly.
     basis: Option<Arc<Basis>>,
 }
 
+// There is one for every few spans. With its counts of references, this fills one of the allocator's sizes.
+const _: () = assert!(size_of::<Turn>() <= 80);
+
 /// What a trace's turns keep so as to have their analysis again.
 #[derive(Debug)]
-enum Basis {
-    Analysis(Arc<Analysis>),
-    Verdicts(Vec<TwinVerdict>),
+struct Basis {
+    is_live: bool,
+    verdicts: Vec<TwinVerdict>,
+    /// Of a large trace.
+    analysis: Option<Arc<Analysis>>,
 }
 
 impl Turn {
@@ -64,8 +69,8 @@ impl Turn {
 
     /// All the turns of its trace, given what other traces show of their requests.
     pub fn revised(&self, verdicts: Vec<TwinVerdict>, prices: &Prices) -> Turns {
-        let analysis = rules::analyse_with(self.trace.clone(), self.is_live, &verdicts);
-        Self::sum_up(analysis, verdicts, self.is_live, prices)
+        let analysis = rules::analyse_with(self.trace.clone(), self.is_live(), &verdicts);
+        Self::sum_up(analysis, verdicts, self.is_live(), prices)
     }
 
     fn sum_up(
@@ -77,40 +82,39 @@ impl Turn {
         let each = |analysis: &Analysis, basis: Option<Basis>| {
             let basis = basis.map(Arc::new);
             (0..analysis.turns.len() as u32)
-                .map(|index| Arc::new(Self::new(analysis, index, is_live, basis.clone(), prices)))
+                .map(|index| Arc::new(Self::new(analysis, index, basis.clone(), prices)))
                 .collect()
         };
-        if analysis.trace.len() >= KEEP_ANALYSIS_FROM {
-            let kept = Arc::new(analysis);
-            each(&kept, Some(Basis::Analysis(kept.clone())))
-        } else if verdicts.is_empty() {
-            each(&analysis, None)
-        } else {
-            each(&analysis, Some(Basis::Verdicts(verdicts)))
+        let is_needed = is_live || !verdicts.is_empty();
+        let mut basis = Basis {
+            is_live,
+            verdicts,
+            analysis: None,
+        };
+        if analysis.trace.len() < KEEP_ANALYSIS_FROM {
+            return each(&analysis, is_needed.then_some(basis));
         }
+        let kept = Arc::new(analysis);
+        basis.analysis = Some(kept.clone());
+        each(&kept, Some(basis))
     }
 
-    fn new(
-        analysis: &Analysis,
-        index: u32,
-        is_live: bool,
-        basis: Option<Arc<Basis>>,
-        prices: &Prices,
-    ) -> Self {
+    fn new(analysis: &Analysis, index: u32, basis: Option<Arc<Basis>>, prices: &Prices) -> Self {
         let outline = &analysis.turns[index as usize];
-        let head = analysis.node(outline.head).span().id;
+        let head = analysis.node(outline.head);
         let conversation = match (outline.anchor, outline.conversation) {
             (Anchor::Nothing, _) => ConversationKey::Other,
             (_, Some(name)) => ConversationKey::Named(name),
-            (_, None) => ConversationKey::anonymous(analysis.trace.id, head),
+            (_, None) => ConversationKey::anonymous(analysis.trace.id, head.span().id),
         };
-        let mut packed = Vec::with_capacity(USUAL_PACKED_SIZE);
+        let mut links = Vec::with_capacity(USUAL_PACKED_SIZE);
         for link in analysis.links(index) {
-            pack(&link, &mut packed);
+            pack(&link, &mut links);
         }
-        let tally_start = packed.len() as u32;
-        pack(&tally(analysis, index, prices), &mut packed);
-        packed.extend(tally_start.to_le_bytes());
+        let mut packed = Vec::with_capacity(USUAL_PACKED_SIZE);
+        pack(&(head.span.index(), links.len()), &mut packed);
+        packed.append(&mut links);
+        tally(analysis, index, prices).pack(&mut packed);
         Self {
             trace: analysis.trace.clone(),
             index,
@@ -122,8 +126,6 @@ impl Turn {
             is_complete: outline.is_complete,
             is_running: outline.is_running,
             is_anonymous: outline.conversation.is_none() && outline.anchor != Anchor::Nothing,
-            is_live,
-            head,
             packed: packed[..].into(),
             basis,
         }
@@ -137,7 +139,12 @@ impl Turn {
     }
 
     pub fn key(&self) -> TurnKey {
-        (self.trace.id, self.head)
+        let head = SpanIndex::new(unpack(&self.packed));
+        (self.trace.id, self.trace.span(head).id)
+    }
+
+    fn is_live(&self) -> bool {
+        self.basis.as_ref().is_some_and(|basis| basis.is_live)
     }
 
     pub(super) fn head_node(&self) -> NodeId {
@@ -146,8 +153,7 @@ impl Turn {
 
     /// How many spans it has.
     pub fn size(&self) -> usize {
-        // The tally starts with it.
-        unpack::<u32>(self.halves().1) as usize
+        Tally::unpack_spans(&mut self.parts().1) as usize
     }
 
     pub fn duration(&self) -> Nanos {
@@ -156,34 +162,35 @@ impl Turn {
 
     /// Its own figures: without the corrections and findings that come from its neighbours.
     pub fn tally(&self) -> Tally {
-        unpack(self.halves().1)
+        Tally::unpack(&mut self.parts().1)
     }
 
     /// Sorted.
     pub(super) fn links(&self) -> impl Iterator<Item = Link> {
-        unpack_each(self.halves().0)
+        unpack_each(self.parts().0)
     }
 
     /// The packed links, and the packed tally.
-    fn halves(&self) -> (&[u8], &[u8]) {
-        let tally_start = self
-            .packed
-            .last_chunk()
-            .map_or(0, |at| u32::from_le_bytes(*at));
-        self.packed.split_at(tally_start as usize)
+    fn parts(&self) -> (&[u8], Unpacker<'_>) {
+        let mut packed = Unpacker::new(&self.packed);
+        let (_head, links): (usize, &[u8]) = packed.take();
+        (links, packed)
     }
 
     /// The analysis of its whole trace.
     pub fn analysis(&self) -> Arc<Analysis> {
         let verdicts = match self.basis.as_deref() {
-            Some(Basis::Analysis(kept)) => return kept.clone(),
-            Some(Basis::Verdicts(verdicts)) => &verdicts[..],
+            Some(Basis {
+                analysis: Some(kept),
+                ..
+            }) => return kept.clone(),
+            Some(basis) => &basis.verdicts[..],
             None => &[],
         };
         RECENT.with_borrow_mut(|recent| {
             let is_it = |known: &&RecentAnalysis| {
                 Arc::ptr_eq(&known.analysis.trace, &self.trace)
-                    && known.is_live == self.is_live
+                    && known.is_live == self.is_live()
                     && known.verdicts == verdicts
             };
             if let Some(known) = recent.iter().find(is_it) {
@@ -191,13 +198,13 @@ impl Turn {
             }
             let analysis = Arc::new(rules::analyse_with(
                 self.trace.clone(),
-                self.is_live,
+                self.is_live(),
                 verdicts,
             ));
             recent.truncate(RECENT_ANALYSES - 1);
             recent.push_front(RecentAnalysis {
                 analysis: analysis.clone(),
-                is_live: self.is_live,
+                is_live: self.is_live(),
                 verdicts: verdicts.to_vec(),
             });
             analysis

@@ -5,6 +5,7 @@ use std::ops::{AddAssign, SubAssign};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use crate::base::pack::{Unpacker, pack};
 use crate::rules::{Effect, FindingKey, RuleId, Severity};
 
 macro_rules! tally {
@@ -16,6 +17,26 @@ macro_rules! tally {
             $($(#[$doc])* pub $field: $number,)*
             /// How often each finding occurs, sorted.
             marks: SmallVec<(FindingKey, u32), 3>,
+        }
+
+        impl Tally {
+            /// Most figures of one turn are 0, so a bit for each tells which of them follow.
+            pub(super) fn pack(&self, into: &mut Vec<u8>) {
+                let are_present = [$(self.$field != 0),*].into_iter().rev();
+                pack(&are_present.fold(0u32, |bits, is_present| bits << 1 | u32::from(is_present)), into);
+                $(if self.$field != 0 {
+                    pack(&self.$field, into);
+                })*
+                pack(&self.marks, into);
+            }
+
+            pub(super) fn unpack(packed: &mut Unpacker<'_>) -> Self {
+                let mut present: u32 = packed.take();
+                Self {
+                    $($field: take_if_present(packed, &mut present),)*
+                    marks: packed.take(),
+                }
+            }
         }
 
         impl AddAssign<&Tally> for Tally {
@@ -74,7 +95,28 @@ tally! {
     nanodollars: u128,
 }
 
+/// Uses up the lowest bit of `present`.
+#[inline(always)]
+fn take_if_present<'a, T: Deserialize<'a> + Default>(
+    packed: &mut Unpacker<'a>,
+    present: &mut u32,
+) -> T {
+    let is_present = *present & 1 == 1;
+    *present >>= 1;
+    if is_present {
+        packed.take()
+    } else {
+        T::default()
+    }
+}
+
 impl Tally {
+    /// Only the first figure.
+    pub(super) fn unpack_spans(packed: &mut Unpacker<'_>) -> u32 {
+        let mut present: u32 = packed.take();
+        take_if_present(packed, &mut present)
+    }
+
     pub fn mark(&mut self, mark: FindingKey, count: u32) {
         match self.marks.binary_search_by_key(&mark, |(known, _)| *known) {
             Ok(at) if self.marks[at].1.wrapping_add(count) == 0 => drop(self.marks.remove(at)),

@@ -5,7 +5,6 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hashbrown::HashTable;
 use rayon::prelude::*;
 
 use super::Options;
@@ -14,9 +13,10 @@ use super::parse::Batch;
 use super::parts::PartContent;
 use super::pending::Pending;
 use super::remembered::Remembered;
+use super::traces::TraceTable;
 use super::waiting::Waiting;
 use super::window::MovingWindow;
-use crate::base::{Nanos, digest};
+use crate::base::Nanos;
 use crate::conversation::{ConversationKey, RuntimeLog, Turn, Turns, Twins};
 use crate::ingest::format::TraceId;
 use crate::trace::{Arrivals, Trace};
@@ -48,8 +48,7 @@ pub enum Pass {
 }
 
 pub struct Forest {
-    /// Each trace, as its turns. They hold its id and its graph; the digest of the id spares a visit to them.
-    traces: HashTable<(u64, Turns)>,
+    traces: TraceTable,
     pending: HashMap<TraceId, Pending>,
     waiting: Waiting,
     twins: Twins,
@@ -68,16 +67,12 @@ pub struct Forest {
     assessor: Assessor,
 }
 
-fn is_trace(id: TraceId) -> impl Fn(&(u64, Turns)) -> bool {
-    move |(known, turns)| *known == digest(id) && turns[0].trace.id == id
-}
-
 impl Forest {
     /// A follower has a `memory_limit`, of which it spends a small part on recognising what it has let go.
     pub fn new(options: &Options, memory_limit: Option<u64>) -> Self {
         let remembered = || Remembered::within(memory_limit.map_or(u64::MAX, |limit| limit / 8));
         Self {
-            traces: HashTable::new(),
+            traces: TraceTable::default(),
             pending: HashMap::default(),
             waiting: Waiting::new(remembered()),
             twins: Twins::default(),
@@ -119,7 +114,9 @@ impl Forest {
     /// For a batch that only repeats what was read: a trace of it that is not held has been evicted.
     pub fn drop_what_was_evicted(&self, batch: &mut Batch) {
         if !self.evicted.is_empty() {
-            batch.parts.retain(|part| self.turns_of(part.id).is_some());
+            batch
+                .parts
+                .retain(|part| self.traces.first_turn(part.id).is_some());
         }
     }
 
@@ -156,8 +153,8 @@ impl Forest {
         self.waiting.expire_logs(now);
         let mut revisions = Vec::new();
         while let Some(id) = self.window.as_mut().and_then(|window| window.pop_aged(now)) {
-            let has_left = match (&self.window, self.turns_of(id)) {
-                (Some(window), Some(turns)) => window.has_left(turns, now),
+            let has_left = match (&self.window, self.traces.first_turn(id)) {
+                (Some(window), Some(first)) => window.has_left(self.traces.turns_from(first), now),
                 _ => false,
             };
             // One that is running is noted again when its grace ends.
@@ -224,7 +221,7 @@ impl Forest {
             if let Some(window) = &mut self.window {
                 window.note(id, &turns, now);
             }
-            revisions.push(self.keep(id, turns, runtime_log));
+            revisions.push(self.keep(turns, runtime_log));
         }
         self.adjust_interval(pass, &revisions);
         revisions
@@ -232,9 +229,9 @@ impl Forest {
 
     /// Sums up again the traces whose requests turn out to have a twin in another trace, or no longer to have one.
     pub fn revise_twins(&mut self, runtime_log: &RuntimeLog) -> Vec<Revision> {
-        let all = self.traces.iter().map(|(_, turns)| &turns[0]);
+        let all = self.traces.first_turns();
         let revised = self.twins.settle(all, self.assessor.prices());
-        let keep = |turns: Turns| self.keep(turns[0].trace.id, turns, runtime_log);
+        let keep = |turns: Turns| self.keep(turns, runtime_log);
         revised.into_iter().map(keep).collect()
     }
 
@@ -244,14 +241,10 @@ impl Forest {
         const SMALL: usize = 256;
         self.unclassified = 0;
         let is_due = |id: &TraceId, pending: &mut Pending| {
-            let is_worth_building =
-                |(_, turns): &(u64, Turns)| pending.len() + SMALL >= turns[0].trace.len();
+            let is_worth_building = |known: &Arc<Turn>| pending.len() + SMALL >= known.trace.len();
             pass == Pass::Full
                 || pending.batch + SETTLED_AFTER <= self.batches
-                    && self
-                        .traces
-                        .find(digest(id), is_trace(*id))
-                        .is_none_or(is_worth_building)
+                    && self.traces.first_turn(*id).is_none_or(is_worth_building)
         };
         let mut due = Vec::with_capacity(self.pending.len());
         due.extend(self.pending.extract_if(is_due));
@@ -267,7 +260,7 @@ impl Forest {
             pending.loosen();
             let arrivals = &mut pending.arrivals;
             arrivals.retain_spans(|span| !self.evicted.contains((id, span.id)));
-            if !arrivals.has_spans() && self.turns_of(id).is_none() {
+            if !arrivals.has_spans() && self.traces.first_turn(id).is_none() {
                 return None;
             }
             arrivals.is_cut = true;
@@ -277,9 +270,9 @@ impl Forest {
             if !pending.is_wanted || pending.len() == 0 {
                 return None;
             }
-        } else if let Some(known) = self.turns_of(id) {
+        } else if let Some(known) = self.traces.first_turn(id) {
             pending.loosen();
-            known[0].trace.pour_into(&mut pending.arrivals);
+            known.trace.pour_into(&mut pending.arrivals);
             if let Some(live) = self.live.remove(&id) {
                 pending.heard = pending.heard.max(live.heard);
             }
@@ -320,19 +313,13 @@ impl Forest {
             .collect()
     }
 
-    fn keep(&mut self, id: TraceId, mut new: Turns, runtime_log: &RuntimeLog) -> Revision {
+    fn keep(&mut self, mut new: Turns, runtime_log: &RuntimeLog) -> Revision {
         for turn in &mut new {
             if let Some(moved) = place(turn, runtime_log) {
                 *turn = Arc::new(moved);
             }
         }
-        let slot = self
-            .traces
-            .entry(digest(id), is_trace(id), |(digest, _)| *digest);
-        let (_, known) = slot
-            .or_insert_with(|| (digest(id), Turns::new()))
-            .into_mut();
-        let old = std::mem::replace(known, new.clone());
+        let old = self.traces.insert(&new);
         self.twins.note(&old, &new);
         Revision { old, new }
     }
@@ -348,11 +335,6 @@ impl Forest {
         };
     }
 
-    fn turns_of(&self, id: TraceId) -> Option<&Turns> {
-        let (_, turns) = self.traces.find(digest(id), is_trace(id))?;
-        Some(turns)
-    }
-
     /// For a trace that leaves the totals too.
     fn remove(&mut self, id: TraceId) -> Option<Revision> {
         let revision = self.take_out(id)?;
@@ -361,8 +343,7 @@ impl Forest {
     }
 
     fn take_out(&mut self, id: TraceId) -> Option<Revision> {
-        let entry = self.traces.find_entry(digest(id), is_trace(id)).ok()?;
-        let ((_, old), _) = entry.remove();
+        let old = self.traces.remove(id)?;
         self.live.remove(&id);
         Some(Revision {
             old,
@@ -372,35 +353,31 @@ impl Forest {
 
     /// Moves the turns with no conversation id to where the log now puts them.
     pub fn place_anew(&mut self, runtime_log: &RuntimeLog) -> Vec<Revision> {
-        let mut anonymous: Vec<_> = self
-            .traces
-            .iter_mut()
-            .map(|(_, turns)| turns)
-            .filter(|turns| turns.iter().any(|turn| turn.is_anonymous))
-            .collect();
-        let revise = |turns: &mut &mut Turns| {
-            let new: Turns = turns
-                .iter()
-                .map(|turn| place(turn, runtime_log).map_or_else(|| turn.clone(), Arc::new))
-                .collect();
-            let has_moved = new
-                .iter()
-                .zip(turns.iter())
-                .any(|(new, old)| !Arc::ptr_eq(new, old));
-            has_moved.then(|| Revision {
-                old: std::mem::replace(*turns, new.clone()),
-                new,
-            })
+        let traces = &self.traces;
+        let moved = |first: &Arc<Turn>| {
+            let mut has_moved = false;
+            let mut turns = Turns::new();
+            for turn in traces.turns_from(first) {
+                let placed = place(turn, runtime_log);
+                has_moved |= placed.is_some();
+                turns.push(placed.map_or_else(|| turn.clone(), Arc::new));
+            }
+            has_moved.then_some(turns)
         };
-        anonymous
-            .par_iter_mut()
-            .with_min_len(PER_THREAD)
-            .filter_map(revise)
-            .collect()
+        let is_anonymous =
+            |first: &&Arc<Turn>| traces.turns_from(first).any(|turn| turn.is_anonymous);
+        let anonymous: Vec<_> = traces.first_turns().filter(is_anonymous).collect();
+        let anonymous = anonymous.into_par_iter().with_min_len(PER_THREAD);
+        let revised: Vec<Turns> = anonymous.filter_map(moved).collect();
+        let revise = |new: Turns| Revision {
+            old: self.traces.insert(&new),
+            new,
+        };
+        revised.into_iter().map(revise).collect()
     }
 }
 
-/// The turn in another conversation, if the log moves it.
+/// The turn in the conversation that the log gives it, if that is another.
 fn place(turn: &Turn, runtime_log: &RuntimeLog) -> Option<Turn> {
     if runtime_log.is_empty() || !turn.is_anonymous {
         return None;

@@ -28,6 +28,7 @@ mod relay;
 mod remembered;
 mod scheduler;
 mod snapshot;
+mod traces;
 mod waiting;
 mod window;
 

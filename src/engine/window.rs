@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 use crate::base::{Nanos, SECOND};
-use crate::conversation::Turns;
+use crate::conversation::{Turn, Turns};
 use crate::ingest::format::TraceId;
 
 /// The window moves in steps, so that traces leave together.
@@ -16,8 +17,8 @@ pub struct MovingWindow {
     ends: BinaryHeap<Reverse<(Nanos, TraceId)>>,
 }
 
-fn end_of(turns: &Turns) -> Nanos {
-    let ends = turns.iter().map(|turn| turn.end.max(turn.start));
+fn end_of<'t>(turns: impl IntoIterator<Item = &'t Arc<Turn>>) -> Nanos {
+    let ends = turns.into_iter().map(|turn| turn.end.max(turn.start));
     ends.max().unwrap_or(0)
 }
 
@@ -53,7 +54,7 @@ impl MovingWindow {
         Some(id)
     }
 
-    pub fn has_left(&self, turns: &Turns, now: Nanos) -> bool {
+    pub fn has_left<'t>(&self, turns: impl Iterator<Item = &'t Arc<Turn>>, now: Nanos) -> bool {
         end_of(turns) < now.saturating_sub(self.age)
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::Role;
 use crate::answer::with_raw;
 use crate::dialect::{Flags, Kind, Slot, keys_for, messages};
-use crate::ingest::format::{Attribute, Event, RawSpan, Reader, Record, Value};
+use crate::ingest::format::{Attribute, Attributes, Event, RawSpan, Reader, Record, Value};
 use crate::ingest::source::{Gone, Store};
 use crate::trace::NodeRef;
 
@@ -57,6 +57,7 @@ pub(super) fn record(node: NodeRef<'_>, extent: Extent, store: &Store) -> Result
     let mut record = with_span(node, store, |span, arena| {
         let mut record = Record {
             status_message: span.status_message.text().into_owned(),
+            attributes: Attributes::with_capacity(span.attributes.len()),
             ..Record::default()
         };
         for Attribute { key, value } in &span.attributes {

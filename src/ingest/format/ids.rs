@@ -15,6 +15,7 @@ static SPELLINGS: RwLock<BTreeMap<u64, Box<str>>> = RwLock::new(BTreeMap::new())
 
 /// All zeros for the records that name no trace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(Rust, packed(4))]
 pub struct TraceId([u64; 2]);
 
 /// Zero means none. Packed like the span that holds it, so that it can be borrowed there.
@@ -131,7 +132,7 @@ fn from_free_text(text: &str) -> u64 {
 
 impl fmt::Display for TraceId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match SPELLINGS.read().get(&self.0[1]) {
+        match SPELLINGS.read().get(&{ self.0[1] }) {
             Some(text) if self.0[0] == 0 => formatter.write_str(text),
             _ => formatter.write_str(const_hex::const_encode::<16, false>(&self.bytes()).as_str()),
         }
