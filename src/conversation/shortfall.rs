@@ -14,6 +14,8 @@ pub enum Shortfall {
     RuntimeLog,
     /// A record or a file could not be read.
     Unread,
+    /// A log record has the usage of a request that has no span.
+    OnlyLogged,
     /// Counted tokens are of a model with no known price. This bounds only the cost.
     Unpriced,
 }
@@ -26,6 +28,7 @@ impl Shortfall {
             Self::Held => "held",
             Self::RuntimeLog => "runtime-log",
             Self::Unread => "unread-input",
+            Self::OnlyLogged => "only-logged",
             Self::Unpriced => "unpriced",
         }
     }
@@ -37,6 +40,7 @@ impl Shortfall {
             Self::Held => "quarantined spans hold tokens",
             Self::RuntimeLog => "the runtime's log has more tokens",
             Self::Unread => "a part of the input could not be read",
+            Self::OnlyLogged => "log records tell of requests that have no span",
             Self::Unpriced => "a model has no known price",
         }
     }
@@ -53,6 +57,7 @@ impl Tally {
             (Shortfall::Held, self.held_spans),
             (Shortfall::RuntimeLog, self.short_of_log),
             (Shortfall::Unread, self.unread),
+            (Shortfall::OnlyLogged, self.only_logged),
         ];
         findings.chain(others.into_iter().filter(|(_, count)| *count > 0))
     }

@@ -19,6 +19,9 @@ macro_rules! tally {
             marks: SmallVec<(FindingKey, u32), 3>,
         }
 
+        // Packed, each figure has one bit of a `u32`.
+        const _: () = assert!([$(stringify!($field)),*].len() <= u32::BITS as usize);
+
         impl Tally {
             /// Most figures of one turn are 0, so a bit for each tells which of them follow.
             pub(super) fn pack(&self, into: &mut Vec<u8>) {
@@ -77,6 +80,8 @@ tally! {
     short_of_log: u32,
     /// Of a whole input: the records and files that may have had spans, and could not be read.
     unread: u32,
+    /// Of a whole input: the log records with the usage of a request that has no span.
+    only_logged: u32,
     /// Each error once, however many spans it marked.
     failures: u32,
     /// The failures that no later work made good.

@@ -9,6 +9,7 @@ use super::copies::{ChunkExtent, Copies};
 use super::eviction;
 use super::forest::{Forest, Pass, Revision};
 use super::journals::Journals;
+use super::logged_requests::{LoggedRequest, LoggedRequests};
 use super::parse::Batch;
 use super::registry::Registry;
 use super::{Options, Phase, Snapshot};
@@ -25,6 +26,7 @@ pub struct Builder {
     runtime_log: RuntimeLog,
     account: InputAccount,
     copies: Copies,
+    logged_requests: LoggedRequests,
     /// The conversations that have new rows in the log.
     logged: HashSet<Name>,
     /// By the digest of each row of the log.
@@ -70,6 +72,7 @@ impl Builder {
             runtime_log: RuntimeLog::default(),
             account: InputAccount::default(),
             copies: Copies::default(),
+            logged_requests: LoggedRequests::default(),
             logged: HashSet::default(),
             repeats: HashMap::default(),
             has_hurried: false,
@@ -87,6 +90,15 @@ impl Builder {
         let is_following = self.grace.is_some();
         if is_following && self.copies.add(batch.segment, extent) {
             self.forest.drop_what_was_evicted(&mut batch);
+            batch.logged_requests.clear();
+        }
+        for request in &batch.logged_requests {
+            let time = if batch.is_backlog {
+                request.time.min(now)
+            } else {
+                now
+            };
+            self.logged_requests.add(LoggedRequest { time, ..*request });
         }
         self.forest.add(batch, now);
         if self.forest.wants_pass() {
@@ -138,7 +150,14 @@ impl Builder {
 
     /// When [`Builder::catch_up`] has work though nothing has come: a grace ends, or the window moves on.
     pub fn next_deadline(&self) -> Option<Nanos> {
-        let deadlines = [self.forest.next_deadline(), self.registry.next_deadline()];
+        let oldest_logged = self.logged_requests.oldest_time();
+        let deadlines = [
+            self.forest.next_deadline(),
+            self.registry.next_deadline(),
+            oldest_logged
+                .zip(self.grace)
+                .map(|(time, grace)| time.saturating_add(grace)),
+        ];
         deadlines.into_iter().flatten().min()
     }
 
@@ -171,6 +190,9 @@ impl Builder {
             self.file_in_a_hurry(revisions);
             self.registry.file(of_twins);
         }
+        let past_grace = grace.map_or(Nanos::MAX, |grace| now.saturating_sub(grace.length));
+        let has_span = |request| self.forest.has_span_for(request);
+        self.logged_requests.decide_until(past_grace, has_span);
         if std::mem::take(&mut self.has_hurried) {
             let snapshot = &self.registry.snapshot;
             let is_unreconciled = |name: &Name| {
@@ -213,6 +235,7 @@ impl Builder {
             ..snapshot.clone()
         };
         snapshot.tally.unread = unread;
+        snapshot.tally.only_logged = self.logged_requests.untraced;
         snapshot.flagged_if_without_usage()
     }
 }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::Options;
 use super::assess::Assessor;
+use super::logged_requests::LoggedRequest;
 use super::parse::Batch;
 use super::parts::PartContent;
 use super::pending::Pending;
@@ -183,6 +184,12 @@ impl Forest {
         }
         self.waiting.thin_logs(self.traces.len());
         revisions
+    }
+
+    /// Whether a trace that counts has the record, or has a request with its response id.
+    pub fn has_span_for(&self, request: LoggedRequest) -> bool {
+        let counts = |id| self.traces.first_turn(id).is_some() || self.evicted.contains(id);
+        request.trace.is_some_and(counts) || self.twins.has_response(request.response)
     }
 
     /// What takes memory without being shown: the traces that wait, and the spans that are yet to be classified.

@@ -215,6 +215,7 @@ impl Journals {
             segment,
             entries: 0,
             parts,
+            logged_requests: Vec::new(),
             news: News::default(),
             outcome: ReadOutcome::default(),
             is_backlog: true,

@@ -18,6 +18,7 @@ mod feed;
 mod forest;
 mod input;
 mod journals;
+mod logged_requests;
 mod memory;
 mod parse;
 mod parts;

@@ -7,9 +7,10 @@ use bumpalo::Bump;
 use super::Options;
 use super::copies::ChunkExtent;
 use super::journals::{News, own_spans};
+use super::logged_requests::LoggedRequest;
 use super::parts::{Gatherer, Item, Part};
 use super::scheduler::Job;
-use crate::dialect::Extractor;
+use crate::dialect::{Emitter, Extractor, LoggedUsage};
 use crate::ingest::format::json::offset_in;
 use crate::ingest::format::{RawSpan, ReadOutcome, Reader, Templates, Visitor};
 use crate::ingest::journal::{JsonIndex, Translator};
@@ -24,6 +25,7 @@ pub struct Batch {
     /// How many spans, log records and journal entries it has.
     pub entries: usize,
     pub parts: Vec<Part>,
+    pub logged_requests: Vec<LoggedRequest>,
     /// What it has for the journals.
     pub news: News,
     pub outcome: ReadOutcome,
@@ -36,6 +38,7 @@ pub struct Parser {
     templates: Templates,
     json_index: JsonIndex,
     gatherer: Gatherer,
+    logged_requests: Vec<LoggedRequest>,
     keeps_records: bool,
 }
 
@@ -47,6 +50,7 @@ impl Parser {
             templates: Templates::default(),
             json_index: JsonIndex::default(),
             gatherer: Gatherer::new(options),
+            logged_requests: Vec::new(),
             keeps_records: options.keeps_records,
         }
     }
@@ -76,6 +80,7 @@ impl Parser {
             segment: job.segment,
             entries: self.gatherer.items.len() + news.entries(),
             parts: self.gatherer.take(),
+            logged_requests: std::mem::take(&mut self.logged_requests),
             news,
             outcome,
             is_backlog: job.is_backlog,
@@ -88,6 +93,7 @@ impl Parser {
         let mut visitor = ChunkVisitor {
             extractor: &mut self.extractor,
             gatherer: &mut self.gatherer,
+            logged_requests: &mut self.logged_requests,
             arena: &self.arena,
             job,
             translator,
@@ -129,9 +135,30 @@ pub fn gather<'a>(
 struct ChunkVisitor<'a, 'p, 's> {
     extractor: &'p mut Extractor,
     gatherer: &'p mut Gatherer,
+    logged_requests: &'p mut Vec<LoggedRequest>,
     translator: &'p mut Translator<'s>,
     arena: &'a Bump,
     job: &'a Job,
+}
+
+impl<'a> ChunkVisitor<'a, '_, '_> {
+    fn read_log_record(&mut self, record: &RawSpan<'a>, bytes: &'a [u8]) -> (Emitter, LoggedUsage) {
+        let is_translated = self.translator.read_log_record(record, bytes);
+        let (emitter, details) = self.extractor.log(record, self.arena);
+        // A coding agent's log records are counted by themselves.
+        if details.shows_request
+            && !is_translated
+            && !emitter.is_coding_agent
+            && !self.gatherer.is_outdated(record.start)
+        {
+            self.logged_requests.push(LoggedRequest {
+                time: record.start,
+                trace: record.id.is_set().then_some(record.trace),
+                response: details.response,
+            });
+        }
+        (emitter, details)
+    }
 }
 
 impl<'a> Visitor<'a> for ChunkVisitor<'a, '_, '_> {
@@ -140,8 +167,7 @@ impl<'a> Visitor<'a> for ChunkVisitor<'a, '_, '_> {
         let offset = self.job.chunk.offset + offset_in(&self.job.chunk.bytes, bytes) as u64;
         let locator = Locator::new(self.job.segment, offset, bytes, batch);
         if raw.around.is_log {
-            self.translator.read_log_record(raw, bytes);
-            let (emitter, details) = self.extractor.log(raw, self.arena);
+            let (emitter, details) = self.read_log_record(raw, bytes);
             let record = LogRecord::new(raw.id, raw.start, locator, bytes, emitter, details);
             self.gatherer
                 .items
@@ -153,7 +179,7 @@ impl<'a> Visitor<'a> for ChunkVisitor<'a, '_, '_> {
 
     /// What the record tells stands even if its line is torn, so there is nothing to retract.
     fn visit_unattached(&mut self, record: &RawSpan<'a>, bytes: &'a [u8]) -> bool {
-        self.translator.read_log_record(record, bytes);
+        self.read_log_record(record, bytes);
         false
     }
 

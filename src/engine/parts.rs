@@ -121,7 +121,7 @@ impl Gatherer {
     }
 
     /// An unknown time is not.
-    fn is_outdated(&self, time: Nanos) -> bool {
+    pub fn is_outdated(&self, time: Nanos) -> bool {
         (1..self.since).contains(&time)
     }
 

@@ -153,6 +153,7 @@ impl Snapshot {
             part.put(conversation);
         }
         part.tally.unread = self.tally.unread;
+        part.tally.only_logged = self.tally.only_logged;
         let turns = part
             .newest_first()
             .flat_map(|conversation| &conversation.turns);

@@ -149,6 +149,11 @@ impl Twins {
         }
     }
 
+    /// Whether a request that is held has the response id with this digest.
+    pub fn has_response(&self, digest: u64) -> bool {
+        digest != 0 && self.watch.has(digest)
+    }
+
     /// For a trace that is let go and stays in the totals, so that its twins stay as they are.
     pub fn evict(&mut self, trace: &Trace) {
         if self.forget(trace) {

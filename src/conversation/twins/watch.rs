@@ -42,6 +42,11 @@ pub(super) struct Watch {
     recent: HashMap<TraceId, Arc<Turn>>,
 }
 
+fn shortened(key: u64) -> ShortKey {
+    let [short @ .., _, _] = key.to_le_bytes();
+    short
+}
+
 fn model_spans(trace: &Trace) -> impl Iterator<Item = &Span> {
     trace.spans().filter(|span| span.class().kind.is_model())
 }
@@ -70,6 +75,10 @@ impl Watch {
             }
         }
         is_shared
+    }
+
+    pub fn has(&self, key: u64) -> bool {
+        self.single.contains(&shortened(key)) || self.shared.contains_key(&shortened(key))
     }
 
     pub fn remove(&mut self, trace: &Trace) {
@@ -144,11 +153,7 @@ impl Watch {
                 add_usage_keys(&mut keys, times, usage, span.class().is(Flags::FAILED));
             }
         }
-        let shortened = keys.iter().map(|key| {
-            let [short @ .., _, _] = key.to_le_bytes();
-            short
-        });
-        let mut keys: SmallVec<ShortKey, 8> = shortened.collect();
+        let mut keys: SmallVec<ShortKey, 8> = keys.iter().copied().map(shortened).collect();
         keys.sort_unstable();
         keys.dedup();
         keys

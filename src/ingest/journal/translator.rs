@@ -126,14 +126,16 @@ impl<'a> Translator<'a> {
         (translated, outcome)
     }
 
-    /// Adds a dispatch if the log record is a coding agent's, and tells of its work.
-    pub fn read_log_record(&mut self, record: &RawSpan<'_>, bytes: &[u8]) {
+    /// Adds a dispatch if the log record is a coding agent's, and tells of its work. Returns whether it did.
+    pub fn read_log_record(&mut self, record: &RawSpan<'_>, bytes: &[u8]) -> bool {
         if record.attribute(COPY).is_set() {
-            return;
+            return false;
         }
+        let before = self.dispatches.len();
         let attribute = |key: &str| record.attribute(key);
         let name = attribute("event.name").or(record.name);
         self.read_attributes([name, record.body], record.start, &attribute, bytes);
+        self.dispatches.len() > before
     }
 
     /// As `read_log_record`. The event's name is in one of `names`.

@@ -1,5 +1,6 @@
 //! Turns, calls, tokens and findings.
 
 mod arrival;
+mod logged_requests;
 mod profiles;
 mod twins;
