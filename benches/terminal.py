@@ -25,6 +25,7 @@ ROWS, COLUMNS = 45, 180
 ESCAPE = "\x1b"
 KEY_AIM = 0.016
 PATIENCE = 60.0
+QUIET = 0.5
 # Longer than the explorer's rest between two frames of arriving data.
 PAUSE = 0.06
 FRAME = re.compile(rb".*?\x1b\[\?25(?:l|h\x1b\[\d+;\d+H)", re.DOTALL)
@@ -131,8 +132,15 @@ class Explorer:
         return self.until(lambda: self.rows[rows] != before) - sent
 
     def probe(self) -> list[float]:
-        """Open and close a prompt: only keys change the footer, whatever else is being drawn."""
-        return [self.press(key, slice(-1, None)) for key in (":", ESCAPE)]
+        """Open and close a prompt, which only keys do, whatever else is being drawn."""
+
+        def has_prompt() -> bool:
+            return self.rows[-1].startswith(" turn ")
+
+        sent = self.send(":")
+        opening = self.until(has_prompt) - sent
+        sent = self.send(ESCAPE)
+        return [opening, self.until(lambda: not has_prompt()) - sent]
 
     def during(self, work: Callable[[], T]) -> tuple[T, list[float]]:
         """What a second process returns, and key to frame while it ran."""
@@ -147,7 +155,9 @@ class Explorer:
     def catch_up(self, conversations: int, since: float) -> float:
         """Seconds from a feed's end until the status line has all of it."""
         self.counts(conversations)
-        self.settle()
+        # Not until it is at rest: triage may go on past the grace, whose end changes the line too.
+        while time.monotonic() < self.status_changed_at + QUIET:
+            self.rest()
         return max(0, self.status_changed_at - since)
 
     def quit(self) -> Cost:

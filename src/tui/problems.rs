@@ -15,7 +15,7 @@ use crate::engine::Phase;
 /// A running turn is triaged again each time that it has grown by a sixteenth.
 const GROWTH: f64 = 1.0625;
 /// Problems change slowly, so triage rests longer than other work.
-const REST_FACTOR: u32 = 8;
+const REST_FACTOR: u32 = 24;
 
 /// Triage takes as much memory as the spans do, so where that is short it reads only this share of them.
 const SHARE_WHEN_SHORT: f64 = 0.125;

@@ -8,7 +8,9 @@ use crossbeam_channel::{Receiver, Sender};
 
 /// After some work, a task rests so many times as long, so that arriving data cannot keep a core busy.
 const REST_FACTOR: u32 = 2;
+/// A rest ends after this long, unless the work would then take more than its share of the time.
 const LONGEST_REST: Duration = Duration::from_secs(5);
+const LARGEST_SHARE: f64 = 0.125;
 /// How soon a resting task notices a new subject.
 const REST_STEP: Duration = Duration::from_millis(5);
 
@@ -74,7 +76,9 @@ impl<T> Progress<'_, T> {
     fn run(&self, work: TaskWork<T>, rest_factor: u32) {
         let began = Instant::now();
         self.send(work(self), true);
-        let rested = Instant::now() + LONGEST_REST.min(rest_factor * began.elapsed());
+        let worked = began.elapsed();
+        let longest = LONGEST_REST.max(worked.div_f64(LARGEST_SHARE));
+        let rested = Instant::now() + longest.min(rest_factor * worked);
         while Instant::now() + REST_STEP < rested && !self.is_cancelled() {
             std::thread::sleep(REST_STEP);
         }
