@@ -3,7 +3,7 @@
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 use serde::de::IgnoredAny;
 
-use super::{StringEnd, Value};
+use super::{Value, string_end};
 
 /// Why some bytes are not JSON.
 #[derive(Debug)]
@@ -262,8 +262,7 @@ pub fn take_value<'a>(bytes: &mut &'a [u8]) -> Option<Value<'a>> {
 #[inline(always)]
 fn valid_string(bytes: &[u8]) -> Option<&[u8]> {
     let text = bytes.strip_prefix(b"\"")?;
-    let end = StringEnd::of(text).filter(|end| end.is_valid)?;
-    Some(&text[..end.length])
+    Some(&text[..string_end::valid_length(text)?])
 }
 
 /// Where `part`, a slice of `whole`, starts in it.

@@ -26,7 +26,7 @@ pub mod records;
 mod resync;
 mod runs;
 mod span;
-mod string_end;
+pub mod string_end;
 mod template;
 pub mod time;
 mod unpack;
@@ -41,7 +41,6 @@ pub use ids::{SpanId, TraceId};
 pub use reader::{ReadOutcome, Reader, Visitor};
 pub use records::{RecordFault, Suspicion};
 pub use span::{Attribute, RawSpan, Status};
-pub use string_end::StringEnd;
 pub use template::Templates;
 pub use value::Value;
 

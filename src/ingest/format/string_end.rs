@@ -10,65 +10,62 @@ const BLOCK: usize = u64::BITS as usize;
 /// Ids, names and numbers in quotes end within so many bytes.
 const SHORT: usize = 48;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct StringEnd {
-    /// How many bytes come before the closing quote.
-    pub length: usize,
-    /// Whether JSON allows all of them: there is no control character, and no unknown escape.
-    pub is_valid: bool,
+/// How many bytes come before the closing quote. `text` starts after the opening one.
+#[inline(always)]
+pub fn length(text: &[u8]) -> Option<usize> {
+    short_length(text).or_else(|| any_length::<false>(text))
 }
 
-impl StringEnd {
-    /// `text` starts after an opening quote. `None` if no quote closes it.
-    #[inline(always)]
-    pub fn of(text: &[u8]) -> Option<Self> {
-        if let Some(head) = text.first_chunk::<SHORT>() {
-            let special = mask(head, |bytes| {
-                equal(bytes, b'"') | equal(bytes, b'\\') | control(bytes)
-            });
-            let length = special.trailing_zeros() as usize;
-            if head.get(length) == Some(&b'"') {
-                return Some(Self {
-                    length,
-                    is_valid: true,
-                });
-            }
-        }
-        Self::of_any(text)
-    }
+/// As [`length`], but `None` if JSON does not allow the string: it has a control character, or an unknown escape.
+#[inline(always)]
+pub fn valid_length(text: &[u8]) -> Option<usize> {
+    short_length(text).or_else(|| any_length::<true>(text))
+}
 
-    fn of_any(text: &[u8]) -> Option<Self> {
-        let mut is_valid = true;
-        let mut escapes = Escapes::default();
-        let mut padded = [b' '; BLOCK];
-        for start in (0..text.len()).step_by(BLOCK) {
-            let rest = &text[start..];
-            let block = match rest.first_chunk::<BLOCK>() {
-                Some(block) => block,
-                None => {
-                    padded[..rest.len()].copy_from_slice(rest);
-                    &padded
-                }
-            };
-            let quotes = mask(block, |bytes| equal(bytes, b'"'));
-            let backslashes = mask(block, |bytes| equal(bytes, b'\\'));
-            let escaped = escapes.escaped_by(backslashes);
-            let closing = quotes & !escaped;
+/// Of a string that is short, and has no escape.
+#[inline(always)]
+fn short_length(text: &[u8]) -> Option<usize> {
+    let head = text.first_chunk::<SHORT>()?;
+    let special = mask(head, |bytes| {
+        equal(bytes, b'"') | equal(bytes, b'\\') | control(bytes)
+    });
+    let length = special.trailing_zeros() as usize;
+    (head.get(length) == Some(&b'"')).then_some(length)
+}
+
+fn any_length<const MUST_BE_VALID: bool>(text: &[u8]) -> Option<usize> {
+    let mut escapes = Escapes::default();
+    let mut padded = [b' '; BLOCK];
+    for start in (0..text.len()).step_by(BLOCK) {
+        let rest = &text[start..];
+        let block = match rest.first_chunk::<BLOCK>() {
+            Some(block) => block,
+            None => {
+                padded[..rest.len()].copy_from_slice(rest);
+                &padded
+            }
+        };
+        let quotes = mask(block, |bytes| equal(bytes, b'"'));
+        let backslashes = mask(block, |bytes| equal(bytes, b'\\'));
+        let escaped = escapes.escaped_by(backslashes);
+        let closing = quotes & !escaped;
+        if MUST_BE_VALID {
             // The bits below the lowest closing quote; all, if there is none.
             let inside = closing.wrapping_sub(1) & !closing;
             let usual = quotes | backslashes | mask(block, |bytes| equal(bytes, b'n'));
             let mut doubtful = (mask(block, control) | escaped & !usual) & inside;
             while doubtful != 0 {
-                is_valid &= completes_an_escape(&rest[doubtful.trailing_zeros() as usize..]);
+                if !completes_an_escape(&rest[doubtful.trailing_zeros() as usize..]) {
+                    return None;
+                }
                 doubtful &= doubtful - 1;
             }
-            if closing != 0 {
-                let length = start + closing.trailing_zeros() as usize;
-                return Some(Self { length, is_valid });
-            }
         }
-        None
+        if closing != 0 {
+            return Some(start + closing.trailing_zeros() as usize);
+        }
     }
+    None
 }
 
 /// Whether these bytes may follow a backslash.
@@ -157,8 +154,7 @@ mod tests {
                 .unwrap()
                 .ok()
                 .map(|_| parser.byte_offset() - 2);
-            let found = StringEnd::of(&json.as_bytes()[1..]).filter(|end| end.is_valid);
-            assert_eq!(found.map(|end| end.length), parsed, "{json}");
+            assert_eq!(valid_length(&json.as_bytes()[1..]), parsed, "{json}");
             refused += usize::from(parsed.is_none());
         }
         assert!(refused > 500, "{refused}");
@@ -166,8 +162,8 @@ mod tests {
 
     #[test]
     fn an_invalid_string_has_its_end_too() {
-        let end = StringEnd::of(b"a\\x\tb\" and more").unwrap();
-        assert_eq!((end.length, end.is_valid), (5, false));
-        assert_eq!(StringEnd::of(b"cut short\\"), None);
+        let text = b"a\\x\tb\" and more";
+        assert_eq!((length(text), valid_length(text)), (Some(5), None));
+        assert_eq!(length(b"cut short\\"), None);
     }
 }

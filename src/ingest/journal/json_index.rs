@@ -5,7 +5,7 @@
 
 use crate::base::Nanos;
 use crate::ingest::format::time::read_time;
-use crate::ingest::format::{StringEnd, Value};
+use crate::ingest::format::{Value, string_end};
 
 /// A row with more values than this is refused, since its index would be many times its size.
 pub const VALUE_LIMIT: usize = 8 << 20;
@@ -122,7 +122,7 @@ fn next_byte(bytes: &[u8], mut at: usize) -> Option<(usize, u8)> {
 /// Where the string ends whose text starts at `from`.
 #[inline(always)]
 fn closing_quote(bytes: &[u8], from: usize) -> Option<usize> {
-    StringEnd::of(&bytes[from..]).map(|end| from + end.length)
+    Some(from + string_end::length(&bytes[from..])?)
 }
 
 /// A value in a skimmed row. One that is absent reads as null, so that lookups can be chained.
