@@ -5,10 +5,13 @@ use std::ops::Range;
 
 use super::Options;
 use super::assess::Assessor;
-use crate::base::{Nanos, digest};
+use crate::base::{Nanos, SECOND, digest};
 use crate::conversation::Turns;
 use crate::ingest::format::{SpanId, TraceId};
 use crate::trace::{Arrivals, LogRecord, Span, Trace};
+
+/// Log records wait for their spans only if they are from at most this long before `since`.
+const LOG_REACH: Nanos = 24 * 3600 * SECOND;
 
 pub enum Item {
     /// With its parent, and where its packed facts lie.
@@ -74,7 +77,9 @@ impl Gatherer {
         let mut parts = Vec::new();
         for keys in order.chunk_by(|a, b| item(a).0 == item(b).0) {
             let items = keys.iter().map(|key| &item(key).1);
-            parts.push(self.part(item(&keys[0]).0, items, &mut arrivals));
+            if !items.clone().all(|item| self.is_ancient_log(item)) {
+                parts.push(self.part(item(&keys[0]).0, items, &mut arrivals));
+            }
         }
         self.items.clear();
         self.facts.clear();
@@ -123,6 +128,12 @@ impl Gatherer {
     /// An unknown time is not.
     pub fn is_outdated(&self, time: Nanos) -> bool {
         (1..self.since).contains(&time)
+    }
+
+    /// An application's own log may be far larger than its spans, so what can hardly be needed is dropped at once.
+    fn is_ancient_log(&self, item: &Item) -> bool {
+        let oldest_needed = self.since.saturating_sub(LOG_REACH);
+        matches!(item, Item::Log(_, time) if (1..oldest_needed).contains(time))
     }
 
     /// The turns of a trace from which nothing is known to be missing.
