@@ -28,11 +28,6 @@ impl Assessor {
         &self.prices
     }
 
-    /// Whether it would not have to wait for the price table.
-    pub fn is_ready(&self) -> bool {
-        self.prices.is_ready()
-    }
-
     /// Also returns the end of the trace's grace, if it is within it. With no `now`, nothing is.
     pub fn turns_of(
         &self,

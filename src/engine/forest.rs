@@ -121,10 +121,9 @@ impl Forest {
         }
     }
 
-    /// Whether enough has come for a partial pass. One that may have to wait for the prices is put off for a while.
+    /// Whether enough has come for a partial pass.
     pub fn wants_pass(&self) -> bool {
         self.unclassified >= self.interval
-            && (self.assessor.is_ready() || self.pending.len() >= PASS)
     }
 
     pub fn next_deadline(&self) -> Option<Nanos> {

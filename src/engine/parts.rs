@@ -138,7 +138,7 @@ impl Gatherer {
 
     /// The turns of a trace from which nothing is known to be missing.
     fn whole(&self, id: TraceId, arrivals: &Arrivals) -> Option<Turns> {
-        if !arrivals.has_root() || !self.assessor.is_ready() {
+        if !arrivals.has_root() {
             return None;
         }
         let trace = Trace::build(id, arrivals);

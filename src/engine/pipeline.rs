@@ -149,18 +149,12 @@ fn run(
     let store = Arc::new(Store::new(spool_limit));
     let mut builder = Builder::new(options, store.clone(), memory.follower_limit());
     let scheduler = Arc::new(Scheduler::new(options, &store, waker, stop.clone()));
-    // A worker decodes the price table, since only that thread can use all the memory again that this leaves.
-    let mut cold_prices = Some(options.prices.clone());
     let extractor = Extractor::new(options.vocabulary.clone());
     for (extractor, sender) in std::iter::repeat_n((extractor, sender), worker_count()) {
         let (scheduler, store) = (scheduler.clone(), store.clone());
         let parser = Parser::new(extractor, options);
-        let cold_prices = cold_prices.take();
         thread::spawn(move || {
             let worked = catch_unwind(AssertUnwindSafe(|| {
-                if let Some(prices) = cold_prices {
-                    prices.warm_up();
-                }
                 work(parser, &scheduler, &store, &sender);
             }));
             if worked.is_err() {

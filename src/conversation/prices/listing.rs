@@ -6,10 +6,10 @@ use std::time::{Duration, UNIX_EPOCH};
 use genai_prices::{Calculator, PriceRequest, UsageKey};
 use serde::de::IgnoredAny;
 
-use super::CostSource;
 use super::quote::{Quote, Quotes};
 use super::sale::{Sale, spellings};
 use super::tariff::PricedCounts;
+use super::{CostSource, bundled};
 use crate::base::Nanos;
 
 /// The makers to try when nothing names one and the table cannot tell by the model's name, as for embeddings.
@@ -48,9 +48,13 @@ pub enum PriceListing {
     Local,
 }
 
+enum PriceTable {
+    Own(Arc<Calculator>),
+    Bundled(&'static Calculator),
+}
+
 pub struct TableEntry {
-    /// The user's table; `None` for the bundled one.
-    table: Option<Arc<Calculator>>,
+    table: PriceTable,
     provider: Option<String>,
     model: &'static str,
     tier: Option<&'static str>,
@@ -83,7 +87,10 @@ impl PriceListing {
 
     pub fn source(&self) -> CostSource {
         match self {
-            Self::InTable(TableEntry { table: None, .. }) => CostSource::Table,
+            Self::InTable(TableEntry {
+                table: PriceTable::Bundled(_),
+                ..
+            }) => CostSource::Table,
             Self::InTable(_) | Self::Quoted(_) => CostSource::Own,
             Self::Local => CostSource::Local,
         }
@@ -106,10 +113,10 @@ impl PriceListing {
 
 impl TableEntry {
     fn find(sale: Sale, own_table: Option<&Arc<Calculator>>) -> Option<Self> {
-        let table = own_table.map_or(Calculator::bundled(), |table| table);
+        let directory = own_table.map_or_else(|| bundled::directory(), |table| table);
         let at_url = sale
             .url()
-            .and_then(|url| table.find_provider(None, Some(&url)).ok().flatten());
+            .and_then(|url| directory.find_provider(None, Some(&url)).ok().flatten());
         for model in sale.models() {
             let mut providers = Vec::new();
             providers.extend(at_url.map(|provider| Some(provider.id())));
@@ -118,8 +125,15 @@ impl TableEntry {
             providers.extend(LIKELY_PROVIDERS.map(Some));
             for provider in providers {
                 for model in spellings(model) {
+                    let table = match own_table {
+                        Some(table) => PriceTable::Own(table.clone()),
+                        None if let Some(table) = bundled::table_for(provider, model) => {
+                            PriceTable::Bundled(table)
+                        }
+                        None => continue,
+                    };
                     let entry = Self {
-                        table: own_table.cloned(),
+                        table,
                         provider: provider.map(String::from),
                         model,
                         tier: sale.tier.map(|tier| tier.as_str()),
@@ -157,10 +171,10 @@ impl TableEntry {
                 .with_price_context("speed", tier),
             None => request,
         };
-        let table = self
-            .table
-            .as_deref()
-            .unwrap_or_else(|| Calculator::bundled());
+        let table = match &self.table {
+            PriceTable::Own(table) => table.as_ref(),
+            PriceTable::Bundled(table) => table,
+        };
         table
             .calculate(&request)
             .ok()

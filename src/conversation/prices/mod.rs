@@ -4,16 +4,15 @@
 //! entry that prices it, in the user's file or the bundled `genai-prices` table. A **tariff** is a listing's rates for
 //! one period and size of request, kept because the library takes microseconds for each price.
 
+mod bundled;
 mod listing;
 mod quote;
 mod sale;
 mod tariff;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use foldhash::HashMap;
-use genai_prices::Calculator;
 use parking_lot::RwLock;
 
 use crate::dialect::{Billing, Usage};
@@ -21,8 +20,6 @@ use crate::trace::NodeRef;
 use listing::{OwnPrices, PriceListing};
 use sale::Sale;
 use tariff::{Tariff, TariffKey};
-
-static IS_WARM: AtomicBool = AtomicBool::new(false);
 
 /// Which figure a cost is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -85,19 +82,6 @@ impl Prices {
             known: Arc::default(),
             ..self.clone()
         }
-    }
-
-    /// Decodes the bundled table, which is worth doing while the input is being parsed.
-    pub fn warm_up(&self) {
-        if !self.is_off {
-            _ = Calculator::bundled();
-            IS_WARM.store(true, Relaxed);
-        }
-    }
-
-    /// Whether [`Prices::cost`] would answer without waiting for [`Prices::warm_up`].
-    pub fn is_ready(&self) -> bool {
-        self.is_off || IS_WARM.load(Relaxed)
     }
 
     /// In billionths of a dollar; `None` if the request has no known price.

@@ -1,10 +1,9 @@
 //! Lists the files of `assets/dialects`, so that a new dialect is one new file.
 
-use std::path::Path;
-use std::{env, fs, io};
+use std::{fs, io};
 
-fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=assets/dialects");
+/// A Rust expression with the name and the text of each.
+pub fn list() -> io::Result<String> {
     let mut entries = Vec::new();
     for entry in fs::read_dir("assets/dialects")? {
         let file = entry?.file_name().to_string_lossy().into_owned();
@@ -15,7 +14,5 @@ fn main() -> io::Result<()> {
         }
     }
     entries.sort();
-    let folder = env::var_os("OUT_DIR").expect("Cargo sets it");
-    let list = format!("&[{}]", entries.join("\n"));
-    fs::write(Path::new(&folder).join("dialects.rs"), list)
+    Ok(format!("&[{}]", entries.join("\n")))
 }
