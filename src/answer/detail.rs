@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use bumpalo::Bump;
 
 use crate::dialect::Kind;
-use crate::ingest::format::{Event, Origin, RawSpan, Reader, Record};
+use crate::ingest::format::{Event, Origin, RawSpan, Reader, Record, Templates};
 use crate::ingest::source::{Gone, Locator, Store};
 use crate::trace::NodeRef;
 
@@ -19,12 +19,28 @@ pub fn with_raw<T>(
     origin: Option<&'static Origin>,
     read: impl for<'a> FnOnce(&RawSpan<'a>, &'a [u8], &'a Bump) -> T,
 ) -> Result<T, Gone> {
-    with_bytes(store, locator, |bytes| {
+    with_bytes(store, locator, |bytes| parse(bytes, origin, read))?
+}
+
+/// As [`with_raw`], for bytes that have been read.
+pub(super) fn parse<T>(
+    bytes: &[u8],
+    origin: Option<&'static Origin>,
+    read: impl for<'a> FnOnce(&RawSpan<'a>, &'a [u8], &'a Bump) -> T,
+) -> Result<T, Gone> {
+    thread_local!(static TEMPLATES: RefCell<Templates> = RefCell::default());
+    let (seen, is_novel) = TEMPLATES.with_borrow(|templates| {
         let arena = Bump::new();
-        let mut reader = Reader::new(&arena);
+        let mut reader = Reader::new(&arena).with(templates);
         let record = reader.reread(bytes, origin).ok_or(Gone)?;
-        Ok(read(record, bytes, &arena))
-    })?
+        Ok((read(record, bytes, &arena), reader.has_novelty()))
+    })?;
+    // They are in use if this record is read while another is.
+    TEMPLATES.with(|templates| match templates.try_borrow_mut() {
+        Ok(mut templates) if is_novel => templates.learn(bytes),
+        _ => {}
+    });
+    Ok(seen)
 }
 
 /// Reads the record at `locator` into memory that the thread has used before, and so has in its cache.

@@ -5,8 +5,8 @@
 use memchr::memmem::Finder;
 use serde_json::Value as Json;
 
-use super::detail::with_bytes;
-use super::{Detail, with_raw};
+use super::Detail;
+use super::detail::{parse, with_bytes};
 use crate::dialect::Kind;
 use crate::ingest::format::{Origin, RawSpan, Reader, Value};
 use crate::ingest::source::{Gone, Locator, Store};
@@ -100,12 +100,15 @@ impl Wanted {
         let value_in = |entry: &RawSpan<'_>| self.keys.iter().find_map(|key| key.value_in(entry));
         let mut values = Vec::new();
         for (locator, origin) in records_of(node) {
-            if with_bytes(store, locator, is_promising)? {
-                with_raw(store, locator, origin, |record, _, arena| {
+            with_bytes(store, locator, |bytes| {
+                if !is_promising(bytes) {
+                    return Ok(());
+                }
+                parse(bytes, origin, |record, _, arena| {
                     values.extend(value_in(record));
                     Reader::entries(record.events, arena, |event| values.extend(value_in(event)));
-                })?;
-            }
+                })
+            })??;
         }
         Ok(values)
     }

@@ -229,6 +229,7 @@ impl Forest {
             }
             revisions.push(self.keep(turns, runtime_log));
         }
+        self.twins.prepare(self.traces.first_turns());
         self.adjust_interval(pass, &revisions);
         revisions
     }

@@ -68,7 +68,10 @@ pub fn load(options: &Options, mut progress: impl FnMut(&Snapshot)) -> anyhow::R
     let mut last = Snapshot::default();
     run(options, None, &Arc::default(), channel(), |snapshot| {
         progress(&snapshot);
-        last = snapshot;
+        // While an earlier one is held, the builder must copy whatever it changes.
+        if snapshot.phase != Phase::Loading {
+            last = snapshot;
+        }
     });
     if let Phase::OutOfMemory(limit) = last.phase {
         bail!(

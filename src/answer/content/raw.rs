@@ -15,6 +15,8 @@ use crate::trace::NodeRef;
 
 /// A shorter list of messages is decoded whole.
 const FIRST_WINDOW: usize = 1024;
+/// A shorter value is sooner decoded twice than compared with all the others.
+const WORTH_COMPARING: usize = 256;
 
 /// The fact that a key gives, alone or as one of the indexed keys that spell out a list.
 fn content_slot(key: &[u8]) -> Option<Slot> {
@@ -60,11 +62,12 @@ pub(super) fn record(node: NodeRef<'_>, extent: Extent, store: &Store) -> Result
             attributes: Attributes::with_capacity(span.attributes.len()),
             ..Record::default()
         };
-        for Attribute { key, value } in &span.attributes {
+        for attribute @ Attribute { key, value } in &span.attributes {
             let decoded = match content_slot(key) {
                 Some(Slot::Definitions) if extent == Extent::Recent => continue,
-                Some(Slot::Prompt) if extent == Extent::Recent && node.kind.is_model() => {
-                    last_messages(*value).unwrap_or_else(|| value.to_json())
+                Some(slot) if is_also_under_better_key(attribute, slot, span) => continue,
+                Some(Slot::Prompt) if extent == Extent::Recent => {
+                    last_messages(*value, node.kind).unwrap_or_else(|| value.to_json())
                 }
                 None if !messages::is_also_read(key) => continue,
                 _ => value.to_json(),
@@ -84,13 +87,31 @@ pub(super) fn record(node: NodeRef<'_>, extent: Extent, store: &Store) -> Result
     Ok(record)
 }
 
+/// An emitter that moves to new keys writes its content twice for a while, and the second copy would tell nothing new.
+fn is_also_under_better_key(attribute: &Attribute<'_>, slot: Slot, span: &RawSpan<'_>) -> bool {
+    if attribute.value.bytes().len() < WORTH_COMPARING
+        || messages::stem(attribute.key) != attribute.key
+    {
+        return false;
+    }
+    let rank = |key| keys_for(slot).position(|known| known.as_bytes() == key);
+    let mut copies = span
+        .attributes
+        .iter()
+        .filter(|other| other.key != attribute.key && other.value == attribute.value);
+    copies.any(|copy| rank(copy.key).is_some() && rank(copy.key) < rank(attribute.key))
+}
+
 /// The end of a list of messages, from an answer of the model on.
 ///
 /// Messages begin alike, so the list is entered at a copy of its first message's opening. That was
 /// the start of a message if the rest parses as a list of them.
-fn last_messages(list: Value<'_>) -> Option<Json> {
+fn last_messages(list: Value<'_>, kind: Kind) -> Option<Json> {
     let bytes = list.bytes();
     let first = memmem::find(bytes, b"[{")? + 1;
+    if !is_history(&bytes[..first - 1], kind) {
+        return None;
+    }
     let opening = &bytes[first..][..memchr::memchr(b':', &bytes[first..])?];
     let mut window = FIRST_WINDOW;
     while 2 * window < bytes.len() {
@@ -110,6 +131,20 @@ fn last_messages(list: Value<'_>) -> Option<Json> {
         window = 4 * (bytes.len() - start);
     }
     None
+}
+
+/// Whether the list that follows these bytes of a span's input is all that was said. An agent or one of its steps
+/// may have a question of its own beside a list of earlier messages, and a tool's input is no history at all.
+fn is_history(before: &[u8], kind: Kind) -> bool {
+    let name_end = before
+        .iter()
+        .rposition(u8::is_ascii_alphabetic)
+        .map_or(0, |at| at + 1);
+    match kind {
+        Kind::Inference | Kind::Embeddings => true,
+        Kind::Tool | Kind::Phase | Kind::Auxiliary => false,
+        _ => before.is_empty() || before[..name_end].ends_with(b"\"messages"),
+    }
 }
 
 /// Whether the model has spoken, and somebody else after it. Its answer may take several messages,

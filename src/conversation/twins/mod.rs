@@ -168,6 +168,11 @@ impl Twins {
         self.enrolled.contains_key(&trace.id)
     }
 
+    /// Does a part of the next settling that costs less the fewer traces there are.
+    pub fn prepare<'t>(&mut self, all: impl Iterator<Item = &'t Arc<Turn>>) {
+        self.watch.renew(all);
+    }
+
     /// Returns the new turns of the traces in which a verdict has changed.
     /// `all` has a turn of every trace, and is seldom looked at.
     pub fn settle<'t>(
@@ -175,6 +180,7 @@ impl Twins {
         all: impl Iterator<Item = &'t Arc<Turn>> + Clone,
         prices: &Prices,
     ) -> Vec<Turns> {
+        self.prepare(all.clone());
         if self.habits.take_news() {
             for turn in all.clone().filter(|turn| self.habits.bear_on(&turn.trace)) {
                 self.outdated.insert(turn.trace.id);
@@ -237,6 +243,9 @@ impl Twins {
                 turn,
             })
             .collect();
+        let requests = analysed.iter().map(|trace| trace.requests.len());
+        self.by_key.reserve(requests.sum());
+        self.enrolled.reserve(analysed.len());
         let mut keys = Vec::new();
         for trace in analysed {
             let id = trace.turn.trace.id;

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 use smallvec::SmallVec;
 
+use super::PER_THREAD;
 use super::keys::{TwinKeys, add_usage_keys};
 use crate::conversation::Turn;
 use crate::dialect::{Emitter, Flags};
@@ -94,23 +96,22 @@ impl Watch {
         }
     }
 
-    /// The traces with a key that has become shared since the last call. `all` has a turn of every trace.
-    pub fn newly_shared<'t>(&mut self, all: impl Iterator<Item = &'t Arc<Turn>>) -> Vec<Arc<Turn>> {
+    /// Gathers the keys anew if a second instrumentation has appeared. `all` has a turn of every trace.
+    pub fn renew<'t>(&mut self, all: impl Iterator<Item = &'t Arc<Turn>>) {
         if self.basis != WatchedKeys::Outdated {
-            return self.find_sought(all);
+            return;
         }
         *self = Self {
             basis: WatchedKeys::IdsAndUsage,
             ..Self::default()
         };
-        let all: Vec<_> = all.collect();
-        for turn in &all {
+        for turn in all {
             self.add(turn);
         }
-        self.find_sought(all.into_iter())
     }
 
-    fn find_sought<'t>(&mut self, all: impl Iterator<Item = &'t Arc<Turn>>) -> Vec<Arc<Turn>> {
+    /// The traces with a key that has become shared since the last call.
+    pub fn newly_shared<'t>(&mut self, all: impl Iterator<Item = &'t Arc<Turn>>) -> Vec<Arc<Turn>> {
         let sought = std::mem::take(&mut self.sought);
         if sought.is_empty() {
             return Vec::new();
@@ -124,6 +125,8 @@ impl Watch {
             let recent = self.recent.values();
             recent.filter(|turn| hits(turn) > 0).cloned().collect()
         } else {
+            let all: Vec<_> = all.collect();
+            let all = all.into_par_iter().with_min_len(PER_THREAD);
             all.filter(|turn| hits(turn) > 0).cloned().collect()
         }
     }

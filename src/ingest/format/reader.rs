@@ -131,8 +131,11 @@ impl<'a> Reader<'a> {
         self.span.attributes.reserve(USUAL_ATTRIBUTES);
         let around = origin.map(Origin::surroundings).unwrap_or_default();
         let mut cursor = Cursor::new(bytes);
-        if origin.is_some() && self.fit(&mut cursor, around).is_some() {
-            return Some(&self.span);
+        if origin.is_some() {
+            if self.fit(&mut cursor, around).is_some() {
+                return Some(&self.span);
+            }
+            self.offer_for_template(0..bytes.len());
         }
         if around.is_otlp {
             self.read_as(&OTLP, &mut cursor, around).ok()?;
@@ -150,6 +153,11 @@ impl<'a> Reader<'a> {
         };
         self.read_members(layout, &members, around);
         Some(&self.span)
+    }
+
+    /// Whether a span that was read again fitted no template.
+    pub fn has_novelty(&self) -> bool {
+        !self.outcome.novelties.is_empty()
     }
 
     /// Calls `each` for every entry of a span's events or links.

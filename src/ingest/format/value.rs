@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use bumpalo::Bump;
-use jiter::Peek;
+use jiter::{Jiter, Peek};
 use serde::de::{Deserializer, Visitor};
 use serde_json::Value as Json;
 
@@ -292,8 +292,16 @@ fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
-/// `serde_json` accepts lone surrogates only when it is asked for bytes.
 fn unescape(escaped: &[u8]) -> String {
+    let quoted = [b"\"", escaped, b"\""].concat();
+    match Jiter::new(&quoted).next_str() {
+        Ok(text) => text.into(),
+        Err(_) => unescape_faulty(&quoted).unwrap_or_else(|| lossy(escaped).into_owned()),
+    }
+}
+
+/// `serde_json` is slower, but accepts lone surrogates and invalid UTF-8 when it is asked for bytes.
+fn unescape_faulty(quoted: &[u8]) -> Option<String> {
     struct Lossy;
 
     impl Visitor<'_> for Lossy {
@@ -308,9 +316,9 @@ fn unescape(escaped: &[u8]) -> String {
         }
     }
 
-    let quoted = [b"\"", escaped, b"\""].concat();
-    let decoded = serde_json::Deserializer::from_slice(&quoted).deserialize_bytes(Lossy);
-    decoded.unwrap_or_else(|_| String::from_utf8_lossy(escaped).into_owned())
+    serde_json::Deserializer::from_slice(quoted)
+        .deserialize_bytes(Lossy)
+        .ok()
 }
 
 #[cfg(test)]

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use serde::{Serialize, Serializer};
-
 use super::{Cell, Column};
 use crate::base::text::{inert_json, safe_block};
 
@@ -36,23 +34,20 @@ pub fn csv(columns: &[Column], mut cells: Vec<Cell>) -> anyhow::Result<Vec<u8>> 
     Ok(writer.into_inner()?)
 }
 
-struct JsonRow<'r> {
-    columns: &'r [Column],
-    cells: &'r [Cell],
-}
-
-impl Serialize for JsonRow<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let names = self.columns.iter().map(|column| &column.name);
-        serializer.collect_map(names.zip(self.cells))
-    }
-}
-
 pub fn json_lines(columns: &[Column], cells: Vec<Cell>) -> anyhow::Result<Vec<u8>> {
+    // The keys are half of a row, and are escaped only once.
+    let mut keys = Vec::new();
+    for column in columns {
+        let before = if keys.is_empty() { '{' } else { ',' };
+        keys.push(format!("{before}{}:", serde_json::to_string(&column.name)?));
+    }
     let mut bytes = Vec::new();
-    for cells in cells.chunks(columns.len()) {
-        serde_json::to_writer(&mut bytes, &JsonRow { columns, cells })?;
-        bytes.push(b'\n');
+    for row in cells.chunks(columns.len()) {
+        for (key, cell) in keys.iter().zip(row) {
+            bytes.extend_from_slice(key.as_bytes());
+            serde_json::to_writer(&mut bytes, cell)?;
+        }
+        bytes.extend_from_slice(b"}\n");
     }
     Ok(inert_json(bytes))
 }
