@@ -3,6 +3,7 @@
 //! Each request repeats the *history*: all that was said up to the model's last answer. Decoding
 //! that for every request of a long turn takes quadratic time, so most readers leave it out.
 
+mod history;
 mod neighbours;
 mod raw;
 

@@ -44,10 +44,11 @@ const SYSTEM_PROMPTS: [&str; 4] = [
 /// The messages in a value. What has no role of its own is given `role`.
 pub fn messages(value: &Json, role: Role) -> Vec<Message> {
     let (value, rest) = split(value);
-    let mut found = collect(&value, role, DEPTH).unwrap_or_else(|| {
-        let parts = match part_of_repr(&value) {
+    let value = untagged(&value);
+    let mut found = collect(value, role, DEPTH).unwrap_or_else(|| {
+        let parts = match part_of_repr(value) {
             Some(part) if role == Role::Assistant => vec![part],
-            _ => parts::read(&value),
+            _ => parts::read(value),
         };
         vec![Message { role, parts }]
     });
@@ -59,6 +60,18 @@ pub fn messages(value: &Json, role: Role) -> Vec<Message> {
     }
     found.retain(|message| !message.parts.is_empty());
     found
+}
+
+/// Some emitters say what type each value has, as in `{"type": "json", "value": …}`.
+fn untagged(value: &Json) -> &Json {
+    let is_tagged = value.as_object().is_some_and(|members| members.len() == 2)
+        && matches!(
+            parts::type_of(value).as_str(),
+            "chat_messages" | "json" | "list" | "raw" | "text"
+        );
+    member(value, &["value"])
+        .filter(|_| is_tagged)
+        .unwrap_or(value)
 }
 
 /// Some emitters have only the Python repr of a response, such as `Response(text='Hi', …)`. Its words,
@@ -195,6 +208,7 @@ pub fn arguments(value: &Json) -> Json {
     });
     match value.get("kwargs") {
         Some(named) if is_envelope => named.clone(),
+        _ if parts::type_of(&value) == "json" => untagged(&value).clone(),
         _ => value,
     }
 }

@@ -32,6 +32,11 @@ pub fn role_in_list(value: &Json) -> Option<Role> {
     })
 }
 
+/// Some emitters leave the calls out of an answer. If nothing else is in it, it is read as no message at all.
+pub fn is_blank_answer(value: &Json) -> bool {
+    role_of(value) == Some(Role::Assistant) && read(value, Role::Assistant).parts.is_empty()
+}
+
 fn named(name: &str) -> Option<Role> {
     let name = name.to_lowercase();
     let name = name

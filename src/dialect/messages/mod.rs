@@ -12,11 +12,13 @@ mod parts;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 pub use carriers::{is_also_read, read as of_record, read_without_definitions, verbatim};
 pub use envelopes::result as unwrapped_result;
 pub use indexed::stem;
 pub use lenient::decoded;
-pub use message::role_in_list;
+pub use message::{is_blank_answer, role_in_list};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -165,8 +167,8 @@ impl Message {
     /// The words and pictures in it.
     pub fn text(&self) -> String {
         let words = self.parts.iter().filter_map(|part| match part {
-            Part::Text(text) => Some(text.clone()),
-            Part::Media(media) => Some(format!("[{media}]")),
+            Part::Text(text) => Some(Cow::Borrowed(text.as_str())),
+            Part::Media(media) => Some(format!("[{media}]").into()),
             _ => None,
         });
         words.collect::<Vec<_>>().join("\n")

@@ -91,6 +91,21 @@ fn bedrock() {
 }
 
 #[test]
+fn a_value_that_is_tagged_with_its_type_is_read_without_the_tag() {
+    let list = json!([{"role": "user", "content": "hi"}]);
+    for (tag, value) in [("chat_messages", list), ("text", json!("hi"))] {
+        assert_eq!(
+            lines(&request(json!({"type": tag, "value": value}))),
+            ["user: hi"]
+        );
+    }
+    let tagged = json!({"type": "json", "value": {"city": "Lisbon"}});
+    assert_eq!(envelopes::arguments(&tagged), json!({"city": "Lisbon"}));
+    let own = json!({"type": "text", "value": "Dear Sir"});
+    assert_eq!(envelopes::arguments(&own), own);
+}
+
+#[test]
 fn an_unknown_role_keeps_its_name() {
     assert_eq!(
         lines(&request(json!([{"role": "critic", "content": "no"}]))),

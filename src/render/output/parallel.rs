@@ -1,6 +1,6 @@
 //! Large outputs are made on all cores, a few groups at a time.
 
-use rayon::prelude::*;
+use std::collections::VecDeque;
 
 /// Runs of items that each weigh about as much as `limit`.
 pub fn groups<T>(items: &[T], limit: usize, weight: impl Fn(&T) -> usize) -> Vec<&[T]> {
@@ -17,6 +17,7 @@ pub fn groups<T>(items: &[T], limit: usize, weight: impl Fn(&T) -> usize) -> Vec
 }
 
 /// Works through `items` in groups on all cores, and hands over the results in order. Few are held at once.
+/// It waits for the pool, and so is not for the pool's own threads.
 pub fn in_order<T: Sync, R: Send>(
     items: &[T],
     weight: impl Fn(&T) -> usize,
@@ -25,24 +26,27 @@ pub fn in_order<T: Sync, R: Send>(
 ) -> anyhow::Result<()> {
     /// About so many spans make a group.
     const GROUP: usize = 2048;
+    /// So many groups for each core are started before their turn, so that a slow one idles no core.
+    const AHEAD: usize = 4;
     let groups = groups(items, GROUP, weight);
     if let [only] = groups[..] {
         return take(work(only));
     }
-    // One round is taken while the next is worked on.
-    let mut done = Vec::new();
-    for round in groups.chunks(2 * rayon::current_num_threads()) {
-        let mut next = Vec::new();
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| {
-                round
-                    .par_iter()
-                    .map(|group| work(group))
-                    .collect_into_vec(&mut next)
-            });
-            done.drain(..).try_for_each(&mut take)
-        })?;
-        done = next;
-    }
-    done.into_iter().try_for_each(take)
+    let mut groups = groups.into_iter();
+    let work = &work;
+    rayon::in_place_scope_fifo(|scope| {
+        let start = |group| {
+            let (sender, result) = crossbeam_channel::bounded(1);
+            scope.spawn_fifo(move |_| _ = sender.send(work(group)));
+            result
+        };
+        let ahead = AHEAD * rayon::current_num_threads();
+        let mut started: VecDeque<_> = groups.by_ref().take(ahead).map(start).collect();
+        while let Some(result) = started.pop_front() {
+            let done = result.recv()?;
+            started.extend(groups.next().map(start));
+            take(done)?;
+        }
+        Ok(())
+    })
 }
