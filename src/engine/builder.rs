@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::account::{InputAccount, Notice};
 use super::copies::{ChunkExtent, Copies};
 use super::eviction;
-use super::forest::{Forest, Pass, Revision};
+use super::forest::{Forest, Pass, Revision, time_heard};
 use super::journals::Journals;
 use super::logged_requests::{LoggedRequest, LoggedRequests};
 use super::parse::Batch;
@@ -93,11 +93,7 @@ impl Builder {
             batch.logged_requests.clear();
         }
         for request in &batch.logged_requests {
-            let time = if batch.is_backlog {
-                request.time.min(now)
-            } else {
-                now
-            };
+            let time = time_heard(request.time, batch.is_backlog, now);
             self.logged_requests.add(LoggedRequest { time, ..*request });
         }
         self.forest.add(batch, now);
@@ -141,7 +137,7 @@ impl Builder {
                 }
             }
             self.logged.insert(row.conversation);
-            let heard = if is_backlog { row.time.min(now) } else { now };
+            let heard = time_heard(row.time, is_backlog, now);
             if self.runtime_log.add(row, heard) {
                 self.logged.extend(self.runtime_log.covered());
             }

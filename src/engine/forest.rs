@@ -93,11 +93,9 @@ impl Forest {
         self.batches += 1;
         self.unclassified += batch.entries;
         for (position, part) in (0..).zip(batch.parts) {
-            let heard = match part.newest {
-                Some(newest) if batch.is_backlog => newest.min(now),
-                Some(_) => now,
-                None => 0,
-            };
+            let heard = part
+                .newest
+                .map_or(0, |newest| time_heard(newest, batch.is_backlog, now));
             self.latest = self.latest.max(heard);
             let pending = self.pending.entry(part.id).or_default();
             if part.replaces {
@@ -382,6 +380,11 @@ impl Forest {
         };
         revised.into_iter().map(revise).collect()
     }
+}
+
+/// When a record with its `own` time counts as heard of. Nobody was listening when a backlog was written.
+pub fn time_heard(own: Nanos, is_backlog: bool, now: Nanos) -> Nanos {
+    if is_backlog { own.min(now) } else { now }
 }
 
 /// The turn in the conversation that the log gives it, if that is another.

@@ -12,11 +12,11 @@ const SHORTEST: usize = 1024;
 /// The messages are looked for among so many lists.
 const MOST_LISTS: usize = 256;
 
-/// The end of the list of messages in a span's input, from before the model's last answer on.
+/// The end of the list of messages in a span's input, from before the model's last few `answers` on.
 ///
 /// Messages begin alike, so the list is entered at each copy of its first message's opening, from the last one back.
 /// That was the start of a message if what follows it parses as messages.
-pub fn last_messages(input: Value<'_>, kind: Kind) -> Option<Json> {
+pub fn last_messages(input: Value<'_>, kind: Kind, answers: usize) -> Option<Json> {
     let bytes = input.bytes();
     if bytes.len() < SHORTEST {
         return None;
@@ -42,7 +42,7 @@ pub fn last_messages(input: Value<'_>, kind: Kind) -> Option<Json> {
             // This opening, or one before it, was inside a message.
             (found, end) = (Vec::new(), bytes.len());
         }
-        if has_earlier_answer(&found) {
+        if whole_answers(&found) >= answers {
             return Some(Json::Array(found));
         }
         if start == first {
@@ -97,13 +97,13 @@ fn first_message(bytes: &[u8], kind: Kind) -> Option<usize> {
     }
 }
 
-/// Whether the model has spoken, and somebody else after it. Its answer may take several messages,
-/// so somebody must have spoken before it too.
-fn has_earlier_answer(list: &[Json]) -> bool {
+/// How often the model has spoken, and somebody else after it. An answer may take several messages, so it counts only
+/// if somebody has spoken before it too.
+fn whole_answers(list: &[Json]) -> usize {
     let is_answer = |message: &Json| messages::role_in_list(message) == Some(Role::Assistant);
     let mut runs = list.chunk_by(|a, b| is_answer(a) == is_answer(b));
-    let between_first_and_last = runs.next().and(runs.next_back()).is_some();
-    between_first_and_last && runs.any(|run| is_answer(&run[0]))
+    runs.next_back();
+    runs.skip(1).filter(|run| is_answer(&run[0])).count()
 }
 
 #[cfg(test)]
@@ -127,7 +127,7 @@ mod tests {
 
     /// Of the input as JSON text in a string.
     fn end_of(input: &Json, kind: Kind) -> Option<Json> {
-        last_messages(Value::of_text(&input.to_string(), &Bump::new()), kind)
+        last_messages(Value::of_text(&input.to_string(), &Bump::new()), kind, 1)
     }
 
     #[test]
@@ -138,7 +138,7 @@ mod tests {
         assert_eq!(end_of(&request, Kind::Inference), expected);
         let structured = request.to_string();
         assert_eq!(
-            last_messages(Value::Json(structured.as_bytes()), Kind::Inference),
+            last_messages(Value::Json(structured.as_bytes()), Kind::Inference, 1),
             expected
         );
     }
@@ -189,7 +189,7 @@ mod tests {
             }
             if let Some(Json::Array(end)) = end_of(&json!(list), Kind::Inference) {
                 assert!(list.ends_with(&end), "{list:?}");
-                assert!(end == list || has_earlier_answer(&end), "{list:?}");
+                assert!(end == list || whole_answers(&end) > 0, "{list:?}");
                 shortened += usize::from(end.len() < list.len());
             }
         }

@@ -53,8 +53,10 @@ fn with_span<T>(
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Extent {
     All,
-    /// Without the tool definitions, and without a long history.
-    Recent,
+    /// Without the tool definitions, and perhaps without the history before so many of the model's answers.
+    Recent {
+        answers: usize,
+    },
 }
 
 /// A span's content and events, without its other attributes.
@@ -97,12 +99,12 @@ fn content_attributes(span: &RawSpan<'_>, kind: Kind, extent: Extent) -> Attribu
                 None => originals.push((known, value)),
             }
         }
-        let decoded = match known.map(|known| known.slot) {
-            Some(Slot::Definitions) if extent == Extent::Recent => continue,
-            Some(Slot::Prompt) if extent == Extent::Recent => {
-                last_messages(value, kind).unwrap_or_else(|| value.to_json())
+        let decoded = match (known.map(|known| known.slot), extent) {
+            (Some(Slot::Definitions), Extent::Recent { .. }) => continue,
+            (Some(Slot::Prompt), Extent::Recent { answers }) => {
+                last_messages(value, kind, answers).unwrap_or_else(|| value.to_json())
             }
-            None if !messages::is_also_read(key) => continue,
+            (None, _) if !messages::is_also_read(key) => continue,
             _ => value.to_json(),
         };
         attributes.insert(Value::String(key).text().into_owned(), decoded);

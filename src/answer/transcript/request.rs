@@ -28,6 +28,7 @@ pub(super) fn said_in(node: NodeRef<'_>, store: &Store) -> Result<Vec<Said>, Gon
         && let Some(next) = next
     {
         let later = Content::recent(next, store)?;
+        let later = later.reaching(&content, next, store)?;
         let added = later.input_since(&content).or(later.last_answer());
         output = added.unwrap_or_default().to_vec();
         output.retain(|message| message.role == Role::Assistant);
@@ -76,8 +77,9 @@ fn news(node: NodeRef<'_>, content: &Content, store: &Store) -> Result<Vec<Messa
     match before {
         Some(request) => {
             let earlier = Content::recent(request, store)?;
+            let content = content.reaching(&earlier, node, store)?;
             if let Some(added) = content.input_since(&earlier) {
-                news = untold(node, before, content, added);
+                news = untold(node, before, &content, added);
             }
             heard.extend_from_slice(earlier.new_input());
         }

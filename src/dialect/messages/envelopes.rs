@@ -103,6 +103,9 @@ fn collect(value: &Json, role: Role, depth: usize) -> Option<Vec<Message>> {
     if let Some(role) = message::role_of(value) {
         return Some(vec![message::read(value, role)]);
     }
+    if let Some(message) = message::under_its_role(value) {
+        return Some(vec![message]);
+    }
     match value {
         Json::Array(elements) => in_list(elements, role, depth),
         Json::Object(_) => in_envelope(value, role, depth),
@@ -112,7 +115,9 @@ fn collect(value: &Json, role: Role, depth: usize) -> Option<Vec<Message>> {
 
 fn in_list(elements: &[Json], role: Role, depth: usize) -> Option<Vec<Message>> {
     let (mut found, mut has_message) = (Vec::new(), false);
-    for element in elements {
+    for written in elements {
+        // An attribute can only list strings, so each message may be JSON text.
+        let element = &*opened(written);
         let bare_role =
             message::role_in_list(element).filter(|_| message::role_of(element).is_none());
         let inner = match bare_role {
@@ -198,18 +203,31 @@ pub fn arguments(value: &Json) -> Json {
     if let Some(text) = value.get("input_str") {
         return decoded(member(&value, &["inputs"]).unwrap_or(text));
     }
-    let is_envelope = value.as_object().is_some_and(|members| {
-        let is_no_argument = |(key, inner): (&String, &Json)| {
-            key == "args" && inner.as_array().is_some_and(Vec::is_empty)
-        };
-        members
-            .iter()
-            .all(|member| member.0 == "kwargs" || is_no_argument(member))
-    });
-    match value.get("kwargs") {
-        Some(named) if is_envelope => named.clone(),
-        _ if parts::type_of(&value) == "json" => untagged(&value).clone(),
-        _ => value,
+    if parts::type_of(&value) == "json" {
+        return untagged(&value).clone();
+    }
+    inside_decorated(&value).unwrap_or(value)
+}
+
+/// A decorator records the `args` and `kwargs` of a function, and perhaps a switch of the framework beside them.
+fn inside_decorated(value: &Json) -> Option<Json> {
+    let members = value.as_object()?;
+    let has_switches = members.contains_key("args") && members.contains_key("kwargs");
+    let is_envelope = members
+        .iter()
+        .all(|(key, inner)| key == "args" || key == "kwargs" || has_switches && inner.is_boolean());
+    if !is_envelope {
+        return None;
+    }
+    let positional = match members.get("args") {
+        Some(listed) => listed.as_array()?.as_slice(),
+        None => &[],
+    };
+    match (positional, members.get("kwargs")) {
+        ([], named) => named.cloned(),
+        // JavaScript passes them all as one object.
+        ([only], None) => Some(decoded(only)).filter(Json::is_object),
+        _ => None,
     }
 }
 

@@ -1,8 +1,8 @@
 //! One message: who speaks, and its parts.
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
-use super::lenient::{member, opened};
+use super::lenient::{decoded, member, opened};
 use super::{Message, Part, Role, parts};
 use crate::base::intern::Name;
 use crate::base::text::clip;
@@ -35,6 +35,19 @@ pub fn role_in_list(value: &Json) -> Option<Role> {
 /// Some emitters leave the calls out of an answer. If nothing else is in it, it is read as no message at all.
 pub fn is_blank_answer(value: &Json) -> bool {
     role_of(value) == Some(Role::Assistant) && read(value, Role::Assistant).parts.is_empty()
+}
+
+/// A message that is written as `{"user": "Hi"}`.
+pub fn under_its_role(value: &Json) -> Option<Message> {
+    let members = value.as_object().filter(|members| members.len() == 1)?;
+    let (key, body) = members.iter().next()?;
+    let is_role = matches!(key.as_str(), "system" | "user" | "assistant" | "tool");
+    let body = match body {
+        Json::String(_) if is_role => body.clone(),
+        Json::Array(parts) if is_role => parts.iter().map(decoded).collect(),
+        _ => return None,
+    };
+    Some(read(&json!({"content": body}), named(key)?))
 }
 
 fn named(name: &str) -> Option<Role> {
@@ -83,13 +96,20 @@ pub fn read(value: &Json, role: Role) -> Message {
 
 /// Some emitters put a list of parts, as JSON text, where the words go.
 fn body_parts(body: &Json) -> Vec<Part> {
-    if body.as_str().is_some_and(|text| text.starts_with("[{")) {
-        let listed = parts::read(&opened(body));
-        if !listed.iter().any(|part| matches!(part, Part::Data(_))) {
-            return listed;
+    let mut found = Vec::new();
+    for part in parts::read(body) {
+        if let Part::Text(text) = &part
+            && text.starts_with("[{")
+        {
+            let listed = parts::read(&opened(&text.as_str().into()));
+            if !listed.iter().any(|part| matches!(part, Part::Data(_))) {
+                found.extend(listed);
+                continue;
+            }
         }
+        found.push(part);
     }
-    parts::read(body)
+    found
 }
 
 /// Frameworks list a message's calls beside its body, often those that the body has too.

@@ -7,8 +7,9 @@ use super::envelopes::DEPTH;
 use super::lenient::{member, text_of};
 use crate::base::units::bytes;
 
-const CALL_IDS: [&str; 8] = [
+const CALL_IDS: [&str; 9] = [
     "tool_use_id",
+    "tool_id",
     "tool_call_id",
     "call_id",
     "callId",
@@ -144,12 +145,12 @@ fn bedrock(value: &Json) -> Option<Part> {
     })
 }
 
-/// OpenInference, Haystack, Genkit and Vercel's older parts.
+/// OpenInference, Haystack, Genkit, Monocle and Vercel's older parts.
 fn framework(value: &Json) -> Option<Part> {
     if let Some(inner) = member(value, &["tool_call_result", "toolResponse"]) {
         return Some(answer(inner));
     }
-    let bare = || value.get("toolName").map(|_| value);
+    let bare = || member(value, &["toolName", "tool_arguments"]).map(|_| value);
     member(value, &["tool_call", "toolRequest"])
         .or_else(bare)
         .map(call)
@@ -170,12 +171,16 @@ pub fn call(value: &Json) -> Part {
         "args",
         "input",
         "tool_kwargs",
+        "tool_arguments",
         "action",
         "server_tool_call",
     ];
     Part::Call {
         id: text_of(value, &CALL_IDS),
-        name: text_of(function, &["name", "toolName", "tool_name", "type"]),
+        name: text_of(
+            function,
+            &["name", "toolName", "tool_name", "tool_function", "type"],
+        ),
         arguments: member(function, &arguments).cloned().unwrap_or_default(),
     }
 }

@@ -106,6 +106,46 @@ fn a_value_that_is_tagged_with_its_type_is_read_without_the_tag() {
 }
 
 #[test]
+fn messages_under_their_roles_each_as_json_text() {
+    let call = json!({"tool_id": "c1", "tool_name": "look", "tool_arguments": "{\"q\":1}"});
+    let list = [
+        json!({"system": "be brief"}),
+        json!({"user": "hi"}),
+        json!({"assistant": [call]}),
+    ];
+    let texts = list.map(|message| message.to_string());
+    assert_eq!(lines(&request(json!(texts))), EXCHANGE[..3]);
+}
+
+#[test]
+fn words_that_are_a_list_of_parts_are_read_as_those() {
+    let words = |text: &str| {
+        lines(&request(
+            json!([{"role": "user", "parts": [{"type": "text", "content": text}]}]),
+        ))
+    };
+    assert_eq!(words(r#"[{"type":"text","text":"hi"}]"#), ["user: hi"]);
+    assert_eq!(words(r#"[{"price":3}]"#), [r#"user: [{"price":3}]"#]);
+}
+
+#[test]
+fn arguments_lose_a_frameworks_switch_and_a_list_of_one() {
+    let own = json!({"city": "Lisbon"});
+    let with_switch = json!({"args": [], "sanitize": true, "kwargs": own});
+    assert_eq!(envelopes::arguments(&with_switch), own);
+    assert_eq!(
+        envelopes::arguments(&json!({"args": [own.to_string()]})),
+        own
+    );
+    for kept in [
+        json!({"args": ["-l"]}),
+        json!({"function": "f", "args": [], "kwargs": own}),
+    ] {
+        assert_eq!(envelopes::arguments(&kept), kept);
+    }
+}
+
+#[test]
 fn an_unknown_role_keeps_its_name() {
     assert_eq!(
         lines(&request(json!([{"role": "critic", "content": "no"}]))),

@@ -71,6 +71,30 @@ fn a_record_from_before_since_marks_nothing() {
 }
 
 #[test]
+fn a_long_request_has_the_usage_of_a_record_from_up_to_a_day_before_since() {
+    const DAY: u64 = 24 * 3600 * SECOND;
+    let began = 1_700_000_000 * SECOND;
+    let spans = [
+        Span::new(1, 2, 1, "chat", [0, 3 * DAY / 1_000_000]),
+        Span::new(1, 1, 0, "invoke_agent", [0, 3 * DAY / 1_000_000]),
+    ];
+    let tally_with_record_at = |time| {
+        let folder = Folder::new();
+        folder.write("logs", record("r1", Some(1), time));
+        folder.write("spans", lines(&spans));
+        let options = Options {
+            since: began + 2 * DAY,
+            ..Options::new([folder.path("logs"), folder.path("spans")])
+        };
+        tracetail::load(&options, |_| {}).unwrap().tally
+    };
+    let recent = tally_with_record_at(began + DAY + SECOND);
+    assert_eq!((recent.input_tokens, recent.is_lower_bound()), (100, false));
+    let ancient = tally_with_record_at(began + DAY - SECOND);
+    assert_eq!((ancient.input_tokens, ancient.is_lower_bound()), (0, true));
+}
+
+#[test]
 fn while_following_a_record_waits_for_its_span_until_the_grace_is_over() {
     let folder = Folder::new();
     let text = traced() + &record("r2", Some(9), now());
