@@ -113,7 +113,10 @@ impl PriceListing {
 
 impl TableEntry {
     fn find(sale: Sale, own_table: Option<&Arc<Calculator>>) -> Option<Self> {
-        let directory = own_table.map_or_else(|| bundled::directory(), |table| table);
+        let directory = match own_table {
+            Some(table) => table.as_ref(),
+            None => bundled::directory(),
+        };
         let at_url = sale
             .url()
             .and_then(|url| directory.find_provider(None, Some(&url)).ok().flatten());
