@@ -244,12 +244,15 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// Takes the value that `bytes` start with off their front. For a string, as most values are, that needs no parser.
+/// Takes the value that `bytes` start with off their front. The usual ones need no parser: a string, a span's kind and
+/// its empty status.
 #[inline(always)]
 pub fn take_value<'a>(bytes: &mut &'a [u8]) -> Option<Value<'a>> {
-    let (value, length) = match valid_string(bytes) {
-        Some(text) => (Value::String(text), text.len() + QUOTES),
-        None => {
+    let (value, length) = match *bytes {
+        _ if let Some(text) = valid_string(bytes) => (Value::String(text), text.len() + QUOTES),
+        [b'0'..=b'9', b',' | b'}', ..] => (Value::Int(&bytes[..1]), 1),
+        [b'{', b'}', ..] => (Value::Json(&bytes[..2]), 2),
+        _ => {
             let mut cursor = Cursor::new(bytes);
             (cursor.value().ok()?, cursor.position())
         }

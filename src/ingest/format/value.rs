@@ -169,14 +169,15 @@ impl<'a> Value<'a> {
     /// A whole number that is not negative, however it is spelled: `7`, `"7"` or `7.0`.
     #[inline]
     pub fn whole(self) -> Option<u64> {
-        let in_other_spelling = || {
-            self.number()
-                .filter(|number| *number >= 0.0 && number.fract() == 0.0)
-                .map(|number| number as u64)
-        };
-        atoi_simd::parse_pos::<u64, false>(self.bytes())
-            .ok()
-            .or_else(in_other_spelling)
+        let plain = atoi_simd::parse_pos::<u64, false>(self.bytes());
+        plain.ok().or_else(|| self.whole_in_other_spelling())
+    }
+
+    #[cold]
+    fn whole_in_other_spelling(self) -> Option<u64> {
+        self.number()
+            .filter(|number| *number >= 0.0 && number.fract() == 0.0)
+            .map(|number| number as u64)
     }
 
     pub fn number(self) -> Option<f64> {

@@ -34,6 +34,15 @@ pub fn csv(columns: &[Column], mut cells: Vec<Cell>) -> anyhow::Result<Vec<u8>> 
     Ok(writer.into_inner()?)
 }
 
+/// With its key, and with room for some escapes, so that the output seldom has to grow.
+fn likely_size(cell: &Cell) -> usize {
+    const KEY_AND_NUMBER: usize = 24;
+    match cell {
+        Cell::Text(text) => KEY_AND_NUMBER + text.len() + text.len() / 8,
+        _ => KEY_AND_NUMBER,
+    }
+}
+
 pub fn json_lines(columns: &[Column], cells: Vec<Cell>) -> anyhow::Result<Vec<u8>> {
     // The keys are half of a row, and are escaped only once.
     let mut keys = Vec::new();
@@ -41,7 +50,7 @@ pub fn json_lines(columns: &[Column], cells: Vec<Cell>) -> anyhow::Result<Vec<u8
         let before = if keys.is_empty() { '{' } else { ',' };
         keys.push(format!("{before}{}:", serde_json::to_string(&column.name)?));
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(cells.iter().map(likely_size).sum());
     for row in cells.chunks(columns.len()) {
         for (key, cell) in keys.iter().zip(row) {
             bytes.extend_from_slice(key.as_bytes());
