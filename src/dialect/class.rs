@@ -62,6 +62,11 @@ impl Kind {
         matches!(self, Self::Inference | Self::Embeddings)
     }
 
+    /// Whether its content is arguments and a result, and not messages.
+    pub fn has_arguments(self) -> bool {
+        matches!(self, Self::Tool | Self::Phase | Self::Auxiliary)
+    }
+
     /// Whether this alone makes a trace a turn.
     pub fn is_work(self) -> bool {
         matches!(self, Self::Inference | Self::Tool | Self::Agent)

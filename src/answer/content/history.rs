@@ -78,7 +78,7 @@ fn first_message(bytes: &[u8], kind: Kind) -> Option<usize> {
     };
     match kind {
         // A request may list its tools before its messages.
-        Kind::Inference | Kind::Embeddings => {
+        _ if kind.is_model() => {
             let is_history = |at: &usize| {
                 matches!(
                     words_before(*at).next(),
@@ -88,7 +88,7 @@ fn first_message(bytes: &[u8], kind: Kind) -> Option<usize> {
             let mut lists = [first].into_iter().chain(lists).take(MOST_LISTS);
             lists.find(is_history).or(Some(first))
         }
-        Kind::Tool | Kind::Phase | Kind::Auxiliary => None,
+        _ if kind.has_arguments() => None,
         // An agent or one of its steps may have a question of its own beside a list of earlier messages.
         _ => {
             let words: Vec<_> = words_before(first).take(3).collect();

@@ -13,7 +13,6 @@ pub use neighbours::{request_after, request_before};
 use raw::Extent;
 pub use raw::{Growth, growth};
 
-use crate::dialect::Kind;
 use crate::dialect::messages::read_without_definitions;
 pub use crate::dialect::messages::{Content, Message, Part, Role, decoded, of_record};
 use crate::ingest::source::{Gone, Store};
@@ -68,7 +67,7 @@ impl Content {
 
     fn gather(node: NodeRef<'_>, extent: Extent, store: &Store) -> Result<Self, Gone> {
         let own = |node: NodeRef<'_>| {
-            let is_tool = matches!(node.kind, Kind::Tool | Kind::Phase | Kind::Auxiliary);
+            let is_tool = node.kind.has_arguments();
             let record = raw::record(node, extent, store)?;
             Ok(match extent {
                 Extent::All => of_record(&record, is_tool),

@@ -41,10 +41,12 @@ pub fn is_blank_answer(value: &Json) -> bool {
 pub fn under_its_role(value: &Json) -> Option<Message> {
     let members = value.as_object().filter(|members| members.len() == 1)?;
     let (key, body) = members.iter().next()?;
-    let is_role = matches!(key.as_str(), "system" | "user" | "assistant" | "tool");
+    if !matches!(key.as_str(), "system" | "user" | "assistant" | "tool") {
+        return None;
+    }
     let body = match body {
-        Json::String(_) if is_role => body.clone(),
-        Json::Array(parts) if is_role => parts.iter().map(decoded).collect(),
+        Json::String(_) => body.clone(),
+        Json::Array(parts) => parts.iter().map(decoded).collect(),
         _ => return None,
     };
     Some(read(&json!({"content": body}), named(key)?))
